@@ -1,0 +1,40 @@
+cmake_minimum_required(VERSION 3.20)
+project(ogrdelta VERSION 1.0.0 LANGUAGES C CXX
+        DESCRIPTION "Makes GDAL yield only the features that changed")
+
+option(OGRDELTA_WERROR "Treat warnings as errors" OFF)
+option(BUILD_TESTING "Build the tests" ON)
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_CXX_STANDARD 17)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_C_VISIBILITY_PRESET hidden)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
+# A fused multiply-add rounds differently, and digests must be the same on every CPU.
+add_compile_options(-Wall -Wextra -Wshadow -Wformat=2 -ffp-contract=off)
+add_compile_definitions(_GNU_SOURCE _FILE_OFFSET_BITS=64 OGRDELTA_VERSION="${PROJECT_VERSION}")
+if(OGRDELTA_WERROR)
+  add_compile_options(-Werror)
+endif()
+
+find_package(Threads REQUIRED)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(GDAL REQUIRED IMPORTED_TARGET gdal>=3.6)
+pkg_check_modules(GEOS REQUIRED IMPORTED_TARGET geos>=3.10)
+pkg_check_modules(PROJ REQUIRED IMPORTED_TARGET proj>=8)
+pkg_check_modules(CRYPTO REQUIRED IMPORTED_TARGET libcrypto>=3)
+pkg_check_modules(SQLITE REQUIRED IMPORTED_TARGET sqlite3>=3.35)
+pkg_check_modules(YAML REQUIRED IMPORTED_TARGET yaml-0.1)
+pkg_check_modules(UTF8PROC REQUIRED IMPORTED_TARGET libutf8proc)
+find_path(XXHASH_INCLUDE_DIR xxhash.h HINTS ${GDAL_INCLUDE_DIRS} REQUIRED)
+
+add_subdirectory(driver)
+if(BUILD_TESTING)
+  enable_testing()
+  add_subdirectory(autotest)
+endif()

@@ -1,0 +1,18 @@
+# One static library for each stage. A stage links only stages that are listed before it.
+function(ogrdelta_stage name)
+  cmake_parse_arguments(STAGE "" "" "SOURCES;USES" ${ARGN})
+  add_library(od_${name} STATIC ${STAGE_SOURCES})
+  target_include_directories(od_${name} PUBLIC ${PROJECT_SOURCE_DIR}/driver ${PROJECT_SOURCE_DIR}/include)
+  target_link_libraries(od_${name} PUBLIC ${STAGE_USES})
+endfunction()
+
+add_subdirectory(base)
+add_subdirectory(policy)
+add_subdirectory(tabular)
+add_subdirectory(source)
+add_subdirectory(canon/geometry)
+add_subdirectory(canon)
+add_subdirectory(store)
+add_subdirectory(diff)
+add_subdirectory(run)
+add_subdirectory(ogr)

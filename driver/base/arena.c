@@ -1,0 +1,104 @@
+#include "base/arena.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+enum { BLOCK_SIZE = 32 * 1024, ALIGNMENT = 16 };
+
+struct od_arena_block {
+    struct od_arena_block *older;
+    size_t capacity;
+    _Alignas(ALIGNMENT) uint8_t bytes[];
+};
+
+static uint8_t *take(od_arena *arena, size_t size)
+{
+    size = (size + ALIGNMENT - 1) & ~(size_t)(ALIGNMENT - 1);
+    if (!arena->block || arena->block->capacity - arena->used < size) {
+        size_t capacity = size > BLOCK_SIZE ? size : BLOCK_SIZE;
+        struct od_arena_block *block = malloc(sizeof *block + capacity);
+        if (!block) {
+            arena->failed = true;
+            return NULL;
+        }
+        block->older = arena->block;
+        block->capacity = capacity;
+        arena->block = block;
+        arena->used = 0;
+    }
+    arena->used += size;
+    return arena->block->bytes + arena->used - size;
+}
+
+void *od_arena_alloc(od_arena *arena, size_t count, size_t size)
+{
+    if (size && count > SIZE_MAX / 2 / size) {
+        arena->failed = true;
+        return NULL;
+    }
+    uint8_t *memory = take(arena, count * size);
+    return memory ? memset(memory, 0, count * size) : NULL;
+}
+
+const char *od_arena_copy(od_arena *arena, od_span bytes)
+{
+    char *copy = (char *)take(arena, bytes.size + 1);
+    if (!copy)
+        return "";
+    if (bytes.size)
+        memcpy(copy, bytes.data, bytes.size);
+    copy[bytes.size] = '\0';
+    return copy;
+}
+
+od_span od_arena_span(od_arena *arena, od_span bytes)
+{
+    const char *copy = od_arena_copy(arena, bytes);
+    return (od_span){(const uint8_t *)copy, arena->failed ? 0 : bytes.size};
+}
+
+const char *od_arena_text(od_arena *arena, const char *text)
+{
+    return text ? od_arena_copy(arena, od_span_of(text)) : NULL;
+}
+
+const char *od_arena_printf(od_arena *arena, const char *format, ...)
+{
+    char *text = NULL;
+    va_list arguments;
+    va_start(arguments, format);
+    int size = vasprintf(&text, format, arguments);
+    va_end(arguments);
+    if (size < 0) {
+        arena->failed = true;
+        return "";
+    }
+    const char *copy = od_arena_text(arena, text);
+    free(text);
+    return copy;
+}
+
+static void free_blocks(struct od_arena_block *block)
+{
+    while (block) {
+        struct od_arena_block *older = block->older;
+        free(block);
+        block = older;
+    }
+}
+
+void od_arena_reset(od_arena *arena)
+{
+    if (arena->block && arena->block->older) {
+        free_blocks(arena->block->older);
+        arena->block->older = NULL;
+    }
+    arena->used = 0;
+}
+
+void od_arena_free(od_arena *arena)
+{
+    free_blocks(arena->block);
+    *arena = (od_arena){0};
+}

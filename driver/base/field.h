@@ -1,0 +1,28 @@
+/* Values to and from the fields and geometries of OGR features. */
+#ifndef OD_FIELD_H
+#define OD_FIELD_H
+
+#include "base/schema.h"
+#include "base/value.h"
+
+/* The column of a field. It borrows the field's name. */
+od_column od_column_of_field(OGRFieldDefnH field);
+
+/* A new field for the column. The caller destroys it. */
+OGRFieldDefnH od_field_of_column(const od_column *column);
+
+/* Field `index` of the feature, which `column` describes. The value borrows from the feature, or for a
+ * list from the arena. */
+od_value od_field_get(OGRFeatureH feature, int index, const od_column *column, od_arena *arena);
+
+/* The geometry, or a null for NULL. The arena owns the WKB. */
+od_status od_geometry_get(OGRGeometryH geometry, od_arena *arena, od_value *value, od_error *error);
+
+/* Whether a field of that column holds the value without loss, after od_field_set has converted it. */
+bool od_field_holds(const od_column *column, const od_value *value);
+
+/* Sets field `index`, which `column` describes and which holds the value. */
+void od_field_set(OGRFeatureH feature, int index, const od_column *column, const od_value *value,
+                  od_buffer *scratch);
+
+#endif

@@ -1,0 +1,165 @@
+#include "base/names.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <utf8proc.h>
+
+void od_strings_add(od_strings *list, od_arena *arena, const char *text)
+{
+    if (list->count + 1 >= list->capacity) {
+        size_t capacity = 2 * list->count + 8;
+        const char **items = od_arena_alloc(arena, capacity, sizeof *items);
+        if (!items)
+            return;
+        if (list->count)
+            memcpy(items, list->items, list->count * sizeof *items);
+        list->items = items;
+        list->capacity = capacity;
+    }
+    list->items[list->count++] = od_arena_text(arena, text);
+}
+
+int od_strings_find_name(const od_strings *list, const char *name)
+{
+    for (size_t i = 0; i < list->count; i++)
+        if (od_name_equal(list->items[i], name))
+            return (int)i;
+    return -1;
+}
+
+void od_strings_join(const od_strings *list, const char *separator, od_buffer *out)
+{
+    for (size_t i = 0; i < list->count; i++) {
+        od_put_text(out, i ? separator : "");
+        od_put_text(out, list->items[i]);
+    }
+}
+
+static bool is_blank(uint8_t byte)
+{
+    return byte == ' ' || (byte >= '\t' && byte <= '\r');
+}
+
+od_span od_trim(od_span text)
+{
+    while (text.size) {
+        const uint8_t *end = text.data + text.size;
+        size_t front = is_blank(text.data[0]), back = is_blank(end[-1]);
+        if (text.size >= 2 && text.data[0] == 0xC2 && text.data[1] == 0xA0)
+            front = 2;
+        if (text.size >= 2 && end[-2] == 0xC2 && end[-1] == 0xA0)
+            back = 2;
+        if (!front && !back)
+            break;
+        text.data += front;
+        text.size -= front ? front : back;
+    }
+    return text;
+}
+
+static bool is_ascii(od_span text)
+{
+    for (size_t i = 0; i < text.size; i++)
+        if (text.data[i] >= 0x80)
+            return false;
+    return true;
+}
+
+static uint8_t lower(uint8_t byte)
+{
+    return byte >= 'A' && byte <= 'Z' ? (uint8_t)(byte + ('a' - 'A')) : byte;
+}
+
+const char *od_name_fold(od_arena *arena, const char *name)
+{
+    od_span text = od_trim(od_span_of(name));
+    uint8_t *mapped = NULL;
+    if (!is_ascii(text) && utf8proc_map(text.data, (utf8proc_ssize_t)text.size, &mapped,
+                                        UTF8PROC_STABLE | UTF8PROC_COMPOSE | UTF8PROC_CASEFOLD) >= 0) {
+        const char *folded = od_arena_text(arena, (const char *)mapped);
+        free(mapped);
+        return folded;
+    }
+    uint8_t *folded = od_arena_alloc(arena, text.size + 1, 1);
+    for (size_t i = 0; folded && i < text.size; i++)
+        folded[i] = lower(text.data[i]);
+    return folded ? (const char *)folded : "";
+}
+
+bool od_name_equal(const char *a, const char *b)
+{
+    od_span left = od_trim(od_span_of(a)), right = od_trim(od_span_of(b));
+    if (is_ascii(left) && is_ascii(right)) {
+        if (left.size != right.size)
+            return false;
+        for (size_t i = 0; i < left.size; i++)
+            if (lower(left.data[i]) != lower(right.data[i]))
+                return false;
+        return true;
+    }
+    od_arena arena = {0};
+    bool equal = strcmp(od_name_fold(&arena, a), od_name_fold(&arena, b)) == 0 && !arena.failed;
+    od_arena_free(&arena);
+    return equal;
+}
+
+enum { LONGEST_WORD = 64 };
+
+static unsigned least(unsigned a, unsigned b)
+{
+    return a < b ? a : b;
+}
+
+/* Edits between two words, in any letter case. Swapping two neighbours is one edit. */
+static unsigned edit_distance(od_span a, od_span b)
+{
+    unsigned edits[LONGEST_WORD + 1][LONGEST_WORD + 1] = {{0}};
+    for (size_t i = 0; i <= a.size; i++) {
+        for (size_t j = 0; j <= b.size; j++) {
+            if (i == 0 || j == 0) {
+                edits[i][j] = (unsigned)(i + j);
+                continue;
+            }
+            unsigned best = edits[i - 1][j - 1] + (lower(a.data[i - 1]) != lower(b.data[j - 1]));
+            best = least(best, least(edits[i - 1][j], edits[i][j - 1]) + 1);
+            if (i > 1 && j > 1 && a.data[i - 1] == b.data[j - 2] && a.data[i - 2] == b.data[j - 1])
+                best = least(best, edits[i - 2][j - 2] + 1);
+            edits[i][j] = best;
+        }
+    }
+    return edits[a.size][b.size];
+}
+
+const char *od_nearest(const char *word, const char *const *candidates, size_t count)
+{
+    od_span typed = od_span_of(word);
+    const char *nearest = NULL;
+    unsigned best = ~0U;
+    for (size_t i = 0; i < count && typed.size <= LONGEST_WORD; i++) {
+        od_span candidate = od_span_of(candidates[i]);
+        if (candidate.size > LONGEST_WORD)
+            continue;
+        unsigned edits = edit_distance(typed, candidate);
+        bool part = (typed.size >= 3 && strcasestr(candidates[i], word)) ||
+                    (candidate.size >= 3 && strcasestr(word, candidates[i]));
+        if (edits < best && (part || edits <= 1 + typed.size / 3)) {
+            best = edits;
+            nearest = candidates[i];
+        }
+    }
+    return nearest;
+}
+
+od_count_text od_grouped(uint64_t count)
+{
+    char digits[21];
+    od_count_text grouped = {{0}};
+    int size = snprintf(digits, sizeof digits, "%" PRIu64, count);
+    for (int i = 0, at = 0; i < size; i++) {
+        if (i && (size - i) % 3 == 0)
+            grouped.text[at++] = ',';
+        grouped.text[at++] = digits[i];
+    }
+    return grouped;
+}

@@ -1,0 +1,24 @@
+/* Numbers to and from text, whatever the locale. */
+#ifndef OD_NUMBER_H
+#define OD_NUMBER_H
+
+#include "base/value.h"
+
+enum { OD_NUMBER_TEXT = 40 };
+
+/* Reads the standard spelling: a sign, digits with an optional point, an optional exponent; or nan, inf or
+ * infinity in any case. Outer blanks are allowed. The result is an integer if the text is a whole number
+ * without an exponent that fits 64 bits ("7", "7.00"), and a real otherwise. */
+bool od_number_parse(od_span text, od_value *out);
+
+/* A text that reads back as the same real, or as the same Float32, in the fewest of 15 to 17 (6 to 9)
+ * digits. A whole number under 2^63 has all its digits and no point. */
+void od_real_print(double real, bool float32, char out[OD_NUMBER_TEXT]);
+
+/* snprintf in the C locale. */
+int od_print_c(char *out, size_t size, const char *format, ...) OD_PRINTF(3);
+
+/* Whether `real` is a whole number that fits `*integer`. */
+bool od_real_is_integer(double real, int64_t *integer);
+
+#endif

@@ -1,0 +1,50 @@
+/* The columns of a delivery. A row is one value for each. */
+#ifndef OD_SCHEMA_H
+#define OD_SCHEMA_H
+
+#include <ogr_api.h>
+
+#include "base/arena.h"
+
+typedef struct od_column {
+    const char *name; /* may be "" for a geometry */
+    bool is_geometry;
+
+    OGRFieldType type;
+    OGRFieldSubType subtype;
+    int width, precision;
+
+    OGRwkbGeometryType shape;
+    const char *crs; /* WKT2, or NULL if unknown. Coordinates are in GDAL's traditional GIS order */
+} od_column;
+
+/* Starts as {0}. An arena owns it. Fields and geometries may come in any order. */
+typedef struct od_schema {
+    od_column *columns;
+    size_t count, capacity;
+} od_schema;
+
+/* Appends a copy, and returns its place. A failure shows in the arena, and returns -1. */
+int od_schema_add(od_schema *schema, od_arena *arena, const od_column *column);
+
+/* The place of the field, or of the geometry column, of that name; or -1. */
+int od_schema_find(const od_schema *schema, const char *name, bool is_geometry);
+
+size_t od_schema_geometry_count(const od_schema *schema);
+
+/* The column of `schema` that holds what `column` of `from` does, or -1. Names decide, except that the
+ * only geometry of one is the only geometry of the other. */
+int od_schema_partner(const od_schema *schema, const od_schema *from, const od_column *column);
+
+/* Widens `column` so that it also holds every value that `other` can. */
+void od_column_widen(od_column *column, const od_column *other);
+
+/* A geometry type that holds both. wkbNone holds nothing. */
+OGRwkbGeometryType od_shape_widen(OGRwkbGeometryType a, OGRwkbGeometryType b);
+
+/* A varint count, then for each column: its name and CRS as record values, and as varints whether it is a
+ * geometry, and OGR's type, subtype, width, precision and geometry type. */
+void od_schema_put(od_buffer *out, const od_schema *schema);
+bool od_schema_get(od_span bytes, od_arena *arena, od_schema *schema);
+
+#endif

@@ -1,0 +1,83 @@
+/* A delivery as rows of typed values, which several threads read at once.
+ *
+ *   od_source_open, then for each pass:
+ *     od_source_begin;  on each thread od_cursor_open, od_cursor_next ..., od_cursor_close;  od_source_end
+ */
+#ifndef OD_SOURCE_H
+#define OD_SOURCE_H
+
+#include "base/schema.h"
+#include "source/crs.h"
+#include "source/delivery.h"
+
+typedef struct od_source od_source;
+typedef struct od_cursor od_cursor;
+
+/* All of it is borrowed, and outlives the source. */
+typedef struct od_source_request {
+    const od_policy *policy;
+    const od_part *parts; /* read as one delivery, in this order */
+    size_t part_count;
+    const char *layer;         /* replaces source.layer, or NULL */
+    od_strings open_options;   /* NAME=value, laid over the policy's */
+    od_strings drivers;        /* the drivers to try, or none for all */
+    od_operations *operations; /* those pinned so far; new ones are added, in `arena` */
+    od_strings *warnings;      /* added to, in `arena`, by od_source_open and od_source_end alone */
+    od_arena *arena;
+} od_source_request;
+
+/* Opens the parts and applies `layer`, `where`, `sql`, `rename`, `source.crs` and `crs`. */
+od_status od_source_open(const od_source_request *request, od_source **source, od_error *error);
+void od_source_close(od_source *source);
+
+/* The columns of all parts together, renamed, without outer blanks in their names, with the CRS that the
+ * rows come in. The FID is a column if the policy names it as a key, a hashed or an ordering column. */
+const od_schema *od_source_schema(const od_source *source);
+
+/* The first part that lacks the column, or NULL. Its rows hold a null there. */
+const od_part *od_source_lacks(const od_source *source, size_t column);
+
+/* What one pass needs. Its arrays have an item for each column, and outlive the pass. */
+typedef struct od_pass {
+    const bool *eager;    /* od_cursor_next fills these; the others may wait for od_cursor_fill */
+    bool eager_only;      /* od_cursor_fill will not be called, so the others need not be fetched */
+    const od_type *types; /* text in a number, datetime or boolean column is put in standard spelling */
+
+    /* A hint, which is pushed down to a source that can use it: rows whose value in this column is below
+     * `least` (a number or a datetime) are not wanted. Rows where it is null are. The caller checks again. */
+    int bounded_column; /* -1 for none */
+    od_value least;
+} od_pass;
+
+od_status od_source_begin(od_source *source, const od_pass *pass, od_error *error);
+
+/* Ends a pass whose cursors all reached the end and are closed. It fails if a part had fewer rows than it
+ * declares, shows other damage, or was written to or replaced since od_source_open. */
+od_status od_source_end(od_source *source, od_error *error);
+
+/* How much of the pass is done, from 0 to 1; 0 if that is unknown. Any thread may ask. */
+double od_source_progress(od_source *source);
+
+typedef struct od_row {
+    const od_value *values; /* one for each column; NULL at the end of the delivery */
+    uint64_t order;         /* rises in the order of GetNextFeature, whatever the threads do */
+    uint32_t part;
+    int64_t number; /* what a person would look for: the row of a table, else the FID */
+} od_row;
+
+/* A cursor belongs to the thread that opened it. Each row goes to exactly one cursor, and a lone cursor
+ * gets them in order. Close a cursor before the thread ends. */
+od_status od_cursor_open(od_source *source, od_cursor **cursor, od_error *error);
+void od_cursor_close(od_cursor *cursor);
+
+/* The row is valid until the next call. Rows with nothing in them are skipped, and where the format cannot
+ * tell null from empty, an empty cell is null. Any failure that GDAL reports is an error naming the part. */
+od_status od_cursor_next(od_cursor *cursor, od_row *row, od_error *error);
+
+/* Fills the rest of the current row's values. */
+od_status od_cursor_fill(od_cursor *cursor, od_error *error);
+
+/* "parcels.csv, row 17" or "parcels.gpkg, feature 17". */
+od_place od_source_place(const od_source *source, uint32_t part, int64_t number);
+
+#endif
