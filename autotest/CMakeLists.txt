@@ -1,1 +1,62 @@
 add_subdirectory(unit)
+
+# The tests must use the programs and the Python bindings of the GDAL that the plugin is built for,
+# which need not be the first on PATH.
+list(GET GDAL_LINK_LIBRARIES 0 gdal_library)
+get_filename_component(gdal_libraries ${gdal_library} DIRECTORY)
+find_program(OGRDELTA_OGR2OGR ogr2ogr HINTS ${gdal_libraries}/../bin ${gdal_libraries}/../../bin)
+get_filename_component(gdal_programs ${OGRDELTA_OGR2OGR} DIRECTORY)
+find_program(OGRDELTA_PYTHON python3 HINTS ${gdal_programs} DOC "A Python with GDAL's bindings and pytest")
+
+# A test that belongs to one GDAL carries a marker of pytest.ini, and is left out where that is off.
+if(EXISTS ${gdal_programs}/../conda-meta)
+  set(markers_on parquet pyogrio dask)
+elseif(EXISTS /etc/debian_version)
+  set(markers_on qgis deb chromium)
+endif()
+if(GDAL_VERSION VERSION_GREATER_EQUAL 3.13)
+  list(APPEND markers_on gdal_cli)
+endif()
+set(markers_off "")
+foreach(marker parquet pyogrio dask gdal_cli qgis deb chromium)
+  string(TOUPPER OGRDELTA_TEST_${marker} switch)
+  if(marker IN_LIST markers_on)
+    option(${switch} "Run the tests marked ${marker}" ON)
+  else()
+    option(${switch} "Run the tests marked ${marker}" OFF)
+  endif()
+  if(NOT ${switch})
+    list(APPEND markers_off ${marker})
+  endif()
+endforeach()
+list(JOIN markers_off "|" markers_off)
+
+# Read by support/build.py.
+file(CONFIGURE OUTPUT settings.ini CONTENT [[
+[gdal]
+version = ${GDAL_VERSION}
+programs = ${gdal_programs}
+plugins = ${gdal_libraries}/gdalplugins
+[tests]
+markers_off = ${markers_off}
+]])
+
+# Each folder with a test_*.py is one CTest test, unless all of its files are marked for another GDAL.
+file(GLOB modules CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */test_*.py)
+foreach(module ${modules})
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${module})
+  file(STRINGS ${module} left_out REGEX "^pytestmark = .*mark\\.(${markers_off})([^a-z_]|$)")
+  get_filename_component(suite ${module} DIRECTORY)
+  if(NOT (markers_off AND left_out) AND NOT TEST ${suite})
+    add_test(NAME ${suite} COMMAND ${OGRDELTA_PYTHON} -m pytest -q ${suite}
+             WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
+    set_tests_properties(${suite} PROPERTIES LABELS pytest TIMEOUT 900 COST 10
+                         ENVIRONMENT "OGRDELTA_BUILD=${PROJECT_BINARY_DIR};PYTHONDONTWRITEBYTECODE=1")
+  endif()
+endforeach()
+
+foreach(folder bench fuzz)
+  if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/${folder}/CMakeLists.txt)
+    add_subdirectory(${folder})
+  endif()
+endforeach()

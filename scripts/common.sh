@@ -1,0 +1,114 @@
+# shellcheck shell=bash
+# What the scripts share: the Debian packages, the build, and the way to the plugin. Source it.
+#
+#   OGRDELTA_BUILD    the build folder: build, or build-conda on conda's GDAL
+#   OGRDELTA_WERROR   ON makes warnings errors
+#   OGRDELTA_CONDA    where the environment of scripts/environment.yml is kept
+
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+jobs=$(nproc)
+conda_env=${OGRDELTA_CONDA:-${XDG_CACHE_HOME:-$HOME/.cache}/ogrdelta/gdal-3.13}
+
+# With grids from the network, a reprojection would depend on what happens to be reachable.
+export PROJ_NETWORK=OFF
+
+declare -A debian_packages=(
+    [build]="build-essential cmake ninja-build pkg-config gdal-bin libgdal-dev libgeos-dev libproj-dev
+             libssl-dev libsqlite3-dev libyaml-dev libutf8proc-dev libxxhash-dev libjs-leaflet"
+    [test]="libcmocka-dev python3-gdal python3-pytest python3-yaml python3-numpy python3-jsonschema
+            python3-psycopg2 clang libclang-rt-dev git file dpkg-dev man-db bash-completion locales
+            qgis python3-qgis xvfb xauth fonts-dejavu-core chromium chromium-driver python3-selenium"
+    [postgis]="postgresql postgresql-15-postgis-3"
+    [lint]="git clang-format clang-tidy shellcheck"
+)
+
+on_conda() {
+    [[ -f ${CONDA_PREFIX:-/nonexistent}/lib/pkgconfig/gdal.pc ]]
+}
+
+if on_conda; then
+    build=$(realpath -m "${OGRDELTA_BUILD:-$root/build-conda}")
+else
+    build=$(realpath -m "${OGRDELTA_BUILD:-$root/build}")
+fi
+
+heading() {
+    printf '\n== %s\n' "$*"
+}
+
+die() {
+    printf '%s: %s\n' "${0##*/}" "$*" >&2
+    exit 1
+}
+
+# Prints those of the packages that are not installed.
+missing_packages() {
+    local present package
+    present=$(dpkg-query -W -f='${db:Status-Status} ${Package}\n' | sed -n 's/^installed //p')
+    for package; do
+        grep -qxF "$package" <<<"$present" || echo "$package"
+    done
+}
+
+# need GROUP...: on Debian 12, installs what is missing of these groups. Elsewhere the build says what it lacks.
+need() {
+    local group listed wanted=() missing as_root=()
+    grep -qx 'VERSION_CODENAME=bookworm' /etc/os-release 2>/dev/null || return 0
+    for group; do
+        if on_conda && [[ $group == build || $group == test ]]; then
+            continue
+        fi
+        read -r -d '' -a listed <<<"${debian_packages[$group]}" || true
+        wanted+=("${listed[@]}")
+    done
+    mapfile -t missing < <(missing_packages "${wanted[@]}")
+    ((${#missing[@]})) || return 0
+
+    if ((EUID != 0)); then
+        command -v sudo >/dev/null || die "as root, run: apt-get install ${missing[*]}"
+        as_root=(sudo)
+    fi
+    heading "Installing ${missing[*]}"
+    "${as_root[@]}" apt-get update -qq
+    "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
+        apt-get install -y -qq --no-install-recommends "${missing[@]}"
+}
+
+# Creates the conda-forge environment, or brings it up to date with its file.
+need_conda_env() {
+    local file=$root/scripts/environment.yml verb=create
+    cmp -s "$file" "$conda_env/environment.yml" && return 0
+    command -v micromamba >/dev/null || die "micromamba is needed to set up $file"
+    [[ -d $conda_env/conda-meta ]] && verb=install
+    heading "Setting up $conda_env"
+    micromamba "$verb" --yes --quiet --prefix "$conda_env" --file "$file"
+    cp "$file" "$conda_env/environment.yml"
+}
+
+# configure [CMAKE OPTION...]
+configure() {
+    local options=(-DOGRDELTA_WERROR="${OGRDELTA_WERROR:-OFF}")
+    on_conda && options+=(-DCMAKE_PREFIX_PATH="$CONDA_PREFIX")
+    [[ ! -f $build/CMakeCache.txt ]] && command -v ninja >/dev/null && options+=(-G Ninja)
+    cmake -S "$root" -B "$build" --log-level=WARNING "${options[@]}" "$@"
+}
+
+# compile [CMAKE OPTION...]
+compile() {
+    heading "Building in $build"
+    configure "$@"
+    cmake --build "$build" --parallel "$jobs"
+}
+
+# Prints a variable of CMake's cache.
+cached() {
+    sed -n "s/^$1:[A-Z]*=//p" "$build/CMakeCache.txt"
+}
+
+# Lets GDAL find the plugin just built. The variable replaces GDAL's own folder, so that is named too.
+use_build() {
+    local gdal_library
+    gdal_library=$(cached pkgcfg_lib_GDAL_gdal)
+    export GDAL_DRIVER_PATH=$build/gdalplugins:${GDAL_DRIVER_PATH:-${gdal_library%/*}/gdalplugins}
+    export PATH=$build/bin:$PATH
+}

@@ -1,0 +1,33 @@
+# The newest supported GDAL, with what only conda-forge has: Parquet, pyogrio, Dask, ruff and mypy.
+name: ogrdelta
+channels:
+  - conda-forge
+dependencies:
+  - c-compiler
+  - cxx-compiler
+  - pkg-config
+  - gdal=3.13
+  - libgdal-arrow-parquet
+  - libgdal-pg
+  - geos
+  - proj
+  - openssl
+  - sqlite
+  - yaml
+  - libutf8proc
+  - xxhash
+  - cmocka
+  - python=3.12
+  - pip
+  - pytest
+  - pyyaml
+  - numpy
+  - jsonschema
+  - psycopg2
+  - pyogrio
+  - geopandas
+  - pyarrow
+  - dask
+  - distributed
+  - ruff=0.16
+  - mypy=1.20
