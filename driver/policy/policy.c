@@ -1,0 +1,178 @@
+#include "policy/policy.h"
+
+#include <cpl_conv.h>
+#include <cpl_error.h>
+#include <cpl_vsi.h>
+#include <errno.h>
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "policy/encoding.h"
+#include "policy/keys.h"
+#include "policy/path.h"
+#include "policy/secrets.h"
+
+const char *od_type_name(od_type type)
+{
+    static const char *const names[] = {"", "text", "number", "datetime", "boolean", "binary", "json"};
+    return (size_t)type < OD_COUNT(names) ? names[type] : "";
+}
+
+static const od_policy defaults = {
+    .source = {.complete = true, .date_format = "%Y%m%d"},
+    .geometry = {.z_grid_size = 0.001, .normalize_ring_order = true},
+    .apply = {.batch_size = 20000, .delta_ceiling = INFINITY, .delete_ceiling = 0.5},
+    .store = {.keep_features = true},
+};
+
+/* Sets the folder and the store's path. */
+static od_status locate(od_policy *policy, od_error *error)
+{
+    od_arena *arena = &policy->arena;
+    char *working = CPLGetCurrentDir();
+    const char *file = od_resolve_file(arena, working ? working : "", policy->path);
+    CPLFree(working);
+    OD_TRY(od_arena_check(arena, error));
+    const char *slash = strrchr(file, '/');
+    if (*file != '/' || !slash)
+        return od_fail(error, "%s: the working directory is gone; name the policy by its full path", file);
+    policy->folder = od_arena_printf(arena, "%.*s", (int)(slash - file) + (slash == file), file);
+
+    const char *dot = strrchr(slash, '.');
+    int stem = (int)(dot && dot > slash + 1 ? (size_t)(dot - file) : strlen(file));
+    policy->store.path = policy->store.path ? od_resolve_file(arena, policy->folder, policy->store.path)
+                                            : od_arena_printf(arena, "%.*s.store", stem, file);
+    if (!strcmp(policy->store.path, file))
+        return od_fail_as(error, OGRDELTA_USAGE,
+                          "%s: store.path: this is the policy itself; name another file",
+                          od_policy_place(policy, "store.path").text);
+    return OGRDELTA_OK;
+}
+
+static od_status fill(od_policy *policy, od_span text, od_error *error)
+{
+    od_tree *tree = &policy->details->tree;
+    OD_TRY(od_tree_parse(policy->path, text, &policy->arena, tree, error));
+    od_tree_mark_secrets(tree);
+    OD_TRY(od_keys_read(policy, error));
+    if (!od_key_written(policy, "hash.geometry.tolerance"))
+        policy->geometry.tolerance = policy->geometry.grid_size;
+    if (!policy->apply.table)
+        policy->apply.table = policy->layer;
+    OD_TRY(od_keys_check(policy, error));
+    OD_TRY(locate(policy, error));
+    policy->text = od_tree_masked_text(tree, text, &policy->arena);
+    return od_arena_check(&policy->arena, error);
+}
+
+od_status od_policy_parse(const char *path, od_span bytes, od_policy **policy, od_error *error)
+{
+    *policy = NULL;
+    if (bytes.size > OD_POLICY_MAX_BYTES)
+        return od_fail_as(
+            error, OGRDELTA_USAGE,
+            "%s:1:1: larger than %d MiB, the limit for a policy; name the YAML file, not the data", path,
+            OD_POLICY_MAX_BYTES >> 20);
+    od_policy *made = malloc(sizeof *made);
+    if (!made)
+        return od_no_memory(error);
+    od_buffer text = {0};
+    od_status status;
+    *made = defaults;
+    made->path = od_arena_text(&made->arena, path);
+    made->details = od_arena_alloc(&made->arena, 1, sizeof *made->details);
+    od_policy_decode(bytes, &text);
+    OD_GOTO(made->details ? od_buffer_check(&text, error) : od_no_memory(error));
+    OD_GOTO(fill(made, od_buffer_span(&text), error));
+    *policy = made;
+    made = NULL;
+cleanup:
+    od_policy_free(made);
+    od_buffer_free(&text);
+    return status;
+}
+
+/* Reads up to one byte more than a policy may have. */
+static od_status read_file(const char *path, od_buffer *bytes, od_error *error)
+{
+    uint8_t *room = od_buffer_reserve(bytes, OD_POLICY_MAX_BYTES + 1);
+    if (!room)
+        return od_no_memory(error);
+    VSIStatBufL status;
+    if (VSIStatExL(path, &status, VSI_STAT_NATURE_FLAG) == 0 && VSI_ISDIR(status.st_mode))
+        return od_fail_as(error, OGRDELTA_USAGE, "%s: this is a folder; name the policy file", path);
+    errno = 0;
+    VSILFILE *file = VSIFOpenL(path, "rb");
+    if (!file)
+        return od_fail_as(error, OGRDELTA_USAGE, "%s: cannot open the policy (%s); check its path", path,
+                          VSIStrerror(errno ? errno : ENOENT));
+    bytes->size = VSIFReadL(room, 1, OD_POLICY_MAX_BYTES + 1, file);
+    bool whole = bytes->size > OD_POLICY_MAX_BYTES || VSIFEofL(file);
+    (void)VSIFCloseL(file);
+    return whole ? OGRDELTA_OK
+                 : od_fail(error, "%s: cannot read the policy to its end; check the file", path);
+}
+
+od_status od_policy_load(const char *path, od_policy **policy, od_error *error)
+{
+    od_buffer bytes = {0};
+    *policy = NULL;
+    CPLPushErrorHandler(CPLQuietErrorHandler);
+    od_status status = read_file(path, &bytes, error);
+    CPLPopErrorHandler();
+    if (status == OGRDELTA_OK)
+        status = od_policy_parse(path, od_buffer_span(&bytes), policy, error);
+    od_buffer_free(&bytes);
+    return status;
+}
+
+void od_policy_free(od_policy *policy)
+{
+    if (policy)
+        od_arena_free(&policy->arena);
+    free(policy);
+}
+
+/* Takes over what is written for that name in `hash.columns`. */
+static void lay_over(od_rule *rule, const struct od_policy_details *details, const char *name)
+{
+    int place = od_name_set_find(&details->rule_set, name);
+    if (place < 0)
+        return;
+    const od_rule *own = &details->rules[place].rule;
+    const od_node *written = details->rules[place].entry->value;
+    if (od_mapping_get(written, "type"))
+        rule->type = own->type;
+    if (od_mapping_get(written, "tolerance"))
+        rule->tolerance = own->tolerance;
+    if (od_mapping_get(written, "trim"))
+        rule->trim = own->trim;
+    if (od_mapping_get(written, "ignore_case"))
+        rule->ignore_case = own->ignore_case;
+    if (od_mapping_get(written, "null_values"))
+        rule->null_values = own->null_values;
+}
+
+od_rule od_policy_rule(const od_policy *policy, const char *column, bool hashed)
+{
+    od_rule rule = {0};
+    if (hashed)
+        lay_over(&rule, policy->details, "*");
+    lay_over(&rule, policy->details, column);
+    if (!od_type_has_tolerance(rule.type))
+        rule.tolerance = 0;
+    return rule;
+}
+
+od_place od_policy_place(const od_policy *policy, const char *key)
+{
+    const od_tree *tree = &policy->details->tree;
+    bool found;
+    const od_entry *entry = od_tree_find(tree, key, &found);
+    const od_node *node = entry ? entry->key : tree->root;
+    od_place place;
+    (void)snprintf(place.text, sizeof place.text, "%.980s:%zu:%zu", policy->path, node->line, node->column);
+    od_redact(place.text);
+    return place;
+}
