@@ -26,7 +26,9 @@ od_status od_cells_match(od_cells *cells, const od_rule *rule, const od_value *a
 
 /* Appends bytes that sort, by od_span_compare, as the values do: numbers (and text that spells one), then
  * instants (and text that spells one), then other text. `descending` turns that round. Null comes last either
- * way. No result is a prefix of another, so the results for several columns can be joined. */
+ * way. No result is a prefix of another, so the results for several columns can be joined. Times of day
+ * come after instants. NaN ranks as null, and so does blank text unless the rule's type is text. A value that
+ * is not of the rule's type is an error. */
 od_status od_cell_rank(od_cells *cells, const od_rule *rule, const od_value *value, bool descending,
                        od_buffer *out, od_error *error);
 
