@@ -1,0 +1,36 @@
+/* Deliveries inside .zip, .tar, .tar.gz and .gz files. */
+#ifndef OD_ARCHIVE_H
+#define OD_ARCHIVE_H
+
+#include "policy/policy.h"
+
+typedef enum od_archive { OD_NO_ARCHIVE, OD_ZIP, OD_TAR, OD_GZIP } od_archive;
+
+/* By the file's extension. */
+od_archive od_archive_kind(const char *path);
+
+/* Takes a /vsizip/, /vsitar/ or /vsigzip/ name apart. */
+typedef struct od_archive_name {
+    od_archive kind;   /* OD_NO_ARCHIVE for any other name */
+    const char *outer; /* the archive's own path */
+    size_t outer_at;   /* where that starts in the name */
+    const char *inner; /* the path inside it; may be "" */
+} od_archive_name;
+od_archive_name od_archive_name_split(const char *name, od_arena *arena);
+
+/* The file that holds `name`, however many archives lie between; `name` itself if it is in none. */
+const char *od_archive_holder(const char *name, od_arena *arena);
+
+/* The /vsi name of the archive's content. It is another for each version of the file, so that GDAL never
+ * answers from what it remembers of an earlier one. */
+const char *od_archive_root(od_archive kind, const char *path, od_arena *arena);
+
+/* Fails if the archive is cut or is none. `label` names it in messages. */
+od_status od_archive_check(od_archive kind, const char *path, const char *label, od_arena *arena,
+                           od_error *error);
+
+/* The name of the dataset under `root`: the only one, else the one named as the policy's layer. */
+od_status od_archive_dataset(const od_policy *policy, const char *root, const char *label, od_arena *arena,
+                             const char **name, od_error *error);
+
+#endif

@@ -1,0 +1,19 @@
+/* What the files that call PROJ share. */
+#ifndef OD_PROJ_CONTEXT_H
+#define OD_PROJ_CONTEXT_H
+
+#include <proj.h>
+
+/* A silent context with GDAL's search paths and without the network, or NULL. */
+PJ_CONTEXT *od_proj_context(void);
+
+/* The CRS without a height and without a bound datum shift, or NULL. The caller destroys it. */
+PJ *od_proj_horizontal(PJ_CONTEXT *context, const PJ *crs);
+
+/* The operation between two systems, with both in GIS order, or NULL. The caller destroys it. */
+PJ *od_proj_between(PJ_CONTEXT *context, const PJ *from, const PJ *to);
+
+/* As od_proj_between, from longitude and latitude in degrees on the datum of `horizontal` to it. */
+PJ *od_proj_from_degrees(PJ_CONTEXT *context, const PJ *horizontal);
+
+#endif
