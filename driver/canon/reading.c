@@ -201,6 +201,8 @@ bool od_read(od_cells *cells, const od_rule *rule, od_type type, const od_value 
     return od_read_as(cells, rule, type, value, reading);
 }
 
+_Static_assert(OD_JSON_MAX_DEPTH == 128, "the message names the limit");
+
 static const char *expectation(od_type type)
 {
     switch (type) {
@@ -213,7 +215,6 @@ static const char *expectation(od_type type)
     case OD_TYPE_BINARY:
         return "binary or hexadecimal";
     case OD_TYPE_JSON:
-        _Static_assert(OD_JSON_MAX_DEPTH == 128, "the message names the limit");
         return "JSON of at most 128 levels";
     default:
         return "text";
