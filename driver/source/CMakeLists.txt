@@ -1,0 +1,5 @@
+ogrdelta_stage(source
+  SOURCES archive.c bound.c catch.c columns.c crs.c cursor.c damage.c dataset_name.c delivery.c feature.c
+          feature_method.c files.c flatgeobuf.c georeference.c handle.c pattern.c projector.c scan.c
+          shapefile.c source.c sqlite_file.c
+  USES od_tabular od_policy PkgConfig::PROJ PkgConfig::SQLITE PkgConfig::CRYPTO)

@@ -30,6 +30,10 @@ typedef struct od_source_request {
 od_status od_source_open(const od_source_request *request, od_source **source, od_error *error);
 void od_source_close(od_source *source);
 
+/* Whether this thread is inside GDAL on behalf of a source. A policy that is opened then, as through a VRT,
+ * must be refused before it waits for any lock. od_source_open refuses it too. */
+bool od_source_is_reading(void);
+
 /* The columns of all parts together, renamed, without outer blanks in their names, with the CRS that the
  * rows come in. The FID is a column if the policy names it as a key, a hashed or an ordering column. */
 const od_schema *od_source_schema(const od_source *source);

@@ -1,0 +1,99 @@
+/* Each filter is a little wider than the bound, so that no rounding on the way can drop a wanted row. */
+#include <inttypes.h>
+#include <math.h>
+
+#include "source/internal.h"
+
+enum { SECOND = 1000, DAY = 86400 * SECOND, LAST_YEAR = 9999 };
+
+typedef enum dialect { NO_DIALECT, POSTGRESQL, SQLITE, OGR_SQL } dialect;
+
+static dialect dialect_of(const od_handle *handle)
+{
+    /* Other drivers pass a filter on to a server, whose rules for names and types are not known here. */
+    static const char *const filtered_by_ogr[] = {
+        "ESRI Shapefile", "OpenFileGDB", "GeoJSON", "GeoJSONSeq", "CSV", "GML", "XLSX", "ODS"};
+    if (handle->from_sql)
+        return NO_DIALECT;
+    if (od_handle_is(handle, "PostgreSQL"))
+        return POSTGRESQL;
+    if (od_handle_is(handle, "GPKG") || od_handle_is(handle, "SQLite"))
+        return SQLITE;
+    for (size_t i = 0; i < OD_COUNT(filtered_by_ogr); i++)
+        if (od_handle_is(handle, filtered_by_ogr[i]))
+            return OGR_SQL;
+    return NO_DIALECT;
+}
+
+static const char *number_filter(od_arena *arena, dialect sql, const char *name, const od_column *column,
+                                 const od_value *least)
+{
+    double real = least->tag == OD_INTEGER ? (double)least->integer : least->real;
+    if (!(fabs(real) < 0x1p62) || column->subtype == OFSTBoolean)
+        return NULL;
+    /* Reals come through text, or are narrowed to Float32. */
+    double slack = column->type != OFTReal ? 0 : column->subtype == OFSTFloat32 ? 1e-5 : 1e-13;
+    int64_t whole = (least->tag == OD_INTEGER ? least->integer : (int64_t)floor(real)) -
+                    (int64_t)(fabs(real) * slack) - 1;
+    if (sql == OGR_SQL) /* where a NaN is neither below nor above */
+        return od_arena_printf(arena, "%s IS NULL OR NOT (%s < %" PRId64 ")", name, name, whole);
+    return od_arena_printf(arena, "%s IS NULL OR %s >= %" PRId64, name, name, whole);
+}
+
+static const char *moment_filter(od_arena *arena, dialect sql, const char *name, const od_value *least)
+{
+    od_moment from = od_moment_at(od_moment_instant(&least->moment) - (sql == SQLITE ? 2 * DAY : SECOND));
+    if (sql == OGR_SQL || from.year < 2 || from.year > LAST_YEAR)
+        return NULL;
+    char text[OD_MOMENT_TEXT];
+    od_moment_print(&from, true, sql == POSTGRESQL, text);
+    /* The literal takes the column's type, which drops a zone or a time that it has no use for. GDAL reads
+     * -infinity as null. */
+    if (sql == POSTGRESQL)
+        return od_arena_printf(arena, "%s IS NULL OR %s >= '%s' OR %s < '0001-01-02'", name, name, text,
+                               name);
+    /* A cell may hold anything. Only a well-formed ISO date sorts as text. */
+    return od_arena_printf(arena,
+                           "%s IS NULL OR %s >= '%s' OR date(%s) IS NULL OR "
+                           "%s NOT GLOB '[0-9][0-9][0-9][0-9]-[0-9][0-9]-[0-9][0-9]*'",
+                           name, name, text, name, name);
+}
+
+static const od_link *bounded_link(const od_scan *scan)
+{
+    const od_source *source = scan->source;
+    int column = source->pass.bounded_column;
+    if (column < 0 || source->schema.columns[column].is_geometry)
+        return NULL;
+    /* A value that stands for null is wanted, however low it is. */
+    if (od_policy_rule(source->request.policy, source->schema.columns[column].name, true).null_values.count)
+        return NULL;
+    for (size_t i = 0; i < scan->input->links.count; i++)
+        if (scan->input->links.items[i].column == (size_t)column)
+            return &scan->input->links.items[i];
+    return NULL;
+}
+
+const char *od_bound_filter(od_scan *scan)
+{
+    const od_handle *handle = &scan->input->handle;
+    const od_value *least = &scan->source->pass.least;
+    const od_link *link = bounded_link(scan);
+    dialect sql = link ? dialect_of(handle) : NO_DIALECT;
+    if (sql == NO_DIALECT || (sql == OGR_SQL && strpbrk(link->own.name, "\"\\")))
+        return NULL;
+    if (link->kind == OD_LINK_FID && (sql == OGR_SQL || !*OGR_L_GetFIDColumn(handle->layer)))
+        return NULL;
+
+    od_buffer name = {0};
+    od_put_quoted(&name, link->own.name, '"');
+    OGRFieldType type = link->own.type;
+    const char *filter = NULL;
+    if (od_is_number(least) && (type == OFTInteger || type == OFTInteger64 || type == OFTReal))
+        filter = number_filter(&scan->arena, sql, od_buffer_text(&name), &link->own, least);
+    else if ((least->tag == OD_DATE || least->tag == OD_DATETIME) && (type == OFTDate || type == OFTDateTime))
+        filter = moment_filter(&scan->arena, sql, od_buffer_text(&name), least);
+    bool failed = name.failed || scan->arena.failed;
+    od_buffer_free(&name);
+    return failed ? NULL : filter;
+}

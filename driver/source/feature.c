@@ -1,0 +1,80 @@
+/* Values out of single OGR features. */
+#include "base/field.h"
+#include "source/internal.h"
+
+/* Some releases of GDAL drop WKT that they cannot parse without a word. */
+static od_status check_no_text(OGRFeatureH feature, const od_link *link, od_error *error)
+{
+    od_value text = od_text(link->text_index < 0 ? "" : OGR_F_GetFieldAsString(feature, link->text_index));
+    if (!od_trim(text.bytes).size)
+        return OGRDELTA_OK;
+    return od_fail(error, "%s is no geometry; correct it, or leave the cell empty",
+                   od_value_show(&text).text);
+}
+
+od_status od_feature_read(od_cursor *cursor, OGRFeatureH feature, const od_link *link, od_error *error)
+{
+    od_value *value = &cursor->values[link->column];
+    if (link->kind != OD_LINK_GEOMETRY) {
+        *value = link->kind == OD_LINK_FID ? od_integer(cursor->fid)
+                                           : od_field_get(feature, link->index, &link->own, &cursor->arena);
+        return OGRDELTA_OK;
+    }
+    OGRGeometryH geometry = OGR_F_GetGeomFieldRef(feature, link->index);
+    od_status status = od_geometry_get(geometry, &cursor->arena, value, error);
+    if (!geometry)
+        status = check_no_text(feature, link, error);
+    return status == OGRDELTA_OK ? status : od_cursor_blame(cursor, link, status, error);
+}
+
+od_status od_cursor_ask(od_cursor *cursor, const od_link *link, od_error *error)
+{
+    const od_input *input = cursor->scan->input;
+    if (!cursor->spare.dataset)
+        OD_TRY(od_input_open(cursor->source, input, &cursor->spare, error));
+    if (!cursor->asked) {
+        od_catch catcher;
+        od_catch_begin(&catcher, &cursor->source->opener.warnings, input->part->label);
+        cursor->asked = OGR_L_GetFeature(cursor->spare.layer, cursor->fid);
+        od_status status = OGRDELTA_OK;
+        if (!cursor->asked || catcher.failed || od_feature_lost_geometry(cursor->asked, &catcher))
+            status = od_cursor_blame(
+                cursor, NULL,
+                od_fail(error, "it cannot be read: %s", catcher.suspect ? catcher.message : "it is gone"),
+                error);
+        OD_TRY(od_catch_end(&catcher, status, error));
+    }
+    return od_feature_read(cursor, cursor->asked, link, error);
+}
+
+bool od_feature_lost_geometry(OGRFeatureH feature, od_catch *catcher)
+{
+    for (int i = 0; catcher->suspect && i < OGR_F_GetGeomFieldCount(feature); i++)
+        if (!OGR_F_GetGeomFieldRef(feature, i))
+            return true;
+    catcher->suspect = false;
+    return false;
+}
+
+od_status od_feature_survey(void *context, size_t column, od_survey_sink *sink, void *sink_context,
+                            od_error *error)
+{
+    const od_scan *scan = context;
+    const od_links *links = &scan->input->links;
+    const od_link *link = links->items;
+    while (link < links->items + links->count - 1 && link->column != column)
+        link++;
+    od_handle handle;
+    OD_TRY(od_input_open(scan->source, scan->input, &handle, error));
+    od_catch catcher;
+    od_catch_begin(&catcher, NULL, scan->input->part->label);
+    OGR_L_ResetReading(handle.layer);
+    OGRFeatureH feature;
+    for (bool more = true; more && !catcher.failed && (feature = OGR_L_GetNextFeature(handle.layer));) {
+        const char *text = OGR_F_GetFieldAsString(feature, link->index);
+        more = !*text || sink(sink_context, od_span_of(text));
+        OGR_F_Destroy(feature);
+    }
+    od_handle_close(&handle);
+    return od_catch_end(&catcher, OGRDELTA_OK, error);
+}

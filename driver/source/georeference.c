@@ -1,0 +1,103 @@
+#include "source/internal.h"
+
+static od_status parse(od_source *source, const char *key, const char *text, const char **crs,
+                       od_error *error)
+{
+    od_error why;
+    if (!text || od_crs_parse(text, &source->arena, crs, &why) == OGRDELTA_OK)
+        return OGRDELTA_OK;
+    return od_fail_as(error, OGRDELTA_USAGE, "%s: %s: %s", od_policy_place(source->request.policy, key).text,
+                      key, why.message);
+}
+
+od_status od_georeference_init(od_source *source, od_georeference *reference, od_error *error)
+{
+    const od_policy *policy = source->request.policy;
+    OD_TRY(parse(source, "source.crs", policy->source.crs, &reference->assumed, error));
+    return parse(source, "crs", policy->crs, &reference->target, error);
+}
+
+/* It only guides the choice of an operation, so a layer that cannot tell has none. */
+static od_box extent_of(OGRLayerH layer, int index)
+{
+    od_catch catcher;
+    OGREnvelope extent;
+    od_catch_begin(&catcher, NULL, "");
+    bool known = OGR_L_GetExtentEx(layer, index, &extent, TRUE) == OGRERR_NONE;
+    od_catch_end(&catcher, OGRDELTA_OK, NULL);
+    return known ? (od_box){extent.MinX, extent.MinY, extent.MaxX, extent.MaxY} : OD_NO_BOX;
+}
+
+static od_status find_pipeline(od_source *source, const od_input *input, const od_link *link,
+                               const char *from, const char *to, const char **pipeline, od_error *error)
+{
+    *pipeline = NULL;
+    if (od_crs_same(from, to))
+        return OGRDELTA_OK;
+    const od_source_request *request = &source->request;
+    *pipeline = od_operations_find(request->operations, from, to);
+    if (*pipeline)
+        return OGRDELTA_OK;
+    od_error why;
+    od_status status = od_operations_pin(request->operations, request->arena, from, to,
+                                         extent_of(input->handle.layer, link->index), pipeline, &why);
+    return status == OGRDELTA_OK ? status
+                                 : od_fail_as(error, status, "%s: %s", input->part->label, why.message);
+}
+
+static od_status plan_move(od_source *source, od_georeference *reference, const od_input *input,
+                           od_link *link, const char *from, od_error *error)
+{
+    if (!from)
+        return od_fail(error,
+                       "%s does not say which CRS it is in, so it cannot be moved to the policy's crs; set "
+                       "source.crs to the CRS of its coordinates",
+                       input->part->label);
+    if (!reference->last_from || strcmp(reference->last_from, from) != 0) {
+        reference->last_from = od_arena_text(&source->arena, from);
+        OD_TRY(find_pipeline(source, input, link, reference->last_from, reference->target,
+                             &reference->last_pipeline, error));
+    }
+    link->pipeline = reference->last_pipeline;
+    source->schema.columns[link->column].crs = reference->target;
+    return OGRDELTA_OK;
+}
+
+static od_status require_same(const od_input *input, const char *crs, const char *earlier, od_arena *scratch,
+                              od_error *error)
+{
+    if (crs && earlier ? strcmp(crs, earlier) == 0 || od_crs_same(crs, earlier) : crs == earlier)
+        return OGRDELTA_OK;
+    return od_fail(error, "%s is in %s, but the files before it are in %s; %s", input->part->label,
+                   crs ? od_crs_label(crs, scratch) : "no known CRS",
+                   earlier ? od_crs_label(earlier, scratch) : "no known CRS",
+                   crs && earlier ? "set crs to move them all to one"
+                                  : "set source.crs to the CRS that they are all in");
+}
+
+od_status od_georeference_apply(od_source *source, od_georeference *reference, od_input *input,
+                                size_t first_new, od_error *error)
+{
+    od_status status = OGRDELTA_OK;
+    od_arena scratch = {0};
+    OGRFeatureDefnH layout = OGR_L_GetLayerDefn(input->handle.layer);
+    for (size_t i = 0; i < input->links.count; i++) {
+        od_link *link = &input->links.items[i];
+        if (link->kind != OD_LINK_GEOMETRY)
+            continue;
+        od_column *column = &source->schema.columns[link->column];
+        const char *crs = reference->assumed;
+        if (!crs)
+            crs = od_crs_of(OGR_GFld_GetSpatialRef(OGR_FD_GetGeomFieldDefn(layout, link->index)), &scratch);
+        OD_GOTO(od_arena_check(&scratch, error));
+        if (reference->target)
+            OD_GOTO(plan_move(source, reference, input, link, crs, error));
+        else if (link->column >= first_new)
+            column->crs = od_arena_text(&source->arena, crs);
+        else
+            OD_GOTO(require_same(input, crs, column->crs, &scratch, error));
+    }
+cleanup:
+    od_arena_free(&scratch);
+    return status;
+}

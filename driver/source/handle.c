@@ -1,0 +1,238 @@
+#include "source/handle.h"
+
+#include <cpl_conv.h>
+#include <cpl_string.h>
+#include <ogr_api.h>
+
+enum { LAYERS_LISTED = 20 };
+
+/* With these left on, GDAL writes beside a file that it only reads. */
+static const char *const writing_options[] = {"CPL_VSIL_GZIP_WRITE_PROPERTIES", "SHAPE_RESTORE_SHX"};
+
+/* Returns the thread's options as they were. */
+static char **forbid_writing(void)
+{
+    char **before = CPLGetThreadLocalConfigOptions();
+    for (size_t i = 0; i < OD_COUNT(writing_options); i++)
+        CPLSetThreadLocalConfigOption(writing_options[i], "NO");
+    return before;
+}
+
+static void restore_options(char **before)
+{
+    CPLSetThreadLocalConfigOptions((const char *const *)before);
+    CSLDestroy(before);
+}
+
+void od_put_quoted(od_buffer *out, const char *name, char quote)
+{
+    od_put(out, &quote, 1);
+    for (; *name; name++) {
+        od_put(out, name, 1);
+        od_put(out, name, *name == quote);
+    }
+    od_put(out, &quote, 1);
+}
+
+bool od_handle_is(const od_handle *handle, const char *driver)
+{
+    GDALDriverH own = GDALGetDatasetDriver(handle->dataset);
+    return own && EQUAL(GDALGetDriverShortName(own), driver);
+}
+
+static bool is_table(const od_opener *opener, const char *name)
+{
+    static const char *const drivers[] = {"CSV", "XLSX", "XLS", "ODS"};
+    bool allowed = opener->drivers.count == 0;
+    for (size_t i = 0; i < OD_COUNT(drivers); i++)
+        allowed |= od_strings_find_name(&opener->drivers, drivers[i]) >= 0;
+    return allowed && od_table_file_handles(name);
+}
+
+static od_status open_dataset(od_opener *opener, const od_part *part, od_handle *handle,
+                              const od_catch *catcher, od_error *error)
+{
+    if (is_table(opener, part->name)) {
+        OD_TRY(od_table_file_open(&opener->policy, part->name, &handle->table, error));
+        handle->dataset = od_table_file_dataset(handle->table);
+        return OGRDELTA_OK;
+    }
+    OD_TRY(od_sqlite_file_open(part, &handle->sqlite, error));
+    /* A driver that lacks an option with @ in front says nothing of it. */
+    char **options = CSLAddString(NULL, "@WRITE_GFS=NO");
+    if (handle->sqlite.immutable)
+        options = CSLAddString(options, "@IMMUTABLE=YES");
+    const od_strings *given = &opener->policy.source.open_options;
+    for (size_t i = 0; i < given->count; i++)
+        options = CSLAddString(options, given->items[i]);
+    handle->dataset =
+        GDALOpenEx(handle->sqlite.name ? handle->sqlite.name : part->name,
+                   GDAL_OF_VECTOR | GDAL_OF_READONLY | GDAL_OF_VERBOSE_ERROR | GDAL_OF_INTERNAL,
+                   opener->drivers.count ? opener->drivers.items : NULL, (const char *const *)options, NULL);
+    CSLDestroy(options);
+    if (!handle->dataset)
+        return od_fail(error, "%s cannot be opened: %s", part->label,
+                       od_catch_reason(catcher, "no driver of this GDAL reads it as vector data"));
+    return OGRDELTA_OK;
+}
+
+/* Some drivers report a failure for a name that they lack. */
+static OGRLayerH layer_named(GDALDatasetH dataset, const char *name, od_catch *catcher)
+{
+    bool failed = catcher->failed;
+    OGRLayerH layer = GDALDatasetGetLayerByName(dataset, name);
+    if (!layer)
+        catcher->failed = failed;
+    return layer;
+}
+
+static od_status refuse_layers(const od_part *part, GDALDatasetH dataset, const char *wanted, od_error *error)
+{
+    od_buffer names = {0};
+    int count = GDALDatasetGetLayerCount(dataset);
+    for (int i = 0; i < count && i < LAYERS_LISTED; i++) {
+        OGRLayerH layer = GDALDatasetGetLayer(dataset, i);
+        od_buffer_printf(&names, "%s%s", i ? ", " : "", layer ? OGR_L_GetName(layer) : "?");
+    }
+    if (count > LAYERS_LISTED)
+        od_buffer_printf(&names, " and %d more", count - LAYERS_LISTED);
+    od_status status = count ? od_fail(error, "%s has no layer \"%s\"; set source.layer to one of: %s",
+                                       part->label, wanted, od_buffer_text(&names))
+                             : od_fail(error, "%s has no vector layer", part->label);
+    od_buffer_free(&names);
+    return status;
+}
+
+static od_status choose_layer(const od_policy *policy, const od_part *part, od_handle *handle,
+                              od_catch *catcher, od_error *error)
+{
+    const char *wanted = policy->source.layer ? policy->source.layer : policy->layer;
+    handle->layer = wanted ? layer_named(handle->dataset, wanted, catcher) : NULL;
+    if (!handle->layer && !policy->source.layer && GDALDatasetGetLayerCount(handle->dataset) == 1)
+        handle->layer = GDALDatasetGetLayer(handle->dataset, 0);
+    if (handle->layer || catcher->failed)
+        return OGRDELTA_OK;
+    return refuse_layers(part, handle->dataset, wanted ? wanted : "", error);
+}
+
+/* The statement from its first word on, or NULL if it is no query. OGR's own SQL has statements that write
+ * files even on a read-only dataset. */
+static const char *query_of(const char *sql)
+{
+    for (;;) {
+        sql += strspn(sql, " \t\r\n");
+        const char *end = STARTS_WITH(sql, "--") ? "\n" : STARTS_WITH(sql, "/*") ? "*/" : NULL;
+        if (!end || !strstr(sql, end))
+            break;
+        sql = strstr(sql, end) + strlen(end);
+    }
+    static const char *const starts[] = {"SELECT", "WITH", "VALUES", "TABLE", "("};
+    for (size_t i = 0; i < OD_COUNT(starts); i++)
+        if (STARTS_WITH_CI(sql, starts[i]))
+            return sql;
+    return NULL;
+}
+
+static void run(GDALDatasetH dataset, const char *statement)
+{
+    OGRLayerH result = GDALDatasetExecuteSQL(dataset, statement, NULL, NULL);
+    if (result)
+        GDALDatasetReleaseResultSet(dataset, result);
+}
+
+static od_status run_query(const od_policy *policy, const od_part *part, od_handle *handle,
+                           const od_catch *catcher, od_error *error)
+{
+    const char *query = query_of(policy->source.sql);
+    if (!query)
+        return od_fail_as(error, OGRDELTA_USAGE, "%s: source.sql must be a query, such as SELECT * FROM %s",
+                          od_policy_place(policy, "source.sql").text, policy->layer);
+    if (od_handle_is(handle, "PostgreSQL"))
+        run(handle->dataset, "SET default_transaction_read_only = on");
+    handle->from_sql = true;
+    handle->layer = GDALDatasetExecuteSQL(handle->dataset, query, NULL, NULL);
+    if (!handle->layer || catcher->failed)
+        return od_fail(error, "%s: source.sql fails on %s: %s", od_policy_place(policy, "source.sql").text,
+                       part->label, od_catch_reason(catcher, "it gives no result"));
+    return OGRDELTA_OK;
+}
+
+od_status od_handle_filter(od_opener *opener, const od_part *part, od_handle *handle, const char *bound,
+                           od_error *error)
+{
+    const char *where = opener->policy.source.where;
+    od_buffer both = {0};
+    if (where && bound)
+        od_buffer_printf(&both, "(%s\n) AND (%s)", where, bound); /* `where` may end in a comment */
+    od_catch catcher;
+    od_catch_begin(&catcher, &opener->warnings, part->label);
+    od_status status = od_buffer_check(&both, error);
+    const char *filter = !where ? bound : bound ? od_buffer_text(&both) : where;
+    if (OGR_L_SetAttributeFilter(handle->layer, filter) != OGRERR_NONE || catcher.failed)
+        status = od_fail(error, "%s: %s fails on %s: %s. It must use the delivery's own column names",
+                         od_policy_place(&opener->policy, where ? "source.where" : "incremental").text,
+                         where ? "source.where" : "the filter on incremental.column", part->label,
+                         od_catch_reason(&catcher, "the driver refuses it"));
+    OGR_L_ResetReading(handle->layer);
+    od_buffer_free(&both);
+    return od_catch_end(&catcher, status, error);
+}
+
+static od_status open_layer(od_opener *opener, const od_part *part, od_handle *handle, od_catch *catcher,
+                            od_error *error)
+{
+    OD_TRY(open_dataset(opener, part, handle, catcher, error));
+    /* Otherwise a scan of a large table starts wherever another one has got to. */
+    if (od_handle_is(handle, "PostgreSQL"))
+        run(handle->dataset, "SET synchronize_seqscans = off");
+    if (catcher->failed)
+        return OGRDELTA_OK;
+    OD_TRY(opener->policy.source.sql ? run_query(&opener->policy, part, handle, catcher, error)
+                                     : choose_layer(&opener->policy, part, handle, catcher, error));
+    /* Many drivers put off the real work, and its failures, until they are asked for the columns. */
+    if (handle->layer)
+        OGR_FD_GetFieldCount(OGR_L_GetLayerDefn(handle->layer));
+    return OGRDELTA_OK;
+}
+
+od_status od_handle_open(od_opener *opener, const od_part *part, od_handle *handle, od_error *error)
+{
+    *handle = (od_handle){0};
+    char **before = forbid_writing();
+    od_catch catcher;
+    od_catch_begin(&catcher, &opener->warnings, part->label);
+    od_status status = od_catch_end(&catcher, open_layer(opener, part, handle, &catcher, error), error);
+    restore_options(before);
+    if (status == OGRDELTA_OK && opener->policy.source.where)
+        status = od_handle_filter(opener, part, handle, NULL, error);
+    if (status != OGRDELTA_OK)
+        od_handle_close(handle);
+    return status;
+}
+
+static void close_dataset(od_handle *handle)
+{
+    if (handle->from_sql && handle->layer)
+        GDALDatasetReleaseResultSet(handle->dataset, handle->layer);
+    /* A pool may hand the session on to a client that writes. */
+    if (handle->from_sql && od_handle_is(handle, "PostgreSQL"))
+        run(handle->dataset, "RESET default_transaction_read_only");
+    if (handle->table)
+        od_table_file_close(handle->table);
+    else
+        GDALClose(handle->dataset);
+}
+
+void od_handle_close(od_handle *handle)
+{
+    if (handle->dataset) {
+        char **before = forbid_writing();
+        od_catch catcher;
+        od_catch_begin(&catcher, NULL, "");
+        close_dataset(handle);
+        od_catch_end(&catcher, OGRDELTA_OK, NULL);
+        restore_options(before);
+    }
+    od_sqlite_file_close(&handle->sqlite);
+    *handle = (od_handle){0};
+}

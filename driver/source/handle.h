@@ -1,0 +1,41 @@
+/* One part, open in GDAL, with its layer chosen and `where` or `sql` applied. */
+#ifndef OD_HANDLE_H
+#define OD_HANDLE_H
+
+#include "source/catch.h"
+#include "source/sqlite_file.h"
+#include "tabular/table.h"
+
+#include "source/delivery.h"
+
+/* What all parts are opened with. */
+typedef struct od_opener {
+    od_policy policy; /* a shallow copy, with the request's layer and open options laid over it */
+    od_strings drivers;
+    od_warnings warnings;
+} od_opener;
+
+/* Starts as {0}. One thread at a time may use it. */
+typedef struct od_handle {
+    GDALDatasetH dataset;
+    OGRLayerH layer;
+    od_table_file *table;
+    od_sqlite_file sqlite;
+    bool from_sql;
+} od_handle;
+
+/* It changes no file. After a failure the handle is closed. */
+od_status od_handle_open(od_opener *opener, const od_part *part, od_handle *handle, od_error *error);
+void od_handle_close(od_handle *handle);
+
+/* Whether the driver of that short name has it open. */
+bool od_handle_is(const od_handle *handle, const char *driver);
+
+/* Keeps the rows that pass both `source.where` and `bound`, which may be NULL, and goes back to the first. */
+od_status od_handle_filter(od_opener *opener, const od_part *part, od_handle *handle, const char *bound,
+                           od_error *error);
+
+/* Appends `name` as SQL quotes it: between two of `quote`, and with each inner one doubled. */
+void od_put_quoted(od_buffer *out, const char *name, char quote);
+
+#endif

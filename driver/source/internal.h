@@ -1,0 +1,188 @@
+/* What the files of this stage share. source.c opens the parts and columns.c links their columns to the
+ * schema. In a pass, scan.c hands parts to cursors, a method reads raw values, and cursor.c finishes them. */
+#ifndef OD_SOURCE_INTERNAL_H
+#define OD_SOURCE_INTERNAL_H
+
+#include <stdatomic.h>
+
+#include "source/handle.h"
+#include "source/shapefile.h"
+#include "source/source.h"
+#include "tabular/spelling.h"
+
+enum { OD_ORDER_BITS = 44, OD_MAX_PARTS = 1 << 20, OD_MAX_ROW_BYTES = 1 << 30 };
+
+typedef enum od_link_kind { OD_LINK_FIELD, OD_LINK_GEOMETRY, OD_LINK_FID } od_link_kind;
+
+/* Where a column of the schema comes from in one part. */
+typedef struct od_link {
+    od_link_kind kind;
+    int index;            /* among the layer's fields, or among its geometry fields */
+    size_t column;        /* in the schema */
+    od_column own;        /* as the part has it, under its own name, without a CRS */
+    int text_index;       /* the field of a table that a geometry is parsed from, or -1 */
+    const char *pipeline; /* moves a geometry to the policy's CRS, or NULL */
+    bool spelt;           /* in a scan: it is text, which the pass reads as another type */
+} od_link;
+
+typedef struct od_links {
+    od_link *items;
+    size_t count;
+} od_links;
+
+/* What is known of a part from opening it. */
+typedef struct od_input {
+    const od_part *part;
+    od_handle handle; /* open between passes only for the first few parts */
+    od_links links;
+    uint64_t stamp;
+    int64_t declared; /* how many rows the file says that it has, or -1 */
+    int64_t expected; /* for progress, or -1 */
+    bool empty_is_null, has_rows, is_geopackage;
+    int64_t row_offset;
+    od_shapefile shapefile;
+
+    /* Of the current pass. */
+    struct od_scan *scan;
+    atomic_int_least64_t rows;
+    bool filtered, exhausted;
+} od_input;
+
+/* One pass over one part. It lasts as long as cursors are on that part. */
+typedef struct od_scan {
+    od_source *source;
+    od_input *input;
+    pthread_mutex_t lock; /* guards starting, and then whatever the method wants it to */
+    unsigned users;       /* under the source's lock */
+    bool started;
+    od_error failure; /* of starting */
+
+    od_arena arena;
+    od_links eager, lazy;
+    od_links eager_fixes, lazy_fixes; /* those whose raw values may need more work */
+    od_speller *speller;
+
+    const struct od_method *method;
+    void *shared; /* the method's */
+} od_scan;
+
+struct od_source {
+    od_source_request request;
+    od_opener opener;
+    od_arena arena;
+    od_schema schema;
+    od_input *inputs;
+    const od_part **lacking; /* for each column */
+    char **config;           /* the thread-local options of the thread that opened it */
+    bool fast;
+
+    od_pass pass;
+    pthread_mutex_t lock;
+    size_t unclaimed, first_busy; /* parts */
+    bool cut_short;               /* a cursor left a part before its end */
+    atomic_uint_least64_t progress;
+};
+
+struct od_cursor {
+    od_source *source;
+    od_scan *scan; /* NULL between parts */
+    void *own;     /* the method's */
+    od_value *values;
+    od_arena arena; /* of the row */
+    int64_t fid;
+    uint64_t order; /* within the part */
+    bool filled;
+
+    od_handle spare; /* for od_cursor_ask */
+    OGRFeatureH asked;
+    struct od_mover *movers; /* for each column */
+    char **outer_config;
+};
+
+/* A way to get raw values out of a part. Each gives exactly what od_feature_method does. */
+typedef struct od_method {
+    /* Sets `scan->shared` if it can read this part in this pass. The input's handle is open. */
+    od_status (*start)(od_scan *scan, od_error *error);
+    void (*stop)(od_scan *scan);
+
+    /* `join` sets `cursor->own`. Whenever it has, `leave` is called. */
+    od_status (*join)(od_cursor *cursor, od_error *error);
+    void (*leave)(od_cursor *cursor);
+
+    /* Moves to this cursor's next row, and sets its `fid` and `order`. */
+    od_status (*step)(od_cursor *cursor, bool *found, od_error *error);
+
+    /* Sets the cursor's values for `scan->eager`, or for some of `scan->lazy`. */
+    od_status (*read)(od_cursor *cursor, const od_links *links, od_error *error);
+} od_method;
+
+extern const od_method od_feature_method;
+
+/* columns.c */
+
+/* Links the columns of the open part, and adds them to the schema. */
+od_status od_columns_link(od_source *source, od_input *input, od_error *error);
+
+/* Opens another handle on the part, and makes sure that the links fit it. */
+od_status od_input_open(od_source *source, const od_input *input, od_handle *handle, od_error *error);
+
+/* georeference.c */
+
+/* Starts as {0}. Parts mostly share one CRS, so it remembers the last answer. */
+typedef struct od_georeference {
+    const char *assumed, *target; /* source.crs and crs */
+    const char *last_from, *last_pipeline;
+} od_georeference;
+
+od_status od_georeference_init(od_source *source, od_georeference *reference, od_error *error);
+
+/* Sets the CRS of the geometry columns of the open, linked part, and the pipelines that lead there. Columns
+ * from `first_new` on came with this part. */
+od_status od_georeference_apply(od_source *source, od_georeference *reference, od_input *input,
+                                size_t first_new, od_error *error);
+
+/* damage.c */
+
+/* Looks at the open part for damage that reading would not show, and finds what it declares. */
+od_status od_damage_inspect(od_source *source, od_input *input, const od_files *files, od_error *error);
+
+/* After a pass. */
+od_status od_damage_count(const od_input *input, od_error *error);
+
+/* bound.c */
+
+/* A filter for the open part that drops only rows below the pass's `least`, or NULL. */
+const char *od_bound_filter(od_scan *scan);
+
+/* scan.c */
+
+/* Puts the cursor on a part that has rows left. If there is none, `cursor->scan` stays NULL. */
+od_status od_scan_join(od_cursor *cursor, od_error *error);
+void od_scan_leave(od_cursor *cursor, bool at_end);
+
+/* Counts rows that were taken from the part, blank ones too. */
+void od_scan_count(od_scan *scan, int64_t rows);
+
+/* Whether the part's handle stays open between passes. */
+bool od_input_is_kept(const od_source *source, const od_input *input);
+
+/* cursor.c */
+
+/* Puts the current row's place, and the column unless `link` is NULL, in front of the error's message. */
+od_status od_cursor_blame(const od_cursor *cursor, const od_link *link, od_status status, od_error *error);
+
+/* feature.c */
+
+/* Sets the cursor's value for the link from a feature of its part. */
+od_status od_feature_read(od_cursor *cursor, OGRFeatureH feature, const od_link *link, od_error *error);
+
+/* As od_feature_read, from the feature that GDAL has under the current row's FID. */
+od_status od_cursor_ask(od_cursor *cursor, const od_link *link, od_error *error);
+
+/* Whether a warning that came with the feature explains a missing geometry. If not, it is forgotten. */
+bool od_feature_lost_geometry(OGRFeatureH feature, od_catch *catcher);
+
+/* An od_survey whose context is a scan. */
+od_survey od_feature_survey;
+
+#endif

@@ -1,0 +1,172 @@
+/* Hands parts to cursors. Each takes the next part that nobody has; when there is none, it helps with one
+ * that still has rows. */
+#include <stdlib.h>
+
+#include "source/internal.h"
+
+enum { PARTS_KEPT_OPEN = 8, PROGRESS_STEPS = 1 << 16 };
+
+/* The fastest first. The last reads anything. */
+static const od_method *const methods[] = {&od_feature_method};
+
+bool od_input_is_kept(const od_source *source, const od_input *input)
+{
+    return input - source->inputs < PARTS_KEPT_OPEN;
+}
+
+static uint64_t steps_for(const od_input *input, int64_t rows)
+{
+    if (input->expected <= 0)
+        return 0;
+    return rows >= input->expected ? PROGRESS_STEPS
+                                   : (uint64_t)((double)rows / (double)input->expected * PROGRESS_STEPS);
+}
+
+void od_scan_count(od_scan *scan, int64_t rows)
+{
+    int64_t before = atomic_fetch_add(&scan->input->rows, rows);
+    atomic_fetch_add(&scan->source->progress,
+                     steps_for(scan->input, before + rows) - steps_for(scan->input, before));
+}
+
+double od_source_progress(od_source *source)
+{
+    size_t parts = source->request.part_count;
+    return parts ? (double)atomic_load(&source->progress) / PROGRESS_STEPS / (double)parts : 0;
+}
+
+static bool is_spelt(const od_pass *pass, const od_link *link)
+{
+    od_type type = pass->types ? pass->types[link->column] : OD_TYPE_UNSET;
+    return link->kind == OD_LINK_FIELD && link->own.type == OFTString &&
+           (type == OD_TYPE_NUMBER || type == OD_TYPE_DATETIME || type == OD_TYPE_BOOLEAN);
+}
+
+static od_status sort_links(od_scan *scan, od_error *error)
+{
+    const od_source *source = scan->source;
+    const od_input *input = scan->input;
+    od_links *lists[] = {&scan->eager, &scan->lazy, &scan->eager_fixes, &scan->lazy_fixes};
+    for (size_t i = 0; i < OD_COUNT(lists); i++)
+        if (!(lists[i]->items = od_arena_alloc(&scan->arena, input->links.count, sizeof(od_link))))
+            return od_no_memory(error);
+    bool any_spelt = false;
+    for (size_t i = 0; i < input->links.count; i++) {
+        od_link link = input->links.items[i];
+        bool eager = !source->pass.eager || source->pass.eager[link.column];
+        od_links *list = eager ? &scan->eager : &scan->lazy,
+                 *fixes = eager ? &scan->eager_fixes : &scan->lazy_fixes;
+        link.spelt = is_spelt(&source->pass, &link);
+        any_spelt |= link.spelt;
+        list->items[list->count++] = link;
+        if (link.spelt || link.pipeline || (input->empty_is_null && link.own.type == OFTString))
+            fixes->items[fixes->count++] = link;
+    }
+    if (!any_spelt)
+        return OGRDELTA_OK;
+    char separator = '\0';
+    if (input->handle.table)
+        separator = od_table_file_separator(input->handle.table);
+    return od_speller_new(&source->request.policy->source.dialect, separator, source->pass.types,
+                          source->schema.count, od_feature_survey, scan, &scan->speller, error);
+}
+
+static od_status start(od_scan *scan, od_error *error)
+{
+    od_input *input = scan->input;
+    if (!input->handle.dataset)
+        OD_TRY(od_input_open(scan->source, input, &input->handle, error));
+    OD_TRY(sort_links(scan, error));
+    for (size_t i = scan->source->fast ? 0 : OD_COUNT(methods) - 1; i < OD_COUNT(methods) && !scan->shared;
+         i++) {
+        scan->method = methods[i];
+        od_catch catcher;
+        od_catch_begin(&catcher, &scan->source->opener.warnings, input->part->label);
+        OD_TRY(od_catch_end(&catcher, scan->method->start(scan, error), error));
+    }
+    return OGRDELTA_OK;
+}
+
+static void finish(od_scan *scan)
+{
+    od_input *input = scan->input;
+    if (scan->shared)
+        scan->method->stop(scan);
+    if (!od_input_is_kept(scan->source, input))
+        od_handle_close(&input->handle);
+    atomic_fetch_add(&scan->source->progress, PROGRESS_STEPS - steps_for(input, atomic_load(&input->rows)));
+    od_speller_free(scan->speller);
+    od_arena_free(&scan->arena);
+    pthread_mutex_destroy(&scan->lock);
+    free(scan);
+}
+
+/* Under the source's lock. */
+static od_status claim(od_source *source, od_scan **scan, od_error *error)
+{
+    if (source->unclaimed < source->request.part_count) {
+        if (!(*scan = calloc(1, sizeof **scan)))
+            return od_no_memory(error);
+        **scan = (od_scan){.source = source, .input = &source->inputs[source->unclaimed++], .users = 1};
+        pthread_mutex_init(&(*scan)->lock, NULL);
+        (*scan)->input->scan = *scan;
+        return OGRDELTA_OK;
+    }
+    for (; source->first_busy < source->request.part_count; source->first_busy++) {
+        od_input *input = &source->inputs[source->first_busy];
+        if (input->scan && !input->exhausted) {
+            *scan = input->scan;
+            input->scan->users++;
+            break;
+        }
+    }
+    return OGRDELTA_OK;
+}
+
+od_status od_scan_join(od_cursor *cursor, od_error *error)
+{
+    od_source *source = cursor->source;
+    pthread_mutex_lock(&source->lock);
+    od_status status = claim(source, &cursor->scan, error);
+    pthread_mutex_unlock(&source->lock);
+    od_scan *scan = cursor->scan;
+    if (!scan)
+        return status;
+
+    pthread_mutex_lock(&scan->lock);
+    if (!scan->started)
+        scan->failure.status = start(scan, &scan->failure);
+    scan->started = true;
+    pthread_mutex_unlock(&scan->lock);
+    status = scan->failure.status;
+    if (status != OGRDELTA_OK)
+        od_error_set(error, status, "%s", scan->failure.message);
+    else
+        status = scan->method->join(cursor, error);
+    if (status != OGRDELTA_OK)
+        od_scan_leave(cursor, false);
+    return status;
+}
+
+void od_scan_leave(od_cursor *cursor, bool at_end)
+{
+    od_source *source = cursor->source;
+    od_scan *scan = cursor->scan;
+    if (cursor->own)
+        scan->method->leave(cursor);
+    OGR_F_Destroy(cursor->asked);
+    od_handle_close(&cursor->spare);
+    cursor->asked = NULL;
+    cursor->own = NULL;
+    cursor->scan = NULL;
+
+    pthread_mutex_lock(&source->lock);
+    source->cut_short |= !at_end;
+    scan->input->exhausted |= at_end;
+    bool last = --scan->users == 0;
+    if (last)
+        scan->input->scan = NULL;
+    pthread_mutex_unlock(&source->lock);
+    if (last)
+        finish(scan);
+}

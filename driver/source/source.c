@@ -1,0 +1,206 @@
+#include <cpl_conv.h>
+#include <cpl_string.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "source/internal.h"
+
+bool od_source_is_reading(void)
+{
+    return od_catch_is_active();
+}
+
+static bool has_option(const od_strings *options, const char *option)
+{
+    size_t size = strcspn(option, "=");
+    for (size_t i = 0; i < options->count; i++)
+        if (strcspn(options->items[i], "=") == size && EQUALN(options->items[i], option, size))
+            return true;
+    return false;
+}
+
+static void prepare_opener(od_source *source)
+{
+    const od_source_request *request = &source->request;
+    od_policy *policy = &source->opener.policy;
+    *policy = *request->policy;
+    if (request->layer)
+        policy->source.layer = request->layer;
+    const od_strings *layers[] = {&request->open_options, &request->policy->source.open_options};
+    policy->source.open_options = (od_strings){0};
+    for (size_t layer = 0; layer < OD_COUNT(layers); layer++)
+        for (size_t i = 0; i < layers[layer]->count; i++)
+            if (!has_option(&policy->source.open_options, layers[layer]->items[i]))
+                od_strings_add(&policy->source.open_options, &source->arena, layers[layer]->items[i]);
+    source->opener.drivers = request->drivers;
+}
+
+static od_status describe(od_source *source, od_georeference *reference, od_input *input,
+                          const od_files *files, od_error *error)
+{
+    const od_handle *handle = &input->handle;
+    size_t first_new = source->schema.count;
+    input->has_rows = handle->table && !handle->from_sql;
+    if (input->has_rows)
+        input->row_offset = od_table_file_row_offset(handle->table, handle->layer);
+    OD_TRY(od_damage_inspect(source, input, files, error));
+    OD_TRY(od_columns_link(source, input, error));
+    return od_georeference_apply(source, reference, input, first_new, error);
+}
+
+static od_status open_input(od_source *source, od_georeference *reference, od_input *input, od_error *error)
+{
+    od_status status;
+    od_arena scratch = {0};
+    od_files files = {0};
+    od_catch catcher;
+    od_catch_begin(&catcher, &source->opener.warnings, input->part->label);
+    OD_GOTO(od_files_list(input->part, &scratch, &files, error));
+    input->stamp = od_files_stamp(&files);
+    OD_GOTO(od_handle_open(&source->opener, input->part, &input->handle, error));
+    status = describe(source, reference, input, &files, error);
+cleanup:
+    if (!od_input_is_kept(source, input))
+        od_handle_close(&input->handle);
+    od_arena_free(&scratch);
+    return od_catch_end(&catcher, status, error);
+}
+
+static od_status find_lacking(od_source *source, od_error *error)
+{
+    size_t columns = source->schema.count;
+    size_t *parts_with = od_arena_alloc(&source->arena, columns, sizeof *parts_with);
+    source->lacking = od_arena_alloc(&source->arena, columns, sizeof(const od_part *));
+    if (!parts_with || !source->lacking)
+        return od_no_memory(error);
+    /* Each count stops at the first part that breaks the run. */
+    for (size_t part = 0; part < source->request.part_count; part++) {
+        const od_links *links = &source->inputs[part].links;
+        for (size_t i = 0; i < links->count; i++)
+            parts_with[links->items[i].column] += parts_with[links->items[i].column] == part;
+    }
+    for (size_t column = 0; column < columns; column++)
+        if (parts_with[column] < source->request.part_count)
+            source->lacking[column] = &source->request.parts[parts_with[column]];
+    return OGRDELTA_OK;
+}
+
+static od_status open_inputs(od_source *source, od_error *error)
+{
+    const od_source_request *request = &source->request;
+    od_georeference reference = {0};
+    prepare_opener(source);
+    OD_TRY(od_georeference_init(source, &reference, error));
+    source->inputs = od_arena_alloc(&source->arena, request->part_count, sizeof *source->inputs);
+    if (!source->inputs)
+        return od_no_memory(error);
+    for (size_t i = 0; i < request->part_count; i++) {
+        source->inputs[i].part = &request->parts[i];
+        OD_TRY(open_input(source, &reference, &source->inputs[i], error));
+    }
+    OD_TRY(find_lacking(source, error));
+    od_warnings_hand_on(&source->opener.warnings, request->warnings, request->arena);
+    return od_arena_check(&source->arena, error);
+}
+
+od_status od_source_open(const od_source_request *request, od_source **source, od_error *error)
+{
+    *source = NULL;
+    if (od_source_is_reading())
+        return od_fail(error,
+                       "%s: a delivery cannot lead to a policy; point source.path, or the VRT, at the data",
+                       request->policy->path);
+    if (request->part_count > OD_MAX_PARTS)
+        return od_fail(error, "%s: the delivery has more than %s files; narrow source.path",
+                       request->policy->path, od_grouped(OD_MAX_PARTS).text);
+    od_source *opened = calloc(1, sizeof *opened);
+    if (!opened)
+        return od_no_memory(error);
+    opened->request = *request;
+    opened->config = CPLGetThreadLocalConfigOptions();
+    opened->fast = CPLTestBoolean(CPLGetConfigOption("OGRDELTA_FAST_READ", "YES"));
+    pthread_mutex_init(&opened->lock, NULL);
+    pthread_mutex_init(&opened->opener.warnings.lock, NULL);
+    od_status status = open_inputs(opened, error);
+    if (status == OGRDELTA_OK)
+        *source = opened;
+    else
+        od_source_close(opened);
+    return status;
+}
+
+void od_source_close(od_source *source)
+{
+    if (!source)
+        return;
+    for (size_t i = 0; source->inputs && i < source->request.part_count; i++)
+        od_handle_close(&source->inputs[i].handle);
+    pthread_mutex_destroy(&source->lock);
+    pthread_mutex_destroy(&source->opener.warnings.lock);
+    CSLDestroy(source->config);
+    od_arena_free(&source->arena);
+    free(source);
+}
+
+const od_schema *od_source_schema(const od_source *source)
+{
+    return &source->schema;
+}
+
+const od_part *od_source_lacks(const od_source *source, size_t column)
+{
+    return source->lacking[column];
+}
+
+od_status od_source_begin(od_source *source, const od_pass *pass, od_error *error)
+{
+    for (size_t i = 0; i < source->request.part_count; i++) {
+        od_input *input = &source->inputs[i];
+        if (input->scan)
+            return od_fail(error, "%s: a cursor of the last pass is still open", input->part->label);
+        input->filtered = input->exhausted = false;
+        atomic_store(&input->rows, 0);
+    }
+    source->pass = *pass;
+    source->unclaimed = source->first_busy = 0;
+    source->cut_short = false;
+    atomic_store(&source->progress, 0);
+    return OGRDELTA_OK;
+}
+
+static od_status check_unchanged(const od_input *input, od_error *error)
+{
+    od_arena scratch = {0};
+    od_files files = {0};
+    od_catch catcher;
+    od_catch_begin(&catcher, NULL, input->part->label);
+    od_status status = od_files_list(input->part, &scratch, &files, error);
+    if (status == OGRDELTA_OK && od_files_stamp(&files) != input->stamp)
+        status =
+            od_fail(error, "%s changed while it was read; try again when it is complete", input->part->label);
+    od_arena_free(&scratch);
+    return od_catch_end(&catcher, status, error);
+}
+
+od_status od_source_end(od_source *source, od_error *error)
+{
+    od_warnings_hand_on(&source->opener.warnings, source->request.warnings, source->request.arena);
+    for (size_t i = 0; i < source->request.part_count; i++) {
+        const od_input *input = &source->inputs[i];
+        OD_TRY(check_unchanged(input, error));
+        if (source->cut_short || !input->exhausted || input->scan)
+            return od_fail(error, "%s was not read to its end", input->part->label);
+        OD_TRY(od_damage_count(input, error));
+    }
+    return OGRDELTA_OK;
+}
+
+od_place od_source_place(const od_source *source, uint32_t part, int64_t number)
+{
+    od_place place;
+    const od_input *input = &source->inputs[part];
+    snprintf(place.text, sizeof place.text, "%.900s, %s %" PRId64, input->part->label,
+             input->has_rows ? "row" : "feature", number);
+    return place;
+}
