@@ -1,0 +1,38 @@
+/* All the ways in which one text can be read as a number, a date or a truth value. These take any bytes. */
+#ifndef OD_READINGS_H
+#define OD_READINGS_H
+
+#include "base/buffer.h"
+
+/* The conventions that a writer may have followed. */
+enum { OD_POINT = 0, OD_COMMA = 1 };
+enum { OD_DAY_FIRST = 0, OD_MONTH_FIRST = 1, OD_YEAR_FIRST = 2 };
+enum { OD_CONVENTIONS = 3, OD_ANY_CONVENTION = 7, OD_READING_TEXT = 96 };
+
+typedef struct od_readings {
+    unsigned valid; /* a bit for each convention under which the text has a meaning */
+    bool dotted;    /* a date with points between its parts */
+    char text[OD_CONVENTIONS][OD_READING_TEXT]; /* that meaning, in the standard spelling */
+} od_readings;
+
+void od_number_readings(od_span text, od_readings *out);
+
+/* 26/12/25 is read year first only if `year_first` says that such dates occur. */
+void od_date_readings(od_span text, bool year_first, od_readings *out);
+
+/* "true" or "false" for a word that means so; else NULL. */
+const char *od_truth_reading(od_span text);
+
+/* The text that all of `conventions` give, or NULL if they differ or none is valid. */
+const char *od_readings_agree(const od_readings *readings, unsigned conventions);
+
+/* Copies `text` without outer blanks, in lower case, with ASCII for typographic digits, signs and blanks.
+ * False if it does not fit or holds a NUL. */
+bool od_plain_text(od_span text, char *out, size_t size);
+
+static inline bool od_is_digit(int byte)
+{
+    return byte >= '0' && byte <= '9';
+}
+
+#endif

@@ -1,0 +1,132 @@
+#include "tabular/sniff.h"
+
+#include <cpl_string.h>
+
+/* How well one separator reads the file. Earlier scores count first. */
+enum { NAMED_COLUMNS, LABELLED, EVEN_ROWS, WIDTH, SCORES };
+
+typedef struct trial {
+    od_layout layout;
+    size_t scores[SCORES];
+} trial;
+
+/* Excel's hint: a first line that reads sep=; */
+static char hinted_separator(od_span head)
+{
+    size_t at = head.size && head.data[0] == '"';
+    if (head.size < at + 5 || !EQUALN((const char *)head.data + at, "sep=", 4))
+        return 0;
+    char separator = (char)head.data[at + 4];
+    return separator && strchr(",;|\t :^~", separator) ? separator : 0;
+}
+
+static char declared_separator(const od_policy *policy)
+{
+    static const char *const names[] = {"COMMA", "SEMICOLON", "TAB", "SPACE", "PIPE"};
+    const char *option = od_open_option(policy, "SEPARATOR");
+    for (size_t i = 0; option && !policy->source.dialect.separator && i < OD_COUNT(names); i++)
+        if (EQUAL(option, names[i]))
+            return ",;\t |"[i];
+    return policy->source.dialect.separator;
+}
+
+/* Fills `rows` with od_cells_row, whose cells the arena owns. */
+static void split_head(od_span head, bool whole, od_syntax syntax, size_t most, od_buffer *rows,
+                       od_arena *arena)
+{
+    od_split split = {0};
+    while (head.size && OD_ITEM_COUNT(rows, od_cells_row) < most && !rows->failed &&
+           od_split_row(head, whole, syntax, &split) == OD_SPLIT_ROW) {
+        od_cells_row row = od_split_cells(&split);
+        od_span *cells = od_arena_alloc(arena, row.count, sizeof *cells);
+        for (size_t i = 0; cells && i < row.count; i++)
+            cells[i] = od_arena_span(arena, row.cells[i]);
+        od_put(rows, &(od_cells_row){cells, cells ? row.count : 0}, sizeof row);
+        head = (od_span){head.data + split.size, head.size - split.size};
+    }
+    arena->failed |= rows->failed || split.cells.failed || split.arena.failed;
+    od_split_free(&split);
+}
+
+/* Whether the header and the rows below it have a blank after each separator. A quoted cell has lost it. */
+static bool is_padded(const od_cells_row *rows, size_t count)
+{
+    size_t padded = 0, bare = 0;
+    for (size_t i = 0; i < count; i++) {
+        for (size_t j = 1; j < rows[i].count; j++) {
+            od_span cell = rows[i].cells[j];
+            if (cell.size && cell.data[0] == ' ')
+                padded++;
+            else if (cell.size && (i == 0 || !strpbrk((const char *)cell.data, ",;|\t\"\r\n")))
+                bare++;
+        }
+    }
+    return padded && !bare;
+}
+
+static trial judge(const od_policy *policy, od_layout layout, const od_cells_row *rows, size_t count,
+                   od_arena *arena)
+{
+    od_header header = layout.headless ? (od_header){0} : od_header_find(policy, rows, count, arena);
+    trial result = {.layout = layout};
+    if (header.row >= count)
+        return result;
+    od_cells_row names = rows[header.row];
+    result.layout.rows_before = layout.headless ? 0 : header.row + 1;
+    result.layout.width = names.count;
+    result.layout.syntax.padded = is_padded(rows + header.row, count - header.row);
+    result.scores[NAMED_COLUMNS] = header.matches;
+    result.scores[LABELLED] = od_cells_filled(names) < 2 ? 0 : 1 + od_cells_are_labels(names);
+    result.scores[WIDTH] = names.count;
+    for (size_t i = header.row; i < count; i++)
+        result.scores[EVEN_ROWS] += rows[i].count == names.count;
+    return result;
+}
+
+static bool beats(const trial *a, const trial *b)
+{
+    /* Labels alone do not make up for a separator that fits far fewer rows. */
+    if (a->scores[NAMED_COLUMNS] == b->scores[NAMED_COLUMNS] && a->scores[LABELLED] && b->scores[LABELLED]) {
+        if (a->scores[EVEN_ROWS] > 2 * b->scores[EVEN_ROWS] ||
+            b->scores[EVEN_ROWS] > 2 * a->scores[EVEN_ROWS])
+            return a->scores[EVEN_ROWS] > b->scores[EVEN_ROWS];
+    }
+    for (size_t i = 0; i < SCORES; i++)
+        if (a->scores[i] != b->scores[i])
+            return a->scores[i] > b->scores[i];
+    return false;
+}
+
+od_status od_sniff(const od_policy *policy, od_span head, bool whole, char usual, od_layout *layout,
+                   od_error *error)
+{
+    const char *headers = od_open_option(policy, "HEADERS");
+    const char *merge = od_open_option(policy, "MERGE_SEPARATOR");
+    char hint = hinted_separator(head), known = declared_separator(policy);
+    if (!known)
+        known = hint;
+    const char candidates[] = {(char)(known ? known : usual), ',', '\t', '|', ';'};
+    trial best = {0};
+    bool failed = false;
+    for (size_t i = 0; i < (known ? 1 : sizeof candidates); i++) {
+        if (i && candidates[i] == candidates[0])
+            continue;
+        od_arena arena = {0};
+        od_buffer rows = {0};
+        od_layout tried = {.syntax = {.separator = candidates[i], .merged = merge && CPLTestBoolean(merge)},
+                           .headless = headers && !CPLTestBoolean(headers)};
+        split_head(head, whole, tried.syntax, OD_HEAD_ROWS + (size_t)policy->source.dialect.header_row, &rows,
+                   &arena);
+        if (hint && rows.size && !tried.headless)
+            OD_ITEMS(&rows, od_cells_row)->count = 0;
+        trial result =
+            judge(policy, tried, OD_ITEMS(&rows, od_cells_row), OD_ITEM_COUNT(&rows, od_cells_row), &arena);
+        if (i == 0 || beats(&result, &best))
+            best = result;
+        failed |= arena.failed;
+        od_buffer_free(&rows);
+        od_arena_free(&arena);
+    }
+    *layout = best.layout;
+    return failed ? od_no_memory(error) : OGRDELTA_OK;
+}
