@@ -6,13 +6,27 @@
 #include <string.h>
 #include <strings.h>
 
-/* Replaces [start, end) by at most three asterisks, and returns what follows them. */
-static char *mask(char *start, char *end)
+/* Shortens a text in place, in one pass from left to right. */
+typedef struct eraser {
+    char *out;        /* where the next kept byte goes */
+    const char *rest; /* the first byte that is neither kept nor masked yet */
+} eraser;
+
+static void keep(eraser *text, size_t size)
+{
+    memmove(text->out, text->rest, size);
+    text->out += size;
+    text->rest += size;
+}
+
+/* Replaces [start, end) by at most three asterisks. What follows `end` stays where it is. */
+static void mask(eraser *text, const char *start, const char *end)
 {
     size_t stars = end - start < 3 ? (size_t)(end - start) : 3;
-    memset(start, '*', stars);
-    memmove(start + stars, end, strlen(end) + 1);
-    return start + stars;
+    keep(text, (size_t)(start - text->rest));
+    memset(text->out, '*', stars);
+    text->out += stars;
+    text->rest = end;
 }
 
 /* Where a value ends: at its closing quote or brace, else at the first of `stops`. */
@@ -31,6 +45,7 @@ static void redact_settings(char *text)
     static const char *const secrets[] = {"password", "passwd",     "pwd",       "token", "secret", "apikey",
                                           "api_key",  "access_key", "signature", "&sig",  "?sig"};
     for (size_t i = 0; i < OD_COUNT(secrets); i++) {
+        eraser erased = {text, text};
         for (char *at = text; (at = strcasestr(at, secrets[i])) != NULL;) {
             bool in_query = at > text && (strchr("?&", at[-1]) || strchr("?&", at[0]));
             at += strlen(secrets[i]);
@@ -38,21 +53,29 @@ static void redact_settings(char *text)
             if (*at != '=')
                 continue;
             at += 1 + strspn(at + 1, " ");
-            at = mask(at, value_end(at, in_query ? " \t\n&" : " \t\n"));
+            char *end = value_end(at, in_query ? " \t\n&" : " \t\n");
+            mask(&erased, at, end);
+            at = end;
         }
+        keep(&erased, strlen(erased.rest) + 1);
     }
 }
 
 /* Masks the password in <prefix>user<separator>password@host. */
 static void redact_logins(char *text, const char *prefix, char separator, const char *stops)
 {
+    eraser erased = {text, text};
     for (char *at = text; (at = strcasestr(at, prefix)) != NULL;) {
         at += strlen(prefix);
-        char *host = memrchr(at, '@', strcspn(at, stops));
+        size_t size = strcspn(at, stops);
+        char *host = memrchr(at, '@', size);
         char *password = host ? memchr(at, separator, (size_t)(host - at)) : NULL;
         if (password)
-            at = mask(password + 1, host);
+            mask(&erased, password + 1, host);
+        /* The last character may be the colon of the next "://". */
+        at += size - (size > 0);
     }
+    keep(&erased, strlen(erased.rest) + 1);
 }
 
 void od_redact(char *text)

@@ -237,6 +237,8 @@ static void set_list(OGRFeatureH feature, int index, OGRFieldType type, od_span 
         const char *text = item.tag == OD_TEXT ? od_arena_copy(&texts, item.bytes) : "";
         if (type == OFTStringList)
             od_put(array, &text, sizeof text);
+        else if (type == OFTIntegerList)
+            od_put(array, &(int){(int)integer}, sizeof(int));
         else
             od_put(array, type == OFTRealList ? (const void *)&real : &integer, 8);
     }
@@ -248,6 +250,8 @@ static void set_list(OGRFeatureH feature, int index, OGRFieldType type, od_span 
         OGR_F_SetFieldStringList(feature, index, OD_ITEMS(array, char *));
     else if (type == OFTRealList)
         OGR_F_SetFieldDoubleList(feature, index, count, OD_ITEMS(array, double));
+    else if (type == OFTIntegerList) /* GDAL's own narrowing leaves an empty list unset */
+        OGR_F_SetFieldIntegerList(feature, index, count, OD_ITEMS(array, int));
     else
         OGR_F_SetFieldInteger64List(feature, index, count, OD_ITEMS(array, GIntBig));
     od_arena_free(&texts);
