@@ -100,7 +100,8 @@ static od_status read_file(const char *path, od_buffer *bytes, od_error *error)
     if (!room)
         return od_no_memory(error);
     VSIStatBufL status;
-    if (VSIStatExL(path, &status, VSI_STAT_NATURE_FLAG) == 0 && VSI_ISDIR(status.st_mode))
+    bool known = VSIStatL(path, &status) == 0;
+    if (known && VSI_ISDIR(status.st_mode))
         return od_fail_as(error, OGRDELTA_USAGE, "%s: this is a folder; name the policy file", path);
     errno = 0;
     VSILFILE *file = VSIFOpenL(path, "rb");
@@ -108,7 +109,10 @@ static od_status read_file(const char *path, od_buffer *bytes, od_error *error)
         return od_fail_as(error, OGRDELTA_USAGE, "%s: cannot open the policy (%s); check its path", path,
                           VSIStrerror(errno ? errno : ENOENT));
     bytes->size = VSIFReadL(room, 1, OD_POLICY_MAX_BYTES + 1, file);
-    bool whole = bytes->size > OD_POLICY_MAX_BYTES || VSIFEofL(file);
+    /* A policy that is cut short may still be valid. A member of an archive does not always report its end.
+     */
+    bool whole =
+        bytes->size > OD_POLICY_MAX_BYTES || (known ? bytes->size >= (size_t)status.st_size : VSIFEofL(file));
     (void)VSIFCloseL(file);
     return whole ? OGRDELTA_OK
                  : od_fail(error, "%s: cannot read the policy to its end; check the file", path);
