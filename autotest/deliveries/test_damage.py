@@ -136,8 +136,8 @@ def test_an_error_page_in_place_of_the_delivery(project):
 
 def test_a_database_that_fails_in_mid_read(project, database):
     database.sql(
-        "CREATE VIEW things AS SELECT i AS id, 1 / (i - 1500) AS v, ST_Point(i, 0, 25832)::geometry(Point, 25832)"
-        " FROM generate_series(1, 2000) i"
+        "CREATE VIEW things AS SELECT i AS id, 1 / (i - 1500) AS v, "
+        "ST_Point(i, 0, 25832)::geometry(Point, 25832) FROM generate_series(1, 2000) i"
     )
     project.policy(source=database.ogr)
     assert_mentions(project.refusal(ACCEPT="YES"), "division by zero")

@@ -79,7 +79,7 @@ def test_an_unreadable_value_names_row_column_and_value(project, kind, good, bad
 
 def test_a_column_without_values_has_no_type_yet(project):
     project.deliver_text(
-        '{"type": "FeatureCollection", "features": [{"type": "Feature", "properties": {"id": 1, "v": null}}]}',
+        '{"type": "Feature", "geometry": null, "properties": {"id": 1, "v": null}}',
         format="geojson",
     )
     project.policy(hash={"geometry": {"method": "none", "grid_size": None}})
