@@ -60,7 +60,7 @@ static bool mask_scalar(const od_node *node, od_buffer *out)
     size_t size = strlen(node->text);
     out->size = 0;
     put_masked(out, node->secret ? od_span_of("***") : od_span_of(node->text));
-    if (!od_span_equal(od_buffer_span(out), (od_span){(const uint8_t *)node->text, size}))
+    if (strcmp(od_buffer_text(out), node->text) != 0)
         return true;
     od_put(out, node->text + size, node->size - size);
     return false;
@@ -84,7 +84,20 @@ static od_span take_characters(od_reader *text, size_t count)
     for (; count && size < text->left; count--)
         for (size++; size < text->left && (text->at[size] & 0xC0) == 0x80;)
             size++;
-    return (od_span){od_get(text, size), size};
+    const uint8_t *start = od_get(text, size);
+    return (od_span){start, start ? size : 0};
+}
+
+/* What lies between scalars. An open quote in a comment must not swallow the lines after it. */
+static void put_gap(od_buffer *out, od_span gap)
+{
+    while (gap.size) {
+        const uint8_t *end = memchr(gap.data, '\n', gap.size);
+        size_t size = end ? (size_t)(end - gap.data) : gap.size, step = size + (end != NULL);
+        put_masked(out, (od_span){gap.data, size});
+        od_put_text(out, end ? "\n" : "");
+        gap = (od_span){gap.data + step, gap.size - step};
+    }
 }
 
 /* Writes `value` in place of the scalar, whose spelling in the file is `written`. */
@@ -108,7 +121,7 @@ const char *od_tree_masked_text(const od_tree *tree, od_span text, od_arena *are
     for (const od_node *node = tree->first_scalar; node; node = node->next) {
         if (!node->size || node->start < position)
             continue;
-        put_masked(&out, take_characters(&rest, node->start - position));
+        put_gap(&out, take_characters(&rest, node->start - position));
         od_span written = take_characters(&rest, node->end - node->start);
         position = node->end;
         if (mask_scalar(node, &value))
@@ -116,7 +129,7 @@ const char *od_tree_masked_text(const od_tree *tree, od_span text, od_arena *are
         else
             od_put(&out, written.data, written.size);
     }
-    put_masked(&out, (od_span){rest.at, rest.left});
+    put_gap(&out, (od_span){rest.at, rest.left});
     arena->failed |= out.failed || value.failed;
     const char *masked = od_arena_copy(arena, od_buffer_span(&out));
     od_buffer_free(&out);

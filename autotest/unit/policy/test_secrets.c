@@ -16,6 +16,7 @@ static void the_text_is_masked_and_still_a_policy(void **state)
         BASE "source:\n  open_options:\n    HEADERS: 'Authorization: Bearer hunter2'",
         BASE "source:\n  layer: &p hunter2\n  open_options: {<<: {API_KEY: *p}}",
         BASE "# source: PG:password=hunter2",
+        BASE "# password='hunter2",
         BASE "source:\n  open_options:\n    # PASSWORD: my hunter2\n    A: b"};
     for (size_t i = 0; i < OD_COUNT(cases); i++) {
         od_arena arena = {0};
