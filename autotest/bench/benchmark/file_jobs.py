@@ -1,0 +1,131 @@
+"""The jobs whose source is a file."""
+
+import sys
+from collections.abc import Iterator
+from itertools import product
+from pathlib import Path
+
+from osgeo import ogr
+
+from benchmark.data import FORMATS, generator
+from benchmark.parcels import Export, Layer
+from benchmark.table import Row, megabytes, timed
+from benchmark.timing import Task, once, race, warm
+from benchmark.truth import Truth
+from benchmark.workspace import Bench, Workspace, plain_copy, plain_read, shapefile_names
+
+SECOND_WEEKS = {
+    f"{'shuffled' if shuffled else 'in order'}, {'dense FIDs' if dense else 'FIDs with gaps'}": Export(
+        2, shuffled, dense
+    )
+    for shuffled, dense in product([False, True], repeat=2)
+}
+
+
+def after_first_week(bench: Bench, layer: Layer | None = None) -> Workspace:
+    space = Workspace(bench, layer)
+    space.commit(bench.data(layer).delivery(Export(1)))
+    return space
+
+
+def in_reads(bench: Bench, work: str, task: Task, delivery: Path, truth: Truth, at_most: float | None) -> Row:
+    read, cost = race([plain_read(delivery, truth.rows), task], bench.repeats)
+    return timed(work, cost, read, "plain reads", at_most=at_most, features=truth.rows)
+
+
+def status(bench: Bench) -> Iterator[Row]:
+    space, truth = after_first_week(bench), bench.data().truth(2)
+    for name, export in SECOND_WEEKS.items():
+        delivery = bench.data().delivery(export)
+        once(space.export(delivery, truth))  # status prints only counts, so this checks the keys
+        space.restore()
+        task = Task(["ogrdelta", "status", space.policy, "-source", delivery, "-json"], truth.check_counts)
+        yield in_reads(bench, f"`ogrdelta status`, {name}", task, delivery, truth, 0.7)
+
+
+def weekly(bench: Bench) -> Iterator[Row]:
+    space, truth = after_first_week(bench), bench.data().truth(2)
+    for name, export in SECOND_WEEKS.items():
+        delivery = bench.data().delivery(export)
+        yield in_reads(bench, f"Weekly run, {name}", space.export(delivery, truth), delivery, truth, 1.0)
+
+
+def from_format(extension: str, bench: Bench) -> Iterator[Row]:
+    name, options = FORMATS[extension]
+    if not ogr.GetDriverByName(options[1]):
+        print(f"left out: this GDAL has no {name} driver", file=sys.stderr)
+        return
+    data = bench.data()
+    space = Workspace(bench, source={"rename": shapefile_names()}) if extension == "shp" else Workspace(bench)
+    space.commit(data.delivery(Export(1), extension))
+    delivery, truth = data.delivery(Export(2), extension), data.truth(2)
+    yield in_reads(bench, f"Weekly run from {name}", space.export(delivery, truth), delivery, truth, 1.3)
+
+
+def grid(bench: Bench) -> Iterator[Row]:
+    space = after_first_week(bench)
+    for week, work, at_most in (2, "Week of a move to FileGDB's grid", None), (3, "The week after it", 2.0):
+        delivery, truth = bench.data().delivery(Export(week, on_grid=True)), bench.data().truth(week)
+        yield in_reads(bench, work, space.export(delivery, truth), delivery, truth, at_most)
+        space.save()
+
+
+def first(bench: Bench) -> Iterator[Row]:
+    delivery, truth = bench.data().delivery(Export(1)), bench.data().truth(1)
+    tasks = [plain_copy(bench, delivery, truth.rows), Workspace(bench).export(delivery, truth)]
+    copy, cost = race(tasks, bench.repeats)
+    yield timed("First run", cost, copy, "ogr2ogr copies", at_most=1.5, features=truth.rows)
+
+
+def scale(bench: Bench) -> Iterator[Row]:
+    tasks = []
+    for layer in Layer(bench.count), Layer(10 * bench.count):
+        data = bench.data(layer)
+        data.delivery(Export(1))
+        delivery, truth = data.delivery(Export(2)), data.truth(2)
+        generator.cache_clear()  # its memory is needed for the page cache
+        task = after_first_week(bench, layer).export(delivery, truth)
+        tasks.append(_with_warm(task, delivery))
+    small, large = race(tasks, bench.repeats)
+    work, unit = f"Weekly run, {10 * bench.count:,} features", f"times that of {bench.count:,}"
+    yield timed(work, large, small, unit, at_most=11, features=truth.rows)
+
+
+def _with_warm(task: Task, delivery: Path) -> Task:
+    """Copying a large store may push the delivery out of the page cache."""
+
+    def prepare() -> None:
+        task.prepare()
+        warm(delivery)
+
+    return Task(task.command, task.check, prepare)
+
+
+def store(bench: Bench) -> Iterator[Row]:
+    data = bench.data()
+    delivery, truth = data.delivery(Export(2)), data.truth(2)
+    for keep in "features", "hashes":
+        space = Workspace(bench, store={"keep": keep})
+        space.commit(data.delivery(Export(1)))
+        once(space.export(delivery, truth))
+        work, size, source = (
+            f"Store after two runs, `keep: {keep}`",
+            space.store_bytes(),
+            delivery.stat().st_size,
+        )
+        if keep == "features":
+            yield Row(work, megabytes(size), megabytes(source), size / source, "of the source", at_most=1)
+        else:
+            yield Row(work, megabytes(size), "", size / truth.rows, "bytes a feature", at_most=100)
+
+
+def shapes(bench: Bench) -> Iterator[Row]:
+    layers = {
+        "lines of 10,000 vertices": Layer(max(10, bench.count // 1000), vertices=10_000, lines=True),
+        "polygons of 100,000 vertices": Layer(max(10, bench.count // 10_000), vertices=100_000),
+        "rows of 200 columns": Layer(max(10, bench.count // 20), more_columns=194),
+    }
+    for name, layer in layers.items():
+        delivery, truth = bench.data(layer).delivery(Export(2)), bench.data(layer).truth(2)
+        task = after_first_week(bench, layer).export(delivery, truth)
+        yield in_reads(bench, f"Weekly run, {layer.count:,} {name}", task, delivery, truth, None)

@@ -1,0 +1,23 @@
+/* The benchmark's unit of time: reads every feature of a dataset's first layer, and prints their number. */
+#include <gdal.h>
+#include <ogr_api.h>
+#include <stdio.h>
+
+int main(int argc, char **argv)
+{
+    if (argc != 2) {
+        (void)fputs("usage: plain_read DATASET\n", stderr);
+        return 2;
+    }
+    GDALAllRegister();
+    GDALDatasetH dataset = GDALOpenEx(argv[1], GDAL_OF_VECTOR | GDAL_OF_VERBOSE_ERROR, NULL, NULL, NULL);
+    OGRLayerH layer = dataset ? GDALDatasetGetLayer(dataset, 0) : NULL;
+    if (!layer)
+        return 1;
+    long long count = 0;
+    for (OGRFeatureH feature; (feature = OGR_L_GetNextFeature(layer)) != NULL; count++)
+        OGR_F_Destroy(feature);
+    GDALClose(dataset);
+    printf("%lld\n", count);
+    return CPLGetLastErrorType() >= CE_Failure;
+}
