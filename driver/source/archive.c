@@ -171,6 +171,8 @@ od_status od_archive_check(od_archive kind, const char *path, const char *label,
 {
     /* Hashes of roots that passed, as a viewer opens one delivery many times. */
     static _Atomic uint64_t passed[256];
+    if (!od_path_exists(path))
+        return od_fail(error, "%s: the archive cannot be reached; check source.path", label);
     const char *root = od_archive_root(kind, path, arena);
     uint64_t hash = XXH64(root, strlen(root), 0);
     _Atomic uint64_t *slot = &passed[hash % OD_COUNT(passed)];

@@ -195,11 +195,19 @@ static od_status find_beside_policy(search *s, const char **path)
     return status;
 }
 
+/* A link to a zip file often ends in a query. */
+static od_archive archive_kind(search *s, const char *path)
+{
+    const char *bare = od_arena_printf(s->arena, "%.*s", (int)strcspn(path, "?"), path);
+    bool link = od_path_is_url(path) && od_archive_holder(path, s->arena) == path;
+    return link && od_archive_kind(bare) == OD_ZIP ? OD_ZIP : od_archive_kind(path);
+}
+
 /* Turns an archive into the dataset inside it. */
 static od_status unwrap(search *s, match *item)
 {
     if (od_path_is_url(item->path) && !STARTS_WITH(item->path, "/vsi")) {
-        if (od_archive_kind(item->path) == OD_NO_ARCHIVE)
+        if (archive_kind(s, item->path) == OD_NO_ARCHIVE)
             return OGRDELTA_OK;
         item->path = od_arena_printf(s->arena, "/vsicurl/%s", item->path);
         VSICurlPartialClearCache(item->path);
@@ -207,7 +215,7 @@ static od_status unwrap(search *s, match *item)
     od_archive kind = item->archive;
     for (int depth = 0; depth < DEEPEST_ARCHIVE && kind != OD_GZIP; depth++) {
         if (kind == OD_NO_ARCHIVE) {
-            kind = od_archive_kind(item->path);
+            kind = archive_kind(s, item->path);
             if (kind == OD_NO_ARCHIVE || od_path_is_folder(item->path))
                 break;
             OD_TRY(od_archive_check(kind, item->path, item->label, s->arena, s->error));
