@@ -85,7 +85,7 @@ def main() -> int:
             try:
                 for row in JOBS[name](Bench(options.count, options.repeats, data, Path(scratch))):
                     print(row, flush=True)
-            except RuntimeError as error:
+            except (RuntimeError, OSError) as error:
                 print(table.failure(name), flush=True)
                 print(f"{name}: {error}", file=sys.stderr)
                 failed = True

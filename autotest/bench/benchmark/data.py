@@ -17,7 +17,10 @@ from benchmark.truth import Truth
 FORMATS = {
     "shp": ("Shapefile", ["-f", "ESRI Shapefile", "-lco", "RESIZE=YES"]),
     "fgb": ("FlatGeobuf", ["-f", "FlatGeobuf", "-lco", "SPATIAL_INDEX=NO"]),
-    "csv": ("CSV", ["-f", "CSV", "-lco", "GEOMETRY=AS_WKT", "-lco", "CREATE_CSVT=YES"]),
+    "csv": (
+        "CSV",
+        ["-f", "CSV", "-lco", "GEOMETRY=AS_WKT", "-lco", "GEOMETRY_NAME=WKT", "-lco", "CREATE_CSVT=YES"],
+    ),
     "parquet": ("Parquet", ["-f", "Parquet"]),
 }
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from itertools import product
 from pathlib import Path
 
-from osgeo import ogr
+from osgeo import gdal
 
 from benchmark.data import FORMATS, generator
 from benchmark.parcels import Export, Layer
@@ -52,7 +52,8 @@ def weekly(bench: Bench) -> Iterator[Row]:
 
 def from_format(extension: str, bench: Bench) -> Iterator[Row]:
     name, options = FORMATS[extension]
-    if not ogr.GetDriverByName(options[1]):
+    gdal.UseExceptions()
+    if not gdal.GetDriverByName(options[1]):
         print(f"left out: this GDAL has no {name} driver", file=sys.stderr)
         return
     data = bench.data()
