@@ -6,7 +6,7 @@
 
 #include "tabular/setting.h"
 
-/* `keep` is the value for KEEP_GEOM_COLUMNS. A `probe` detects no types. */
+/* `keep` is the value for KEEP_GEOM_COLUMNS. A `probe` is shown no rows, so it detects no types. */
 static GDALDatasetH open_with_gdal(od_csv *csv, const od_policy *policy, const char *path, bool keep,
                                    bool probe)
 {
@@ -23,8 +23,9 @@ static GDALDatasetH open_with_gdal(od_csv *csv, const od_policy *policy, const c
     options = CSLSetNameValue(options, "HEADERS", "YES");
     options = CSLSetNameValue(options, "KEEP_GEOM_COLUMNS", keep ? "YES" : "NO");
     od_setting columns = od_setting_push("OGR_CSV_MAX_FIELD_COUNT", CPLSPrintf("%d", OD_MOST_COLUMNS));
-    GDALDatasetH dataset = GDALOpenEx(od_arena_printf(&csv->arena, "CSV:%s", path), GDAL_OF_VECTOR, drivers,
-                                      (const char *const *)options, NULL);
+    GDALDatasetH dataset =
+        GDALOpenEx(od_arena_printf(&csv->arena, "CSV:%s", path), GDAL_OF_VECTOR | GDAL_OF_INTERNAL, drivers,
+                   (const char *const *)options, NULL);
     od_setting_pop(columns);
     CSLDestroy(options);
     return dataset;
@@ -95,8 +96,7 @@ static od_status learn_types(od_csv *csv, const od_policy *policy, od_error *err
         OGRFieldDefnH field = index < 0 ? NULL : OGR_FD_GetFieldDefn(definition, index);
         if (!field || (csv->types[i] = converted_type(field)) == OD_TYPE_UNSET)
             continue;
-        const char *name = od_renamed(policy, column->name);
-        od_rule rule = od_policy_rule(policy, name, od_strings_find_name(&policy->attributes, name) >= 0);
+        od_rule rule = od_rule_for(policy, column->name);
         for (size_t j = 0; j < rule.null_values.count; j++)
             od_strings_add(&column->nulls, &csv->arena, rule.null_values.items[j]);
         column->whole = OGR_Fld_GetType(field) != OFTReal;
@@ -126,8 +126,7 @@ static od_status read_header(od_csv *csv, od_rows *rows, od_error *error)
     }
     od_syntax syntax = csv->layout.syntax;
     csv->clean = rows->decoder.form == OD_UTF8 && csv->layout.rows_before == 1 && rows->split.lines == 1 &&
-                 !rows->split.irregular && !syntax.padded && !syntax.merged &&
-                 (csv->layout.width > 1 || syntax.separator == ',');
+                 !rows->split.irregular && !syntax.padded && !syntax.merged && csv->layout.width > 1;
     return od_arena_check(&csv->arena, error);
 }
 

@@ -112,6 +112,39 @@ static od_status check_cells(checker *check, od_cells_row row, od_error *error)
     return OGRDELTA_OK;
 }
 
+/* The one cut inside a last cell that shows: WKT such as POINT (1 2 with no bracket behind it. */
+static bool is_cut_geometry(od_span cell)
+{
+    static const char *const starts[] = {"POINT", "LINESTRING", "POLYGON", "MULTI", "GEOMETRYCOLLECTION"};
+    const uint8_t *open = memchr(cell.data, '(', cell.size);
+    if (!open || memchr(open, ')', cell.size - (size_t)(open - cell.data)))
+        return false;
+    for (size_t i = 0; i < OD_COUNT(starts); i++)
+        if (cell.size > strlen(starts[i]) && memcmp(cell.data, starts[i], strlen(starts[i])) == 0)
+            return true;
+    return false;
+}
+
+static od_status check_last_row(const checker *check, od_cells_row row, od_error *error)
+{
+    size_t whole = row.count - is_cut_geometry(row.cells[row.count - 1]);
+    if (whole >= check->named)
+        return OGRDELTA_OK;
+    return od_fail(error,
+                   "%s, line %" PRId64 ": the file ends inside a row, after %zu of %zu cells, so it is cut; "
+                   "get a whole copy",
+                   check->csv->path, check->rows->line, whole, check->named);
+}
+
+/* Words in a column of numbers are best explained by the footer that they are part of. */
+static od_status check_footer_cells(checker *check, od_cells_row row, od_error *error)
+{
+    od_csv *csv = check->csv;
+    if (check->footer.kind == OD_FOOTER_COUNT || check_cells(check, row, NULL) == OGRDELTA_OK)
+        return OGRDELTA_OK;
+    return od_footer_check(&check->footer, &(od_policy){0}, csv->path, "line", &csv->end_row, error);
+}
+
 static od_status check_row(checker *check, od_cells_row row, od_error *error)
 {
     od_csv *csv = check->csv;
@@ -128,16 +161,11 @@ static od_status check_row(checker *check, od_cells_row row, od_error *error)
                        ": the row has %zu cells and the header %zu; put quotes around a value "
                        "that holds the separator, or set source.separator or source.header_row",
                        csv->path, rows->line, reach, check->named);
-    if (!rows->split.ended && reach && row.count < check->named && !check->footer.kind)
-        return od_fail(error,
-                       "%s, line %" PRId64
-                       ": the file ends inside a row, after %zu of %zu cells, so it is cut; "
-                       "get a whole copy",
-                       csv->path, rows->line, row.count, check->named);
-    bool counted = check->footer.kind == OD_FOOTER_COUNT;
-    if (check->footer.kind && !counted && csv->speller && check_cells(check, row, NULL) != OGRDELTA_OK)
-        return od_footer_check(&check->footer, &(od_policy){0}, csv->path, "line", &csv->end_row, error);
-    return (check->unnamed || csv->speller) && !counted ? check_cells(check, row, error) : OGRDELTA_OK;
+    if (check->footer.kind)
+        return check_footer_cells(check, row, error);
+    if (!rows->split.ended && reach)
+        OD_TRY(check_last_row(check, row, error));
+    return check->unnamed || csv->speller ? check_cells(check, row, error) : OGRDELTA_OK;
 }
 
 static od_status check_rows(checker *check, od_error *error)

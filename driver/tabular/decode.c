@@ -81,6 +81,8 @@ static od_status read_chunk(od_decoder *decoder, od_buffer *out, bool *last, od_
     GUInt32 errors = CPLGetErrorCounter();
     CPLPushErrorHandler(CPLQuietErrorHandler);
     size_t size = VSIFReadL(at, 1, CHUNK, decoder->file);
+    if (size && size < CHUNK) /* in a zip file, only a read that gets nothing marks the end */
+        size += VSIFReadL(at + size, 1, CHUNK - size, decoder->file);
     CPLPopErrorHandler();
     out->size += size;
     *last = size < CHUNK;

@@ -51,12 +51,16 @@ static wording read_words(od_span cell)
     return found;
 }
 
+/* A count such as "2 rows" is a number too. */
 static bool rest_are_numbers(od_cells_row row, size_t first)
 {
     od_readings readings;
     for (size_t i = first + 1; i < row.count; i++) {
         od_number_readings(row.cells[i], &readings);
-        if (!readings.valid && od_trim(row.cells[i]).size)
+        if (readings.valid || od_trim(row.cells[i]).size == 0)
+            continue;
+        wording words = read_words(row.cells[i]);
+        if (words.strangers || !words.rows)
             return false;
     }
     return true;

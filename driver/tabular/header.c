@@ -51,6 +51,13 @@ const char *od_renamed(const od_policy *policy, const char *name)
     return place < 0 ? name : policy->source.rename_to.items[place];
 }
 
+od_rule od_rule_for(const od_policy *policy, const char *name)
+{
+    name = od_renamed(policy, name);
+    bool hashed = od_strings_find_name(&policy->attributes, name) >= 0;
+    return policy->details ? od_policy_rule(policy, name, hashed) : (od_rule){0};
+}
+
 bool od_query_mentions(const od_policy *policy, const char *word)
 {
     return (policy->source.where && strcasestr(policy->source.where, word)) ||

@@ -28,6 +28,9 @@ const char *od_header_stand_in(const od_strings *names, size_t column, od_arena 
 /* What the policy calls a column of the file. */
 const char *od_renamed(const od_policy *policy, const char *name);
 
+/* The rule for a column of the file. A policy of {0} has none. */
+od_rule od_rule_for(const od_policy *policy, const char *name);
+
 /* Whether source.where or source.sql has that word in it. */
 bool od_query_mentions(const od_policy *policy, const char *word);
 

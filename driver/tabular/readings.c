@@ -136,10 +136,9 @@ void od_number_readings(od_span text, od_readings *out)
 
 const char *od_truth_reading(od_span text)
 {
-    static const char *const yes[] = {"true", "t",   "yes", "y",  "on", "wahr", "ja",  "j",
-                                      "vrai", "oui", "sí",  "si", "sì", "vero", "sim", "waar"};
-    static const char *const no[] = {"false", "f",   "no",    "n",   "off", "falsch", "nein",
-                                     "faux",  "non", "falso", "não", "nee", "onwaar"};
+    static const char *const yes[] = {"verdadero", "verdadeiro", "on", "wahr", "ja",   "j",   "vrai",
+                                      "oui",       "sí",         "si", "sì",   "vero", "sim", "waar"};
+    static const char *const no[] = {"off", "falsch", "nein", "faux", "non", "falso", "não", "nee", "onwaar"};
     char plain[16];
     if (!od_plain_text(text, plain, sizeof plain))
         return NULL;
@@ -149,5 +148,5 @@ const char *od_truth_reading(od_span text)
     for (size_t i = 0; i < OD_COUNT(no); i++)
         if (strcmp(plain, no[i]) == 0)
             return "false";
-    return strcmp(plain, "verdadero") == 0 || strcmp(plain, "verdadeiro") == 0 ? "true" : NULL;
+    return NULL;
 }

@@ -20,7 +20,7 @@ void od_number_readings(od_span text, od_readings *out);
 /* 26/12/25 is read year first only if `year_first` says that such dates occur. */
 void od_date_readings(od_span text, bool year_first, od_readings *out);
 
-/* "true" or "false" for a word that means so; else NULL. */
+/* "true" or "false" for a word that means so and that the canonical form does not know; else NULL. */
 const char *od_truth_reading(od_span text);
 
 /* The text that all of `conventions` give, or NULL if they differ or none is valid. */

@@ -131,8 +131,7 @@ static od_status plan_columns(table *from, const od_policy *policy, od_error *er
         column->column.type = types && EQUAL(types, "STRING") ? OFTString : type_for(column->holds);
         column->column.subtype =
             column->column.type == OFTInteger && column->holds == HAS_TRUTH ? OFSTBoolean : OFSTNone;
-        column->only_text =
-            od_policy_rule(policy, od_renamed(policy, column->column.name), true).type == OD_TYPE_TEXT;
+        column->only_text = od_rule_for(policy, column->column.name).type == OD_TYPE_TEXT;
     }
     return od_arena_check(&sheet->arena, error);
 }

@@ -30,51 +30,60 @@ static char declared_separator(const od_policy *policy)
     return policy->source.dialect.separator;
 }
 
-/* Fills `rows` with od_cells_row, whose cells the arena owns. */
-static void split_head(od_span head, bool whole, od_syntax syntax, size_t most, od_buffer *rows,
-                       od_arena *arena)
+/* The first rows of the file under one separator. */
+typedef struct sample {
+    od_buffer rows;    /* of od_cells_row, whose cells the arena owns */
+    size_t last_tight; /* the last row, from 1, with a value right behind a separator */
+    bool filled;
+    od_arena arena;
+} sample;
+
+/* The splitter drops a blank before a quote, so the raw text of the row is looked at. */
+static bool is_tight(od_span row, char separator)
+{
+    bool quoted = false;
+    for (size_t i = 0; i + 1 < row.size; i++) {
+        uint8_t next = row.data[i + 1];
+        quoted ^= row.data[i] == '"';
+        if (!quoted && row.data[i] == (uint8_t)separator && next != (uint8_t)separator && next > ' ')
+            return true;
+    }
+    return false;
+}
+
+static void take_sample(od_span head, bool whole, od_syntax syntax, size_t most, sample *out)
 {
     od_split split = {0};
-    while (head.size && OD_ITEM_COUNT(rows, od_cells_row) < most && !rows->failed &&
-           od_split_row(head, whole, syntax, &split) == OD_SPLIT_ROW) {
+    for (size_t n = 1; n <= most && head.size && od_split_row(head, whole, syntax, &split) == OD_SPLIT_ROW;
+         n++) {
         od_cells_row row = od_split_cells(&split);
-        od_span *cells = od_arena_alloc(arena, row.count, sizeof *cells);
+        od_span *cells = od_arena_alloc(&out->arena, row.count, sizeof *cells);
         for (size_t i = 0; cells && i < row.count; i++)
-            cells[i] = od_arena_span(arena, row.cells[i]);
-        od_put(rows, &(od_cells_row){cells, cells ? row.count : 0}, sizeof row);
+            cells[i] = od_arena_span(&out->arena, row.cells[i]);
+        od_put(&out->rows, &(od_cells_row){cells, cells ? row.count : 0}, sizeof row);
+        out->filled |= od_cells_reach(row) > 0;
+        if (is_tight((od_span){head.data, split.size}, syntax.separator))
+            out->last_tight = n;
         head = (od_span){head.data + split.size, head.size - split.size};
     }
-    arena->failed |= rows->failed || split.cells.failed || split.arena.failed;
+    out->arena.failed |= out->rows.failed || split.cells.failed || split.arena.failed;
     od_split_free(&split);
 }
 
-/* Whether the header and the rows below it have a blank after each separator. A quoted cell has lost it. */
-static bool is_padded(const od_cells_row *rows, size_t count)
+static trial judge(const od_policy *policy, od_layout layout, sample *from)
 {
-    size_t padded = 0, bare = 0;
-    for (size_t i = 0; i < count; i++) {
-        for (size_t j = 1; j < rows[i].count; j++) {
-            od_span cell = rows[i].cells[j];
-            if (cell.size && cell.data[0] == ' ')
-                padded++;
-            else if (cell.size && (i == 0 || !strpbrk((const char *)cell.data, ",;|\t\"\r\n")))
-                bare++;
-        }
-    }
-    return padded && !bare;
-}
-
-static trial judge(const od_policy *policy, od_layout layout, const od_cells_row *rows, size_t count,
-                   od_arena *arena)
-{
-    od_header header = layout.headless ? (od_header){0} : od_header_find(policy, rows, count, arena);
+    const od_cells_row *rows = OD_ITEMS(&from->rows, od_cells_row);
+    size_t count = OD_ITEM_COUNT(&from->rows, od_cells_row);
+    od_header header = layout.headless ? (od_header){0} : od_header_find(policy, rows, count, &from->arena);
     trial result = {.layout = layout};
+    if (count && !from->filled) /* nothing but separators, which under another one would pass for a name */
+        result.scores[NAMED_COLUMNS] = SIZE_MAX;
     if (header.row >= count)
         return result;
     od_cells_row names = rows[header.row];
     result.layout.rows_before = layout.headless ? 0 : header.row + 1;
     result.layout.width = names.count;
-    result.layout.syntax.padded = is_padded(rows + header.row, count - header.row);
+    result.layout.syntax.padded = od_cells_filled(names) > 1 && from->last_tight <= header.row;
     result.scores[NAMED_COLUMNS] = header.matches;
     result.scores[LABELLED] = od_cells_filled(names) < 2 ? 0 : 1 + od_cells_are_labels(names);
     result.scores[WIDTH] = names.count;
@@ -111,21 +120,19 @@ od_status od_sniff(const od_policy *policy, od_span head, bool whole, char usual
     for (size_t i = 0; i < (known ? 1 : sizeof candidates); i++) {
         if (i && candidates[i] == candidates[0])
             continue;
-        od_arena arena = {0};
-        od_buffer rows = {0};
+        sample start = {0};
         od_layout tried = {.syntax = {.separator = candidates[i], .merged = merge && CPLTestBoolean(merge)},
                            .headless = headers && !CPLTestBoolean(headers)};
-        split_head(head, whole, tried.syntax, OD_HEAD_ROWS + (size_t)policy->source.dialect.header_row, &rows,
-                   &arena);
-        if (hint && rows.size && !tried.headless)
-            OD_ITEMS(&rows, od_cells_row)->count = 0;
-        trial result =
-            judge(policy, tried, OD_ITEMS(&rows, od_cells_row), OD_ITEM_COUNT(&rows, od_cells_row), &arena);
+        take_sample(head, whole, tried.syntax, OD_HEAD_ROWS + (size_t)policy->source.dialect.header_row,
+                    &start);
+        if (hint && start.rows.size && !tried.headless)
+            OD_ITEMS(&start.rows, od_cells_row)->count = 0;
+        trial result = judge(policy, tried, &start);
         if (i == 0 || beats(&result, &best))
             best = result;
-        failed |= arena.failed;
-        od_buffer_free(&rows);
-        od_arena_free(&arena);
+        failed |= start.arena.failed;
+        od_buffer_free(&start.rows);
+        od_arena_free(&start.arena);
     }
     *layout = best.layout;
     return failed ? od_no_memory(error) : OGRDELTA_OK;

@@ -76,13 +76,15 @@ static od_status restart(view *file, od_error *error)
     file->start = 0;
     file->started = true;
     file->complete = csv->end_row == 0;
+    size_t written = 0;
     for (size_t i = 0; i < csv->layout.width; i++) {
         if (!csv->columns[i].kept)
             continue;
-        od_put_text(&file->made, file->made.size ? "," : "");
+        od_put_text(&file->made, written++ ? "," : "");
         put_cell(&file->made, od_span_of(csv->columns[i].name), true);
     }
-    od_put_byte(&file->made, '\n');
+    /* GDAL opens a table of one column only with a comma behind its name. */
+    od_put_text(&file->made, written == 1 ? ",\n" : "\n");
     od_rows_close(&file->rows);
     return file->complete ? od_buffer_check(&file->made, error) : od_csv_rows(csv, &file->rows, error);
 }
