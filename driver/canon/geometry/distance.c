@@ -3,15 +3,16 @@
 #include <geos_c.h>
 #include <math.h>
 
-/* An item of the index is a run of RUN segments. An outline with few runs needs no index. */
-enum { RUN = 8, FEW_RUNS = 16, NODE_CAPACITY = 10 };
+/* An item of the index is a run of up to RUN segments of one chain. A short outline needs no index. */
+enum { RUN = 8, FEW_SEGMENTS = 128, NODE_CAPACITY = 10 };
 
 /* The runs that may be measured. Only an outline that crosses itself all over needs more; the answer is then
  * the greatest distance so far. */
-enum { BASE_WORK = 1 << 20, WORK_PER_VERTEX = 32 };
+enum { BASE_WORK = 1 << 20, WORK_PER_VERTEX = 16 };
 
 typedef struct segment {
     double x, y, dx, dy;
+    bool starts_run;
 } segment;
 
 typedef struct outline {
@@ -19,7 +20,8 @@ typedef struct outline {
     size_t count;
     GEOSContextHandle_t geos;
     GEOSSTRtree *index;
-    const double *point; /* what the index is being asked about */
+    const double *point; /* what is being measured */
+    double most;         /* the greatest squared distance so far */
     int64_t work;
 } outline;
 
@@ -34,14 +36,26 @@ static void list_segments(outline *o, const od_figure *figure)
     for (size_t c = 0; c < OD_ITEM_COUNT(&figure->chains, od_chain); c++) {
         const od_chain *chain = OD_ITEMS(&figure->chains, od_chain) + c;
         const od_vertex *vertices = od_chain_vertices(figure, chain);
-        for (size_t i = 0; i < chain->count; i++) {
+        for (size_t i = 0, first = o->count; i < chain->count; i++) {
             const od_vertex *from = &vertices[i];
             const od_vertex *to = i + 1 < chain->count ? from + 1 : od_is_ring(chain->kind) ? vertices : from;
             double x = from->at[OD_X], y = from->at[OD_Y], dx = to->at[OD_X] - x, dy = to->at[OD_Y] - y;
+            if (!isfinite(dx + dy))
+                dx = dy = 0;
+            bool starts_run = (o->count - first) % RUN == 0;
             if (is_finite(from))
-                o->segments[o->count++] = isfinite(dx + dy) ? (segment){x, y, dx, dy} : (segment){x, y, 0, 0};
+                o->segments[o->count++] = (segment){x, y, dx, dy, starts_run};
         }
     }
+}
+
+/* Without an index, the whole outline is one run. */
+static const segment *run_end(const outline *o, const segment *run)
+{
+    const segment *end = o->segments + o->count, *next = o->index ? run + 1 : end;
+    while (next < end && !next->starts_run)
+        next++;
+    return next;
 }
 
 static double squared_distance(const double *point, const segment *s)
@@ -54,31 +68,31 @@ static double squared_distance(const double *point, const segment *s)
     return x * x + y * y;
 }
 
-/* The least squared distance to `count` segments from `first` on, or the first that is within `enough`. */
-static double least_squared(const outline *o, const double *point, size_t first, size_t count, double enough)
+/* The least squared distance from the point to the run, or the first one that cannot raise the greatest. */
+static double least_squared(const outline *o, const segment *run)
 {
     double least = INFINITY;
-    for (size_t i = first; i < first + count && i < o->count && least > enough; i++) {
-        double squared = squared_distance(point, &o->segments[i]);
+    for (const segment *end = run_end(o, run); run < end && least > o->most; run++) {
+        double squared = squared_distance(o->point, run);
         least = squared < least ? squared : least;
     }
     return least;
 }
 
+/* A run that is near enough gets a distance below all others, which ends the search. */
 static int measure_run(const void *one, const void *other, double *distance, void *context)
 {
     outline *o = context;
-    const segment *run = one == context ? other : one;
+    double least = least_squared(o, one == context ? other : one);
     o->work--;
-    *distance = fmin(sqrt(least_squared(o, o->point, (size_t)(run - o->segments), RUN, 0)), 1e300);
+    *distance = least <= o->most ? -1 : fmin(sqrt(least), 1e300);
     return 1;
 }
 
-static bool index_run(outline *o, size_t first)
+static bool index_run(const outline *o, segment *run)
 {
     od_box box = OD_NO_BOX;
-    for (size_t i = first; i < first + RUN && i < o->count; i++) {
-        const segment *s = &o->segments[i];
+    for (const segment *s = run, *end = run_end(o, run); s < end; s++) {
         od_box_extend(&box, &(od_box){s->x, s->y, s->x, s->y});
         od_box_extend(&box, &(od_box){s->x + s->dx, s->y + s->dy, s->x + s->dx, s->y + s->dy});
     }
@@ -87,7 +101,7 @@ static bool index_run(outline *o, size_t first)
     GEOSGeometry *diagonal = sequence ? GEOSGeom_createLineString_r(o->geos, sequence) : NULL;
     if (!diagonal)
         return false;
-    GEOSSTRtree_insert_r(o->geos, o->index, diagonal, &o->segments[first]);
+    GEOSSTRtree_insert_r(o->geos, o->index, diagonal, run);
     GEOSGeom_destroy_r(o->geos, diagonal);
     return true;
 }
@@ -98,47 +112,47 @@ static bool build_index(outline *o, od_shaper *shaper)
         shaper->geos = GEOS_init_r();
     o->geos = shaper->geos;
     o->index = o->geos ? GEOSSTRtree_create_r(o->geos, NODE_CAPACITY) : NULL;
-    for (size_t first = 0; o->index && first < o->count; first += RUN)
-        if (!index_run(o, first))
+    for (size_t i = 0; o->index && i < o->count; i++)
+        if (o->segments[i].starts_run && !index_run(o, &o->segments[i]))
             return false;
     return o->index != NULL;
 }
 
-/* Sets `first` to the start of the run that is nearest to the point. */
-static bool find_run(outline *o, const double *point, size_t *first)
+/* The run that is nearest to the point, or near enough; NULL if GEOS fails. */
+static const segment *find_run(outline *o)
 {
-    GEOSGeometry *probe = GEOSGeom_createPointFromXY_r(o->geos, point[OD_X], point[OD_Y]);
+    GEOSGeometry *probe = GEOSGeom_createPointFromXY_r(o->geos, o->point[OD_X], o->point[OD_Y]);
     if (!probe)
-        return false;
-    o->point = point;
+        return NULL;
     const segment *run = GEOSSTRtree_nearest_generic_r(o->geos, o->index, o, probe, measure_run, o);
     GEOSGeom_destroy_r(o->geos, probe);
-    if (run)
-        *first = (size_t)(run - o->segments);
-    return run != NULL;
+    return run;
 }
 
-/* Raises `most` to the greatest squared distance. A vertex that is no further than that from the run of the
- * vertex before it cannot raise it, and needs no search. */
-static bool measure_vertices(outline *o, const od_figure *figure, double *most)
+/* Most vertices are near enough to the run of the vertex before them, and need no search. */
+static bool measure_vertices(outline *o, const od_figure *figure)
 {
     const od_vertex *vertices = OD_ITEMS(&figure->vertices, od_vertex);
-    size_t count = OD_ITEM_COUNT(&figure->vertices, od_vertex), first = 0, span = o->index ? RUN : o->count;
+    const segment *run = o->segments;
+    size_t count = OD_ITEM_COUNT(&figure->vertices, od_vertex);
     o->work = BASE_WORK + WORK_PER_VERTEX * (int64_t)(count + o->count);
     for (size_t i = 0; i < count && o->work >= 0; i++) {
         if (!is_finite(&vertices[i]))
             continue;
-        double least = least_squared(o, vertices[i].at, first, span, *most);
-        if (least > *most && o->index && isfinite(least)) {
-            if (!find_run(o, vertices[i].at, &first))
+        o->point = vertices[i].at;
+        double least = least_squared(o, run);
+        if (least > o->most && o->index && isfinite(least)) {
+            run = find_run(o);
+            if (!run)
                 return false;
-            least = least_squared(o, vertices[i].at, first, span, *most);
+            least = least_squared(o, run);
         }
-        *most = least > *most ? least : *most;
+        o->most = least > o->most ? least : o->most;
     }
     return true;
 }
 
+/* Raises `most` to the greatest squared distance from a vertex of `from` to the outline of `to`. */
 static od_status measure(od_shaper *shaper, const od_figure *from, const od_figure *to, double *most,
                          od_error *error)
 {
@@ -147,12 +161,11 @@ static od_status measure(od_shaper *shaper, const od_figure *from, const od_figu
     if (!o.segments)
         return od_shaper_check(shaper, error);
     list_segments(&o, to);
-    if (o.count == 0)
-        *most = NAN;
-    bool done =
-        (o.count <= (size_t)RUN * FEW_RUNS || build_index(&o, shaper)) && measure_vertices(&o, from, most);
+    o.most = o.count ? *most : NAN;
+    bool done = (o.count <= FEW_SEGMENTS || build_index(&o, shaper)) && measure_vertices(&o, from);
     if (o.index)
         GEOSSTRtree_destroy_r(o.geos, o.index);
+    *most = o.most;
     return done ? OGRDELTA_OK : od_no_memory(error);
 }
 
