@@ -60,6 +60,11 @@ od_status od_cursor_blame(const od_cursor *cursor, const od_link *link, od_statu
                       *name ? ", column " : "", name, error->message);
 }
 
+od_status od_cursor_refuse(const od_cursor *cursor, const char *reason, od_error *error)
+{
+    return od_cursor_blame(cursor, NULL, od_fail(error, "it cannot be read: %s", reason), error);
+}
+
 static od_status move(od_cursor *cursor, const od_link *link, od_value *value, od_error *error)
 {
     struct od_mover *mover = &cursor->movers[link->column];

@@ -21,6 +21,13 @@ static const char *stem_of(const char *name, OGRLayerH layer, od_arena *arena)
     return od_arena_copy(arena, (od_span){(const uint8_t *)name, dot ? (size_t)(dot - name) : strlen(name)});
 }
 
+static od_status inspect_flatgeobuf(const char *path, const char *label, od_error *error)
+{
+    uint64_t declared, found;
+    od_flatgeobuf_count(path, &declared, &found);
+    return found < declared ? od_damage_short(label, declared, found, "", error) : OGRDELTA_OK;
+}
+
 static od_status inspect_layer(od_source *source, od_input *input, OGRLayerH layer, od_error *error)
 {
     const od_part *part = input->part;
@@ -41,7 +48,7 @@ static od_status inspect_layer(od_source *source, od_input *input, OGRLayerH lay
         ends_with(part->name, ".fgb")
             ? part->name
             : od_arena_printf(&source->arena, "%s.fgb", stem_of(part->name, layer, &source->arena));
-    return od_flatgeobuf_check(path, part->label, error);
+    return inspect_flatgeobuf(path, part->label, error);
 }
 
 static od_status inspect_layers(od_source *source, od_input *input, od_error *error)
@@ -66,7 +73,7 @@ static od_status inspect_behind(od_source *source, od_input *input, const od_fil
         input->empty_is_null |=
             ends_with(path, ".dbf") || (!ends_with(path, ".zip") && od_table_file_handles(path));
         if (ends_with(path, ".fgb"))
-            OD_TRY(od_flatgeobuf_check(path, path, error));
+            OD_TRY(inspect_flatgeobuf(path, path, error));
         if (ends_with(path, ".shp"))
             OD_TRY(od_shapefile_inspect(
                 od_arena_copy(&source->arena, (od_span){(const uint8_t *)path, strlen(path) - 4}), true,
@@ -129,15 +136,20 @@ od_status od_damage_inspect(od_source *source, od_input *input, const od_files *
     return OGRDELTA_OK;
 }
 
+od_status od_damage_short(const char *label, uint64_t declared, uint64_t rows, const char *remedy,
+                          od_error *error)
+{
+    return od_fail(error, "%s is cut short: it declares %s rows, but has %s; get the delivery again%s", label,
+                   od_grouped(declared).text, od_grouped(rows).text, remedy);
+}
+
 od_status od_damage_count(const od_input *input, od_error *error)
 {
+    static const char stale[] = ". If the rows were deleted on purpose, the count is stale: run "
+                                "UPDATE gpkg_ogr_contents SET feature_count = NULL on the file";
     int64_t rows = atomic_load(&input->rows);
     if (input->filtered || rows >= input->declared)
         return OGRDELTA_OK;
-    return od_fail(error, "%s is cut short: it declares %s rows, but has %s; get the delivery again%s",
-                   input->part->label, od_grouped((uint64_t)input->declared).text,
-                   od_grouped((uint64_t)rows).text,
-                   input->is_geopackage ? ". If the rows were deleted on purpose, the count is stale: run "
-                                          "UPDATE gpkg_ogr_contents SET feature_count = NULL on the file"
-                                        : "");
+    return od_damage_short(input->part->label, (uint64_t)input->declared, (uint64_t)rows,
+                           input->is_geopackage ? stale : "", error);
 }

@@ -27,6 +27,20 @@ od_status od_feature_read(od_cursor *cursor, OGRFeatureH feature, const od_link 
     return status == OGRDELTA_OK ? status : od_cursor_blame(cursor, link, status, error);
 }
 
+/* A cursor's rows rise, so going forward reads the layer once at most. */
+static OGRFeatureH fetch(od_cursor *cursor, od_catch *catcher)
+{
+    if (!cursor->scan->ask_in_order)
+        return OGR_L_GetFeature(cursor->spare.layer, cursor->fid);
+    for (;;) {
+        catcher->suspect = catcher->failed;
+        OGRFeatureH feature = OGR_L_GetNextFeature(cursor->spare.layer);
+        if (!feature || cursor->spare_position++ == cursor->order)
+            return feature;
+        OGR_F_Destroy(feature);
+    }
+}
+
 od_status od_cursor_ask(od_cursor *cursor, const od_link *link, od_error *error)
 {
     const od_input *input = cursor->scan->input;
@@ -35,13 +49,11 @@ od_status od_cursor_ask(od_cursor *cursor, const od_link *link, od_error *error)
     if (!cursor->asked) {
         od_catch catcher;
         od_catch_begin(&catcher, &cursor->source->opener.warnings, input->part->label);
-        cursor->asked = OGR_L_GetFeature(cursor->spare.layer, cursor->fid);
+        cursor->asked = fetch(cursor, &catcher);
         od_status status = OGRDELTA_OK;
         if (!cursor->asked || catcher.failed || od_feature_lost_geometry(cursor->asked, &catcher))
-            status = od_cursor_blame(
-                cursor, NULL,
-                od_fail(error, "it cannot be read: %s", catcher.suspect ? catcher.message : "it is gone"),
-                error);
+            status =
+                od_cursor_refuse(cursor, catcher.suspect ? catcher.message : "GDAL does not find it", error);
         OD_TRY(od_catch_end(&catcher, status, error));
     }
     return od_feature_read(cursor, cursor->asked, link, error);

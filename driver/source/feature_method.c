@@ -206,7 +206,7 @@ static OGRFeatureH next_in_ranges(layer_scan *shared, lane *from, int64_t record
 static od_status refuse_feature(od_cursor *cursor, OGRFeatureH feature, const char *reason, od_error *error)
 {
     cursor->fid = OGR_F_GetFID(feature);
-    return od_cursor_blame(cursor, NULL, od_fail(error, "it cannot be read: %s", reason), error);
+    return od_cursor_refuse(cursor, reason, error);
 }
 
 /* Under the lane's lock. */
@@ -236,7 +236,7 @@ static od_status fill_batch(od_cursor *cursor, od_catch *catcher, od_error *erro
             return refuse_feature(cursor, feature, catcher->message, error);
         size_t size = size_of(feature, scan);
         if (size > OD_MAX_ROW_BYTES)
-            return refuse_feature(cursor, feature, "it is larger than 1 GiB; split it", error);
+            return refuse_feature(cursor, feature, OD_TOO_LARGE, error);
         bytes += size;
     }
     return OGRDELTA_OK;

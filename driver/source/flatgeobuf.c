@@ -1,7 +1,5 @@
 #include "source/flatgeobuf.h"
 
-#include "base/names.h"
-
 enum { MAGIC_SIZE = 8, MAX_HEADER = 10 << 20, NODE_BYTES = 40, DEFAULT_NODE_SIZE = 16 };
 enum { HEADER_SHAPE = 2, HEADER_Z, HEADER_M, HEADER_COLUMNS = 7, HEADER_COUNT, HEADER_NODE_SIZE };
 enum { COLUMN_TYPE = 1 };
@@ -122,21 +120,17 @@ static uint64_t count_features(VSILFILE *file, const od_flatgeobuf *header)
     return found;
 }
 
-od_status od_flatgeobuf_check(const char *path, const char *label, od_error *error)
+void od_flatgeobuf_count(const char *path, uint64_t *declared, uint64_t *found)
 {
+    *declared = *found = 0;
     VSILFILE *file = VSIFOpenL(path, "rb");
     if (!file)
-        return OGRDELTA_OK;
+        return;
     od_flatgeobuf header;
-    od_status status = OGRDELTA_OK;
     if (od_flatgeobuf_read_header(file, &header)) {
-        uint64_t found = count_features(file, &header);
-        if (found < header.count)
-            status =
-                od_fail(error, "%s is cut short: it declares %s rows, but has %s; get the delivery again",
-                        label, od_grouped(header.count).text, od_grouped(found).text);
+        *declared = header.count;
+        *found = count_features(file, &header);
     }
     od_buffer_free(&header.types);
     VSIFCloseL(file);
-    return status;
 }

@@ -37,7 +37,7 @@ typedef struct od_flatgeobuf {
 /* False if the file has no such header. Free `types` either way. */
 bool od_flatgeobuf_read_header(VSILFILE *file, od_flatgeobuf *header);
 
-/* Follows the sizes from the first feature on, and fails if there are fewer than the header declares. */
-od_status od_flatgeobuf_check(const char *path, const char *label, od_error *error);
+/* Follows the sizes from the first feature on. Both counts are 0 if there is no such file. */
+void od_flatgeobuf_count(const char *path, uint64_t *declared, uint64_t *found);
 
 #endif

@@ -10,11 +10,14 @@ enum { LAYERS_LISTED = 20 };
 static const char *const writing_options[] = {"CPL_VSIL_GZIP_WRITE_PROPERTIES", "SHAPE_RESTORE_SHX"};
 
 /* Returns the thread's options as they were. */
-static char **forbid_writing(void)
+static char **set_options(void)
 {
     char **before = CPLGetThreadLocalConfigOptions();
     for (size_t i = 0; i < OD_COUNT(writing_options); i++)
         CPLSetThreadLocalConfigOption(writing_options[i], "NO");
+    /* Each cursor holds a batch, and GDAL's own have 65,536 rows. */
+    if (!CPLGetConfigOption("OGR_PARQUET_BATCH_SIZE", NULL))
+        CPLSetThreadLocalConfigOption("OGR_PARQUET_BATCH_SIZE", "4096");
     return before;
 }
 
@@ -198,7 +201,7 @@ static od_status open_layer(od_opener *opener, const od_part *part, od_handle *h
 od_status od_handle_open(od_opener *opener, const od_part *part, od_handle *handle, od_error *error)
 {
     *handle = (od_handle){0};
-    char **before = forbid_writing();
+    char **before = set_options();
     od_catch catcher;
     od_catch_begin(&catcher, &opener->warnings, part->label);
     od_status status = od_catch_end(&catcher, open_layer(opener, part, handle, &catcher, error), error);
@@ -226,7 +229,7 @@ static void close_dataset(od_handle *handle)
 void od_handle_close(od_handle *handle)
 {
     if (handle->dataset) {
-        char **before = forbid_writing();
+        char **before = set_options();
         od_catch catcher;
         od_catch_begin(&catcher, NULL, "");
         close_dataset(handle);

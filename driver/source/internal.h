@@ -63,7 +63,8 @@ typedef struct od_scan {
     od_speller *speller;
 
     const struct od_method *method;
-    void *shared; /* the method's */
+    void *shared;      /* the method's */
+    bool ask_in_order; /* GDAL has no quick way to a FID, and a cursor's `order` counts features */
 } od_scan;
 
 struct od_source {
@@ -94,6 +95,7 @@ struct od_cursor {
     bool filled;
 
     od_handle spare; /* for od_cursor_ask */
+    uint64_t spare_position;
     OGRFeatureH asked;
     struct od_mover *movers; /* for each column */
     char **outer_config;
@@ -116,7 +118,7 @@ typedef struct od_method {
     od_status (*read)(od_cursor *cursor, const od_links *links, od_error *error);
 } od_method;
 
-extern const od_method od_feature_method;
+extern const od_method od_geopackage_method, od_flatgeobuf_method, od_arrow_method, od_feature_method;
 
 /* columns.c */
 
@@ -146,6 +148,10 @@ od_status od_georeference_apply(od_source *source, od_georeference *reference, o
 /* Looks at the open part for damage that reading would not show, and finds what it declares. */
 od_status od_damage_inspect(od_source *source, od_input *input, const od_files *files, od_error *error);
 
+/* The error for a file with fewer rows than it declares. `remedy` is added to the usual one. */
+od_status od_damage_short(const char *label, uint64_t declared, uint64_t rows, const char *remedy,
+                          od_error *error);
+
 /* After a pass. */
 od_status od_damage_count(const od_input *input, od_error *error);
 
@@ -171,12 +177,16 @@ bool od_input_is_kept(const od_source *source, const od_input *input);
 /* Puts the current row's place, and the column unless `link` is NULL, in front of the error's message. */
 od_status od_cursor_blame(const od_cursor *cursor, const od_link *link, od_status status, od_error *error);
 
+/* Fails with the current row's place and the reason why it cannot be read. */
+od_status od_cursor_refuse(const od_cursor *cursor, const char *reason, od_error *error);
+#define OD_TOO_LARGE "it is larger than 1 GiB; split it"
+
 /* feature.c */
 
 /* Sets the cursor's value for the link from a feature of its part. */
 od_status od_feature_read(od_cursor *cursor, OGRFeatureH feature, const od_link *link, od_error *error);
 
-/* As od_feature_read, from the feature that GDAL has under the current row's FID. */
+/* As od_feature_read, from the current row as GDAL reads it through another handle. */
 od_status od_cursor_ask(od_cursor *cursor, const od_link *link, od_error *error);
 
 /* Whether a warning that came with the feature explains a missing geometry. If not, it is forgotten. */

@@ -7,7 +7,8 @@
 enum { PARTS_KEPT_OPEN = 8, PROGRESS_STEPS = 1 << 16 };
 
 /* The fastest first. The last reads anything. */
-static const od_method *const methods[] = {&od_feature_method};
+static const od_method *const methods[] = {&od_geopackage_method, &od_flatgeobuf_method, &od_arrow_method,
+                                           &od_feature_method};
 
 bool od_input_is_kept(const od_source *source, const od_input *input)
 {
@@ -156,6 +157,7 @@ void od_scan_leave(od_cursor *cursor, bool at_end)
         scan->method->leave(cursor);
     OGR_F_Destroy(cursor->asked);
     od_handle_close(&cursor->spare);
+    cursor->spare_position = 0;
     cursor->asked = NULL;
     cursor->own = NULL;
     cursor->scan = NULL;
