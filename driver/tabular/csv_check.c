@@ -4,6 +4,7 @@
 #include "base/number.h"
 #include "tabular/csv.h"
 #include "tabular/footer.h"
+#include "tabular/readings.h"
 
 typedef struct checker {
     od_csv *csv;
@@ -59,7 +60,7 @@ static bool conform(const od_csv *csv, size_t column, od_span *text, od_arena *a
     if (csv->types[column] == OD_TYPE_DATETIME)
         return od_moment_parse(*text, &value);
     size_t plain = text->data[0] == '-', points = 0;
-    for (; plain < text->size && strchr("0123456789.", text->data[plain]); plain++)
+    for (; plain < text->size && (od_is_digit(text->data[plain]) || text->data[plain] == '.'); plain++)
         points += text->data[plain] == '.';
     if (plain == text->size && text->size > points + 1 && points <= !csv->columns[column].whole)
         return true;

@@ -58,7 +58,7 @@ static od_status read_sheet(const book *from, int index, od_sheet *sheet, od_buf
     return od_arena_check(&sheet->arena, error);
 }
 
-static od_status add_sheet(book *from, int index, bool *complete, od_error *error)
+static od_status add_sheet(book *from, int index, bool *complete, bool *blank, od_error *error)
 {
     od_sheet sheet = {0};
     od_buffer rows = {0};
@@ -73,6 +73,7 @@ static od_status add_sheet(book *from, int index, bool *complete, od_error *erro
 cleanup:
     /* A sheet that GDAL could not read may have been the table. */
     *complete = sheet.header.complete || (!sheet.rows && CPLGetLastErrorType() >= CE_Failure);
+    *blank = !sheet.kinds.kinds;
     od_buffer_free(&rows);
     od_arena_free(&sheet.arena);
     return status;
@@ -96,16 +97,16 @@ static od_status add_sheets(book *from, od_error *error)
     bool found = false;
     od_status status = OGRDELTA_OK;
     for (int i = 0; status == OGRDELTA_OK && i < GDALDatasetGetLayerCount(from->raw); i++) {
-        bool complete;
+        bool complete, blank;
         od_error cause;
-        od_status added = add_sheet(from, i, &complete, &cause);
+        od_status added = add_sheet(from, i, &complete, &blank, &cause);
         bool queried = od_query_mentions(from->policy, OGR_L_GetName(GDALDatasetGetLayer(from->raw, i)));
         if (added == OGRDELTA_OK) {
             od_put_byte(&notes, !complete && i != named && !queried);
             found |= complete;
         } else if (i == named || (named < 0 && complete)) {
             status = od_fail_as(error, added, "%s", cause.message);
-        } else if (from->passed_over == OGRDELTA_OK) {
+        } else if (!blank && from->passed_over == OGRDELTA_OK) {
             from->passed_over = added;
             from->why = cause;
         }
@@ -113,6 +114,8 @@ static od_status add_sheets(book *from, od_error *error)
     for (size_t i = notes.size; found && i-- > 0;)
         if (notes.data[i])
             (void)GDALDatasetDeleteLayer(from->out, (int)i);
+    if (status == OGRDELTA_OK && named < 0 && !found && from->passed_over != OGRDELTA_OK)
+        status = od_fail_as(error, from->passed_over, "%s", from->why.message);
     if (status == OGRDELTA_OK)
         status = od_buffer_check(&notes, error);
     od_buffer_free(&notes);
@@ -128,6 +131,10 @@ static od_status convert(book *from, od_error *error)
         return od_fail(
             error, "cannot open %s as a spreadsheet: it is empty or damaged, or GDAL lacks the driver (%s)",
             from->path, CPLGetLastErrorMsg());
+    /* An ODS file is parsed here, and its reader keeps the rows that came before a fault. */
+    (void)GDALDatasetGetLayerCount(from->raw);
+    if (CPLGetLastErrorType() >= CE_Failure)
+        return od_fail(error, "%s is damaged: %s", from->path, CPLGetLastErrorMsg());
     GDALDriverH memory =
         GDALGetDriverByName(GDAL_VERSION_NUM >= GDAL_COMPUTE_VERSION(3, 11, 0) ? "MEM" : "Memory");
     from->out = memory ? GDALCreate(memory, "", 0, 0, 0, GDT_Unknown, NULL) : NULL;
@@ -136,9 +143,7 @@ static od_status convert(book *from, od_error *error)
     OD_TRY(add_sheets(from, error));
     if (GDALDatasetGetLayerCount(from->out) > 0)
         return OGRDELTA_OK;
-    if (from->passed_over != OGRDELTA_OK)
-        return od_fail_as(error, from->passed_over, "%s", from->why.message);
-    return od_fail(error, "%s is empty: it has no sheet with a header; get a whole copy", from->path);
+    return od_fail(error, "%s is empty, or has no header where source.header_row says", from->path);
 }
 
 od_status od_sheets_open(const od_policy *policy, const char *path, GDALDatasetH *dataset, od_error *error)

@@ -17,7 +17,7 @@ static char hinted_separator(od_span head)
     if (head.size < at + 5 || !EQUALN((const char *)head.data + at, "sep=", 4))
         return 0;
     char separator = (char)head.data[at + 4];
-    return separator && strchr(",;|\t :^~", separator) ? separator : 0;
+    return (char)(separator && strchr(",;|\t :^~", separator) ? separator : 0);
 }
 
 static char declared_separator(const od_policy *policy)

@@ -23,8 +23,8 @@ static void clean_files_open_in_place(void **state)
     (void)state;
     static const char *const files[] = {
         CLEAN,
-        CLEAN "\n\n",
-        "\xEF\xBB\xBF" CLEAN,
+        (CLEAN "\n\n"),
+        ("\xEF\xBB\xBF" CLEAN),
         "id;name;area\r\n007;Köln;12.5\r\n;;\r\n008;Bonn;3",
         "id\tname\tarea\r007\tKöln\t12.5\r008\tBonn\t3\r",
         "\"id\",\"name\",\"area\"\n\"007\",\"Köln\",\"12.5\"\n008,Bonn,3,,\n",

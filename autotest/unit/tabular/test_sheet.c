@@ -185,6 +185,8 @@ static void faults_name_sheet_and_row(void **state)
     (void)state;
     expect("Title/id|v|V/a|b|c", "Read me", "", false, "sheet first, row 2: columns 2 and 3 are both named");
     expect("id|v/a|#1/Total|#1", "", "", false, "sheet first, row 3: \"Total\" looks like a footer");
+    expect("v|V/a|b", "Read me", NULL, false, "sheet first, row 1: columns 1 and 2 are both named");
+    expect("id/a/b &amp c/d", "", "", false, "is damaged: XML parsing");
     expect("", "", "", false, "is empty");
     save("/vsimem/cut.xlsx", BYTES("PK\3\4"));
     assert_has(show("/vsimem/cut.xlsx", "", "", false), "cannot open /vsimem/cut.xlsx");
