@@ -29,10 +29,11 @@ void od_warnings_hand_on(od_warnings *warnings, od_strings *list, od_arena *aren
     }
 }
 
-/* A point with no coordinates is GeoJSON's way to write an empty one. */
-static bool is_empty_point(const char *message)
+/* GDAL warns of GeoJSON's way to write an empty point, and of a null in a SQLite geometry column. */
+static bool is_false_alarm(const char *message)
 {
-    return strstr(message, "Invalid coord dimension for '[ ]'") != NULL;
+    return strstr(message, "Invalid coord dimension for '[ ]'") ||
+           strstr(message, "Unexpected data type for geometry column: NULL");
 }
 
 /* GeoJSON is parsed ahead of the feature that is handed out, so only the words can tell. */
@@ -55,7 +56,7 @@ static void CPL_STDCALL receive(CPLErr class, CPLErrorNum number, const char *me
     (void)number;
     od_catch *catcher = CPLGetErrorHandlerUserData();
     catcher->caught = true;
-    if (class < CE_Warning || catcher->failed || is_empty_point(message))
+    if (class < CE_Warning || catcher->failed || is_false_alarm(message))
         return;
     /* PROJ reports each code that it does not know, though GDAL goes on to use the definition beside it. */
     catcher->failed = class >= CE_Failure ? !STARTS_WITH(message, "PROJ: ") : loses_geometry(message);

@@ -35,25 +35,10 @@ static const char *fid_name(const od_policy *policy, OGRLayerH layer, od_arena *
     return policy_needs(policy, wanted) ? name : NULL;
 }
 
-/* GDAL's CSV driver names a geometry after the column of WKT that it is made from. */
-static int text_behind(const od_handle *handle, const char *geometry)
-{
-    if (!od_handle_is(handle, "CSV") || handle->from_sql)
-        return -1;
-    OGRFeatureDefnH layout = OGR_L_GetLayerDefn(handle->layer);
-    const char *name = !*geometry ? "WKT" : STARTS_WITH(geometry, "geom_") ? geometry + 5 : geometry;
-    int index = OGR_FD_GetFieldIndex(layout, name);
-    return index >= 0 && OGR_Fld_GetType(OGR_FD_GetFieldDefn(layout, index)) == OFTString ? index : -1;
-}
-
 static void add_link(od_source *source, od_input *input, od_link_kind kind, int index, od_column own)
 {
     own.name = od_arena_text(&source->arena, own.name);
-    input->links.items[input->links.count++] =
-        (od_link){.kind = kind,
-                  .index = index,
-                  .own = own,
-                  .text_index = own.is_geometry ? text_behind(&input->handle, own.name) : -1};
+    input->links.items[input->links.count++] = (od_link){.kind = kind, .index = index, .own = own};
 }
 
 static od_status list_links(od_source *source, od_input *input, od_arena *scratch, od_error *error)
@@ -174,12 +159,14 @@ static bool fits(const od_link *link, OGRFeatureDefnH layout)
 od_status od_input_open(od_source *source, const od_input *input, od_handle *handle, od_error *error)
 {
     OD_TRY(od_handle_open(&source->opener, input->part, handle, error));
-    for (size_t i = 0; i < input->links.count; i++) {
-        if (!fits(&input->links.items[i], OGR_L_GetLayerDefn(handle->layer))) {
-            od_handle_close(handle);
-            return od_fail(error, "%s changed while it was read; try again when it is complete",
-                           input->part->label);
-        }
-    }
-    return OGRDELTA_OK;
+    od_status status = OGRDELTA_OK;
+    for (size_t i = 0; i < input->links.count && status == OGRDELTA_OK; i++)
+        if (!fits(&input->links.items[i], OGR_L_GetLayerDefn(handle->layer)))
+            status = od_fail(error, "%s changed while it was read; try again when it is complete",
+                             input->part->label);
+    if (status == OGRDELTA_OK && source->opener.policy.source.where)
+        status = od_handle_filter(&source->opener, input->part, handle, NULL, error);
+    if (status != OGRDELTA_OK)
+        od_handle_close(handle);
+    return status;
 }

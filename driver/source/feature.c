@@ -2,16 +2,6 @@
 #include "base/field.h"
 #include "source/internal.h"
 
-/* Some releases of GDAL drop WKT that they cannot parse without a word. */
-static od_status check_no_text(OGRFeatureH feature, const od_link *link, od_error *error)
-{
-    od_value text = od_text(link->text_index < 0 ? "" : OGR_F_GetFieldAsString(feature, link->text_index));
-    if (!od_trim(text.bytes).size)
-        return OGRDELTA_OK;
-    return od_fail(error, "%s is no geometry; correct it, or leave the cell empty",
-                   od_value_show(&text).text);
-}
-
 od_status od_feature_read(od_cursor *cursor, OGRFeatureH feature, const od_link *link, od_error *error)
 {
     od_value *value = &cursor->values[link->column];
@@ -23,7 +13,7 @@ od_status od_feature_read(od_cursor *cursor, OGRFeatureH feature, const od_link 
     OGRGeometryH geometry = OGR_F_GetGeomFieldRef(feature, link->index);
     od_status status = od_geometry_get(geometry, &cursor->arena, value, error);
     if (!geometry)
-        status = check_no_text(feature, link, error);
+        return od_csv_check_geometry(cursor->scan, error);
     return status == OGRDELTA_OK ? status : od_cursor_blame(cursor, link, status, error);
 }
 

@@ -206,8 +206,6 @@ od_status od_handle_open(od_opener *opener, const od_part *part, od_handle *hand
     od_catch_begin(&catcher, &opener->warnings, part->label);
     od_status status = od_catch_end(&catcher, open_layer(opener, part, handle, &catcher, error), error);
     restore_options(before);
-    if (status == OGRDELTA_OK && opener->policy.source.where)
-        status = od_handle_filter(opener, part, handle, NULL, error);
     if (status != OGRDELTA_OK)
         od_handle_close(handle);
     return status;

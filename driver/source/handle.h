@@ -1,4 +1,4 @@
-/* One part, open in GDAL, with its layer chosen and `where` or `sql` applied. */
+/* One part, open in GDAL, with its layer chosen or `sql` run. */
 #ifndef OD_HANDLE_H
 #define OD_HANDLE_H
 

@@ -20,7 +20,6 @@ typedef struct od_link {
     int index;            /* among the layer's fields, or among its geometry fields */
     size_t column;        /* in the schema */
     od_column own;        /* as the part has it, under its own name, without a CRS */
-    int text_index;       /* the field of a table that a geometry is parsed from, or -1 */
     const char *pipeline; /* moves a geometry to the policy's CRS, or NULL */
     bool spelt;           /* in a scan: it is text, which the pass reads as another type */
 } od_link;
@@ -41,6 +40,7 @@ typedef struct od_input {
     bool empty_is_null, has_rows, is_geopackage;
     int64_t row_offset;
     od_shapefile shapefile;
+    atomic_bool text_unchecked; /* a null geometry may be text that GDAL could not parse */
 
     /* Of the current pass. */
     struct od_scan *scan;
@@ -125,7 +125,7 @@ extern const od_method od_geopackage_method, od_flatgeobuf_method, od_arrow_meth
 /* Links the columns of the open part, and adds them to the schema. */
 od_status od_columns_link(od_source *source, od_input *input, od_error *error);
 
-/* Opens another handle on the part, and makes sure that the links fit it. */
+/* Opens another handle on the part, with `where` applied, and makes sure that the links fit it. */
 od_status od_input_open(od_source *source, const od_input *input, od_handle *handle, od_error *error);
 
 /* georeference.c */
@@ -154,6 +154,11 @@ od_status od_damage_short(const char *label, uint64_t declared, uint64_t rows, c
 
 /* After a pass. */
 od_status od_damage_count(const od_input *input, od_error *error);
+
+/* csv_geometry.c */
+
+/* Call it for each null geometry. It fails if the part has one that stands for text. */
+od_status od_csv_check_geometry(const od_scan *scan, od_error *error);
 
 /* bound.c */
 

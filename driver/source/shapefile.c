@@ -5,7 +5,7 @@
 #include "base/names.h"
 
 enum { SHP_HEADER = 100, SHP_TYPE_AT = 32, SHP_BOX_AT = 36, ENTRY = 8, VERTEX = 16, DBF_HEADER = 12 };
-enum { LAST_FLAT_TYPE = 8, DBF_MAX_RECORD = 65536 };
+enum { TYPE_POINT = 1, TYPE_MULTIPOINT = 8, COUNTS_AT = 36, SHAPE_START = 44, DBF_MAX_RECORD = 65536 };
 
 #define REMEDY "; get the delivery again"
 
@@ -81,29 +81,36 @@ od_status od_shapefile_check_values(const od_shapefile *shapefile, od_shapefile_
                                                    : OGRDELTA_OK;
 }
 
-/* Zeros that start within the last shape leave it a last vertex at the origin, outside the file's box. */
-static od_status check_last_vertex(const od_shapefile *shapefile, od_shapefile_probe *probe, od_error *error)
+/* How many bytes the flat shape needs by its own counts, or 0 if it has no vertex. */
+static uint64_t size_of_shape(const uint8_t start[SHAPE_START])
+{
+    uint32_t type = od_load_u32(start);
+    if (type <= TYPE_POINT)
+        return type ? 4 + VERTEX : 0;
+    bool has_parts = type != TYPE_MULTIPOINT;
+    uint64_t parts = has_parts ? od_load_u32(start + COUNTS_AT) : 0;
+    uint64_t vertices = od_load_u32(start + COUNTS_AT + (has_parts ? 4 : 0));
+    return vertices ? (has_parts ? SHAPE_START : SHAPE_START - 4) + 4 * parts + VERTEX * vertices : 0;
+}
+
+/* Zeros that start within the last shape leave a long record without vertices, or a last vertex on the X
+ * axis, outside the file's box. */
+static od_status check_last_shape(const od_shapefile *shapefile, od_shapefile_probe *probe, od_error *error)
 {
     uint64_t offset, size;
-    uint8_t header[SHP_HEADER], type[4], y[VERTEX / 2];
+    uint8_t header[SHP_HEADER], start[SHAPE_START] = {0}, y[VERTEX / 2];
     int64_t last = shapefile->records - 1;
     OD_TRY(locate(shapefile, probe, last, &offset, &size, error));
     OD_TRY(read_at(shapefile, probe, OD_SHP, 0, header, sizeof header, error));
-    if (size < 4 + VERTEX || od_load_u32(header + SHP_TYPE_AT) > LAST_FLAT_TYPE)
+    if (size < 4 + VERTEX)
         return OGRDELTA_OK;
-    OD_TRY(read_at(shapefile, probe, OD_SHP, offset + ENTRY, type, sizeof type, error));
-    uint64_t used = VERTEX + 4;
-    if (od_load_u32(type) > 1) {
-        /* A record may be longer than its shape, whose counts follow its box. */
-        uint8_t counts[8] = {0};
-        bool multipoint = od_load_u32(type) == LAST_FLAT_TYPE;
-        OD_TRY(read_at(shapefile, probe, OD_SHP, offset + ENTRY + 36, counts + (multipoint ? 4 : 0),
-                       multipoint ? 4 : 8, error));
-        uint64_t parts = od_load_u32(counts), vertices = od_load_u32(counts + 4);
-        used = vertices ? (multipoint ? 40 : 44) + 4 * parts + VERTEX * vertices : 0;
-    }
-    if (!od_load_u32(type) || !used)
+    OD_TRY(read_at(shapefile, probe, OD_SHP, offset + ENTRY, start, size < sizeof start ? size : sizeof start,
+                   error));
+    uint64_t used = size_of_shape(start);
+    if (od_load_u32(header + SHP_TYPE_AT) > TYPE_MULTIPOINT || od_load_u32(start) > TYPE_MULTIPOINT)
         return OGRDELTA_OK;
+    if (!used)
+        return size > SHAPE_START + 4 ? refuse_zeros(shapefile, OD_SHP, last, error) : OGRDELTA_OK;
     OD_TRY(read_at(shapefile, probe, OD_SHP, offset + ENTRY + used - sizeof y, y, sizeof y, error));
     bool outside =
         od_load_double(header + SHP_BOX_AT + 8) > 0 || od_load_double(header + SHP_BOX_AT + 24) < 0;
@@ -178,7 +185,7 @@ od_status od_shapefile_inspect(const char *stem, bool every_record, od_arena *ar
     OD_GOTO(check_last_value(shapefile, &probe, error));
     if (shapes) {
         OD_GOTO(od_shapefile_check_shape(shapefile, &probe, shapefile->records - 1, error));
-        OD_GOTO(check_last_vertex(shapefile, &probe, error));
+        OD_GOTO(check_last_shape(shapefile, &probe, error));
     }
 cleanup:
     od_shapefile_probe_close(&probe);

@@ -45,6 +45,8 @@ static od_status describe(od_source *source, od_georeference *reference, od_inpu
     if (input->has_rows)
         input->row_offset = od_table_file_row_offset(handle->table, handle->layer);
     OD_TRY(od_damage_inspect(source, input, files, error));
+    if (source->opener.policy.source.where)
+        OD_TRY(od_handle_filter(&source->opener, input->part, &input->handle, NULL, error));
     OD_TRY(od_columns_link(source, input, error));
     return od_georeference_apply(source, reference, input, first_new, error);
 }

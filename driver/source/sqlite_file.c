@@ -94,6 +94,7 @@ static od_status shield_log(const od_part *part, const char *path, const char *h
     /* Only the GeoPackage driver has an open option for it. */
     if (memcmp(header + APPLICATION_AT, "GP", 2) != 0 && !strcasestr(CPLGetFilename(part->name), ".gpkg")) {
         od_buffer uri = {0};
+        od_put_text(&uri, "SQLITE:");
         put_uri(&uri, path, true);
         file->name = CPLStrdup(od_buffer_text(&uri));
         od_buffer_free(&uri);

@@ -1,0 +1,356 @@
+/* Each fast method must give exactly the rows of GetNextFeature, for any number of threads. */
+#include <math.h>
+#include <sqlite3.h>
+
+#include "base/field.h"
+#include "reading.h"
+#include "source/internal.h"
+
+static uint64_t seed;
+
+static uint64_t draw(uint64_t limit)
+{
+    seed = seed * 6364136223846793005U + 1442695040888963407U;
+    return (seed >> 24) % limit;
+}
+
+#define PICK(array) ((array)[draw(OD_COUNT(array))])
+
+static const od_column kinds[] = {
+    {.type = OFTInteger},   {.type = OFTInteger, .subtype = OFSTBoolean},
+    {.type = OFTInteger64}, {.type = OFTInteger, .subtype = OFSTInt16},
+    {.type = OFTReal},      {.type = OFTReal, .subtype = OFSTFloat32},
+    {.type = OFTString},    {.type = OFTString, .subtype = OFSTJSON},
+    {.type = OFTDate},      {.type = OFTDateTime},
+    {.type = OFTBinary},    {.type = OFTTime},
+    {.type = OFTRealList},  {.type = OFTStringList},
+};
+enum { SIMPLE_KINDS = 11 };
+
+static const char *const any_shapes[] = {
+    "POINT(1.5 2)", "POINT Z(1 2 3)", "POINT M(1 2 4)", "POINT ZM(1 2 3 4)", "POINT EMPTY",
+    "LINESTRING(0 0,1 1,2 0.1)", "LINESTRING Z(0 0 1,1 1 2)", "LINESTRING EMPTY", "POLYGON Z EMPTY",
+    "POLYGON((0 0,9 0,9 9,0 0),(5 1,6 1,6 2,5 1))", "POLYGON M((0 0 1,9 0 2,9 9 3,0 0 1))",
+    "MULTIPOINT(1 2,3 4)", "MULTIPOINT ZM(1 2 3 4)", "MULTILINESTRING((0 0,1 1))",
+    "MULTILINESTRING((0 0,1 1),(2 2,3 3,4 5))", "MULTIPOLYGON(((0 0,1 0,1 1,0 0)),((5 5,6 5,6 6,5 5)))",
+    "MULTIPOLYGON EMPTY", "GEOMETRYCOLLECTION(POINT(1 2),LINESTRING(0 0,1 1))", NULL,
+    /* Parquet has none of these. */
+    "CIRCULARSTRING(0 0,1 1,2 0)", "CURVEPOLYGON(COMPOUNDCURVE(CIRCULARSTRING(0 0,1 1,2 0),(2 0,0 0)))",
+    "TIN Z(((0 0 0,1 0 0,0 1 1,0 0 0)))"};
+enum { LINEAR_SHAPES = 19 };
+static const char *const areas[] = {"POLYGON((0 0,0 9,9 9,0 0))", NULL,
+                                    "MULTIPOLYGON(((0 0,0 1,1 1,0 0)),((5 5,5 6,6 6,5 5)))"};
+
+typedef struct recipe {
+    int rows, columns;
+    size_t kind_count;
+    OGRwkbGeometryType shape;
+    const char *const *shapes;
+    size_t shape_count;
+    int zone; /* of all datetimes, or -1 for any */
+} recipe;
+
+static void set_field(OGRFeatureH feature, int index, const od_column *kind, int zone)
+{
+    static const char *const texts[] = {"", " ", "a", "Köln", "[1]", "a longer text, with 'quotes'"};
+    static const double reals[] = {0, -0.0, 0.1, 7, -1e30, 1e-30, 123456.789, NAN, INFINITY};
+    static const int64_t wide[] = {0, -1, INT64_MAX, INT64_MIN + 1, 9007199254740993};
+    static const int zones[] = {0, 100, 104, 78, 99, 101, 156};
+    static const uint8_t bytes[] = {0, 1, 255, 0, 7};
+    if (kind->type == OFTInteger)
+        OGR_F_SetFieldInteger(feature, index,
+                              kind->subtype == OFSTBoolean ? (int)draw(2) : (int)draw(65536) - 32768);
+    else if (kind->type == OFTInteger64)
+        OGR_F_SetFieldInteger64(feature, index, PICK(wide));
+    else if (kind->type == OFTReal || kind->type == OFTRealList)
+        OGR_F_SetFieldDouble(feature, index, PICK(reals));
+    else if (kind->type == OFTString || kind->type == OFTStringList)
+        OGR_F_SetFieldString(feature, index, PICK(texts));
+    else if (kind->type == OFTBinary)
+        OGR_F_SetFieldBinary(feature, index, (int)draw(sizeof bytes + 1), bytes);
+    else {
+        int64_t instant = (int64_t)draw(6000000000) * 1000 - 1000000000000;
+        od_moment at = od_moment_at(instant + (draw(2) ? (int64_t)draw(1000) : 0));
+        OGR_F_SetFieldDateTimeEx(feature, index, at.year, at.month, at.day, at.hour, at.minute,
+                                 (float)at.millis / 1000, zone < 0 ? PICK(zones) : zone);
+    }
+}
+
+static void add_row(OGRLayerH layer, const recipe *how)
+{
+    OGRFeatureH feature = OGR_F_Create(OGR_L_GetLayerDefn(layer));
+    bool blank = draw(50) == 0;
+    for (int i = 0; i < how->columns && !blank; i++)
+        if (draw(5))
+            set_field(feature, i, &kinds[(size_t)i % how->kind_count], how->zone);
+    char *wkt = blank ? NULL : (char *)how->shapes[draw(how->shape_count)];
+    OGRGeometryH geometry = NULL;
+    if (wkt)
+        assert_int_equal(OGR_G_CreateFromWkt(&wkt, NULL, &geometry), OGRERR_NONE);
+    OGR_F_SetGeometryDirectly(feature, geometry);
+    assert_int_equal(OGR_L_CreateFeature(layer, feature), OGRERR_NONE);
+    OGR_F_Destroy(feature);
+}
+
+static void generate(scene *s, const char *name, const recipe *how, const char *options)
+{
+    GDALDatasetH memory = GDALCreate(GDALGetDriverByName(GDAL_VERSION_NUM < 3110000 ? "Memory" : "MEM"), "",
+                                     0, 0, 0, GDT_Unknown, NULL);
+    OGRLayerH layer = GDALDatasetCreateLayer(memory, "parcels", NULL, how->shape, NULL);
+    for (int i = 0; i < how->columns; i++) {
+        od_column column = kinds[(size_t)i % how->kind_count];
+        column.name = od_arena_printf(&s->arena, "c%d", i);
+        OGRFieldDefnH field = od_field_of_column(&column);
+        assert_int_equal(OGR_L_CreateField(layer, field, FALSE), OGRERR_NONE);
+        OGR_Fld_Destroy(field);
+    }
+    for (int i = 0; i < how->rows; i++)
+        add_row(layer, how);
+    VSIUnlink(at(s, name));
+    translate(s, name, memory, options);
+    GDALClose(memory);
+}
+
+static const od_method *method_of(reading *r)
+{
+    od_cursor *cursor = NULL;
+    od_row row;
+    assert_ok(r->scene, od_source_begin(r->source, &r->pass, &r->scene->error));
+    assert_ok(r->scene, od_cursor_open(r->source, &cursor, &r->scene->error));
+    assert_ok(r->scene, od_cursor_next(cursor, &row, &r->scene->error));
+    const od_method *method = cursor->scan ? cursor->scan->method : NULL;
+    od_cursor_close(cursor);
+    return method;
+}
+
+static void assert_same_rows(const reading *fast, const reading *slow)
+{
+    for (size_t i = 0; i < slow->count && i < fast->count; i++)
+        if (!od_span_equal(fast->rows[i].record, slow->rows[i].record) ||
+            fast->rows[i].number != slow->rows[i].number ||
+            (i && fast->rows[i].order == fast->rows[i - 1].order))
+            fail_msg("row %zu is\n%s\nand not\n%s", i, rows_text(fast, i, 1), rows_text(slow, i, 1));
+    assert_int_equal(fast->count, slow->count);
+}
+
+/* The FID is a column too. Each round has other threads and other eager columns. */
+static void assert_as_gdal(scene *s, const char *name, const od_method *method)
+{
+    static const int threads[] = {1, 2, 5};
+    reading slow, fast;
+    CPLSetConfigOption("OGRDELTA_FAST_READ", "NO");
+    reading_open(&slow, s, name, "identity_column: fid");
+    CPLSetConfigOption("OGRDELTA_FAST_READ", NULL);
+    reading_open(&fast, s, name, "identity_column: fid");
+    assert_ptr_equal(method_of(&slow), &od_feature_method);
+    assert_ptr_equal(method_of(&fast), method);
+    for (size_t round = 0; round < OD_COUNT(threads); round++) {
+        for (size_t i = 0; i < MAX_COLUMNS; i++)
+            slow.eager[i] = fast.eager[i] = round == 0 || draw(3) > 0;
+        slow.pass.eager_only = fast.pass.eager_only = round == 2;
+        if (round != 1)
+            assert_ok(s, reading_pass(&slow, 1));
+        assert_ok(s, reading_pass(&fast, threads[round]));
+        assert_same_rows(&fast, &slow);
+    }
+    reading_close(&slow);
+    reading_close(&fast);
+}
+
+static void change(scene *s, const char *sql)
+{
+    sqlite3 *connection = NULL;
+    assert_int_equal(sqlite3_open(at(s, "a.gpkg"), &connection), SQLITE_OK);
+    if (sqlite3_exec(connection, sql, NULL, NULL, NULL) != SQLITE_OK)
+        fail_msg("%s", sqlite3_errmsg(connection));
+    sqlite3_close(connection);
+}
+
+static const recipe mixed = {
+    1500, OD_COUNT(kinds), OD_COUNT(kinds), wkbUnknown, any_shapes, OD_COUNT(any_shapes), -1};
+static const recipe wide = {200, 200, SIMPLE_KINDS, wkbUnknown, areas, OD_COUNT(areas), 100};
+
+static void geopackage_with_every_type(void **state)
+{
+    scene *s = *state;
+    seed = 1;
+    generate(s, "a.gpkg", &mixed, "");
+    assert_as_gdal(s, "a.gpkg", &od_geopackage_method);
+    generate(s, "a.gpkg", &wide, "");
+    assert_as_gdal(s, "a.gpkg", &od_geopackage_method);
+}
+
+static void geopackage_with_any_fids(void **state)
+{
+    static const char *const spreads[] = {
+        "UPDATE parcels SET fid = -fid - 1", "UPDATE parcels SET fid = -fid * 3",
+        "UPDATE parcels SET fid = (fid - 9001) * 100000000000000 WHERE fid % 2",
+        "UPDATE parcels SET fid = 9223372036854775807 - id WHERE id < 20; INSERT INTO parcels (fid, id) "
+        "VALUES "
+        "(9223372036854775807, 0), (-9223372036854775807, 0), (0, 0), (-1, 0)"};
+    scene *s = *state;
+    seed = 2;
+    deliver_many(s, "a.gpkg", 9000, "-lco SPATIAL_INDEX=NO");
+    for (size_t i = 0; i < OD_COUNT(spreads); i++) {
+        change(s, spreads[i]);
+        assert_as_gdal(s, "a.gpkg", &od_geopackage_method);
+    }
+}
+
+#define POINT_XY "000000000000F03F0000000000000040"
+#define BLOB(flags, rest) "x'475000" flags "00000000" rest "'"
+
+static void geopackage_with_odd_cells(void **state)
+{
+    static const char *const cells[] = {"7",
+                                        "-1",
+                                        "70000",
+                                        "5000000000",
+                                        "2.5",
+                                        "1e300",
+                                        "'7'",
+                                        "' 7x'",
+                                        "''",
+                                        "x''",
+                                        "x'0037'",
+                                        "CAST(x'610062' AS TEXT)",
+                                        "CAST(x'FFFE' AS TEXT)",
+                                        "'2026-02-30'",
+                                        "'2026-13-01'",
+                                        "'2026/01/02'",
+                                        "'0001-01-01'",
+                                        "'0100-01-01T00:00:00Z'",
+                                        "'2026-01-02 03:04:05'",
+                                        "'2026-01-02T03:04'",
+                                        "'2026-01-02T03:04:05'",
+                                        "'2026-01-02T23:59:60Z'",
+                                        "'2026-01-02T24:00:00Z'",
+                                        "'2026-01-02T03:04:59.999Z'",
+                                        "'2026-01-02T03:04:05.1Z'",
+                                        "'2026-01-02T03:04:05.123456Z'",
+                                        "'2026-01-02T03:04:05-00:30'",
+                                        "'2026-01-02T03:04:05+00:00'",
+                                        "'2026-01-02T03:04:05.120+05:45'",
+                                        "'2026-01-02T03:04:05-03:30'",
+                                        "'2026-01-02T03:04:05+01:07'",
+                                        "'2026-01-02T03:04:05+01'",
+                                        "'2026-01-02T03:04:05.123'"};
+    static const char *const blobs[] = {
+        BLOB("01", "0000000001"
+                   "3FF00000000000004000000000000000"),       /* big-endian */
+        BLOB("00", "0101000000" POINT_XY),                    /* a big-endian header */
+        BLOB("01", "0101000080" POINT_XY "0000000000000840"), /* the old flag for Z */
+        BLOB("11", "0101000000" POINT_XY),                    /* flagged as empty */
+        BLOB("01", "0101000000"
+                   "010000000000F8FF010000000000F8FF"), /* another NaN */
+        BLOB("01", "0101000000" POINT_XY "FFFF"),       /* bytes left over */
+        BLOB("01", "01EC03000001000000"
+                   "0101000000" POINT_XY), /* a flat part in a Z whole */
+        BLOB("01", "010400000001000000"
+                   "01E9030000" POINT_XY "0000000000000840"),
+        BLOB("01", "010300000001000000"
+                   "02000000" POINT_XY "00000000000008400000000000000840"), /* not closed */
+        BLOB("01", "01030000000100000000000000")};
+    scene *s = *state;
+    seed = 3;
+    recipe few = mixed;
+    few.rows = OD_COUNT(cells);
+    generate(s, "a.gpkg", &few, "-lco SPATIAL_INDEX=NO");
+    od_buffer sql = {0};
+    od_put_text(&sql, "BEGIN;");
+    for (size_t row = 0; row < OD_COUNT(cells); row++)
+        for (int column = 0; column < few.columns; column++)
+            od_buffer_printf(&sql, "UPDATE parcels SET c%d = %s WHERE fid = %zu;", column, cells[row],
+                             row + 1);
+    for (size_t row = 0; row < OD_COUNT(blobs); row++)
+        od_buffer_printf(&sql, "UPDATE parcels SET geom = %s WHERE fid = %zu;", blobs[row], row + 1);
+    od_put_text(&sql, "COMMIT");
+    change(s, od_buffer_text(&sql));
+    od_buffer_free(&sql);
+    assert_as_gdal(s, "a.gpkg", &od_geopackage_method);
+}
+
+static void geopackage_that_is_left_to_gdal(void **state)
+{
+    scene *s = *state;
+    deliver(s, "a.gpkg", "id,v\n3,a\n1,b\n2,c\n", "");
+    change(s, "ALTER TABLE parcels RENAME TO plain; CREATE VIEW parcels AS SELECT * FROM plain ORDER BY id");
+    assert_as_gdal(s, "a.gpkg", &od_feature_method);
+    change(s, "DROP VIEW parcels; CREATE TABLE parcels (fid INT PRIMARY KEY, v TEXT);"
+              "INSERT INTO parcels SELECT id, v FROM plain");
+    assert_as_gdal(s, "a.gpkg", &od_feature_method);
+}
+
+static void flatgeobuf_with_every_type(void **state)
+{
+    static const char *const options[] = {"-dim XY", "-dim XYZ", "-dim XYM", "-dim XYZM"};
+    scene *s = *state;
+    seed = 4;
+    recipe how = mixed;
+    how.kind_count = SIMPLE_KINDS;
+    generate(s, "a.fgb", &how, "-lco SPATIAL_INDEX=NO");
+    assert_as_gdal(s, "a.fgb", &od_flatgeobuf_method);
+    generate(s, "a.fgb", &wide, "-lco SPATIAL_INDEX=NO -nlt MULTIPOLYGON");
+    assert_as_gdal(s, "a.fgb", &od_flatgeobuf_method);
+    how.rows = 300;
+    for (size_t i = 0; i < OD_COUNT(options); i++) {
+        generate(s, "a.fgb", &how, od_arena_printf(&s->arena, "%s -spat -9 -9 9 9", options[i]));
+        assert_as_gdal(s, "a.fgb", &od_flatgeobuf_method);
+    }
+}
+
+static void shapefile_in_ranges(void **state)
+{
+    enum { ROWS = 20000 };
+    scene *s = *state;
+    seed = 5;
+    generate(s, "a.shp", &(recipe){ROWS, 5, 7, wkbPolygon, areas, OD_COUNT(areas), 0}, "");
+    /* Deleted records lie here and there, over whole ranges, and at the end. */
+    od_span table = read_bytes(s, at(s, "a.dbf"));
+    size_t header = od_load_u32(table.data + 8) & 0xFFFF, record = od_load_u32(table.data + 8) >> 16;
+    for (size_t i = 0; i < ROWS; i++)
+        if (draw(10) == 0 || (i > 4000 && i < 13000) || i > ROWS - 5)
+            ((uint8_t *)table.data)[header + i * record] = '*';
+    write_bytes(at(s, "a.dbf"), table);
+    assert_as_gdal(s, "a.shp", &od_feature_method);
+}
+
+#if GDAL_VERSION_NUM >= GDAL_COMPUTE_VERSION(3, 13, 0)
+static void arrow_with_every_type(void **state)
+{
+    static const int zones[] = {0, 100, 78};
+    scene *s = *state;
+    seed = 6;
+    recipe how = {1500, SIMPLE_KINDS, SIMPLE_KINDS, wkbUnknown, any_shapes, LINEAR_SHAPES, 0};
+    for (size_t i = 0; i < OD_COUNT(zones); i++) {
+        how.zone = zones[i];
+        generate(s, "a.parquet", &how, i ? "-lco ROW_GROUP_SIZE=400" : "-lco FID=fid -dim XY");
+        assert_as_gdal(s, "a.parquet", &od_arrow_method);
+    }
+    generate(s, "a.arrow", &how, "-lco BATCH_SIZE=400 -lco GEOMETRY_ENCODING=WKB");
+    assert_as_gdal(s, "a.arrow", &od_arrow_method);
+    generate(s, "a.parquet", &wide, "");
+    assert_as_gdal(s, "a.parquet", &od_arrow_method);
+    generate(s, "a.parquet", &wide, "-nlt MULTIPOLYGON -lco GEOMETRY_ENCODING=GEOARROW");
+    assert_as_gdal(s, "a.parquet", &od_feature_method);
+    how.kind_count = how.columns = OD_COUNT(kinds);
+    generate(s, "a.parquet", &how, "");
+    assert_as_gdal(s, "a.parquet", &od_feature_method);
+}
+#endif
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        SCENE_TEST(geopackage_with_every_type),
+        SCENE_TEST(geopackage_with_any_fids),
+        SCENE_TEST(geopackage_with_odd_cells),
+        SCENE_TEST(geopackage_that_is_left_to_gdal),
+        SCENE_TEST(flatgeobuf_with_every_type),
+        SCENE_TEST(shapefile_in_ranges),
+#if GDAL_VERSION_NUM >= GDAL_COMPUTE_VERSION(3, 13, 0)
+        SCENE_TEST(arrow_with_every_type),
+#endif
+    };
+    return cmocka_run_group_tests(tests, with_gdal, NULL);
+}
