@@ -117,7 +117,7 @@ static void clear(od_cursor *cursor, const od_links *links)
 static od_status find_content(od_cursor *cursor, bool *found, od_error *error)
 {
     const od_scan *scan = cursor->scan;
-    *found = has_content(cursor, &scan->eager);
+    *found = cursor->not_blank || has_content(cursor, &scan->eager);
     for (size_t i = 0; !*found && i < scan->lazy.count; i++) {
         od_links one = {&scan->lazy.items[i], 1};
         OD_TRY(scan->method->read(cursor, &one, error));
@@ -139,6 +139,7 @@ static od_status next_in_part(od_cursor *cursor, bool *found, od_error *error)
         if (cursor->asked)
             OGR_F_Destroy(cursor->asked);
         cursor->asked = NULL;
+        cursor->not_blank = false;
         OD_TRY(scan->method->step(cursor, found, error));
         if (!*found)
             return OGRDELTA_OK;

@@ -5,7 +5,10 @@
 
 #include "source/internal.h"
 
-enum { BATCH_ROWS = 256, BATCH_BYTES = 1 << 20, RANGE_ROWS = 4096, BYTES_PER_FIELD = 16 };
+/* A large batch makes up for the time that a waiting thread takes to wake. Where nobody waits, a small one is
+ * faster, because malloc hands the same few blocks out again. */
+enum { BATCH_ROWS = 512, LONE_BATCH_ROWS = 3, BATCH_BYTES = 1 << 20 };
+enum { RANGE_ROWS = 4096, BYTES_PER_FIELD = 16 };
 
 /* Each handle on a Shapefile holds the whole index, 8 bytes a record. */
 enum { MAX_LANES = 4 };
@@ -13,6 +16,7 @@ enum { MAX_LANES = 4 };
 typedef struct lane {
     pthread_mutex_t lock;
     od_handle *handle, extra;
+    atomic_uint users;
     bool done;
     int64_t position, range_end;
     OGRFeatureH ahead; /* read past the end of a range, because deleted records were skipped */
@@ -20,6 +24,7 @@ typedef struct lane {
 
 typedef struct layer_scan {
     lane lanes[MAX_LANES];
+    OGRLayerH narrow; /* read in place of the layer */
     bool ranged, lazy_ignored;
     atomic_uint joined;
     atomic_int_least64_t next_range;
@@ -31,6 +36,7 @@ typedef struct batch {
     OGRFeatureH features[BATCH_ROWS];
     uint64_t first_order;
     size_t count, next;
+    int64_t uncounted;
     od_shapefile_probe probe;
 } batch;
 
@@ -66,6 +72,17 @@ static void ignore_lazy(const od_scan *scan, OGRLayerH layer)
     od_arena_free(&scratch);
 }
 
+static void list_sized(const od_links *links, od_links *sized)
+{
+    for (size_t i = 0; i < links->count; i++) {
+        OGRFieldType type = links->items[i].own.type;
+        bool fixed = type == OFTInteger || type == OFTInteger64 || type == OFTReal || type == OFTDate ||
+                     type == OFTTime || type == OFTDateTime;
+        if (links->items[i].own.is_geometry || !fixed)
+            sized->items[sized->count++] = links->items[i];
+    }
+}
+
 static od_status start(od_scan *scan, od_error *error)
 {
     od_source *source = scan->source;
@@ -73,13 +90,6 @@ static od_status start(od_scan *scan, od_error *error)
     layer_scan *shared = od_arena_alloc(&scan->arena, 1, sizeof *shared);
     if (!shared || !(shared->sized.items = od_arena_alloc(&scan->arena, input->links.count, sizeof(od_link))))
         return od_no_memory(error);
-    for (size_t i = 0; i < input->links.count; i++) {
-        const od_column *own = &input->links.items[i].own;
-        if (own->is_geometry ||
-            !(own->type == OFTInteger || own->type == OFTInteger64 || own->type == OFTReal ||
-              own->type == OFTDate || own->type == OFTTime || own->type == OFTDateTime))
-            shared->sized.items[shared->sized.count++] = input->links.items[i];
-    }
     for (size_t i = 0; i < MAX_LANES; i++) {
         pthread_mutex_init(&shared->lanes[i].lock, NULL);
         shared->lanes[i].handle = i ? &shared->lanes[i].extra : &input->handle;
@@ -87,15 +97,19 @@ static od_status start(od_scan *scan, od_error *error)
     scan->shared = shared;
 
     /* Seeking within an archive, or over a network, is not cheap. */
-    const char *table = input->shapefile.paths[OD_DBF];
-    shared->ranged = source->fast && table && !STARTS_WITH(table, "/vsi") &&
-                     !source->opener.policy.source.where && input->shapefile.records > RANGE_ROWS;
+    const char *table = input->shapefile.paths[OD_DBF], *where = source->opener.policy.source.where;
+    shared->ranged = source->fast && table && !STARTS_WITH(table, "/vsi") && !where &&
+                     input->shapefile.records > RANGE_ROWS;
     const char *bound = shared->ranged ? NULL : od_bound_filter(scan);
     input->filtered = bound != NULL;
-    shared->lazy_ignored = can_ignore_lazy(scan);
+    shared->narrow = od_narrow_query(scan, bound);
+    shared->lazy_ignored = shared->narrow || can_ignore_lazy(scan);
+    list_sized(shared->narrow ? &scan->eager : &input->links, &shared->sized);
+    if (shared->narrow)
+        return OGRDELTA_OK;
     if (shared->lazy_ignored)
         ignore_lazy(scan, input->handle.layer);
-    if (bound || source->opener.policy.source.where)
+    if (bound || where)
         return od_handle_filter(&source->opener, input->part, &input->handle, bound, error);
     OGR_L_ResetReading(input->handle.layer);
     return OGRDELTA_OK;
@@ -112,7 +126,9 @@ static void stop(od_scan *scan)
     }
     od_catch catcher;
     od_catch_begin(&catcher, NULL, "");
-    if (shared->lazy_ignored)
+    if (shared->narrow)
+        GDALDatasetReleaseResultSet(input->handle.dataset, shared->narrow);
+    else if (shared->lazy_ignored)
         OGR_L_SetIgnoredFields(input->handle.layer, NULL);
     if (input->filtered)
         OGR_L_SetAttributeFilter(input->handle.layer, NULL);
@@ -128,6 +144,7 @@ static od_status join(od_cursor *cursor, od_error *error)
     if (!own)
         return od_no_memory(error);
     own->lane = &shared->lanes[shared->ranged ? atomic_fetch_add(&shared->joined, 1) % MAX_LANES : 0];
+    atomic_fetch_add(&own->lane->users, 1);
     return OGRDELTA_OK;
 }
 
@@ -222,9 +239,11 @@ static od_status fill_batch(od_cursor *cursor, od_catch *catcher, od_error *erro
             ignore_lazy(scan, from->handle->layer);
     }
     own->first_order = (uint64_t)from->position;
-    for (size_t bytes = 0; !from->done && own->count < BATCH_ROWS && bytes < BATCH_BYTES;) {
-        OGRFeatureH feature = shared->ranged ? next_in_ranges(shared, from, scan->input->shapefile.records)
-                                             : OGR_L_GetNextFeature(from->handle->layer);
+    size_t most = atomic_load(&from->users) > 1 ? BATCH_ROWS : LONE_BATCH_ROWS;
+    for (size_t bytes = 0; !from->done && own->count < most && bytes < BATCH_BYTES;) {
+        OGRFeatureH feature =
+            shared->ranged ? next_in_ranges(shared, from, scan->input->shapefile.records)
+                           : OGR_L_GetNextFeature(shared->narrow ? shared->narrow : from->handle->layer);
         from->done = !feature;
         if (!feature)
             break;
@@ -253,7 +272,11 @@ static od_status take_batch(od_cursor *cursor, od_error *error)
     od_status status = fill_batch(cursor, &catcher, error);
     own->lane->done |= status != OGRDELTA_OK || catcher.failed;
     pthread_mutex_unlock(&own->lane->lock);
-    od_scan_count(scan, (int64_t)own->count);
+    own->uncounted += (int64_t)own->count;
+    if (own->uncounted >= BATCH_ROWS || !own->count) {
+        od_scan_count(scan, own->uncounted);
+        own->uncounted = 0;
+    }
     if (status == OGRDELTA_OK && catcher.failed && scan->source->opener.policy.source.where)
         status = od_fail(error, "%s cannot be read whole, or source.where fails on it: %s", catcher.label,
                          catcher.message);
@@ -285,7 +308,8 @@ static od_status step(od_cursor *cursor, bool *found, od_error *error)
     if (!*found)
         return OGRDELTA_OK;
     OGRFeatureH feature = own->features[own->next];
-    cursor->fid = OGR_F_GetFID(feature);
+    cursor->fid = shared->narrow ? OGR_F_GetFieldAsInteger64(feature, OD_NARROW_FID) : OGR_F_GetFID(feature);
+    cursor->not_blank = shared->narrow && OGR_F_GetFieldAsInteger(feature, OD_NARROW_CONTENT);
     cursor->order = shared->ranged ? (uint64_t)cursor->fid : own->first_order + own->next;
     own->next++;
     return cursor->scan->input->shapefile.paths[OD_DBF] ? check_record(cursor, feature, error) : OGRDELTA_OK;

@@ -93,6 +93,7 @@ struct od_cursor {
     int64_t fid;
     uint64_t order; /* within the part */
     bool filled;
+    bool not_blank; /* a method that knows may say so */
 
     od_handle spare; /* for od_cursor_ask */
     uint64_t spare_position;
@@ -164,6 +165,15 @@ od_status od_csv_check_geometry(const od_scan *scan, od_error *error);
 
 /* A filter for the open part that drops only rows below the pass's `least`, or NULL. */
 const char *od_bound_filter(od_scan *scan);
+
+/* narrow.c */
+
+/* The fields of a narrow query: the FID, 1 if a lazy column surely has content, then the eager columns. */
+enum { OD_NARROW_FID, OD_NARROW_CONTENT, OD_NARROW_FIRST };
+
+/* A result set that stands in for the part's layer in a pass of eager columns only, or NULL. It points the
+ * eager links at its fields. The caller releases it. */
+OGRLayerH od_narrow_query(od_scan *scan, const char *bound);
 
 /* scan.c */
 

@@ -94,8 +94,8 @@ static inline void execute(scene *s, const char *name, const char *sql)
     GDALClose(dataset);
 }
 
-/* `names` are blank-separated files of the scene. `keys` are lines of the policy; the key is `id` unless they
- * name one. The request may be changed before reading_start. */
+/* `names` are blank-separated files of the scene, or a connection. `keys` are lines of the policy; the key is
+ * `id` unless they name one. The request may be changed before reading_start. */
 static inline void reading_prepare(reading *r, scene *s, const char *names, const char *keys)
 {
     *r = (reading){.scene = s, .pass = {.eager = r->eager, .types = r->types, .bounded_column = -1}};
@@ -108,9 +108,11 @@ static inline void reading_prepare(reading *r, scene *s, const char *names, cons
     assert_ok(s, od_policy_parse(at(s, "policy.yaml"), od_span_of(yaml), &r->policy, &s->error));
     od_part *parts = od_arena_alloc(&s->arena, strlen(names), sizeof *parts);
     size_t count = 0;
-    for (const char *name; (name = next_word(s, &names)) != NULL;)
-        parts[count++] =
-            (od_part){.name = strchr(name, '/') ? name : at(s, name), .label = name, .base = name};
+    if (STARTS_WITH(names, "PG:"))
+        parts[count++] = (od_part){.name = names, .label = names, .base = names};
+    else
+        for (const char *name; (name = next_word(s, &names)) != NULL;)
+            parts[count++] = (od_part){.name = at(s, name), .label = name, .base = name};
     r->request = (od_source_request){.policy = r->policy,
                                      .parts = parts,
                                      .part_count = count,
