@@ -110,7 +110,7 @@ static od_status start(od_scan *scan, od_error *error)
     const od_input *input = scan->input;
     const od_source_policy *policy = &scan->source->opener.policy.source;
     VSIStatBufL info;
-    if (GDAL_VERSION_NUM < GDAL_COMPUTE_VERSION(3, 8, 0) || policy->where || policy->sql ||
+    if (policy->where || input->handle.from_sql || GDAL_VERSION_NUM < GDAL_COMPUTE_VERSION(3, 8, 0) ||
         !(od_handle_is(&input->handle, "Parquet") || od_handle_is(&input->handle, "Arrow")) ||
         VSIStatL(input->part->name, &info) != 0 || !VSI_ISREG(info.st_mode))
         return OGRDELTA_OK;

@@ -2,6 +2,17 @@
 #include "base/field.h"
 #include "source/internal.h"
 
+static od_status get_geometry(od_cursor *cursor, OGRGeometryH geometry, od_value *value, od_error *error)
+{
+    OGRwkbGeometryType type = OGR_G_GetGeometryType(geometry);
+    if (type <= wkbGeometryCollection || wkbFlatten(type) <= wkbPolygon)
+        return od_geometry_get(geometry, &cursor->arena, value, error);
+    /* GDAL warns as it writes a part that has fewer axes than its whole. */
+    od_catch catcher;
+    od_catch_begin(&catcher, &cursor->source->opener.warnings, cursor->scan->input->part->label);
+    return od_catch_end(&catcher, od_geometry_get(geometry, &cursor->arena, value, error), error);
+}
+
 od_status od_feature_read(od_cursor *cursor, OGRFeatureH feature, const od_link *link, od_error *error)
 {
     od_value *value = &cursor->values[link->column];
@@ -11,9 +22,10 @@ od_status od_feature_read(od_cursor *cursor, OGRFeatureH feature, const od_link 
         return OGRDELTA_OK;
     }
     OGRGeometryH geometry = OGR_F_GetGeomFieldRef(feature, link->index);
-    od_status status = od_geometry_get(geometry, &cursor->arena, value, error);
+    value->tag = OD_NULL;
     if (!geometry)
         return od_csv_check_geometry(cursor->scan, error);
+    od_status status = get_geometry(cursor, geometry, value, error);
     return status == OGRDELTA_OK ? status : od_cursor_blame(cursor, link, status, error);
 }
 

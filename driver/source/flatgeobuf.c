@@ -22,7 +22,8 @@ od_flat_table od_flat_table_at(od_span bytes, size_t place, bool *failed)
     size_t at = place + load(bytes, place, 4, failed);
     size_t slots = at - (size_t)(int32_t)load(bytes, at, 4, failed);
     size_t size = load(bytes, slots, 2, failed);
-    *failed |= size < 4;
+    *failed =
+        *failed || at == place || at % 4 || slots % 2 || size % 2 || size < 4 || size > bytes.size - slots;
     return (od_flat_table){bytes, at, slots + 4, *failed ? 0 : (size - 4) / 2, failed};
 }
 
@@ -48,8 +49,14 @@ od_span od_flat_vector(const od_flat_table *table, size_t slot, size_t item_size
         return (od_span){0};
     size_t at = place + load(table->bytes, place, 4, table->failed);
     uint64_t size = load(table->bytes, at, 4, table->failed) * item_size;
-    *table->failed = *table->failed || size > table->bytes.size - at - 4;
+    *table->failed = *table->failed || at == place || at % 4 || size > table->bytes.size - at - 4;
     return *table->failed ? (od_span){0} : (od_span){table->bytes.data + at + 4, size};
+}
+
+void od_flat_allow_only(const od_flat_table *table, unsigned slots)
+{
+    for (size_t slot = 0; slot < table->slot_count; slot++, slots >>= 1)
+        *table->failed |= !(slots & 1) && place_of(table, slot);
 }
 
 bool od_flat_child(const od_flat_table *table, size_t slot, od_flat_table *child)

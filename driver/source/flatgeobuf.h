@@ -23,6 +23,9 @@ uint64_t od_flat_number(const od_flat_table *table, size_t slot, size_t size, ui
 /* The items of a vector, each of `item_size` bytes. `data` is NULL if the field is absent. */
 od_span od_flat_vector(const od_flat_table *table, size_t slot, size_t item_size);
 
+/* Sets `*failed` if it has a field whose bit is not in `slots`. */
+void od_flat_allow_only(const od_flat_table *table, unsigned slots);
+
 /* The table in a field. False if the field is absent. */
 bool od_flat_child(const od_flat_table *table, size_t slot, od_flat_table *child);
 

@@ -156,7 +156,7 @@ static void find_cells(decoder *own, od_span types)
     while (reader.left && !own->odd) {
         const uint8_t *number = od_get(&reader, 2);
         size_t column = number ? number[0] | (size_t)number[1] << 8 : SIZE_MAX;
-        own->odd = column >= types.size || own->cells[column].data || types.data[column] > BINARY;
+        own->odd |= column >= types.size || own->cells[column].data || types.data[column] > BINARY;
         if (own->odd)
             return;
         size_t size = types.data[column] < STRING ? sizes[types.data[column]] : od_get_u32(&reader);
@@ -180,6 +180,7 @@ static od_status step(od_cursor *cursor, bool *found, od_error *error)
     cursor->fid = (int64_t)cursor->order;
     own->odd = false;
     own->feature = od_flat_table_at(bytes, 0, &own->odd);
+    od_flat_allow_only(&own->feature, 1U << FEATURE_GEOMETRY | 1U << FEATURE_PROPERTIES);
     find_cells(own, od_buffer_span(&shared->header.types));
     return OGRDELTA_OK;
 }
@@ -262,10 +263,12 @@ static void put_vertices(od_buffer *out, const vertices *all, size_t from, size_
 /* The rings of a polygon, or the lines of a MultiLineString. */
 static bool put_runs(od_buffer *out, const vertices *all, od_span ends, bool as_lines)
 {
-    size_t count = ends.size >= 8 ? ends.size / 4 : 1, from = 0;
+    size_t count = ends.size ? ends.size / 4 : 1, from = 0;
+    if (as_lines && !ends.size) /* releases of GDAL differ on this */
+        return false;
     od_put_u32(out, (uint32_t)count);
     for (size_t i = 0; i < count; i++) {
-        size_t to = count > 1 ? od_load_u32(ends.data + 4 * i) : all->count;
+        size_t to = ends.size ? od_load_u32(ends.data + 4 * i) : all->count;
         if (to <= from || to > all->count)
             return false;
         if (as_lines)
@@ -274,7 +277,7 @@ static bool put_runs(od_buffer *out, const vertices *all, od_span ends, bool as_
         put_vertices(out, all, from, to);
         from = to;
     }
-    return true;
+    return from == all->count;
 }
 
 static uint32_t axes_of(const od_flatgeobuf *header)
@@ -285,6 +288,9 @@ static uint32_t axes_of(const od_flatgeobuf *header)
 /* Any linear shape without parts. */
 static bool put_simple(od_buffer *out, const od_flatgeobuf *header, const od_flat_table *shape, unsigned flat)
 {
+    od_flat_allow_only(shape, 1U << SHAPE_ENDS | 1U << SHAPE_XY | 1U << SHAPE_TYPE |
+                                  (unsigned)header->z << SHAPE_Z | (unsigned)header->m << SHAPE_M);
+    od_span ends = od_flat_vector(shape, SHAPE_ENDS, 4);
     vertices all = {.xy = od_flat_vector(shape, SHAPE_XY, 8), .axes = axes_of(header)};
     all.count = all.xy.size / 16;
     all.z = header->z ? od_flat_vector(shape, SHAPE_Z, 8) : (od_span){0};
@@ -294,7 +300,7 @@ static bool put_simple(od_buffer *out, const od_flatgeobuf *header, const od_fla
         return false;
     put_header(out, flat, all.axes);
     if (flat == wkbPolygon || flat == wkbMultiLineString)
-        return put_runs(out, &all, od_flat_vector(shape, SHAPE_ENDS, 4), flat == wkbMultiLineString);
+        return put_runs(out, &all, ends, flat == wkbMultiLineString);
     if (flat != wkbPoint)
         od_put_u32(out, (uint32_t)all.count);
     if (flat != wkbMultiPoint)
@@ -311,6 +317,7 @@ static bool put_shape(od_buffer *out, const od_flatgeobuf *header, const od_flat
     unsigned flat = header->shape ? header->shape : (unsigned)od_flat_number(shape, SHAPE_TYPE, 1, 0);
     if (flat != wkbMultiPolygon)
         return flat >= wkbPoint && flat < wkbMultiPolygon && put_simple(out, header, shape, flat);
+    od_flat_allow_only(shape, 1U << SHAPE_TYPE | 1U << SHAPE_PARTS);
     od_span parts = od_flat_vector(shape, SHAPE_PARTS, 4);
     put_header(out, flat, axes_of(header));
     od_put_u32(out, (uint32_t)(parts.size / 4));

@@ -6,9 +6,11 @@
 
 enum { PARTS_KEPT_OPEN = 8, PROGRESS_STEPS = 1 << 16 };
 
-/* The fastest first. The last reads anything. */
-static const od_method *const methods[] = {&od_geopackage_method, &od_flatgeobuf_method, &od_arrow_method,
-                                           &od_feature_method};
+enum { FAST_METHODS = 3 };
+
+/* The last reads anything. */
+static const od_method *const methods[FAST_METHODS + 1] = {&od_geopackage_method, &od_flatgeobuf_method,
+                                                           &od_arrow_method, &od_feature_method};
 
 bool od_input_is_kept(const od_source *source, const od_input *input)
 {
@@ -47,10 +49,14 @@ static od_status sort_links(od_scan *scan, od_error *error)
 {
     const od_source *source = scan->source;
     const od_input *input = scan->input;
-    od_links *lists[] = {&scan->eager, &scan->lazy, &scan->eager_fixes, &scan->lazy_fixes};
-    for (size_t i = 0; i < OD_COUNT(lists); i++)
-        if (!(lists[i]->items = od_arena_alloc(&scan->arena, input->links.count, sizeof(od_link))))
-            return od_no_memory(error);
+    size_t count = input->links.count;
+    od_link *room = od_arena_alloc(&scan->arena, 4 * count, sizeof *room);
+    if (!room)
+        return od_no_memory(error);
+    scan->eager.items = room;
+    scan->lazy.items = room + count;
+    scan->eager_fixes.items = room + 2 * count;
+    scan->lazy_fixes.items = room + 3 * count;
     bool any_spelt = false;
     for (size_t i = 0; i < input->links.count; i++) {
         od_link link = input->links.items[i];
@@ -78,8 +84,7 @@ static od_status start(od_scan *scan, od_error *error)
     if (!input->handle.dataset)
         OD_TRY(od_input_open(scan->source, input, &input->handle, error));
     OD_TRY(sort_links(scan, error));
-    for (size_t i = scan->source->fast ? 0 : OD_COUNT(methods) - 1; i < OD_COUNT(methods) && !scan->shared;
-         i++) {
+    for (size_t i = scan->source->fast ? 0 : FAST_METHODS; i <= FAST_METHODS && !scan->shared; i++) {
         scan->method = methods[i];
         od_catch catcher;
         od_catch_begin(&catcher, &scan->source->opener.warnings, input->part->label);

@@ -20,6 +20,14 @@ static bool has_option(const od_strings *options, const char *option)
     return false;
 }
 
+/* Those that are there already win. */
+static void add_options(od_strings *options, const od_strings *more, od_arena *arena)
+{
+    for (size_t i = 0; i < more->count; i++)
+        if (!has_option(options, more->items[i]))
+            od_strings_add(options, arena, more->items[i]);
+}
+
 static void prepare_opener(od_source *source)
 {
     const od_source_request *request = &source->request;
@@ -27,12 +35,9 @@ static void prepare_opener(od_source *source)
     *policy = *request->policy;
     if (request->layer)
         policy->source.layer = request->layer;
-    const od_strings *layers[] = {&request->open_options, &request->policy->source.open_options};
     policy->source.open_options = (od_strings){0};
-    for (size_t layer = 0; layer < OD_COUNT(layers); layer++)
-        for (size_t i = 0; i < layers[layer]->count; i++)
-            if (!has_option(&policy->source.open_options, layers[layer]->items[i]))
-                od_strings_add(&policy->source.open_options, &source->arena, layers[layer]->items[i]);
+    add_options(&policy->source.open_options, &request->open_options, &source->arena);
+    add_options(&policy->source.open_options, &request->policy->source.open_options, &source->arena);
     source->opener.drivers = request->drivers;
 }
 

@@ -299,6 +299,37 @@ static void flatgeobuf_with_every_type(void **state)
     }
 }
 
+/* Whatever GDAL reads from a damaged file is read the same, and whatever it refuses is refused. */
+static void flatgeobuf_with_damage(void **state)
+{
+    scene *s = *state;
+    seed = 7;
+    generate(s, "whole.fgb",
+             &(recipe){20, SIMPLE_KINDS, SIMPLE_KINDS, wkbUnknown, any_shapes, LINEAR_SHAPES, 100},
+             "-lco SPATIAL_INDEX=NO");
+    od_span whole = read_bytes(s, at(s, "whole.fgb"));
+    size_t refused = 0, rounds = 400;
+    for (size_t round = 0; round < rounds; round++) {
+        od_span bytes = od_arena_span(&s->arena, whole);
+        memset((uint8_t *)bytes.data + bytes.size / 2 + draw(bytes.size / 2 - 8),
+               draw(2) ? 0 : (int)draw(256), 1 + draw(8));
+        write_bytes(at(s, "a.fgb"), bytes);
+        reading slow, fast;
+        CPLSetConfigOption("OGRDELTA_FAST_READ", "NO");
+        reading_open(&slow, s, "a.fgb", "");
+        CPLSetConfigOption("OGRDELTA_FAST_READ", NULL);
+        reading_open(&fast, s, "a.fgb", "");
+        od_status status = reading_pass(&slow, 1);
+        assert_int_equal(reading_pass(&fast, 1), status);
+        if (status == OGRDELTA_OK)
+            assert_same_rows(&fast, &slow);
+        refused += status != OGRDELTA_OK;
+        reading_close(&slow);
+        reading_close(&fast);
+    }
+    assert_true(refused > 0 && refused < rounds);
+}
+
 static void shapefile_in_ranges(void **state)
 {
     enum { ROWS = 20000 };
@@ -347,6 +378,7 @@ int main(void)
         SCENE_TEST(geopackage_with_odd_cells),
         SCENE_TEST(geopackage_that_is_left_to_gdal),
         SCENE_TEST(flatgeobuf_with_every_type),
+        SCENE_TEST(flatgeobuf_with_damage),
         SCENE_TEST(shapefile_in_ranges),
 #if GDAL_VERSION_NUM >= GDAL_COMPUTE_VERSION(3, 13, 0)
         SCENE_TEST(arrow_with_every_type),
