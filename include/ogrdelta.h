@@ -1,5 +1,34 @@
+/* libogrdelta: the features of a vector layer that changed since the last delivery.
+ *
+ *     ogrdelta_error error;
+ *     ogrdelta_delta *delta = NULL;
+ *     GDALAllRegister();
+ *     if (ogrdelta_open("policy.yaml", NULL, NULL, NULL, &delta, &error) != OGRDELTA_OK)
+ *         return complain(error.message);
+ *     GDALDatasetH dataset = ogrdelta_dataset(delta);
+ *     bool done = dataset && process(GDALDatasetGetLayer(dataset, 0));
+ *     GDALClose(dataset);
+ *     if (done && ogrdelta_commit(delta, NULL, &error) != OGRDELTA_OK)
+ *         complain(error.message);
+ *     ogrdelta_close(delta);
+ *
+ * A function that can fail returns a status and fills the caller's error, which must not be NULL. Options
+ * are a NULL-terminated list of "NAME=value", or NULL. Text that a handle returns is UTF-8, and lives as
+ * long as the handle. Threads may share a delta and its tables, but not a cursor. The library does not print
+ * or exit. Later releases only add to this header. */
 #ifndef OGRDELTA_H
 #define OGRDELTA_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#include <gdal.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#define OGRDELTA_API __attribute__((visibility("default")))
 
 typedef enum ogrdelta_status {
     OGRDELTA_OK = 0,
@@ -14,5 +43,170 @@ typedef struct ogrdelta_error {
     ogrdelta_status status;
     char message[4092];
 } ogrdelta_error;
+
+typedef enum ogrdelta_kind {
+    OGRDELTA_INSERTED = 0,
+    OGRDELTA_UPDATED = 1,
+    OGRDELTA_DELETED = 2,
+    OGRDELTA_REHASHED = 3,
+    OGRDELTA_UNCHANGED = 4,
+} ogrdelta_kind;
+
+/* The value of `delta_kind`, or NULL for a number that is no kind. */
+OGRDELTA_API const char *ogrdelta_kind_name(ogrdelta_kind kind);
+
+/* The library's version, such as "1.0.0". */
+OGRDELTA_API const char *ogrdelta_version(void);
+
+/* ---- Deltas ---- */
+
+typedef struct ogrdelta_delta ogrdelta_delta;
+
+/* Finds the pending delta, or replays or audits the store. It writes nothing. The options are the driver's
+ * open options (SOURCE, STORE, KINDS, DETAIL, FORCE, ACCEPT, RUN, SINCE, AUDIT, COMMIT, NUM_THREADS), and:
+ *
+ *   INSPECT=YES        a delta that a guard refuses still opens; see ogrdelta_refusal
+ *   KEY=stable_id      open `delta_history`, the versions of one feature, instead. Needs no source
+ *   SOURCE_LAYER=name  replaces source.layer
+ *   SOURCE_OPTION=N=v  an open option for the source; may be repeated
+ *   SOURCE_DRIVER=d    a driver to try for the source; may be repeated
+ *   POLICY_TEXT=yaml   the policy itself; `policy` then only names it, and its folder
+ *   SHARE=YES          reuse the delta of an earlier call, if nothing that it depends on has changed
+ *
+ * `progress` may be NULL, and is called on this thread. The caller closes `*delta`, which is NULL after a
+ * failure. */
+OGRDELTA_API ogrdelta_status ogrdelta_open(const char *policy, const char *const *options,
+                                           GDALProgressFunc progress, void *progress_data,
+                                           ogrdelta_delta **delta, ogrdelta_error *error);
+
+/* Returns the same handle, which now needs one more close. */
+OGRDELTA_API ogrdelta_delta *ogrdelta_retain(ogrdelta_delta *delta);
+
+/* Accepts NULL. Closing commits nothing. */
+OGRDELTA_API void ogrdelta_close(ogrdelta_delta *delta);
+
+/* The rows of that kind in the whole delta, whatever KINDS lets through. */
+OGRDELTA_API int64_t ogrdelta_count(const ogrdelta_delta *delta, ogrdelta_kind kind);
+
+/* "NAME=value" items, NULL-terminated: INSERTED, UPDATED, DELETED, UNCHANGED, REHASHED, POLICY_VERSION,
+ * STORE_ID, BASE_RUN and DELTA_ID; LAYER, IDENTITY_COLUMN, STORE and COMMIT (export or manual); of the store,
+ * LAST_RUN, LIVE_ROWS and SCAN_COUNT; and where there is one, SOURCE, LAST_RUN_AT, LAST_SCAN_AT and
+ * HIGH_WATER_MARK. */
+OGRDELTA_API const char *const *ogrdelta_metadata(const ogrdelta_delta *delta);
+
+/* One item of the metadata, or NULL. */
+OGRDELTA_API const char *ogrdelta_item(const ogrdelta_delta *delta, const char *name);
+
+/* The next warning that no caller has taken yet, or NULL. */
+OGRDELTA_API const char *ogrdelta_take_warning(ogrdelta_delta *delta);
+
+/* Under INSPECT=YES, why a guard refuses this delta; else NULL. */
+OGRDELTA_API const char *ogrdelta_refusal(const ogrdelta_delta *delta);
+
+/* How one hashed column or geometry took part in the updates. */
+typedef struct ogrdelta_cause {
+    const char *column;
+    int64_t rows;  /* updated rows in which it differs */
+    int64_t alone; /* those in which nothing else does */
+    /* The first such row. The values are made for a message, and are NULL for a geometry or if the store
+     * keeps no features. */
+    const char *key, *old_value, *new_value;
+    double shift; /* the furthest that a geometry moved, in metres; else NaN */
+} ogrdelta_cause;
+
+/* The causes, the most frequent first; NULL-terminated. The delta owns them. */
+OGRDELTA_API ogrdelta_status ogrdelta_causes(ogrdelta_delta *delta, const ogrdelta_cause *const **causes,
+                                             ogrdelta_error *error);
+
+/* Whether this is the pending delta, not a replay or an audit. */
+OGRDELTA_API int ogrdelta_is_pending(const ogrdelta_delta *delta);
+
+/* Whether KINDS keeps a change out of the delta's table. */
+OGRDELTA_API int ogrdelta_hides_changes(const ogrdelta_delta *delta);
+
+/* Makes the whole delta a run, all or nothing. `*run` gets its number, or 0 if nothing changed and only the
+ * scan was recorded; `run` may be NULL. It is OGRDELTA_CONFLICT if another run came first. It calls nothing
+ * in GDAL, so it also works after GDALDestroy. */
+OGRDELTA_API ogrdelta_status ogrdelta_commit(ogrdelta_delta *delta, int64_t *run, ogrdelta_error *error);
+
+/* Whether ogrdelta_commit has succeeded on this handle, and whether the store had to be made for that. */
+OGRDELTA_API int ogrdelta_is_committed(const ogrdelta_delta *delta);
+OGRDELTA_API int ogrdelta_makes_store(const ogrdelta_delta *delta);
+
+/* ---- The store. Of the options, these take STORE and POLICY_TEXT ---- */
+
+/* Opens, as a pending delta, the changes that undo the last run. ogrdelta_commit carries them out. */
+OGRDELTA_API ogrdelta_status ogrdelta_open_rollback(const char *policy, const char *const *options,
+                                                    ogrdelta_delta **delta, ogrdelta_error *error);
+
+/* Forgets the live rows and gives the store a new id, so that the next run is a first run. Runs and events
+ * stay. */
+OGRDELTA_API ogrdelta_status ogrdelta_reset(const char *policy, const char *const *options,
+                                            ogrdelta_error *error);
+
+/* Reads the whole store, and checks its seals, its history, its index and each stored feature's key and
+ * digest. A fault is OGRDELTA_FAILED. */
+OGRDELTA_API ogrdelta_status ogrdelta_verify(const char *policy, const char *const *options,
+                                             GDALProgressFunc progress, void *progress_data,
+                                             ogrdelta_error *error);
+
+/* The manifest of the run that the option RUN names, else of the last, as one line of JSON. The caller frees
+ * it with ogrdelta_free. */
+OGRDELTA_API ogrdelta_status ogrdelta_lineage(const char *policy, const char *const *options, char **json,
+                                              ogrdelta_error *error);
+
+/* Frees text that the library handed over. Accepts NULL. */
+OGRDELTA_API void ogrdelta_free(char *text);
+
+/* ---- Rows ---- */
+
+/* A delta as a read-only GDAL dataset, which keeps the delta open and never commits by itself. The caller
+ * closes it with GDALClose. After a failure it is NULL, and GDAL has the error. */
+OGRDELTA_API GDALDatasetH ogrdelta_dataset(ogrdelta_delta *delta);
+
+/* Registers the DELTA driver, as loading the plugin does. */
+OGRDELTA_API void ogrdelta_register(void);
+
+/* The rows behind one of the dataset's layers. The delta owns it. Rows count from 0; a FID is its row plus 1.
+ */
+typedef struct ogrdelta_table ogrdelta_table;
+
+/* The name of table `index`, or NULL past the last. `delta_before` is not listed. */
+OGRDELTA_API const char *ogrdelta_table_name(const ogrdelta_delta *delta, int index);
+
+/* `*table` is NULL if there is none of that name. */
+OGRDELTA_API ogrdelta_status ogrdelta_table_get(ogrdelta_delta *delta, const char *name,
+                                                ogrdelta_table **table, ogrdelta_error *error);
+
+OGRDELTA_API int64_t ogrdelta_table_rows(const ogrdelta_table *table);
+
+/* Of geometry field `field`. With no geometry, MinX is greater than MaxX. */
+OGRDELTA_API ogrdelta_status ogrdelta_table_extent(ogrdelta_table *table, int field, OGREnvelope *extent,
+                                                   ogrdelta_error *error);
+
+/* The rows, in order, whose geometry may meet `box`; the first call builds an index. The caller frees
+ * `*rows` with VSIFree. */
+OGRDELTA_API ogrdelta_status ogrdelta_table_search(ogrdelta_table *table, int field, const OGREnvelope *box,
+                                                   int64_t **rows, size_t *count, ogrdelta_error *error);
+
+/* Reads a table's rows in any order. Close it before the delta. */
+typedef struct ogrdelta_cursor ogrdelta_cursor;
+
+OGRDELTA_API ogrdelta_status ogrdelta_cursor_open(ogrdelta_table *table, ogrdelta_cursor **cursor,
+                                                  ogrdelta_error *error);
+
+/* Accepts NULL. */
+OGRDELTA_API void ogrdelta_cursor_close(ogrdelta_cursor *cursor);
+
+/* The cursor holds one reference to it. Fields that are set to be ignored in it are left unset. */
+OGRDELTA_API OGRFeatureDefnH ogrdelta_cursor_definition(const ogrdelta_cursor *cursor);
+
+/* The caller destroys the feature. */
+OGRDELTA_API ogrdelta_status ogrdelta_cursor_read(ogrdelta_cursor *cursor, int64_t row, OGRFeatureH *feature,
+                                                  ogrdelta_error *error);
+
+#ifdef __cplusplus
+}
+#endif
 
 #endif

@@ -58,6 +58,14 @@ od_span od_arena_span(od_arena *arena, od_span bytes)
     return (od_span){(const uint8_t *)copy, arena->failed ? 0 : bytes.size};
 }
 
+od_span od_arena_take(od_arena *arena, od_buffer *buffer)
+{
+    arena->failed |= buffer->failed;
+    od_span taken = od_arena_span(arena, od_buffer_span(buffer));
+    od_buffer_free(buffer);
+    return taken;
+}
+
 const char *od_arena_text(od_arena *arena, const char *text)
 {
     return text ? od_arena_copy(arena, od_span_of(text)) : NULL;

@@ -23,6 +23,9 @@ const char *od_arena_text(od_arena *arena, const char *text);
 
 od_span od_arena_span(od_arena *arena, od_span bytes);
 
+/* Moves a buffer's content, or its failure, into the arena, and frees the buffer. A terminator follows. */
+od_span od_arena_take(od_arena *arena, od_buffer *buffer);
+
 /* Forgets all allocations, and keeps the newest block for the next ones. */
 void od_arena_reset(od_arena *arena);
 void od_arena_free(od_arena *arena);

@@ -44,10 +44,7 @@ static od_value list_of(const OGRField *raw, const od_column *column, od_arena *
                                                            : od_text(raw->StringList.paList[i]);
         od_record_put(&items, &item);
     }
-    arena->failed |= items.failed;
-    od_value list = od_bytes(OD_LIST, od_arena_span(arena, od_buffer_span(&items)));
-    od_buffer_free(&items);
-    return list;
+    return od_bytes(OD_LIST, od_arena_take(arena, &items));
 }
 
 static od_value moment_of(const OGRField *raw, OGRFieldType type)

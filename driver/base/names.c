@@ -36,6 +36,13 @@ void od_strings_join(const od_strings *list, const char *separator, od_buffer *o
     }
 }
 
+const char *od_strings_joined(const od_strings *list, const char *separator, od_arena *arena)
+{
+    od_buffer joined = {0};
+    od_strings_join(list, separator, &joined);
+    return (const char *)od_arena_take(arena, &joined).data;
+}
+
 static bool is_blank(uint8_t byte)
 {
     return byte == ' ' || (byte >= '\t' && byte <= '\r');

@@ -18,6 +18,7 @@ int od_strings_find_name(const od_strings *list, const char *name);
 
 /* Appends the items with `separator` between them. */
 void od_strings_join(const od_strings *list, const char *separator, od_buffer *out);
+const char *od_strings_joined(const od_strings *list, const char *separator, od_arena *arena);
 
 /* Column names match in any letter case and Unicode form, and without outer blanks. Two names are the
  * same when their folded forms are. */

@@ -113,3 +113,31 @@ const char *od_record_get_text(od_reader *reader, od_arena *arena)
     reader->failed |= value.tag != OD_TEXT && value.tag != OD_NULL;
     return value.tag == OD_TEXT ? od_arena_copy(arena, value.bytes) : NULL;
 }
+
+void od_record_put_strings(od_buffer *out, const od_strings *list)
+{
+    od_put_varint(out, list->count);
+    for (size_t i = 0; i < list->count; i++)
+        od_record_put_text(out, list->items[i]);
+}
+
+od_strings od_record_get_strings(od_reader *reader, od_arena *arena)
+{
+    od_strings list = {0};
+    for (uint64_t left = od_get_varint(reader); left && !reader->failed; left--) {
+        const char *text = od_record_get_text(reader, arena);
+        reader->failed |= !text;
+        if (text)
+            od_strings_add(&list, arena, text);
+    }
+    return list;
+}
+
+void *od_record_get_array(od_reader *reader, od_arena *arena, size_t size, size_t *count)
+{
+    uint64_t wanted = od_get_varint(reader);
+    void *items = wanted <= reader->left ? od_arena_alloc(arena, wanted, size) : NULL;
+    reader->failed |= !items;
+    *count = items ? wanted : 0;
+    return items;
+}

@@ -10,7 +10,7 @@
 #ifndef OD_RECORD_H
 #define OD_RECORD_H
 
-#include "base/arena.h"
+#include "base/names.h"
 #include "base/value.h"
 
 void od_record_put(od_buffer *out, const od_value *value);
@@ -25,5 +25,12 @@ bool od_record_read(od_span record, od_arena *arena, od_value *values, size_t co
 /* A text or NULL, for the structures that are kept as records. */
 void od_record_put_text(od_buffer *out, const char *text);
 const char *od_record_get_text(od_reader *reader, od_arena *arena);
+
+/* A varint count, then that many texts. */
+void od_record_put_strings(od_buffer *out, const od_strings *list);
+od_strings od_record_get_strings(od_reader *reader, od_arena *arena);
+
+/* Reads a varint count, and returns zeroed room for that many items. After a failure the count is 0. */
+void *od_record_get_array(od_reader *reader, od_arena *arena, size_t size, size_t *count);
 
 #endif

@@ -52,6 +52,12 @@ static inline od_value od_text(const char *text)
     return text ? od_bytes(OD_TEXT, od_span_of(text)) : (od_value){.tag = OD_NULL};
 }
 
+/* Microseconds since 1970 as a datetime in UTC. */
+static inline od_value od_time(int64_t microseconds)
+{
+    return (od_value){.tag = OD_DATETIME, .moment = od_moment_at(microseconds / 1000)};
+}
+
 static inline bool od_is_number(const od_value *value)
 {
     return value->tag >= OD_INTEGER && value->tag <= OD_FLOAT32;

@@ -57,8 +57,7 @@ static od_status check_names(const checker *check)
 
 static double comparable(od_length length)
 {
-    enum { METRES_IN_A_DEGREE = 111320 };
-    return length.unit == OD_UNIT_DEGREE ? length.amount * METRES_IN_A_DEGREE : length.amount;
+    return length.unit == OD_UNIT_DEGREE ? length.amount * OD_METRES_PER_DEGREE : length.amount;
 }
 
 static od_status check_geometry(const checker *check)
@@ -86,8 +85,9 @@ static od_status check_duplicates(const checker *check)
     if (deduplicate && !policy->order_by_count)
         return REFUSE(check, "duplicates.order_by",
                       "required with mode deduplicate; add a line such as `order_by: [updated_at DESC]`");
-    if (!deduplicate && policy->order_by_count)
-        return REFUSE(check, "duplicates.order_by", "only for mode deduplicate; set that mode, or remove it");
+    /* Under another mode no key has rows to choose between. */
+    if (!deduplicate)
+        check->policy->order_by_count = 0;
     if (policy->duplicates == OD_DUPLICATES_PAIR && policy->incremental.mode != OD_FULL &&
         !policy->source.complete)
         return REFUSE(

@@ -29,6 +29,8 @@ typedef struct od_rule {
 
 typedef enum od_unit { OD_UNIT_CRS, OD_UNIT_METRE, OD_UNIT_DEGREE } od_unit;
 
+enum { OD_METRES_PER_DEGREE = 111320 };
+
 /* "1 mm" is {0.001, OD_UNIT_METRE}. */
 typedef struct od_length {
     double amount;

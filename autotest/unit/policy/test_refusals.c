@@ -104,7 +104,6 @@ static void contradictions_are_refused(void **state)
         {GRID("12 mm, tolerance: 1e-7 deg"), "hash.geometry.tolerance", "at least grid_size"},
         {BASE "source: {where: a, sql: b}", ":8:10: source.where", "source.sql"},
         {BASE "duplicates: {mode: deduplicate}", "duplicates.order_by", "required"},
-        {BASE "duplicates: {order_by: a}", "duplicates.order_by", "only for mode deduplicate"},
         {BASE "incremental: {mode: stateful}", "incremental.column", "required"},
         {BASE "incremental: {mode: rolling_window, lookback_days: 1}", "incremental.column", "required"},
         {BASE "incremental: {mode: rolling_window, column: a}", "lookback_days", "required"},

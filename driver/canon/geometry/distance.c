@@ -6,7 +6,7 @@
 /* An item of the index is a run of up to RUN segments of one chain. A short outline needs no index. */
 enum { RUN = 8, FEW_SEGMENTS = 128, NODE_CAPACITY = 10 };
 
-/* The runs that may be measured. Only an outline that crosses itself all over needs more; the answer is then
+/* The runs that may be measured. Only crowded runs, or very many in one row, need more; the answer is then
  * the greatest distance so far. */
 enum { BASE_WORK = 1 << 20, WORK_PER_VERTEX = 16 };
 
@@ -129,7 +129,7 @@ static const segment *find_run(outline *o)
     return run;
 }
 
-/* Most vertices are near enough to the run of the vertex before them, and need no search. */
+/* Most vertices are near enough to the run of the vertex before them, or to the next, and need no search. */
 static bool measure_vertices(outline *o, const od_figure *figure)
 {
     const od_vertex *vertices = OD_ITEMS(&figure->vertices, od_vertex);
@@ -142,7 +142,9 @@ static bool measure_vertices(outline *o, const od_figure *figure)
         o->point = vertices[i].at;
         double least = least_squared(o, run);
         if (least > o->most && o->index && isfinite(least)) {
-            run = find_run(o);
+            run = run_end(o, run);
+            if (run == o->segments + o->count || least_squared(o, run) > o->most)
+                run = find_run(o);
             if (!run)
                 return false;
             least = least_squared(o, run);

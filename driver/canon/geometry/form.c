@@ -140,6 +140,21 @@ static size_t least_rotation(const od_route *ring)
     return starts[0] < starts[1] ? starts[0] : starts[1];
 }
 
+/* The place of the one end with the least X; the count if there is a tie. */
+static size_t only_leftmost(const od_route *ring)
+{
+    size_t place = 0, ties = 0;
+    int64_t least = INT64_MAX;
+    for (size_t i = 0; i < ring->count; i++) {
+        int64_t x = ring->vertices[i].control ? INT64_MAX : ring->vertices[i].cell[OD_X];
+        place ^= (place ^ i) & (0 - (size_t)(x < least));
+        least = x < least ? x : least;
+    }
+    for (size_t i = 0; i < ring->count; i++)
+        ties += ring->vertices[i].cell[OD_X] == least;
+    return ties == 1 ? place : ring->count;
+}
+
 static od_route least_route(const writer *w, const od_chain *chain)
 {
     od_route ahead = od_route_of(w->figure, chain), back = ahead;
@@ -147,8 +162,9 @@ static od_route least_route(const writer *w, const od_chain *chain)
     if (od_is_ring(chain->kind) ? !w->grid->normalize_rings : !(w->grid->ignore & OD_IGNORE_LINE_DIRECTION))
         return ahead;
     if (od_is_ring(chain->kind)) {
-        ahead.start = least_rotation(&ahead);
-        back.start = least_rotation(&back);
+        size_t place = only_leftmost(&ahead);
+        ahead.start = place < chain->count ? place : least_rotation(&ahead);
+        back.start = place < chain->count ? chain->count - 1 - place : least_rotation(&back);
     }
     int order = 0;
     for (size_t i = 0; i < chain->count && order == 0; i++)

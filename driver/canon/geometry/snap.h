@@ -39,11 +39,11 @@ static inline uint8_t *od_save_delta(uint8_t *at, int64_t cell, int64_t previous
     for (; number >> 28; number >>= 7)
         *at++ = (uint8_t)(number | 0x80);
     uint32_t bits = (uint32_t)number;
-    unsigned more = (unsigned)(31 - __builtin_clz(bits | 1)) * 37 >> 8; /* divides by 7 */
     bits = (bits & 0x3fff) | (bits & 0xfffc000) << 2;
-    bits = (bits & 0x007f007f) | (bits & 0x3f803f80) << 1;
-    od_save_u32(at, bits | 0x808080U >> (24 - 8 * more));
-    return at + more + 1;
+    bits += bits & 0x3f803f80; /* now each byte holds 7 bits */
+    uint32_t continued = ((bits >> 8 | bits >> 16 | bits >> 24) + 0x7f7f7f) & 0x808080;
+    od_save_u32(at, bits | continued);
+    return at + 1 + (continued * 0x020202 >> 24 & 3);
 }
 
 #endif

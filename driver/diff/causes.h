@@ -1,0 +1,23 @@
+/* Which columns made the updates. */
+#ifndef OD_CAUSES_H
+#define OD_CAUSES_H
+
+#include "diff/changes.h"
+
+typedef struct od_cause {
+    ogrdelta_cause shown;
+    bool is_geometry;
+    bool has_crs;     /* so that the shift is in metres */
+    const char *rule; /* a setting of hash.columns under which its example is no change, or NULL */
+} od_cause;
+
+/* An arena owns it. The most frequent comes first. */
+typedef struct od_causes {
+    od_cause *items;
+    size_t count;
+} od_causes;
+
+od_status od_causes_find(const od_changes *changes, const od_layouts *layouts, const od_head *head,
+                         od_arena *arena, od_causes *causes, od_error *error);
+
+#endif

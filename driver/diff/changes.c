@@ -1,0 +1,179 @@
+#include "diff/changes.h"
+
+#include <stdlib.h>
+
+enum { BATCH_SIZE = 256 << 10 };
+
+void od_change_put(od_buffer *out, const od_change *change)
+{
+    od_version_put(out, &change->now.version);
+    if (change->now.version.kind != OGRDELTA_INSERTED)
+        od_version_put(out, &change->before.version);
+    od_put_u64(out, change->fingerprint.words[0]);
+    od_put_u64(out, change->fingerprint.words[1]);
+    od_put_span(out, change->rank);
+    od_put_varint(out, (uint64_t)change->run);
+    od_put_varint(out, (uint64_t)change->time);
+}
+
+bool od_change_get(od_span bytes, od_change *change)
+{
+    od_reader reader = od_reader_of(bytes);
+    *change = (od_change){0};
+    if (!od_version_get(&reader, &change->now.version) ||
+        (change->now.version.kind != OGRDELTA_INSERTED && !od_version_get(&reader, &change->before.version)))
+        return false;
+    change->fingerprint.words[0] = od_get_u64(&reader);
+    change->fingerprint.words[1] = od_get_u64(&reader);
+    change->rank = od_get_span(&reader);
+    change->run = (int64_t)od_get_varint(&reader);
+    change->time = (int64_t)od_get_varint(&reader);
+    return !reader.failed && !reader.left;
+}
+
+void od_tally_add(od_tally *total, const od_tally *more)
+{
+    for (size_t i = 0; i < OD_KIND_COUNT; i++)
+        total->counts[i] += more->counts[i];
+    for (size_t i = 0; i < OD_COUNT(total->sum); i++)
+        total->sum[i] += more->sum[i];
+    total->gone_null += more->gone_null;
+    total->shapeless += more->shapeless;
+}
+
+uint64_t od_tally_changes(const od_tally *tally)
+{
+    return tally->counts[OGRDELTA_INSERTED] + tally->counts[OGRDELTA_UPDATED] +
+           tally->counts[OGRDELTA_DELETED] + tally->counts[OGRDELTA_REHASHED];
+}
+
+od_status od_changes_init(od_changes *changes, od_error *error)
+{
+    *changes = (od_changes){.lock = PTHREAD_MUTEX_INITIALIZER};
+    return od_spool_new(&changes->spool, error);
+}
+
+void od_changes_free(od_changes *changes)
+{
+    od_spool_free(changes->spool);
+    od_buffer_free(&changes->tickets);
+    free(changes->places);
+    *changes = (od_changes){0};
+}
+
+static int ticket_tie(const void *a, const void *b)
+{
+    const od_ticket *left = a, *right = b;
+    return left->key.low != right->key.low ? OD_ORDER(left->key.low, right->key.low)
+                                           : OD_ORDER(left->order, right->order);
+}
+
+void od_changes_group(od_changes *changes)
+{
+    od_sort(changes->tickets.data, OD_ITEM_COUNT(&changes->tickets, od_ticket), sizeof(od_ticket), 0,
+            ticket_tie);
+}
+
+size_t od_changes_group_size(const od_changes *changes, const od_ticket *first)
+{
+    const od_ticket *end =
+        OD_ITEMS(&changes->tickets, od_ticket) + OD_ITEM_COUNT(&changes->tickets, od_ticket);
+    size_t size = 1;
+    while (first + size < end && od_key_hash_equal(first[size].key, first->key))
+        size++;
+    return size;
+}
+
+void od_changes_finish(od_changes *changes)
+{
+    uint8_t *memory = changes->tickets.data;
+    changes->count = OD_ITEM_COUNT(&changes->tickets, od_ticket);
+    od_sort(memory, changes->count, sizeof(od_ticket), offsetof(od_ticket, order), NULL);
+    for (size_t i = 0; i < changes->count; i++)
+        memcpy(memory + i * sizeof(uint64_t), memory + i * sizeof(od_ticket) + offsetof(od_ticket, place),
+               sizeof(uint64_t));
+    void *smaller = realloc(memory, (changes->count + 1) * sizeof(uint64_t));
+    changes->places = smaller ? smaller : memory;
+    changes->tickets = (od_buffer){0};
+}
+
+od_status od_changes_read(const od_changes *changes, od_spool_reader *reader, uint64_t place,
+                          od_change *change, od_error *error)
+{
+    od_span item;
+    OD_TRY(od_spool_read(changes->spool, reader, place >> OD_PLACE_SHIFT, &item, error));
+    return od_change_get(item, change) ? OGRDELTA_OK
+                                       : od_fail(error, "the temporary file of the changed rows is damaged");
+}
+
+od_status od_changes_id(const od_changes *changes, const char *store_id, int64_t base_run,
+                        char id[OD_DIGEST_TEXT], od_error *error)
+{
+    od_buffer message = {0};
+    /* Before its first run a store may not exist, and each look would then invent another id for it. */
+    od_put_span(&message, od_span_of(base_run ? store_id : ""));
+    od_put_u64(&message, (uint64_t)base_run);
+    for (size_t i = 0; i < OD_COUNT(changes->tally.sum); i++)
+        od_put_u64(&message, changes->tally.sum[i]);
+    od_status status =
+        message.failed ? od_no_memory(error) : od_sha_text(od_buffer_span(&message), id, error);
+    od_buffer_free(&message);
+    return status;
+}
+
+od_status od_sink_add(od_sink *sink, const od_change *change, od_ticket ticket, od_error *error)
+{
+    const od_version *version = &change->now.version;
+    sink->tally.counts[version->kind]++;
+    if (version->kind != OGRDELTA_UNCHANGED) {
+        uint8_t digest[OD_DIGEST_SIZE];
+        sink->message.size = 0;
+        od_put_byte(&sink->message, version->kind);
+        od_put_span(&sink->message, version->key);
+        od_put_varint(&sink->message, version->seq);
+        if (version->digest)
+            od_put(&sink->message, version->digest, OD_DIGEST_SIZE);
+        OD_TRY(od_buffer_check(&sink->message, error));
+        OD_TRY(od_sha_digest(&sink->sha, od_buffer_span(&sink->message), digest, error));
+        for (size_t i = 0; i < OD_COUNT(sink->tally.sum); i++)
+            sink->tally.sum[i] += od_load_u64(digest + 8 * i);
+    }
+    return od_sink_hold(sink, change, ticket, error);
+}
+
+od_status od_sink_hold(od_sink *sink, const od_change *change, od_ticket ticket, od_error *error)
+{
+    size_t start = od_item_begin(&sink->batch);
+    od_change_put(&sink->batch, change);
+    od_item_end(&sink->batch, start);
+    ticket.place =
+        (ticket.place & OD_PLACE_HIDDEN) | (uint64_t)start << OD_PLACE_SHIFT | change->now.version.kind;
+    od_put(&sink->tickets, &ticket, sizeof ticket);
+    return sink->batch.size < BATCH_SIZE ? OGRDELTA_OK : od_sink_flush(sink, error);
+}
+
+od_status od_sink_flush(od_sink *sink, od_error *error)
+{
+    od_changes *changes = sink->changes;
+    uint64_t offset = 0;
+    OD_TRY(od_buffer_check(&sink->tickets, error));
+    OD_TRY(od_spool_append(changes->spool, &sink->batch, &offset, error));
+    for (size_t i = 0; i < OD_ITEM_COUNT(&sink->tickets, od_ticket); i++)
+        OD_ITEMS(&sink->tickets, od_ticket)[i].place += offset << OD_PLACE_SHIFT;
+    pthread_mutex_lock(&changes->lock);
+    od_put(&changes->tickets, sink->tickets.data, sink->tickets.size);
+    od_tally_add(&changes->tally, &sink->tally);
+    od_status status = od_buffer_check(&changes->tickets, error);
+    pthread_mutex_unlock(&changes->lock);
+    sink->batch.size = sink->tickets.size = 0;
+    sink->tally = (od_tally){0};
+    return status;
+}
+
+void od_sink_free(od_sink *sink)
+{
+    od_buffer_free(&sink->batch);
+    od_buffer_free(&sink->tickets);
+    od_buffer_free(&sink->message);
+    od_sha_free(&sink->sha);
+}

@@ -1,0 +1,107 @@
+/* The rows of a delta, in a spool. Each carries all that is needed to emit and to commit it. */
+#ifndef OD_CHANGES_H
+#define OD_CHANGES_H
+
+#include "diff/layouts.h"
+#include "diff/spool.h"
+#include "store/index.h"
+
+typedef struct od_change {
+    od_side now;
+    od_side before; /* unless `now` is inserted */
+    od_fingerprint fingerprint;
+
+    od_span rank;      /* of a row that waits for the others of its key: its `order_by` values */
+    int64_t run, time; /* of a row in a feature's history */
+} od_change;
+
+/* The side whose values the delta shows. */
+static inline od_side *od_change_shown(od_change *change)
+{
+    return change->now.version.kind == OGRDELTA_DELETED ? &change->before : &change->now;
+}
+
+void od_change_put(od_buffer *out, const od_change *change);
+bool od_change_get(od_span bytes, od_change *change);
+
+/* A place is a change's offset in the spool, above these bits. */
+enum { OD_PLACE_KIND = 7, OD_PLACE_HIDDEN = 8 /* its timestamp would have hidden it */, OD_PLACE_SHIFT = 4 };
+
+static inline od_kind od_place_kind(uint64_t place)
+{
+    return (od_kind)(place & OD_PLACE_KIND);
+}
+
+/* What stays in memory of a change until the changes are finished. */
+typedef struct od_ticket {
+    od_key_hash key;
+    uint32_t part;
+    uint64_t order;
+    uint64_t place;
+} od_ticket;
+
+/* Deleted rows follow the delivered ones. */
+#define OD_ORDER_OF_DELETED(version) ((uint64_t)1 << 63 | (version))
+
+typedef struct od_tally {
+    uint64_t counts[OD_KIND_COUNT];
+    uint64_t gone_null; /* updated rows that lost their geometry */
+    uint64_t shapeless; /* stored rows that were seen again, and had none */
+    uint64_t sum[4];    /* of the SHA-256 of each change, so that their order does not matter */
+} od_tally;
+
+void od_tally_add(od_tally *total, const od_tally *more);
+
+/* All that is not unchanged. */
+uint64_t od_tally_changes(const od_tally *tally);
+
+typedef struct od_changes {
+    od_spool *spool;
+    pthread_mutex_t lock;
+    od_buffer tickets;
+    od_tally tally;
+
+    /* Once finished, in the order of the delta. */
+    uint64_t *places;
+    size_t count;
+} od_changes;
+
+/* Freeing accepts {0} too. */
+od_status od_changes_init(od_changes *changes, od_error *error);
+void od_changes_free(od_changes *changes);
+
+/* Brings the tickets of each key together, in order. */
+void od_changes_group(od_changes *changes);
+
+/* How many tickets from `first` on have its key. */
+size_t od_changes_group_size(const od_changes *changes, const od_ticket *first);
+
+/* Turns the tickets into `places`. */
+void od_changes_finish(od_changes *changes);
+
+/* The sides are not decoded yet. The change is valid until the reader's next call. */
+od_status od_changes_read(const od_changes *changes, od_spool_reader *reader, uint64_t place,
+                          od_change *change, od_error *error);
+
+/* DELTA_ID: a digest of the base and the changes. */
+od_status od_changes_id(const od_changes *changes, const char *store_id, int64_t base_run,
+                        char id[OD_DIGEST_TEXT], od_error *error);
+
+/* One thread's way into the changes. Starts as {.changes = ...}. */
+typedef struct od_sink {
+    od_changes *changes;
+    od_buffer batch, tickets, message;
+    od_tally tally;
+    od_sha sha;
+} od_sink;
+
+/* Counts and spools the change. `ticket.place` has the hidden bit at most. */
+od_status od_sink_add(od_sink *sink, const od_change *change, od_ticket ticket, od_error *error);
+
+/* Spools it without counting. */
+od_status od_sink_hold(od_sink *sink, const od_change *change, od_ticket ticket, od_error *error);
+
+od_status od_sink_flush(od_sink *sink, od_error *error);
+void od_sink_free(od_sink *sink);
+
+#endif

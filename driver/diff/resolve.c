@@ -1,0 +1,170 @@
+/* The rows that waited, key by key: which of them stands, and whether the store holds a newer one. */
+#include "base/progress.h"
+#include "diff/worker.h"
+#include "store/seen.h"
+
+od_status od_waiting_read(od_worker *worker, const od_ticket *ticket, bool keep, od_arrival *row,
+                          od_span *rank, od_error *error)
+{
+    od_arena *arena = &worker->judge.decoder.arena;
+    od_change change;
+    OD_TRY(od_changes_read(&worker->scanner->waiting, &worker->reader, ticket->place, &change, error));
+    if (keep) {
+        od_version_keep(&change.now.version, arena);
+        change.rank = od_arena_span(arena, change.rank);
+    }
+    *row = (od_arrival){change.now, change.fingerprint, *ticket};
+    if (rank)
+        *rank = change.rank;
+    return od_arena_check(arena, error);
+}
+
+static int64_t date_of(const od_worker *worker, const od_ticket *ticket)
+{
+    return worker->scanner->request->parts[ticket->part].date;
+}
+
+/* Below 0 if `a` stands before `b`: by rank, then the later file. */
+static int precedence(const od_worker *worker, const od_arrival *a, od_span a_rank, const od_arrival *b,
+                      od_span b_rank)
+{
+    int order = od_span_compare(a_rank, b_rank);
+    return order ? order : OD_ORDER(date_of(worker, &b->ticket), date_of(worker, &a->ticket));
+}
+
+/* Rows that tie with the winner must be the same row. */
+static od_status check_ties(od_worker *worker, const od_ticket *tickets, size_t count, od_arrival *winner,
+                            od_span winner_rank, od_error *error)
+{
+    od_judge *judge = &worker->judge;
+    for (size_t i = 0; i < count; i++) {
+        od_arrival row;
+        od_span rank;
+        OD_TRY(od_waiting_read(worker, &tickets[i], false, &row, &rank, error));
+        if (precedence(worker, &row, rank, winner, winner_rank) != 0 ||
+            memcmp(row.side.version.digest, winner->side.version.digest, OD_DIGEST_SIZE) == 0)
+            continue;
+        OD_TRY(od_decode(&judge->decoder, &winner->side, error));
+        OD_TRY(od_decode(&judge->decoder, &row.side, error));
+        OD_TRY(od_judge_compare(judge, &row.side, &winner->side, error));
+        if (judge->differences) {
+            od_key_faults_repeat(&worker->scanner->faults, OD_KEY_TIED, row.side.version.key);
+            break;
+        }
+    }
+    return OGRDELTA_OK;
+}
+
+static od_status choose(od_worker *worker, const od_ticket *tickets, size_t count, od_arrival *winner,
+                        od_span *winner_rank, od_error *error)
+{
+    bool deduplicates = worker->scanner->request->policy->duplicates == OD_DUPLICATES_DEDUPLICATE;
+    OD_TRY(od_waiting_read(worker, tickets, count > 1, winner, winner_rank, error));
+    for (size_t i = 1; i < count; i++) {
+        od_arrival row;
+        od_span rank;
+        OD_TRY(od_waiting_read(worker, &tickets[i], false, &row, &rank, error));
+        if (!deduplicates && date_of(worker, &tickets[i]) == date_of(worker, &tickets[i - 1]))
+            od_key_faults_repeat(&worker->scanner->faults, OD_KEY_REPEATED, row.side.version.key);
+        int order = precedence(worker, &row, rank, winner, *winner_rank);
+        /* Among equals the bytes decide, so that the order of the rows does not. */
+        if (order < 0 ||
+            (order == 0 && od_span_compare(row.side.version.record, winner->side.version.record) < 0))
+            OD_TRY(od_waiting_read(worker, &tickets[i], true, winner, winner_rank, error));
+    }
+    return deduplicates && count > 1 ? check_ties(worker, tickets, count, winner, *winner_rank, error)
+                                     : OGRDELTA_OK;
+}
+
+/* Keeps `*newest` unless `other` is a rank under the same `order_by` that comes first. */
+static void keep_newest(od_worker *worker, od_span *newest, od_span other)
+{
+    enum { TERMS_SIZE = 4 };
+    if (other.size > TERMS_SIZE && memcmp(other.data, newest->data, TERMS_SIZE) == 0 &&
+        od_span_compare(other, *newest) < 0)
+        *newest = od_arena_span(&worker->judge.decoder.arena, other);
+}
+
+/* The first of the row's own rank, that of the stored feature, and that of the key's last sighting. */
+static od_status newest_rank(od_worker *worker, od_key_hash key, const od_side *stored, od_span *newest,
+                             od_error *error)
+{
+    const od_policy *policy = worker->scanner->request->policy;
+    od_arena *arena = &worker->judge.decoder.arena;
+    if (stored->values) {
+        const od_schema *schema = &od_layout_of(worker->judge.layouts, stored->version.layout)->schema;
+        int *columns = od_arena_alloc(arena, policy->order_by_count, sizeof *columns);
+        od_error unreadable; /* a value that does not rank holds no row back */
+        for (size_t i = 0; columns && i < policy->order_by_count; i++)
+            columns[i] = od_schema_find(schema, policy->order_by[i].column, false);
+        if (columns && od_worker_rank(worker, columns, stored->values, &unreadable) == OGRDELTA_OK)
+            keep_newest(worker, newest, od_buffer_span(&worker->rank));
+    }
+    od_sighting sighting;
+    OD_TRY(od_sighting_get(worker->store, key, &sighting, error));
+    keep_newest(worker, newest, sighting.rank);
+    return od_arena_check(arena, error);
+}
+
+static od_status resolve_key(od_worker *worker, const od_ticket *tickets, size_t count, od_entry *entry,
+                             od_span *rank, od_error *error)
+{
+    const od_policy *policy = worker->scanner->request->policy;
+    bool may_be_late = !policy->source.complete && policy->order_by_count;
+    od_arrival row;
+    od_side stored;
+    OD_TRY(choose(worker, tickets, count, &row, rank, error));
+    if (!entry)
+        return od_worker_settle(worker, &row, NULL, NULL, error);
+    od_entry_mark(entry, OD_MARK_CLAIMED);
+    if (!may_be_late && od_worker_recognise(worker, &row, entry))
+        return OGRDELTA_OK;
+    OD_TRY(od_worker_fetch(worker, entry, false, &stored, error));
+    od_span own = *rank;
+    if (may_be_late)
+        OD_TRY(newest_rank(worker, tickets->key, &stored, rank, error));
+    if (rank->data == own.data)
+        return od_worker_settle(worker, &row, entry, &stored, error);
+    worker->sink.tally.counts[OGRDELTA_UNCHANGED]++;
+    return OGRDELTA_OK;
+}
+
+static od_status resolve_group(od_worker *worker, const od_ticket *tickets, size_t count, od_error *error)
+{
+    od_scanner *scanner = worker->scanner;
+    od_store *store = NULL;
+    od_span rank = {0};
+    size_t entry_count = 0, older = 0;
+    od_arena_reset(&worker->judge.decoder.arena);
+    OD_TRY(od_worker_store(worker, &store, error));
+    OD_TRY(od_index_reach(store, &scanner->index, tickets->key, error));
+    od_entry *entries = od_index_find(&scanner->index, tickets->key, &entry_count);
+    if (worker->judge.definition->paired) {
+        while (date_of(worker, &tickets[older]) != date_of(worker, &tickets[count - 1]))
+            older++;
+        OD_TRY(od_pair(worker, tickets + older, count - older, entries, entry_count, error));
+    } else {
+        OD_TRY(resolve_key(worker, tickets, count, entries, &rank, error));
+    }
+    /* A new row's version says when it was seen and, if its feature is kept, how it ranks. */
+    const od_policy *policy = scanner->request->policy;
+    if (!policy->source.complete && (entries || (rank.size && !policy->store.keep_features)))
+        od_sightings_put(&scanner->findings->sightings, tickets->key, rank);
+    return od_buffer_check(&scanner->findings->sightings, error);
+}
+
+od_status od_resolve(od_worker *worker, od_error *error)
+{
+    enum { KEYS_IN_A_STEP = 4096 };
+    const od_scan_request *request = worker->scanner->request;
+    od_changes *waiting = &worker->scanner->waiting;
+    const od_ticket *tickets = OD_ITEMS(&waiting->tickets, od_ticket);
+    od_changes_group(waiting);
+    for (size_t i = 0, size, keys = 1; i < OD_ITEM_COUNT(&waiting->tickets, od_ticket); i += size, keys++) {
+        size = od_changes_group_size(waiting, &tickets[i]);
+        OD_TRY(resolve_group(worker, &tickets[i], size, error));
+        if (keys % KEYS_IN_A_STEP == 0)
+            OD_TRY(od_progress(request->progress, request->progress_data, 1, error));
+    }
+    return OGRDELTA_OK;
+}

@@ -1,0 +1,128 @@
+#include "diff/spool.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "base/temporary.h"
+
+enum { IN_MEMORY = 16 << 20, LEAST_READ = 1024, MOST_READ = 256 << 10 };
+
+/* Offsets below IN_MEMORY are in `memory`; the others are in the file, less IN_MEMORY. */
+struct od_spool {
+    pthread_mutex_t lock;
+    od_buffer memory;
+    char *folder;
+    int file;
+    uint64_t file_size;
+};
+
+od_status od_spool_new(od_spool **made, od_error *error)
+{
+    od_spool *spool = calloc(1, sizeof *spool);
+    char *folder = strdup(od_temporary_folder());
+    if (!spool || !folder) {
+        free(spool);
+        free(folder);
+        return od_no_memory(error);
+    }
+    pthread_mutex_init(&spool->lock, NULL);
+    spool->folder = folder;
+    spool->file = -1;
+    *made = spool;
+    return OGRDELTA_OK;
+}
+
+void od_spool_free(od_spool *spool)
+{
+    if (!spool)
+        return;
+    if (spool->file >= 0)
+        close(spool->file);
+    pthread_mutex_destroy(&spool->lock);
+    od_buffer_free(&spool->memory);
+    free(spool->folder);
+    free(spool);
+}
+
+size_t od_item_begin(od_buffer *batch)
+{
+    size_t start = batch->size;
+    od_put_u32(batch, 0);
+    return start;
+}
+
+void od_item_end(od_buffer *batch, size_t start)
+{
+    batch->failed |= batch->size - start > UINT32_MAX;
+    if (!batch->failed)
+        od_save_u32(batch->data + start, (uint32_t)(batch->size - start - 4));
+}
+
+static od_status file_failed(const od_spool *spool, const char *verb, od_error *error)
+{
+    return od_fail(error,
+                   "cannot %s the changed rows in a temporary file in %s: %s. Make room, or set CPL_TMPDIR",
+                   verb, spool->folder, strerror(errno));
+}
+
+static od_status append_locked(od_spool *spool, od_span batch, uint64_t *offset, od_error *error)
+{
+    if (spool->file < 0 && spool->memory.size + batch.size < IN_MEMORY) {
+        *offset = spool->memory.size;
+        od_put(&spool->memory, batch.data, batch.size);
+        return od_buffer_check(&spool->memory, error);
+    }
+    if (spool->file < 0)
+        spool->file = od_temporary_file(spool->folder);
+    if (spool->file < 0 || !od_write_at(spool->file, batch, spool->file_size))
+        return file_failed(spool, "keep", error);
+    *offset = IN_MEMORY + spool->file_size;
+    spool->file_size += batch.size;
+    return OGRDELTA_OK;
+}
+
+od_status od_spool_append(od_spool *spool, const od_buffer *batch, uint64_t *offset, od_error *error)
+{
+    OD_TRY(od_buffer_check(batch, error));
+    pthread_mutex_lock(&spool->lock);
+    od_status status = append_locked(spool, od_buffer_span(batch), offset, error);
+    pthread_mutex_unlock(&spool->lock);
+    return status;
+}
+
+/* Brings `size` bytes at `offset` of the file into the window. */
+static od_status reach(const od_spool *spool, od_spool_reader *reader, uint64_t offset, size_t size,
+                       const uint8_t **bytes, od_error *error)
+{
+    od_buffer *window = &reader->window;
+    if (offset < reader->start || offset + size > reader->start + window->size) {
+        bool onward = offset >= reader->start && offset <= reader->start + window->size;
+        size_t wanted = !onward ? LEAST_READ : 4 * window->size < MOST_READ ? 4 * window->size : MOST_READ;
+        wanted = wanted < spool->file_size - offset ? wanted : spool->file_size - offset;
+        wanted = wanted > size ? wanted : size;
+        window->size = 0;
+        if (!od_buffer_reserve(window, wanted))
+            return od_no_memory(error);
+        if (!od_read_at(spool->file, window->data, wanted, offset))
+            return file_failed(spool, "read", error);
+        window->size = wanted;
+        reader->start = offset;
+    }
+    *bytes = window->data + (offset - reader->start);
+    return OGRDELTA_OK;
+}
+
+od_status od_spool_read(const od_spool *spool, od_spool_reader *reader, uint64_t offset, od_span *item,
+                        od_error *error)
+{
+    const uint8_t *bytes = NULL;
+    if (offset < IN_MEMORY) {
+        bytes = spool->memory.data + offset;
+    } else {
+        OD_TRY(reach(spool, reader, offset - IN_MEMORY, 4, &bytes, error));
+        OD_TRY(reach(spool, reader, offset - IN_MEMORY, (size_t)od_load_u32(bytes) + 4, &bytes, error));
+    }
+    *item = (od_span){bytes + 4, od_load_u32(bytes)};
+    return OGRDELTA_OK;
+}

@@ -1,0 +1,36 @@
+// A delta as a GDAL dataset.
+#ifndef OD_DATASET_H
+#define OD_DATASET_H
+
+#include <vector>
+
+#include "ogr/layer.h"
+
+namespace ogrdelta
+{
+
+class Dataset final : public GDALDataset
+{
+public:
+    // Retains the delta. Returns null, with a GDAL error, if its table cannot be made.
+    static Dataset *Wrap(ogrdelta_delta *delta, od_export *watch);
+
+    int GetLayerCount() OD_CONST override;
+    OD_CONST OGRLayer *GetLayer(int index) OD_CONST override;
+    OGRLayer *GetLayerByName(const char *name) override;
+    int TestCapability(const char *capability) OD_CONST override;
+    OGRLayer *ExecuteSQL(const char *statement, OGRGeometry *filter, const char *dialect) override;
+
+private:
+    Dataset(ogrdelta_delta *delta, od_export *watch);
+    OGRLayer *FindLayer(const char *name) const;
+
+    std::unique_ptr<ogrdelta_delta, void (*)(ogrdelta_delta *)> m_delta;
+    od_export *m_watch;
+    mutable std::vector<std::pair<ogrdelta_table *, std::unique_ptr<Layer>>>
+        m_layers; // those asked for so far
+};
+
+} // namespace ogrdelta
+
+#endif

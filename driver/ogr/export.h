@@ -1,0 +1,30 @@
+/* Commits a delta when the process that exported it exits with 0.
+ *
+ * ogr2ogr closes its source before its destination, so neither the end of reading nor closing shows that the
+ * rows are safe. Only the exit status does, and only glibc's on_exit gives that. */
+#ifndef OD_EXPORT_H
+#define OD_EXPORT_H
+
+#include <stdbool.h>
+
+#include "ogrdelta.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+typedef struct od_export od_export;
+
+/* `name` is what the host opened, and `commit` the open option. Returns NULL where the host only looks. The
+ * result lives until the process ends. */
+od_export *od_export_watch(ogrdelta_delta *delta, const char *name, const char *policy, const char *commit);
+
+/* What became of reading the delta's layer. Both accept NULL. */
+void od_export_read_whole(od_export *watched, bool has_shapeless_rows);
+void od_export_read_failed(od_export *watched);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

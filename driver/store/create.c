@@ -1,0 +1,126 @@
+/* Making a store. It is built in memory and appears under its name complete, so a file of that name that
+ * is not a whole store is always damage, and never the remains of a first run. */
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/random.h>
+#include <unistd.h>
+
+#include "base/temporary.h"
+#include "store/sql.h"
+
+static const char TABLES[] =
+    "CREATE TABLE head (id INTEGER PRIMARY KEY, content BLOB NOT NULL);"
+    "CREATE TABLE layouts (id INTEGER PRIMARY KEY, content BLOB NOT NULL);"
+    "CREATE TABLE runs (id INTEGER PRIMARY KEY, content BLOB NOT NULL);"
+    "CREATE TABLE versions (first INTEGER PRIMARY KEY, content BLOB NOT NULL);"
+    "CREATE TABLE index_base (bucket INTEGER PRIMARY KEY, content BLOB NOT NULL);"
+    "CREATE TABLE index_recent (bucket INTEGER PRIMARY KEY, content BLOB NOT NULL);"
+    "CREATE TABLE scans (id INTEGER PRIMARY KEY, time INTEGER NOT NULL, complete INTEGER NOT NULL,"
+    " run INTEGER);"
+    "CREATE TABLE taken (name TEXT, scan INTEGER, sha256 TEXT NOT NULL, PRIMARY KEY (name, scan))"
+    " WITHOUT ROWID;"
+    "CREATE TABLE sightings (key BLOB, scan INTEGER, content BLOB NOT NULL, PRIMARY KEY (key, scan))"
+    " WITHOUT ROWID;";
+
+od_status od_head_new(const char *layer, od_head *head, od_error *error)
+{
+    uint8_t id[16];
+    char hex[33];
+    *head = (od_head){.layer = layer};
+    if (getentropy(id, sizeof id) != 0 || getentropy(head->secret, sizeof head->secret) != 0)
+        return od_fail(error, "cannot get random bytes: %s", strerror(errno));
+    id[6] = (id[6] & 0x0F) | 0x40; /* a UUID of version 4 */
+    id[8] = (id[8] & 0x3F) | 0x80;
+    od_hex(id, sizeof id, hex);
+    (void)snprintf(head->id, sizeof head->id, "%.8s-%.4s-%.4s-%.4s-%.12s", hex, hex + 8, hex + 12, hex + 16,
+                   hex + 20);
+    return OGRDELTA_OK;
+}
+
+/* The caller frees `*image` with sqlite3_free. */
+static od_status build_image(const char *path, const od_head *head, uint8_t **image, sqlite3_int64 *size,
+                             od_error *error)
+{
+    od_status status;
+    od_store memory = {.path = path};
+    char pragmas[128];
+    (void)snprintf(pragmas, sizeof pragmas,
+                   "PRAGMA page_size = 4096; PRAGMA application_id = %d; PRAGMA user_version = %d",
+                   OD_APPLICATION_ID, OD_STORE_FORMAT);
+    if (sqlite3_open(":memory:", &memory.db) != SQLITE_OK)
+        OD_GOTO(od_no_memory(error));
+    OD_GOTO(od_sql_exec(&memory, pragmas, error));
+    OD_GOTO(od_sql_exec(&memory, TABLES, error));
+    OD_GOTO(od_head_write(&memory, head, error));
+    *image = sqlite3_serialize(memory.db, "main", size, 0);
+    if (!*image)
+        status = od_no_memory(error);
+cleanup:
+    od_sql_finalize(&memory);
+    sqlite3_close(memory.db);
+    return status;
+}
+
+static bool fill(int file, od_span image)
+{
+    return file >= 0 && od_write_at(file, image, 0) && fsync(file) == 0;
+}
+
+static bool publish_nameless(const char *folder, const char *path, od_span image)
+{
+    char handle[40];
+    int file = open(folder, O_TMPFILE | O_WRONLY | O_CLOEXEC, 0666);
+    (void)snprintf(handle, sizeof handle, "/proc/self/fd/%d", file);
+    bool done = fill(file, image) &&
+                (linkat(AT_FDCWD, handle, AT_FDCWD, path, AT_SYMLINK_FOLLOW) == 0 || errno == EEXIST);
+    if (file >= 0)
+        close(file);
+    return done;
+}
+
+/* For file systems without nameless files, such as network drives. Returns 0 or an errno. */
+static int publish_named(const char *draft, const char *path, od_span image)
+{
+    int file = open(draft, O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, 0666);
+    bool done = fill(file, image) && (link(draft, path) == 0 || errno == EEXIST ||
+                                      renameat2(AT_FDCWD, draft, AT_FDCWD, path, RENAME_NOREPLACE) == 0);
+    int cause = done ? 0 : errno;
+    if (file >= 0) {
+        close(file);
+        unlink(draft);
+    }
+    return cause;
+}
+
+od_status od_store_create(const char *path, const od_head *head, od_error *error)
+{
+    od_status status;
+    od_arena arena = {0};
+    uint8_t *image = NULL;
+    sqlite3_int64 size = 0;
+    if (access(path, F_OK) == 0)
+        return OGRDELTA_OK;
+    const char *slash = strrchr(path, '/');
+    const char *folder =
+        slash ? od_arena_copy(&arena, (od_span){(const uint8_t *)path, slash - path + 1}) : ".";
+    const char *draft = od_arena_printf(&arena, "%s.%s", path, head->id);
+    const char *journal = od_arena_printf(&arena, "%s-journal", path);
+    OD_GOTO(od_arena_check(&arena, error));
+    OD_GOTO(build_image(path, head, &image, &size, error));
+    /* The journal of a store that was moved away would be played into this one. */
+    if (access(journal, F_OK) == 0 && access(path, F_OK) != 0)
+        OD_GOTO(od_fail(error,
+                        "%s belongs to a store that is gone. Put that store back, or remove the journal",
+                        journal));
+
+    od_span bytes = {image, (size_t)size};
+    int cause = publish_nameless(folder, path, bytes) ? 0 : publish_named(draft, path, bytes);
+    if (cause)
+        OD_GOTO(od_fail(error, "cannot make the store %s: %s", path, strerror(cause)));
+cleanup:
+    sqlite3_free(image);
+    od_arena_free(&arena);
+    return status;
+}

@@ -1,0 +1,195 @@
+#include "store/index.h"
+
+#include <stdlib.h>
+#include <sys/mman.h>
+
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+#include "store/sql.h"
+
+static const char INDEX[] = "its index";
+
+od_key_hash od_key_hash_of(const od_head *head, od_span key)
+{
+    XXH128_hash_t hash = XXH3_128bits_withSecret(key.data, key.size, head->secret, sizeof head->secret);
+    return (od_key_hash){hash.high64, (uint32_t)hash.low64 & ~(uint32_t)OD_ENTRY_MARKS};
+}
+
+int od_entry_tie(const void *a, const void *b)
+{
+    od_entry left, right; /* copied, as an edit is not aligned */
+    memcpy(&left, a, sizeof left);
+    memcpy(&right, b, sizeof right);
+    return left.low != right.low ? OD_ORDER(left.low, right.low) : OD_ORDER(left.version, right.version);
+}
+
+static int entry_order(const od_entry *a, const od_entry *b)
+{
+    return a->high != b->high ? OD_ORDER(a->high, b->high) : od_entry_tie(a, b);
+}
+
+od_status od_bucket_read(od_store *store, uint32_t bucket, bool recent, od_buffer *entries, od_error *error)
+{
+    sqlite3_stmt *row = NULL;
+    od_span content = {0};
+    OD_TRY(OD_SQL(store,
+                  recent ? "SELECT content FROM index_recent WHERE bucket = ?"
+                         : "SELECT content FROM index_base WHERE bucket = ?",
+                  &row, error, od_integer(bucket)));
+    /* Every bucket has both rows once the store has runs, so that a lost row cannot pass for an empty one. */
+    if (!row)
+        return od_head_has_runs(&store->head) ? od_store_damaged(store, INDEX, error) : OGRDELTA_OK;
+    OD_TRY(od_unseal(store, od_sql_span(row, 0), 2 * (uint64_t)bucket + recent, INDEX, &content, error));
+    if (content.size % sizeof(od_entry))
+        return od_store_damaged(store, INDEX, error);
+    od_entry *entry = (od_entry *)(void *)od_buffer_reserve(entries, content.size);
+    if (!entry)
+        return od_no_memory(error);
+    for (const uint8_t *at = content.data; at < content.data + content.size; at += sizeof *entry)
+        *entry++ = (od_entry){od_load_u64(at),
+                              od_load_u32(at + 8) & ~(uint32_t)OD_ENTRY_MARKS,
+                              od_load_u32(at + 12),
+                              {{od_load_u64(at + 16), od_load_u64(at + 24)}}};
+    entries->size += content.size;
+    sqlite3_reset(row);
+    return OGRDELTA_OK;
+}
+
+void od_entries_merge(od_buffer *entries, size_t start, const od_buffer *newer, bool keep_removals)
+{
+    if (!newer->size || !od_buffer_reserve(entries, newer->size))
+        return;
+    /* The older entries move up first, so that the merged ones never overtake them. */
+    od_entry *out = (od_entry *)(void *)(entries->data + start);
+    const od_entry *old = memmove(entries->data + start + newer->size, out, entries->size - start);
+    const od_entry *old_end = old + (entries->size - start) / sizeof *old;
+    for (size_t i = 0; i < OD_ITEM_COUNT(newer, od_entry); i++) {
+        const od_entry *next = OD_ITEMS(newer, od_entry) + i;
+        while (old < old_end && entry_order(old, next) < 0)
+            *out++ = *old++;
+        if (old < old_end && entry_order(old, next) == 0)
+            old++;
+        if (keep_removals || next->fingerprint.words[0])
+            *out++ = *next;
+    }
+    while (old < old_end)
+        *out++ = *old++;
+    entries->size = (size_t)((uint8_t *)out - entries->data);
+}
+
+static od_status append_bucket(od_store *store, uint32_t bucket, od_buffer *entries, od_error *error)
+{
+    od_status status;
+    od_buffer recent = {0};
+    size_t start = entries->size;
+    OD_GOTO(od_store_hold(store, error));
+    OD_GOTO(od_bucket_read(store, bucket, false, entries, error));
+    OD_GOTO(od_bucket_read(store, bucket, true, &recent, error));
+    od_entries_merge(entries, start, &recent, false);
+    status = od_buffer_check(entries, error);
+cleanup:
+    od_buffer_free(&recent);
+    return status;
+}
+
+/* Every probe lands on another page, so large pages save a miss each time. */
+static void prefer_large_pages(void *memory, size_t size)
+{
+    enum { PAGE = 4096, WORTH_IT = 4 << 20 };
+    size_t skip = PAGE - (uintptr_t)memory % PAGE;
+    if (size > WORTH_IT)
+        madvise((uint8_t *)memory + skip, size - skip, MADV_HUGEPAGE);
+}
+
+static od_status make_starts(od_index *index, od_error *error)
+{
+    const od_entry *entries = OD_ITEMS(&index->entries, od_entry);
+    size_t count = OD_ITEM_COUNT(&index->entries, od_entry);
+    for (index->bits = 1; (size_t)4 << index->bits < count;)
+        index->bits++;
+    size_t slots = (size_t)1 << index->bits;
+    index->starts = calloc(slots + 1, sizeof *index->starts);
+    if (!index->starts)
+        return od_no_memory(error);
+    for (size_t i = 0; i < count; i++)
+        index->starts[(entries[i].high >> (64 - index->bits)) + 1]++;
+    for (size_t slot = 0; slot < slots; slot++)
+        index->starts[slot + 1] += index->starts[slot];
+    return OGRDELTA_OK;
+}
+
+od_status od_index_load(od_store *store, od_index *index, od_error *error)
+{
+    enum { SPARE_ENTRIES = 4096 }; /* a merge needs room for those that it removes */
+    uint64_t live = store ? store->head.live : 0;
+    size_t size = (live + SPARE_ENTRIES) * sizeof(od_entry);
+    if (!od_buffer_reserve(&index->entries, size))
+        return od_no_memory(error);
+    prefer_large_pages(index->entries.data, size);
+    for (uint64_t bucket = 0; store && bucket <= UINT32_MAX;
+         bucket += (uint64_t)1 << (32 - store->head.bucket_bits))
+        OD_TRY(append_bucket(store, (uint32_t)bucket, &index->entries, error));
+    od_store_release(store);
+    if (store && OD_ITEM_COUNT(&index->entries, od_entry) != live)
+        return od_store_damaged(store, INDEX, error);
+    return make_starts(index, error);
+}
+
+void od_index_free(od_index *index)
+{
+    od_buffer_free(&index->entries);
+    free(index->starts);
+    *index = (od_index){0};
+}
+
+od_status od_index_reach(od_store *store, od_index *index, od_key_hash key, od_error *error)
+{
+    if (index->starts || !store)
+        return OGRDELTA_OK;
+    uint32_t bucket = od_bucket_of(key.high, store->head.bucket_bits);
+    if (index->bucket_plus_one == bucket + 1)
+        return OGRDELTA_OK;
+    index->entries.size = index->bucket_plus_one = 0;
+    OD_TRY(append_bucket(store, bucket, &index->entries, error));
+    index->bucket_plus_one = bucket + 1;
+    return OGRDELTA_OK;
+}
+
+/* Whether the entry comes before those of `key`, or with `or_is` also whether it is one of them. */
+static bool comes_before(const od_entry *entry, od_key_hash key, bool or_is)
+{
+    if (entry->high != key.high)
+        return entry->high < key.high;
+    uint32_t low = __atomic_load_n(&entry->low, __ATOMIC_RELAXED) & ~(uint32_t)OD_ENTRY_MARKS;
+    return or_is ? low <= key.low : low < key.low;
+}
+
+static size_t bound(const od_entry *entries, size_t from, size_t to, od_key_hash key, bool or_is)
+{
+    enum { FEW = 8 };
+    while (to - from > FEW) {
+        size_t middle = from + (to - from) / 2;
+        if (comes_before(&entries[middle], key, or_is))
+            from = middle + 1;
+        else
+            to = middle;
+    }
+    while (from < to && comes_before(&entries[from], key, or_is))
+        from++;
+    return from;
+}
+
+od_entry *od_index_find(const od_index *index, od_key_hash key, size_t *count)
+{
+    od_entry *entries = OD_ITEMS(&index->entries, od_entry);
+    size_t from = 0, to = OD_ITEM_COUNT(&index->entries, od_entry);
+    if (index->starts) {
+        const uint32_t *start = index->starts + (key.high >> (64 - index->bits));
+        from = start[0];
+        to = start[1];
+    }
+    from = bound(entries, from, to, key, false);
+    *count = bound(entries, from, to, key, true) - from;
+    return *count ? entries + from : NULL;
+}

@@ -1,0 +1,109 @@
+#include "store/runs.h"
+
+#include <inttypes.h>
+
+#include "base/record.h"
+#include "store/sql.h"
+
+od_status od_runs_add(od_store *store, const od_run *run, od_error *error)
+{
+    od_buffer out = {0};
+    const int64_t numbers[] = {run->base, run->undoes, run->scan, run->time};
+    const char *const texts[] = {run->store_id,    run->delta_id,   run->policy_version, run->policy_digest,
+                                 run->source_name, run->undeclared, run->overrides,      run->lineage};
+    for (size_t i = 0; i < OD_COUNT(numbers); i++)
+        od_put_varint(&out, (uint64_t)numbers[i]);
+    for (size_t i = 0; i < OD_KIND_COUNT; i++)
+        od_put_varint(&out, run->counts[i]);
+    od_put_varint(&out, run->first_version);
+    od_put_varint(&out, run->version_count);
+    od_put_varint(&out, run->layout);
+    od_put_varint(&out, (uint64_t)run->source_size);
+    for (size_t i = 0; i < OD_COUNT(texts); i++)
+        od_record_put_text(&out, texts[i] ? texts[i] : "");
+    od_put_span(&out, run->state_before);
+    od_status status = od_seal(&out, (uint64_t)run->number, error);
+    if (status == OGRDELTA_OK)
+        status = OD_SQL(store, "INSERT INTO runs VALUES (?, ?)", NULL, error, od_integer(run->number),
+                        od_blob(od_buffer_span(&out)));
+    od_buffer_free(&out);
+    return status;
+}
+
+static bool get_run(od_span content, od_arena *arena, od_run *run)
+{
+    od_reader reader = od_reader_of(content);
+    int64_t *const numbers[] = {&run->base, &run->undoes, &run->scan, &run->time};
+    const char **const texts[] = {&run->store_id,      &run->delta_id,    &run->policy_version,
+                                  &run->policy_digest, &run->source_name, &run->undeclared,
+                                  &run->overrides,     &run->lineage};
+    for (size_t i = 0; i < OD_COUNT(numbers); i++)
+        *numbers[i] = (int64_t)od_get_varint(&reader);
+    for (size_t i = 0; i < OD_KIND_COUNT; i++)
+        run->counts[i] = od_get_varint(&reader);
+    run->first_version = (uint32_t)od_get_varint(&reader);
+    run->version_count = (uint32_t)od_get_varint(&reader);
+    run->layout = (uint32_t)od_get_varint(&reader);
+    run->source_size = (int64_t)od_get_varint(&reader);
+    for (size_t i = 0; i < OD_COUNT(texts); i++) {
+        *texts[i] = od_record_get_text(&reader, arena);
+        reader.failed |= !*texts[i];
+    }
+    run->state_before = od_arena_span(arena, od_get_span(&reader));
+    return !reader.failed && !reader.left;
+}
+
+od_status od_runs_next(od_store *store, int64_t after, od_arena *arena, od_run *run, od_error *error)
+{
+    static const char RUNS[] = "its list of runs";
+    sqlite3_stmt *row = NULL;
+    od_span content = {0};
+    *run = (od_run){0};
+    if (after >= store->head.last_run)
+        return OGRDELTA_OK;
+    OD_TRY(od_store_hold(store, error));
+    OD_TRY(OD_SQL(store, "SELECT id, content FROM runs WHERE id > ? ORDER BY id LIMIT 1", &row, error,
+                  od_integer(after)));
+    if (!row)
+        return od_store_damaged(store, RUNS, error);
+    run->number = sqlite3_column_int64(row, 0);
+    OD_TRY(od_unseal(store, od_sql_span(row, 1), (uint64_t)run->number, RUNS, &content, error));
+    if (!get_run(content, arena, run) || run->base > after || run->number <= after ||
+        (uint64_t)run->first_version + run->version_count > (uint64_t)store->head.versions + 1)
+        return od_store_damaged(store, RUNS, error);
+    return od_arena_check(arena, error);
+}
+
+od_status od_runs_get(od_store *store, int64_t number, od_arena *arena, od_run *run, od_error *error)
+{
+    OD_TRY(od_runs_next(store, number > 0 ? number - 1 : INT64_MAX, arena, run, error));
+    if (run->number == number && number > 0)
+        return OGRDELTA_OK;
+    if (!store->head.last_run)
+        return od_fail(error, "the store %s has no runs yet", store->path);
+    return od_fail(error, "the store %s has no run %" PRId64 "; its last is %" PRId64, store->path, number,
+                   store->head.last_run);
+}
+
+od_status od_scans_last(od_store *store, bool complete, int64_t *time, od_error *error)
+{
+    sqlite3_stmt *row = NULL;
+    OD_TRY(od_store_hold(store, error));
+    OD_TRY(OD_SQL(store, "SELECT time FROM scans WHERE complete >= ? ORDER BY id DESC LIMIT 1", &row, error,
+                  od_integer(complete)));
+    *time = row ? sqlite3_column_int64(row, 0) : 0;
+    return OGRDELTA_OK;
+}
+
+od_status od_layouts_get(od_store *store, uint32_t number, od_arena *arena, od_span *bytes, od_error *error)
+{
+    sqlite3_stmt *row = NULL;
+    *bytes = (od_span){0};
+    OD_TRY(od_store_hold(store, error));
+    OD_TRY(OD_SQL(store, "SELECT content FROM layouts WHERE id = ?", &row, error, od_integer(number)));
+    if (!row)
+        return OGRDELTA_OK;
+    OD_TRY(od_unseal(store, od_sql_span(row, 0), number, "its list of columns", bytes, error));
+    *bytes = od_arena_span(arena, *bytes);
+    return od_arena_check(arena, error);
+}

@@ -1,0 +1,40 @@
+/* The runs of a store, its scans, and the layouts of its versions. */
+#ifndef OD_RUNS_H
+#define OD_RUNS_H
+
+#include "store/store.h"
+#include "store/version.h"
+
+/* Stored as its members in order, from `base`: numbers as varints, texts as record values, and the state
+ * behind a varint length. */
+typedef struct od_run {
+    int64_t number;
+    int64_t base;   /* the run before it */
+    int64_t undoes; /* for a rollback, the run that it undoes; else 0 */
+    int64_t scan;
+    int64_t time; /* microseconds since 1970 */
+    uint64_t counts[OD_KIND_COUNT];
+    uint32_t first_version, version_count, layout;
+    int64_t source_size;
+    const char *store_id, *delta_id, *policy_version, *policy_digest;
+    const char *source_name, *undeclared, *overrides;
+    const char *lineage; /* JSON members about its inputs */
+    od_span state_before;
+} od_run;
+
+/* The first run after `after`; its number is 0 if there is none. */
+od_status od_runs_next(od_store *store, int64_t after, od_arena *arena, od_run *run, od_error *error);
+
+/* An unknown run is an error that says which there are. */
+od_status od_runs_get(od_store *store, int64_t number, od_arena *arena, od_run *run, od_error *error);
+
+/* When the last scan was recorded, or with `complete` the last that saw every row; 0 if none was. */
+od_status od_scans_last(od_store *store, bool complete, int64_t *time, od_error *error);
+
+/* The bytes of layout `number`, from 1; none if there is no such layout. */
+od_status od_layouts_get(od_store *store, uint32_t number, od_arena *arena, od_span *bytes, od_error *error);
+
+/* For the writer. */
+od_status od_runs_add(od_store *store, const od_run *run, od_error *error);
+
+#endif

@@ -1,0 +1,33 @@
+/* What incomplete deliveries leave besides versions: the files that were taken, and when each key was last
+ * seen and with what `order_by` values. Both are kept by scan, so that a rollback can forget them. */
+#ifndef OD_SEEN_H
+#define OD_SEEN_H
+
+#include "store/index.h"
+
+/* Whether the file of that name was last taken with that SHA-256. */
+od_status od_taken_has(od_store *store, const char *name, const char *sha256, bool *taken, od_error *error);
+
+/* Stored under the 12 bytes of the key's hash, as a sealed blob: the time as a varint, then the rank. */
+typedef struct od_sighting {
+    int64_t time; /* 0 if the key was never seen in a batch */
+    od_span rank; /* valid until the next call on the store */
+} od_sighting;
+
+od_status od_sighting_get(od_store *store, od_key_hash key, od_sighting *sighting, od_error *error);
+
+/* Adds to a list for od_sightings_write. */
+void od_sightings_put(od_buffer *list, od_key_hash key, od_span rank);
+
+/* The rest is for the writer. */
+
+od_status od_taken_add(od_store *store, int64_t scan, const char *name, const char *sha256, od_error *error);
+
+/* Each key also keeps its last sighting from before `run_scan`, the scan of the last run. */
+od_status od_sightings_write(od_store *store, od_span list, int64_t scan, int64_t run_scan, int64_t time,
+                             od_error *error);
+
+/* Forgets what the scans from `scan` on left. */
+od_status od_seen_forget(od_store *store, int64_t scan, od_error *error);
+
+#endif

@@ -1,0 +1,142 @@
+#include "store/sql.h"
+
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+typedef struct prepared {
+    const char *sql;
+    sqlite3_stmt *statement;
+} prepared;
+
+od_status od_store_damaged(const od_store *store, const char *what, od_error *error)
+{
+    return od_fail(
+        error,
+        "the store %s is damaged (%s), and was left as it is. Restore it from a backup, or move it "
+        "away to start again with a first run",
+        store->path, what);
+}
+
+od_status od_sql_fail(const od_store *store, od_error *error)
+{
+    int code = sqlite3_extended_errcode(store->db), cause = sqlite3_system_errno(store->db);
+    const char *message = sqlite3_errmsg(store->db);
+    switch (code & 0xFF) {
+    case SQLITE_NOTADB:
+        return od_fail(error,
+                       "%s is not an ogrdelta store, and was left as it is. Set store.path to another file",
+                       store->path);
+    case SQLITE_CORRUPT:
+    case SQLITE_ERROR:
+        return od_store_damaged(store, message, error);
+    case SQLITE_BUSY:
+        return od_fail(error, "the store %s is locked by another process. Try again when that has finished",
+                       store->path);
+    case SQLITE_FULL:
+        return od_fail(error, "cannot write the store %s: the disk is full", store->path);
+    case SQLITE_IOERR:
+    case SQLITE_CANTOPEN:
+        return od_fail(error, "the store %s: %s%s%s", store->path, message, cause ? ": " : "",
+                       cause ? strerror(cause) : "");
+    default:
+        return od_fail(error, "the store %s: %s", store->path, message);
+    }
+}
+
+od_status od_sql_exec(od_store *store, const char *sql, od_error *error)
+{
+    return sqlite3_exec(store->db, sql, NULL, NULL, NULL) == SQLITE_OK ? OGRDELTA_OK
+                                                                       : od_sql_fail(store, error);
+}
+
+static od_status prepare(od_store *store, const char *sql, sqlite3_stmt **statement, od_error *error)
+{
+    const prepared *known = OD_ITEMS(&store->statements, prepared);
+    for (size_t i = 0; i < OD_ITEM_COUNT(&store->statements, prepared); i++) {
+        if (known[i].sql == sql) {
+            *statement = known[i].statement;
+            sqlite3_reset(*statement);
+            return OGRDELTA_OK;
+        }
+    }
+    if (!od_buffer_reserve(&store->statements, sizeof(prepared)))
+        return od_no_memory(error);
+    if (sqlite3_prepare_v2(store->db, sql, -1, statement, NULL) != SQLITE_OK)
+        return od_sql_fail(store, error);
+    od_put(&store->statements, &(prepared){sql, *statement}, sizeof(prepared));
+    return OGRDELTA_OK;
+}
+
+static int bind(sqlite3_stmt *statement, int place, const od_value *value)
+{
+    if (value->tag == OD_NULL)
+        return sqlite3_bind_null(statement, place);
+    if (value->tag == OD_INTEGER)
+        return sqlite3_bind_int64(statement, place, value->integer);
+    const char *bytes = value->bytes.size ? (const char *)value->bytes.data : "";
+    if (value->tag == OD_TEXT)
+        return sqlite3_bind_text64(statement, place, bytes, value->bytes.size, SQLITE_STATIC, SQLITE_UTF8);
+    return sqlite3_bind_blob64(statement, place, bytes, value->bytes.size, SQLITE_STATIC);
+}
+
+od_status od_sql_next(od_store *store, sqlite3_stmt **row, od_error *error)
+{
+    int result = sqlite3_step(*row);
+    if (result == SQLITE_ROW)
+        return OGRDELTA_OK;
+    od_status status = result == SQLITE_DONE ? OGRDELTA_OK : od_sql_fail(store, error);
+    sqlite3_reset(*row);
+    *row = NULL;
+    return status;
+}
+
+od_status od_sql_run(od_store *store, const char *sql, const od_value *values, size_t count,
+                     sqlite3_stmt **row, od_error *error)
+{
+    sqlite3_stmt *statement = NULL;
+    OD_TRY(prepare(store, sql, &statement, error));
+    for (size_t i = 0; i < count; i++)
+        if (bind(statement, (int)i + 1, &values[i]) != SQLITE_OK)
+            return od_sql_fail(store, error);
+    od_status status = od_sql_next(store, &statement, error);
+    if (row)
+        *row = statement;
+    return status;
+}
+
+void od_sql_reset(od_store *store)
+{
+    for (size_t i = 0; i < OD_ITEM_COUNT(&store->statements, prepared); i++)
+        sqlite3_reset(OD_ITEMS(&store->statements, prepared)[i].statement);
+}
+
+void od_sql_finalize(od_store *store)
+{
+    for (size_t i = 0; i < OD_ITEM_COUNT(&store->statements, prepared); i++)
+        sqlite3_finalize(OD_ITEMS(&store->statements, prepared)[i].statement);
+    od_buffer_free(&store->statements);
+}
+
+od_span od_sql_span(sqlite3_stmt *row, int column)
+{
+    const uint8_t *data = sqlite3_column_blob(row, column);
+    return (od_span){data, data ? (size_t)sqlite3_column_bytes(row, column) : 0};
+}
+
+od_status od_seal(od_buffer *content, uint64_t row_id, od_error *error)
+{
+    if (od_buffer_reserve(content, OD_SEAL_SIZE))
+        od_put_u64(content, XXH3_64bits_withSeed(content->data, content->size, row_id));
+    return od_buffer_check(content, error);
+}
+
+od_status od_unseal(const od_store *store, od_span sealed, uint64_t row_id, const char *what,
+                    od_span *content, od_error *error)
+{
+    size_t size = sealed.size - OD_SEAL_SIZE;
+    if (sealed.size < OD_SEAL_SIZE ||
+        od_load_u64(sealed.data + size) != XXH3_64bits_withSeed(sealed.data, size, row_id))
+        return od_store_damaged(store, what, error);
+    *content = (od_span){sealed.data, size};
+    return OGRDELTA_OK;
+}

@@ -1,0 +1,49 @@
+/* What the files of the store share: statements, errors and sealed blobs. */
+#ifndef OD_SQL_H
+#define OD_SQL_H
+
+#include "store/store.h"
+
+enum { OD_APPLICATION_ID = 0x4F474454 /* "OGDT" */, OD_SEAL_SIZE = 8 };
+
+/* SQLite's last error on this connection, with the remedy. */
+od_status od_sql_fail(const od_store *store, od_error *error);
+
+od_status od_sql_exec(od_store *store, const char *sql, od_error *error);
+
+/* Binds the values, which are null, integers, text or binary and are borrowed, and takes the first step.
+ * `sql` is a literal: its address finds the prepared statement again. `*row` is NULL if there is no row.
+ * `row` itself may be NULL. */
+od_status od_sql_run(od_store *store, const char *sql, const od_value *values, size_t count,
+                     sqlite3_stmt **row, od_error *error);
+
+#define OD_SQL(store, sql, row, error, ...)                                                                  \
+    od_sql_run((store), (sql), (const od_value[]){__VA_ARGS__},                                              \
+               sizeof((const od_value[]){__VA_ARGS__}) / sizeof(od_value), (row), (error))
+
+od_status od_sql_next(od_store *store, sqlite3_stmt **row, od_error *error);
+
+/* Ends every statement, as a transaction must before it lets go of its lock. */
+void od_sql_reset(od_store *store);
+void od_sql_finalize(od_store *store);
+
+od_span od_sql_span(sqlite3_stmt *row, int column);
+
+static inline od_value od_blob(od_span bytes)
+{
+    return od_bytes(OD_BINARY, bytes);
+}
+
+/* SQLite does not notice a changed byte in a value, so blobs end in the XXH3-64 of their content, seeded
+ * with the number of their row. */
+od_status od_seal(od_buffer *content, uint64_t row_id, od_error *error);
+od_status od_unseal(const od_store *store, od_span sealed, uint64_t row_id, const char *what,
+                    od_span *content, od_error *error);
+
+od_status od_head_read(od_store *store, od_arena *arena, od_head *head, od_error *error);
+od_status od_head_write(od_store *store, const od_head *head, od_error *error);
+
+/* OGRDELTA_CONFLICT, with the reason, unless `found` is at `base`. */
+od_status od_head_expect(const char *path, const od_head *base, const od_head *found, od_error *error);
+
+#endif

@@ -1,0 +1,32 @@
+/* What the last scan settled, and the next one starts from. A rollback restores it. */
+#ifndef OD_STATE_H
+#define OD_STATE_H
+
+#include "canon/definition.h"
+#include "source/crs.h"
+
+typedef struct od_state {
+    const char *policy_version;
+    od_definition definition;
+    od_schema schema;
+    const char *where, *sql;
+    bool complete;
+    od_value date;            /* of the newest {date} file, in milliseconds since 1970, or null */
+    const char *mark_column;  /* incremental.column */
+    od_value mark;            /* a number, a datetime in UTC, or null */
+    int64_t started;          /* when the scan began, in microseconds since 1970 */
+    const char *input_digest; /* of the delivery's files and the policy, for skip_if_unchanged; or NULL */
+    od_operations operations;
+    od_strings undeclared; /* the columns that have been warned of */
+} od_state;
+
+/* The members in order: the definition and the schema each behind a varint length; `complete` and `started`
+ * as varints; a count and three texts for each operation; the rest as record values. */
+void od_state_put(od_buffer *out, const od_state *state);
+bool od_state_get(od_span bytes, od_arena *arena, od_state *state);
+
+/* A layout is the definition and the schema that a version was written with: those two as in a state. */
+void od_layout_put(od_buffer *out, const od_definition *definition, const od_schema *schema);
+bool od_layout_get(od_reader *reader, od_arena *arena, od_definition *definition, od_schema *schema);
+
+#endif

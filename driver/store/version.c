@@ -1,0 +1,63 @@
+#include "store/version.h"
+
+enum { KIND_BITS = 7, HAS_SHAPE = 8, HAS_SEQ = 16, HAS_RECORD = 32, HAS_SKETCH = 64 };
+
+const char *ogrdelta_kind_name(ogrdelta_kind kind)
+{
+    static const char *const names[OD_KIND_COUNT] = {"inserted", "updated", "deleted", "rehashed",
+                                                     "unchanged"};
+    return (unsigned)kind < OD_KIND_COUNT ? names[kind] : NULL;
+}
+
+void od_version_put(od_buffer *out, const od_version *version)
+{
+    od_put_byte(out, version->kind | (version->has_shape ? HAS_SHAPE : 0) | (version->seq ? HAS_SEQ : 0) |
+                         (version->record.size ? HAS_RECORD : 0) | (version->sketch.size ? HAS_SKETCH : 0));
+    od_put_span(out, version->key);
+    if (version->seq)
+        od_put_varint(out, version->seq);
+    if (version->kind != OGRDELTA_INSERTED)
+        od_put_varint(out, version->previous);
+    if (version->kind != OGRDELTA_DELETED) {
+        od_put_varint(out, version->layout);
+        od_put(out, version->digest, OD_DIGEST_SIZE);
+    }
+    if (version->kind == OGRDELTA_UPDATED)
+        od_put_span(out, version->changed);
+    if (version->record.size)
+        od_put_span(out, version->record);
+    if (version->sketch.size)
+        od_put_span(out, version->sketch);
+}
+
+bool od_version_get(od_reader *reader, od_version *version)
+{
+    unsigned flags = od_get_byte(reader);
+    *version = (od_version){.kind = (od_kind)(flags & KIND_BITS), .has_shape = flags & HAS_SHAPE};
+    version->key = od_get_span(reader);
+    if (flags & HAS_SEQ)
+        version->seq = (uint32_t)od_get_varint(reader);
+    if (version->kind != OGRDELTA_INSERTED)
+        version->previous = (uint32_t)od_get_varint(reader);
+    if (version->kind != OGRDELTA_DELETED) {
+        version->layout = (uint32_t)od_get_varint(reader);
+        version->digest = od_get(reader, OD_DIGEST_SIZE);
+    }
+    if (version->kind == OGRDELTA_UPDATED)
+        version->changed = od_get_span(reader);
+    if (flags & HAS_RECORD)
+        version->record = od_get_span(reader);
+    if (flags & HAS_SKETCH)
+        version->sketch = od_get_span(reader);
+    return !reader->failed && (flags & KIND_BITS) < OD_KIND_COUNT;
+}
+
+void od_version_keep(od_version *version, od_arena *arena)
+{
+    version->key = od_arena_span(arena, version->key);
+    version->changed = od_arena_span(arena, version->changed);
+    version->record = od_arena_span(arena, version->record);
+    version->sketch = od_arena_span(arena, version->sketch);
+    if (version->digest)
+        version->digest = od_arena_span(arena, (od_span){version->digest, OD_DIGEST_SIZE}).data;
+}

@@ -1,0 +1,137 @@
+/* The columns of a delta. A deleted or replayed row may come from a delivery with other columns, and it is
+ * shown whole. A column changes only if some value needs that, so most weeks show just the source's. */
+#include "base/field.h"
+#include "table/table.h"
+
+const od_column od_own_columns[OD_OWN_COUNT] = {
+    {.name = "delta_kind", .type = OFTString},           {.name = "delta_seq", .type = OFTInteger},
+    {.name = "delta_changed_fields", .type = OFTString}, {.name = "delta_shift", .type = OFTReal},
+    {.name = "delta_old_hash", .type = OFTString},       {.name = "delta_new_hash", .type = OFTString},
+    {.name = "delta_run", .type = OFTInteger64},         {.name = "delta_time", .type = OFTDateTime},
+};
+
+static od_status values_of_key(od_judge *judge, od_side *side, od_error *error)
+{
+    const od_layout *layout = od_layout_of(judge->layouts, side->version.layout);
+    od_value *values = od_arena_alloc(&judge->decoder.arena, layout->schema.count, sizeof *values), part;
+    od_reader key = od_reader_of(side->version.key);
+    if (!values)
+        return od_no_memory(error);
+    for (size_t i = 0; i < layout->definition.key_count && od_key_get(&key, &part); i++) {
+        int column = od_schema_find(&layout->schema, layout->definition.keys[i].name, false);
+        if (column < 0)
+            continue;
+        OGRFieldType type = layout->schema.columns[column].type;
+        values[column] = part;
+        if (part.tag == OD_TEXT && (type == OFTDate || type == OFTTime || type == OFTDateTime))
+            od_moment_parse(part.bytes, &values[column]);
+    }
+    side->values = values;
+    return OGRDELTA_OK;
+}
+
+od_status od_table_read_side(od_table_reader *reader, size_t row, const od_side **shown, od_error *error)
+{
+    const ogrdelta_table *table = reader->table;
+    OD_TRY(od_changes_read(table->of.changes, &reader->spool, table->places[row], &reader->change, error));
+    od_side *side =
+        table->of.view == OD_VIEW_BEFORE ? &reader->change.before : od_change_shown(&reader->change);
+    *shown = side;
+    od_arena_reset(&reader->judge.decoder.arena);
+    OD_TRY(od_decode(&reader->judge.decoder, side, error));
+    return side->values ? OGRDELTA_OK : values_of_key(&reader->judge, side, error);
+}
+
+static void fit_value(od_column *column, const od_column *origin, const od_value *value)
+{
+    od_wkb_type type;
+    if (value->tag == OD_GEOMETRY) {
+        od_wkb_type_of(od_load_u32(value->bytes.data + 1), &type);
+        column->shape =
+            od_shape_widen(column->shape, OGR_GT_SetModifier((OGRwkbGeometryType)type.flat, type.z, type.m));
+        return;
+    }
+    if (od_field_holds(column, value))
+        return;
+    column->width = column->precision = 0;
+    if (!od_field_holds(column, value))
+        od_column_widen(column, origin);
+    if (!od_field_holds(column, value))
+        *column = (od_column){.name = column->name, .type = OFTString};
+}
+
+static od_status fit_row(ogrdelta_table *table, const od_side *side, od_error *error)
+{
+    const od_schema *origin = &od_layout_of(table->of.layouts, side->version.layout)->schema;
+    int *columns = table->columns_of[side->version.layout - 1];
+    /* A delivery's own values are shown in its own columns, even where they overrun a declared width. */
+    bool native = side->version.layout == table->of.layouts->current && side->version.record.size;
+    for (size_t i = 0; i < origin->count; i++) {
+        if (side->values[i].tag == OD_NULL)
+            continue;
+        if (columns[i] < 0)
+            columns[i] = od_schema_partner(&table->schema, origin, &origin->columns[i]);
+        if (columns[i] < 0)
+            columns[i] = od_schema_add(&table->schema, &table->arena, &origin->columns[i]);
+        if (columns[i] < 0)
+            return od_no_memory(error);
+        if (!native || side->values[i].tag == OD_GEOMETRY)
+            fit_value(&table->schema.columns[columns[i]], &origin->columns[i], &side->values[i]);
+    }
+    return OGRDELTA_OK;
+}
+
+static od_status start_columns(ogrdelta_table *table, od_error *error)
+{
+    const od_layouts *layouts = table->of.layouts;
+    table->columns_of = od_arena_alloc(&table->arena, layouts->count, sizeof(int *));
+    for (uint32_t number = 1; table->columns_of && number <= layouts->count; number++) {
+        const od_schema *schema = &od_layout_of(layouts, number)->schema;
+        int *columns = table->columns_of[number - 1] =
+            od_arena_alloc(&table->arena, schema->count, sizeof(int));
+        for (size_t i = 0; columns && i < schema->count; i++)
+            columns[i] = number == layouts->current
+                             ? od_schema_add(&table->schema, &table->arena, &schema->columns[i])
+                             : -1;
+    }
+    return od_arena_check(&table->arena, error);
+}
+
+static void add_own_columns(ogrdelta_table *table)
+{
+    od_view view = table->of.view;
+    bool detail = (table->of.detail && view == OD_VIEW_DELTA) || view == OD_VIEW_HISTORY;
+    for (od_own own = 0; own < OD_OWN_COUNT; own++) {
+        bool shown = own == OD_OWN_KIND  ? view != OD_VIEW_BEFORE
+                     : own == OD_OWN_SEQ ? od_current_layout(table->of.layouts)->definition.paired
+                     : own >= OD_OWN_RUN ? view == OD_VIEW_HISTORY
+                                         : detail;
+        table->own[own] = shown ? od_schema_add(&table->schema, &table->arena, &od_own_columns[own]) : -1;
+    }
+}
+
+od_status od_table_fit_columns(ogrdelta_table *table, od_error *error)
+{
+    od_status status;
+    od_table_reader reader = {0};
+    OD_GOTO(start_columns(table, error));
+    OD_GOTO(od_table_reader_open(table, &reader, error));
+    bool delivered_fit = table->of.delivered_shape && table->of.view == OD_VIEW_DELTA &&
+                         od_schema_geometry_count(&table->schema) <= 1;
+    for (size_t i = 0; delivered_fit && i < table->schema.count; i++)
+        if (table->schema.columns[i].is_geometry)
+            table->schema.columns[i].shape =
+                od_shape_widen(table->schema.columns[i].shape, *table->of.delivered_shape);
+    for (size_t row = 0; row < table->count; row++) {
+        const od_side *side = NULL;
+        if (delivered_fit && od_place_kind(table->places[row]) != OGRDELTA_DELETED)
+            continue;
+        OD_GOTO(od_table_read_side(&reader, row, &side, error));
+        OD_GOTO(fit_row(table, side, error));
+    }
+    add_own_columns(table);
+    status = od_arena_check(&table->arena, error);
+cleanup:
+    od_table_reader_close(&reader);
+    return status;
+}

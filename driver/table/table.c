@@ -1,0 +1,215 @@
+#include "table/table.h"
+
+#include <cpl_vsi.h>
+#include <math.h>
+#include <stdlib.h>
+
+#include "base/record.h"
+
+static od_status choose_rows(ogrdelta_table *table, od_error *error)
+{
+    const od_changes *changes = table->of.changes;
+    size_t shown = 0;
+    while (shown < changes->count && table->of.kinds >> od_place_kind(changes->places[shown]) & 1)
+        shown++;
+    table->places = changes->places;
+    table->count = changes->count;
+    if (shown == changes->count)
+        return OGRDELTA_OK;
+    for (size_t i = 0; i < changes->count; i++)
+        if (table->of.kinds >> od_place_kind(changes->places[i]) & 1)
+            od_put(&table->own_places, &changes->places[i], sizeof(uint64_t));
+    table->places = OD_ITEMS(&table->own_places, uint64_t);
+    table->count = OD_ITEM_COUNT(&table->own_places, uint64_t);
+    return od_buffer_check(&table->own_places, error);
+}
+
+od_status od_table_new(const od_table_request *request, ogrdelta_table **made, od_error *error)
+{
+    od_status status;
+    ogrdelta_table *table = calloc(1, sizeof *table);
+    if (!table)
+        return od_no_memory(error);
+    table->of = *request;
+    pthread_mutex_init(&table->lock, NULL);
+    if (request->view == OD_VIEW_PLAIN) {
+        OD_GOTO(od_spool_new(&table->own_spool, error));
+    } else {
+        OD_GOTO(choose_rows(table, error));
+        OD_GOTO(od_table_fit_columns(table, error));
+    }
+    *made = table;
+    table = NULL;
+cleanup:
+    od_table_free(table);
+    return status;
+}
+
+void od_table_free(ogrdelta_table *table)
+{
+    if (!table)
+        return;
+    for (size_t i = 0; table->boxes && i < table->schema.count; i++)
+        od_boxes_free(&table->boxes[i]);
+    od_spool_free(table->own_spool);
+    od_buffer_free(&table->own_places);
+    od_arena_free(&table->arena);
+    pthread_mutex_destroy(&table->lock);
+    free(table);
+}
+
+int64_t ogrdelta_table_rows(const ogrdelta_table *table)
+{
+    return (int64_t)table->count;
+}
+
+od_status od_table_reader_open(const ogrdelta_table *table, od_table_reader *reader, od_error *error)
+{
+    *reader = (od_table_reader){.table = table, .values = calloc(table->schema.count + 1, sizeof(od_value))};
+    if (!reader->values)
+        return od_no_memory(error);
+    if (table->of.view == OD_VIEW_PLAIN)
+        return OGRDELTA_OK;
+    return od_judge_init(&reader->judge, table->of.layouts, table->of.head->secret, error);
+}
+
+void od_table_reader_close(od_table_reader *reader)
+{
+    od_judge_free(&reader->judge);
+    od_buffer_free(&reader->spool.window);
+    free(reader->values);
+    *reader = (od_table_reader){0};
+}
+
+/* The furthest that a geometry of an updated row moved; 0 where none changed. */
+static od_status read_shift(od_table_reader *reader, od_value *value, od_error *error)
+{
+    od_judge *judge = &reader->judge;
+    od_change *change = &reader->change;
+    double furthest = NAN;
+    OD_TRY(od_decode(&judge->decoder, &change->before, error));
+    if (!change->now.version.record.size || !change->before.values)
+        return OGRDELTA_OK;
+    OD_TRY(od_judge_compare(judge, &change->now, &change->before, error));
+    for (size_t slot = judge->definition->column_count; slot < od_slot_count(judge->definition); slot++) {
+        double shift = od_judge_value(judge, &change->now, slot)->tag == OD_GEOMETRY ? 0 : NAN;
+        if (judge->differs[slot])
+            OD_TRY(od_judge_shift(judge, &change->now, &change->before, slot, &shift, error));
+        furthest = fmax(furthest, shift);
+    }
+    if (!isnan(furthest))
+        *value = od_real(furthest);
+    return OGRDELTA_OK;
+}
+
+static od_status read_own(od_table_reader *reader, od_own own, od_value *value, od_error *error)
+{
+    const od_change *change = &reader->change;
+    const od_version *now = &change->now.version;
+    bool updated = now->kind == OGRDELTA_UPDATED;
+    if (own == OD_OWN_KIND)
+        *value = od_text(ogrdelta_kind_name(now->kind));
+    else if (own == OD_OWN_SEQ)
+        *value = od_integer(now->seq);
+    else if (own == OD_OWN_CHANGED_FIELDS && updated)
+        *value = od_bytes(OD_TEXT, now->changed);
+    else if (own == OD_OWN_SHIFT && updated)
+        return read_shift(reader, value, error);
+    else if (own == OD_OWN_OLD_HASH)
+        *value = od_digest_value(change->before.version.digest, reader->hashes[0]);
+    else if (own == OD_OWN_NEW_HASH)
+        *value = od_digest_value(now->digest, reader->hashes[1]);
+    else if (own == OD_OWN_RUN)
+        *value = od_integer(change->run);
+    else if (own == OD_OWN_TIME)
+        *value = od_time(change->time);
+    return OGRDELTA_OK;
+}
+
+od_status od_table_read(od_table_reader *reader, size_t row, od_error *error)
+{
+    const ogrdelta_table *table = reader->table;
+    const od_side *side = NULL;
+    if (table->of.view == OD_VIEW_PLAIN) {
+        od_span record;
+        OD_TRY(od_spool_read(table->own_spool, &reader->spool, table->places[row], &record, error));
+        if (!od_record_read(record, NULL, reader->values, table->schema.count))
+            return od_fail(error, "the temporary file of %s is damaged", table->of.name);
+        return OGRDELTA_OK;
+    }
+    OD_TRY(od_table_read_side(reader, row, &side, error));
+    const int *columns = table->columns_of[side->version.layout - 1];
+    for (size_t i = 0; i < table->schema.count; i++)
+        reader->values[i].tag = OD_NULL;
+    for (size_t i = 0; i < od_layout_of(table->of.layouts, side->version.layout)->schema.count; i++)
+        if (columns[i] >= 0)
+            reader->values[columns[i]] = side->values[i];
+    for (od_own own = 0; own < OD_OWN_COUNT; own++)
+        if (table->own[own] >= 0)
+            OD_TRY(read_own(reader, own, &reader->values[table->own[own]], error));
+    return OGRDELTA_OK;
+}
+
+static od_status measure_rows(const ogrdelta_table *table, size_t column, od_boxes *boxes, od_error *error)
+{
+    od_status status;
+    od_table_reader reader;
+    OD_GOTO(od_table_reader_open(table, &reader, error));
+    for (size_t row = 0; row < table->count; row++) {
+        OD_GOTO(od_table_read(&reader, row, error));
+        od_span wkb = od_shape_at(reader.values, (int)column);
+        od_boxes_add(boxes, (uint32_t)row, wkb.size ? od_wkb_box(wkb) : OD_NO_BOX);
+    }
+    status = od_boxes_build(boxes, error);
+cleanup:
+    if (status != OGRDELTA_OK)
+        od_boxes_free(boxes);
+    od_table_reader_close(&reader);
+    return status;
+}
+
+static od_status boxes_of(ogrdelta_table *table, int field, const od_boxes **boxes, od_error *error)
+{
+    od_status status;
+    size_t column = 0;
+    for (int seen = 0; column < table->schema.count; column++)
+        if (table->schema.columns[column].is_geometry && seen++ == field)
+            break;
+    if (column == table->schema.count)
+        return od_fail_as(error, OGRDELTA_USAGE, "%s has no geometry field %d", table->of.name, field);
+    pthread_mutex_lock(&table->lock);
+    if (!table->boxes)
+        table->boxes = od_arena_alloc(&table->arena, table->schema.count, sizeof(od_boxes));
+    if (!table->boxes)
+        OD_GOTO(od_no_memory(error));
+    *boxes = &table->boxes[column];
+    status = (*boxes)->built ? OGRDELTA_OK : measure_rows(table, column, &table->boxes[column], error);
+cleanup:
+    pthread_mutex_unlock(&table->lock);
+    return status;
+}
+
+ogrdelta_status ogrdelta_table_extent(ogrdelta_table *table, int field, OGREnvelope *extent,
+                                      ogrdelta_error *error)
+{
+    const od_boxes *boxes = NULL;
+    OD_TRY(boxes_of(table, field, &boxes, error));
+    od_box all = boxes->extent;
+    *extent = (OGREnvelope){.MinX = all.min_x, .MaxX = all.max_x, .MinY = all.min_y, .MaxY = all.max_y};
+    return OGRDELTA_OK;
+}
+
+ogrdelta_status ogrdelta_table_search(ogrdelta_table *table, int field, const OGREnvelope *box,
+                                      int64_t **rows, size_t *count, ogrdelta_error *error)
+{
+    const od_boxes *boxes = NULL;
+    od_buffer found = {0};
+    OD_TRY(boxes_of(table, field, &boxes, error));
+    od_boxes_search(boxes, (od_box){box->MinX, box->MinY, box->MaxX, box->MaxY}, &found);
+    *count = OD_ITEM_COUNT(&found, int64_t);
+    *rows = found.failed ? NULL : VSIMalloc(found.size + 1);
+    if (*rows && found.size)
+        memcpy(*rows, found.data, found.size);
+    od_buffer_free(&found);
+    return *rows ? OGRDELTA_OK : od_no_memory(error);
+}
