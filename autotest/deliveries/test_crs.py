@@ -59,7 +59,7 @@ def test_the_operation_is_recorded(project):
     project.policy(crs="EPSG:25832")
     project.deliver(UTM, options=["-t_srs", "EPSG:31467"])
     project.commit()
-    assert b"proj=pipeline" in project.stored()
+    assert "proj=pipeline" in project.stored_values()
     assert project.export().changes == {}
     project.deliver(MOVED, options=["-t_srs", "EPSG:31467"])
     assert project.export().changes == {"updated": [2]}
@@ -73,7 +73,7 @@ def test_source_crs_overrules_the_delivery(stored):
 
 def test_a_delivery_without_a_crs_is_in_the_stores(stored):
     stored.deliver(MOVED, format="csv")
-    assert stored.commit().changes == {"updated": [2]}
+    assert stored.commit().changes == {"updated": ["2"]}
     for options in {}, {"RUN": "LAST"}:
         dataset = stored.open(**options)
         assert dataset.GetLayer(0).GetSpatialRef().GetAuthorityCode(None) == "25832"
@@ -84,7 +84,7 @@ def test_with_crs_a_delivery_without_one_needs_source_crs(project):
     project.deliver(UTM, format="csv")
     assert_mentions(project.refusal(), "source.crs")
     project.policy(source={"crs": "EPSG:25832"})
-    assert project.look().changes == {"inserted": [1, 2]}
+    assert project.look().changes == {"inserted": ["1", "2"]}
 
 
 def test_a_point_that_cannot_be_reprojected_is_an_error(project):

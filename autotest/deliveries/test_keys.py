@@ -137,7 +137,7 @@ def test_under_pair_noise_cancels_too(project):
     project.deliver([(1, "x", f"POINT ({i}.0004 0)") for i in range(20)])
     project.commit()
     project.deliver([(1, "x", f"POINT ({i}.0006 {int(i == 7)})") for i in reversed(range(20))])
-    assert [row["geometry"] for row in project.look().rows] == ["POINT (7.0006 1.0)"]
+    assert [row["geometry"] for row in project.look().rows] == ["POINT (7.0006 1)"]
 
 
 @pytest.mark.parametrize("seed", range(3))

@@ -86,4 +86,4 @@ def test_a_zipped_delivery_opens_as_it_is(project, format, folder):
         for path in [*project.folder.glob("things.*"), *project.folder.glob("things.gdb/*")]:
             archive.write(path, folder + str(path.relative_to(project.folder)))
     project.policy(source="supply.zip")
-    assert project.look().changes == {"updated": [2]}
+    assert [(row["delta_kind"], row["v"]) for row in project.look().rows] == [("updated", "y")]

@@ -9,7 +9,8 @@ from support.project import assert_mentions
     ("rule", "before", "noisy", "edited"),
     [
         ({"type": "number"}, "7", "7.00", "7.01"),
-        ({"type": "text"}, 7, "7", "7.0"),
+        ({"type": "text"}, 7, "7", "007"),
+        ({"type": "text"}, "7", "7", "7.0"),
         ({"type": "datetime"}, "2026-03-01", "2026-03-01T01:00:00+01:00", "2026-03-01T01:00:00Z"),
         ({"type": "boolean"}, "true", "1", "0"),
         ({"type": "json"}, '{"a":1,"b":2}', '{ "b": 2, "a": 1 }', '{"a":"1","b":2}'),
@@ -74,7 +75,7 @@ def test_an_unreadable_value_names_row_column_and_value(project, kind, good, bad
     project.deliver([("K-1", None), ("K-2", bad)], "id reading")
     message = project.refusal(ACCEPT="YES")
     assert_mentions(message, "reading", bad)
-    assert "K-2" in message or "row 2" in message
+    assert "K-2" in message or "feature 2" in message
 
 
 def test_a_column_without_values_has_no_type_yet(project):

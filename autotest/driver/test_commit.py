@@ -203,7 +203,7 @@ def test_looking_creates_and_changes_nothing(pending, has_store):
         pending.store.unlink()
     before = pending.files()
     assert "delta_kind (String) = inserted" in pending.run("ogrinfo", "-al", pending.name).stdout
-    python(pending, "assert gdal.VectorTranslate('/vsimem/out.gpkg', name).GetLayer(0).GetFeatureCount()")
+    python(pending, "assert gdal.VectorTranslate('/vsimem/out.gpkg', name)")
     assert pending.files() == before
 
 

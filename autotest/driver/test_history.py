@@ -123,8 +123,7 @@ def test_runs(project):
     assert run.items() >= {"run_id": 2, "inserted": 0, "updated": 14, "deleted": 3, "unchanged": 0}.items()
     assert path.stat().st_size in run.values()
     assert "things.gpkg" in str(run)
-    digest = hashlib.sha256(path.read_bytes())
-    assert digest.hexdigest().encode() in project.stored() or digest.digest() in project.stored()
+    assert hashlib.sha256(path.read_bytes()).hexdigest() in project.stored_values()
 
 
 def test_last_seen_moves_with_every_scan_and_first_seen_stays(project):

@@ -74,6 +74,7 @@ def test_noise_is_ignored_and_an_edit_is_caught(project, name):
     ],
 )
 def test_lists_and_times(project, kind, before, edited):
+    project.policy(hash={"geometry": {"grid_size": "1 mm"}})
     project.deliver([(1, before), (2, before)], f"id v:{kind}", format="geojson", crs=None)
     project.commit()
     project.deliver([(1, before), (2, edited)], f"id v:{kind}", format="geojson", crs=None)

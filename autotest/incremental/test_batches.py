@@ -45,7 +45,7 @@ def test_only_the_winner_is_compared(latest):
     assert latest.look().changes == {"updated": [2]}
 
 
-@pytest.mark.parametrize("order", itertools.permutations(range(3)), ids=str)
+@pytest.mark.parametrize("order", list(itertools.permutations(range(3))), ids=str)
 def test_a_tie_is_an_error_only_between_different_rows_in_first_place(latest, order):
     def deliver(*rows):
         latest.deliver([("K-17", *rows[i]) for i in order], "id v n")

@@ -82,7 +82,7 @@ def test_a_date_older_than_the_last_runs_is_refused(project):
     put(project, "daily_20260302.csv", a="new")
     project.commit()
     os.remove("daily_20260302.csv")
-    assert_mentions(project.refusal(), "daily_20260301.csv", "ACCEPT")
+    assert_mentions(project.refusal(), "2026-03-01", "2026-03-02", "ACCEPT")
     assert project.commit(ACCEPT="YES")["a"]["v"] == "old"
     assert project.look().changes == {}
 

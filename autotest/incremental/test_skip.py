@@ -16,9 +16,9 @@ def skipping(project):
 
 
 def is_parsed(project):
-    """Whether GDAL says that it opened the delivery."""
+    """Whether the GeoPackage driver says that it opened the delivery."""
     said = project.run("ogrinfo", "--debug", "on", "-so", "-al", project.name).stderr
-    return any("Open(" in line and "things." in line for line in said.splitlines())
+    return "GPKG: GeoPackage v" in said
 
 
 def test_the_same_bytes_are_not_parsed(project):

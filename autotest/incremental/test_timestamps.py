@@ -18,7 +18,8 @@ def ago(**span):
 
 def deliver(project, format="gpkg", kind="datetime", **rows):
     """Each keyword is a key, with its value and its stamp."""
-    project.deliver([(key, *row) for key, row in rows.items()], f"id:str v:str stamp:{kind}", format=format)
+    table = [(key, *row, "POINT (0 0)") for key, row in rows.items()]
+    project.deliver(table, f"id:str v:str stamp:{kind} geometry", format=format)
 
 
 @pytest.fixture
@@ -145,7 +146,7 @@ def test_a_repeated_key_is_found_among_old_rows(stateful):
     deliver(stateful, twice=("x", day(1)), mark=("x", day(5)))
     stateful.commit()
     rows = [("twice", "x", day(1)), ("twice", "y", day(6)), ("mark", "x", day(5))]
-    stateful.deliver(rows, "id v stamp:datetime")
+    stateful.deliver([(*row, "POINT (0 0)") for row in rows], "id v stamp:datetime geometry")
     assert_mentions(stateful.refusal(), "twice")
 
 

@@ -1,5 +1,6 @@
 """Rows to and from any vector format."""
 
+import re
 import shutil
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -125,7 +126,10 @@ def read(source: Path | str, layer: str | int = 0) -> list[Row]:
 
 
 def row_of(feature: Any) -> Row:
-    """A feature's fields by name and, if its layer is spatial, its first geometry as WKT under `geometry`."""
+    """A feature's fields by name and, if its layer is spatial, its first geometry as WKT under `geometry`.
+
+    A whole coordinate is always spelt 2, where GDAL sometimes writes 2.0.
+    """
     row: Row = {}
     for i in range(feature.GetFieldCount()):
         field = feature.GetFieldDefnRef(i)
@@ -137,7 +141,7 @@ def row_of(feature: Any) -> Row:
             row[field.GetName()] = feature.GetField(i)
     if feature.GetGeomFieldCount():
         shape = feature.GetGeomFieldRef(0)
-        row["geometry"] = None if shape is None else shape.ExportToIsoWkt()
+        row["geometry"] = None if shape is None else re.sub(r"\.0\b", "", shape.ExportToIsoWkt())
     return row
 
 

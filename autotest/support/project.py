@@ -15,9 +15,10 @@ Open options are keyword arguments: `project.look(DETAIL="YES")`.
 
 import json
 import shutil
+import sqlite3
 import subprocess
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -176,6 +177,13 @@ class Project:
     def stored(self) -> bytes | None:
         """The store's bytes, or None if there is no store."""
         return self.store.read_bytes() if self.store.exists() else None
+
+    def stored_values(self) -> str:
+        """All values in the store's tables, as one text. In its bytes a value can straddle two pages."""
+        with closing(sqlite3.connect(self.store)) as store:
+            store.text_factory = bytes
+            tables = store.execute("SELECT name FROM sqlite_master WHERE type = 'table'").fetchall()
+            return str([store.execute(f'SELECT * FROM "{name.decode()}"').fetchall() for (name,) in tables])
 
     def files(self) -> dict[Path, bytes]:
         """Everything in the folder, to show that nothing was created or changed."""
