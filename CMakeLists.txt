@@ -34,6 +34,7 @@ pkg_check_modules(UTF8PROC REQUIRED IMPORTED_TARGET libutf8proc)
 find_path(XXHASH_INCLUDE_DIR xxhash.h HINTS ${GDAL_INCLUDE_DIRS} REQUIRED)
 
 add_subdirectory(driver)
+add_subdirectory(apps)
 if(BUILD_TESTING)
   enable_testing()
   add_subdirectory(autotest)

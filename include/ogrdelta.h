@@ -155,8 +155,52 @@ OGRDELTA_API ogrdelta_status ogrdelta_verify(const char *policy, const char *con
 OGRDELTA_API ogrdelta_status ogrdelta_lineage(const char *policy, const char *const *options, char **json,
                                               ogrdelta_error *error);
 
+/* Masks, in place, the passwords in a connection string, a URL or a message. The text never grows. */
+OGRDELTA_API void ogrdelta_redact(char *text);
+
+/* The one of `words`, a NULL-terminated list, that `typed` is most likely a misspelling of; or NULL. */
+OGRDELTA_API const char *ogrdelta_nearest(const char *typed, const char *const *words);
+
 /* Frees text that the library handed over. Accepts NULL. */
 OGRDELTA_API void ogrdelta_free(char *text);
+
+/* ---- Targets ---- */
+
+/* Brings a PostGIS, GeoPackage or SpatiaLite table up to date in one transaction, and then commits. It takes
+ * the options of ogrdelta_open that shape a pending delta, and:
+ *
+ *   TARGET=name      replaces apply.target
+ *   DELTA_FILE=name  applies this exported delta, which must be the whole of a run or of the pending delta
+ *   ROLLBACK=YES     undoes the last run, in the target and in the store
+ *   DRY_RUN=YES      changes nothing, and only says what would be done
+ *
+ * `*outcome` gets "NAME=value" items, also after a failure: the delta's metadata as far as it is known, RUN,
+ * what was done to the target, and a WARNING for each warning. The caller frees them with CSLDestroy. */
+OGRDELTA_API ogrdelta_status ogrdelta_apply(const char *policy, const char *const *options,
+                                            GDALProgressFunc progress, void *progress_data, char ***outcome,
+                                            ogrdelta_error *error);
+
+/* Compares the target with the store's live rows. It takes STORE and TARGET, and REPAIR=YES to mend what
+ * differs. A difference that is left is OGRDELTA_FAILED. `*outcome` is as for ogrdelta_apply. */
+OGRDELTA_API ogrdelta_status ogrdelta_verify_target(const char *policy, const char *const *options,
+                                                    GDALProgressFunc progress, void *progress_data,
+                                                    char ***outcome, ogrdelta_error *error);
+
+/* ---- Without a policy ---- */
+
+/* A commented policy for the delivery `source`. With `newer`, a later delivery or NULL, it measures what it
+ * would otherwise guess. It takes SOURCE_LAYER, SOURCE_OPTION and SOURCE_DRIVER; IDENTITY=a,b to name the
+ * key; and SIGNALS=YES for a catalogue. The caller frees the text with ogrdelta_free. */
+OGRDELTA_API ogrdelta_status ogrdelta_suggest_policy(const char *source, const char *newer,
+                                                     const char *const *options, GDALProgressFunc progress,
+                                                     void *progress_data, char **yaml, ogrdelta_error *error);
+
+/* The delta from one dataset to another. No guard applies, no file is left, and it cannot be committed. It
+ * takes KINDS, DETAIL, FORCE, NUM_THREADS and the options of ogrdelta_suggest_policy, or POLICY=path. */
+OGRDELTA_API ogrdelta_status ogrdelta_compare(const char *older, const char *newer,
+                                              const char *const *options, GDALProgressFunc progress,
+                                              void *progress_data, ogrdelta_delta **delta,
+                                              ogrdelta_error *error);
 
 /* ---- Rows ---- */
 

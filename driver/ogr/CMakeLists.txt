@@ -1,10 +1,10 @@
 # The library holds every stage and the driver. The plugin only registers that driver.
 ogrdelta_stage(ogr SOURCES arrow.cpp dataset.cpp driver.cpp export.c host.c layer.cpp USES od_run)
 
-set(stages base policy tabular source geometry canon store diff table run ogr)
-list(TRANSFORM stages REPLACE "(.+)" "$<TARGET_OBJECTS:od_\\1>" OUTPUT_VARIABLE objects)
+get_property(stages GLOBAL PROPERTY OGRDELTA_STAGES)
+list(TRANSFORM stages REPLACE "(.+)" "$<TARGET_OBJECTS:\\1>" OUTPUT_VARIABLE objects)
 add_library(ogrdelta SHARED ${objects})
-target_link_libraries(ogrdelta PRIVATE od_ogr PUBLIC PkgConfig::GDAL)
+target_link_libraries(ogrdelta PRIVATE ${stages} PUBLIC PkgConfig::GDAL)
 target_include_directories(ogrdelta PUBLIC ${PROJECT_SOURCE_DIR}/include)
 # It commits from an exit handler, so it must never be unloaded.
 target_link_options(ogrdelta PRIVATE LINKER:-z,nodelete

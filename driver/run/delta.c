@@ -6,16 +6,6 @@
 
 static const char BEFORE[] = "delta_before", HISTORY[] = "delta_history";
 
-const char *ogrdelta_version(void)
-{
-    return OGRDELTA_VERSION;
-}
-
-void ogrdelta_free(char *text)
-{
-    free(text);
-}
-
 /* Absolute, because the process may change its folder before it commits. */
 static od_status find_store_path(ogrdelta_delta *delta, od_error *error)
 {

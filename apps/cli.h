@@ -1,0 +1,177 @@
+/* What the commands of `ogrdelta` share. They use the library through its public header alone. */
+#ifndef CLI_H
+#define CLI_H
+
+#include <cpl_string.h>
+#include <ogrdelta.h>
+#include <stdbool.h>
+#include <stdio.h>
+
+#define CLI_PRINTF(format_index) __attribute__((format(printf, (format_index), (format_index) + 1)))
+
+/* The exit statuses. Of several, the highest wins. */
+enum { CLI_DONE = 0, CLI_FAILED = 1, CLI_USAGE = 2, CLI_REFUSED = 3 };
+
+/* arguments.c */
+
+typedef struct cli_flag {
+    const char *name;   /* without its dash; NULL ends a list */
+    const char *value;  /* how the help names its value; NULL for a switch */
+    const char *option; /* the library's option that it sets, to YES for a switch; or NULL */
+    const char *help;
+} cli_flag;
+
+/* Lists of flags that many commands take. All commands take -json, -quiet, -help and --config. */
+extern const cli_flag cli_store_flags[];  /* -store */
+extern const cli_flag cli_source_flags[]; /* -source, -accept, -force, -num_threads, -oo, -if */
+extern const cli_flag cli_view_flags[];   /* -kinds, -detail */
+extern const cli_flag cli_replay_flags[]; /* -run, -since */
+
+typedef struct cli_call {
+    const struct cli_command *command;
+    char **arguments; /* those that are no flags */
+    int count;
+    char **options; /* for the library */
+    char **flags;   /* name=value of every flag that was given */
+    bool json, quiet;
+} cli_call;
+
+typedef struct cli_command {
+    const char *name, *usage, *summary, *example;
+    const cli_flag *flags[6]; /* its lists of flags */
+    int fewest, most;         /* arguments; `most` is -1 for any number */
+    bool passes_on;           /* unknown flags are ogr2ogr's, and stay among the arguments */
+    int (*run)(const cli_call *call);
+} cli_command;
+
+/* Returns an exit status, after printing why the words are wrong. The caller frees the call either way. */
+int cli_parse(const cli_command *command, char **words, cli_call *call);
+void cli_call_free(cli_call *call);
+void cli_help(const cli_command *command);
+
+/* The flag's value, "YES" for a switch, or NULL if it was not given. */
+const char *cli_given(const cli_call *call, const char *name);
+
+static inline const char *const *cli_options(const cli_call *call)
+{
+    return (const char *const *)call->options;
+}
+
+/* Runs `each` for every argument, a policy, whatever became of the others. */
+int cli_for_each_policy(const cli_call *call, int (*each)(const cli_call *call, const char *policy));
+
+/* terminal.c. Results go to stdout; progress, warnings and errors to stderr, with passwords masked. */
+
+void cli_terminal_start(const cli_call *call);
+
+/* Where results go: stdout, unless a dataset is being written there. */
+extern FILE *cli_results;
+
+/* How many failures GDAL has reported and the terminal has shown. */
+int cli_gdal_failures(void);
+
+/* Whether Ctrl-C or SIGTERM has come. */
+bool cli_interrupted(void);
+
+/* A GDALProgressFunc whose data is a label. It draws a bar on a terminal, and returns 0 once interrupted. */
+int CPL_STDCALL cli_progress(double done, const char *message, void *label);
+
+/* Removes the bar. */
+void cli_progress_end(void);
+
+typedef enum cli_style { CLI_PLAIN, CLI_BOLD, CLI_DIM, CLI_BLUE, CLI_YELLOW, CLI_RED } cli_style;
+
+/* Prints to stdout; in that style on a terminal. */
+void cli_print(cli_style style, const char *format, ...) CLI_PRINTF(2);
+cli_style cli_style_of_kind(const char *kind);
+
+void cli_warn(const char *format, ...) CLI_PRINTF(1);
+
+/* Prints the message, also as JSON under -json, and returns `status`. `policy` may be NULL. */
+int cli_complain(const cli_call *call, const char *policy, int status, const char *format, ...) CLI_PRINTF(4);
+
+/* The same for a library's error, with the exit status that it calls for. */
+int cli_fail(const cli_call *call, const char *policy, const ogrdelta_error *error);
+
+/* json.c: one object on one line of stdout. A name is NULL for that object, and for an array's items. */
+
+void cli_json_open(const char *name, char bracket);
+void cli_json_close(char bracket);
+void cli_json_text(const char *name, const char *text); /* NULL gives null */
+void cli_json_integer(const char *name, int64_t integer);
+void cli_json_real(const char *name, double real); /* NaN gives null */
+void cli_json_bool(const char *name, bool truth);
+
+/* Field `index` of the feature, as a JSON value of its type. */
+void cli_json_field(const char *name, OGRFeatureH feature, int index);
+
+/* summary.c: how every command speaks of a delta. */
+
+/* ogrdelta_open with a progress bar and the delta's warnings, and `extra` options after the call's; it may be
+ * NULL. Returns an exit status, after printing the error. */
+int cli_open(const cli_call *call, const char *policy, const char *const *extra, ogrdelta_delta **delta);
+void cli_take_warnings(ogrdelta_delta *delta);
+
+/* 1,258. The text lasts for the next few calls. */
+const char *cli_grouped(int64_t count);
+
+/* A field as text, with dates in ISO 8601. The text lasts until the next call. */
+const char *cli_field_text(OGRFeatureH feature, int index);
+
+/* "3 inserted, 12 updated, 1 deleted, 984 unchanged", from NAME=value items such as ogrdelta_metadata's. */
+void cli_print_counts(const char *const *items);
+
+/* The items as members, with lower-case names. Counts and run numbers are numbers. */
+void cli_json_items(const char *const *items);
+
+/* The columns that made the updates, as indented lines or as the member "causes". Return an exit status. */
+int cli_print_causes(const cli_call *call, ogrdelta_delta *delta);
+int cli_json_causes(ogrdelta_delta *delta);
+
+/* Commits, and reports the run. Returns an exit status. */
+int cli_commit_delta(const cli_call *call, const char *policy, ogrdelta_delta *delta);
+
+/* Reports a delta whose commit `objection` holds back. */
+void cli_report_uncommitted(const cli_call *call, const char *policy, ogrdelta_delta *delta,
+                            const char *objection);
+
+/* scratch.c */
+
+/* A private folder that goes away when the process ends, however it ends; or NULL with errno set. */
+const char *cli_scratch_folder(void);
+
+/* Copies until the end of `from`. Returns false with errno set. */
+bool cli_copy(int from, int to);
+
+/* ogr2ogr_options.c */
+
+/* How many words ogr2ogr's option at `words` takes, itself included; 0 if it has no such option. */
+int cli_ogr2ogr_arity(char *const *words);
+
+/* Their names, NULL-terminated. The caller frees them with CSLDestroy. */
+char **cli_ogr2ogr_names(void);
+
+/* The option's place among `words`, which are options with their values; or NULL. */
+char **cli_ogr2ogr_find(char **words, const char *name);
+
+/* The first of the options that may leave out rows or fields, or NULL. */
+const char *cli_ogr2ogr_narrowing(char **words);
+
+/* written.c */
+
+/* The rows of one layer of an output, found by reading it again. */
+typedef struct cli_written {
+    bool opens, has_kind;
+    int64_t rows; /* with a whole delta_kind, if it has that field; -1 if they are sure to be all */
+} cli_written;
+
+cli_written cli_read_back(const char *output, const char *driver, const char *layer);
+
+/* translate.c */
+
+/* Writes the delta as ogr2ogr would with these options, then opens the output and counts. `*objection` gets
+ * why the output may not hold the whole delta although nothing failed, or NULL. Returns an exit status. */
+int cli_translate(const cli_call *call, const char *policy, ogrdelta_delta *delta, const char *output,
+                  char **ogr2ogr_options, const char **objection);
+
+#endif

@@ -1,0 +1,112 @@
+#include <cpl_conv.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <unistd.h>
+
+#include "cli.h"
+
+/* GDAL goes by a file's ending as well as by its content. */
+static const char *ending_of(const char *start)
+{
+    static const char *const signs[][2] = {
+        {"SQLite format 3", "gpkg"}, {"fgb", "fgb"}, {"PAR1", "parquet"}, {"PK\3\4", "zip"}, {"{", "json"},
+        {"\x1E", "geojsons"},        {"<", "gml"}};
+    start += STARTS_WITH(start, "\xEF\xBB\xBF") ? 3 : 0;
+    start += strspn(start, " \t\r\n");
+    for (size_t i = 0; i < sizeof signs / sizeof *signs; i++)
+        if (STARTS_WITH(start, signs[i][0]))
+            return signs[i][1];
+    return "csv";
+}
+
+/* Most drivers read a file twice, which a pipe does not allow. Returns the copy's name, or NULL with errno.
+ */
+static const char *keep_standard_input(void)
+{
+    char start[256] = "";
+    const char *folder = cli_scratch_folder(), *draft = folder ? CPLSPrintf("%s/stdin", folder) : NULL;
+    int file = draft ? open(draft, O_CREAT | O_RDWR | O_CLOEXEC, 0600) : -1;
+    if (file < 0)
+        return NULL;
+    bool kept = cli_copy(STDIN_FILENO, file) && pread(file, start, sizeof start - 1, 0) >= 0;
+    const char *name = CPLSPrintf("%s.%s", draft, ending_of(start));
+    return close(file) == 0 && kept && rename(draft, name) == 0 ? name : NULL;
+}
+
+static int name_source(const cli_call *call, char **names, char ***extra)
+{
+    const char *source = names[2] ? names[2] : cli_given(call, "source");
+    if (source && strstr(source, "/vsistdin") && !(source = keep_standard_input()))
+        return cli_complain(call, names[0], CLI_FAILED, "cannot keep standard input: %s", strerror(errno));
+    if (source)
+        *extra = CSLAddNameValue(*extra, "SOURCE", source);
+    if (names[2] && names[3])
+        *extra = CSLAddNameValue(*extra, "SOURCE_LAYER", names[3]);
+    return CLI_DONE;
+}
+
+static int export_and_commit(const cli_call *call, char **names, char **words, ogrdelta_delta *delta)
+{
+    const char *policy = names[0], *commit = cli_given(call, "commit"), *objection = NULL;
+    int status = cli_translate(call, policy, delta, names[1], words, &objection);
+    if (status != CLI_DONE)
+        return status;
+    if (commit && !EQUAL(commit, "AUTO"))
+        objection = CPLTestBool(commit) ? NULL : "of -commit NO";
+    if (!ogrdelta_is_pending(delta))
+        objection = "it only looks at the store";
+    if (!objection)
+        return cli_commit_delta(call, policy, delta);
+    if (call->json || !cli_given(call, "audit"))
+        cli_report_uncommitted(call, policy, delta, objection);
+    return CLI_DONE;
+}
+
+static int run(const cli_call *call)
+{
+    int status = CLI_DONE;
+    char **names = NULL, **words = NULL, **extra = NULL;
+    ogrdelta_delta *delta = NULL;
+    for (char **word = call->arguments; *word;) {
+        int arity = cli_ogr2ogr_arity(word);
+        if (!arity)
+            names = CSLAddString(names, *word++);
+        for (; arity && *word; arity--)
+            words = CSLAddString(words, *word++);
+    }
+    int count = CSLCount(names);
+    if (!names || count < 2 || count > 4)
+        status = cli_complain(call, NULL, CLI_USAGE, "%s. Usage: ogrdelta filter %s",
+                              count < 2 ? "too few arguments" : "a policy describes one layer",
+                              call->command->usage);
+    else if (STARTS_WITH(names[1], "/vsistdout"))
+        cli_results = stderr;
+    if (names && status == CLI_DONE) {
+        status = name_source(call, names, &extra);
+        if (status == CLI_DONE)
+            status = cli_open(call, names[0], (const char *const *)extra, &delta);
+        if (status == CLI_DONE)
+            status = export_and_commit(call, names, words, delta);
+    }
+    ogrdelta_close(delta);
+    CSLDestroy(names);
+    CSLDestroy(words);
+    CSLDestroy(extra);
+    return status;
+}
+
+static const cli_flag FLAGS[] = {
+    {"audit", NULL, "AUDIT", "Write the three audit layers instead"},
+    {"commit", "AUTO|YES|NO", "COMMIT", "YES commits although the output is narrowed; NO never does"},
+    {0}};
+
+const cli_command cli_filter = {
+    .name = "filter",
+    .usage = "POLICY [ogr2ogr options] DST [SRC [LAYER]]",
+    .summary = "Writes only the changes, as ogr2ogr would; checks the output, then commits",
+    .example = "ogrdelta filter policy.yaml -f GPKG -t_srs EPSG:4326 changes.gpkg parcels.shp",
+    .flags = {cli_source_flags, cli_store_flags, cli_view_flags, cli_replay_flags, FLAGS},
+    .fewest = 2,
+    .most = -1,
+    .passes_on = true,
+    .run = run};

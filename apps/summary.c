@@ -1,0 +1,207 @@
+/* How every command speaks of a delta. */
+#include <cpl_conv.h>
+#include <ctype.h>
+#include <inttypes.h>
+#include <math.h>
+
+#include "cli.h"
+
+void cli_take_warnings(ogrdelta_delta *delta)
+{
+    for (const char *warning; (warning = ogrdelta_take_warning(delta)) != NULL;)
+        cli_warn("%s", warning);
+}
+
+int cli_open(const cli_call *call, const char *policy, const char *const *extra, ogrdelta_delta **delta)
+{
+    ogrdelta_error error;
+    char **options = CSLDuplicate(call->options);
+    for (; extra && *extra; extra++)
+        options = CSLAddString(options, *extra);
+    ogrdelta_status status =
+        ogrdelta_open(policy, (const char *const *)options, cli_progress, "Reading", delta, &error);
+    CSLDestroy(options);
+    cli_progress_end();
+    if (status != OGRDELTA_OK)
+        return cli_fail(call, policy, &error);
+    cli_take_warnings(*delta);
+    return CLI_DONE;
+}
+
+const char *cli_grouped(int64_t count)
+{
+    static char texts[8][32];
+    static unsigned next;
+    char digits[24], *text = texts[next++ % 8], *at = text;
+    int size = snprintf(digits, sizeof digits, "%" PRId64, count);
+    for (int i = 0; i < size; i++) {
+        if (i > (count < 0) && (size - i) % 3 == 0)
+            *at++ = ',';
+        *at++ = digits[i];
+    }
+    *at = '\0';
+    return text;
+}
+
+const char *cli_field_text(OGRFeatureH feature, int index)
+{
+    OGRFieldType type = OGR_Fld_GetType(OGR_F_GetFieldDefnRef(feature, index));
+    const char *text = OGR_F_GetFieldAsString(feature, index);
+    if ((type != OFTDate && type != OFTDateTime) || strlen(text) < 10)
+        return text;
+    /* OGR writes 2026/03/01 12:00:00+00. */
+    char *iso = (char *)CPLSPrintf("%.4s-%.2s-%.2s%s%s", text, text + 5, text + 8, text[10] ? "T" : "",
+                                   text[10] ? text + 11 : "");
+    char *zone = text[10] ? strpbrk(iso + 11, "+-") : NULL;
+    if (zone && strcmp(zone, "+00") == 0)
+        return CPLSPrintf("%.*sZ", (int)(zone - iso), iso);
+    return zone ? CPLSPrintf("%.*s:%s", (int)(zone - iso) + 3, iso, zone[3] ? zone + 3 : "00") : iso;
+}
+
+void cli_print_counts(const char *const *items)
+{
+    for (ogrdelta_kind kind = OGRDELTA_INSERTED; kind <= OGRDELTA_UNCHANGED; kind++) {
+        const char *name = ogrdelta_kind_name(kind);
+        int64_t count = CPLAtoGIntBig(CSLFetchNameValueDef((CSLConstList)items, name, "0"));
+        if (kind == OGRDELTA_REHASHED && !count)
+            continue;
+        cli_print(CLI_PLAIN, "%s", kind == OGRDELTA_INSERTED ? "" : ", ");
+        cli_print(count ? cli_style_of_kind(name) : CLI_PLAIN, "%s %s", cli_grouped(count), name);
+    }
+}
+
+/* Whether the item may look like a number without being one. */
+static bool is_text(const char *name)
+{
+    static const char *const texts[] = {"policy_version", "layer",  "identity_column", "delta_id",
+                                        "source",         "target", "table",           NULL};
+    return CSLFindString((CSLConstList)texts, name) >= 0;
+}
+
+void cli_json_items(const char *const *items)
+{
+    char **warnings = NULL;
+    for (; items && *items; items++) {
+        char *name = NULL;
+        const char *value = CPLParseNameValue(*items, &name);
+        for (char *at = name; at && *at; at++)
+            *at = (char)tolower((unsigned char)*at);
+        CPLValueType type = !name || is_text(name) ? CPL_VALUE_STRING : CPLGetValueType(value);
+        if (name && strcmp(name, "warning") == 0)
+            warnings = CSLAddString(warnings, value);
+        else if (type == CPL_VALUE_INTEGER)
+            cli_json_integer(name, CPLAtoGIntBig(value));
+        else if (type == CPL_VALUE_REAL)
+            cli_json_real(name, CPLAtof(value));
+        else if (name)
+            cli_json_text(name, value);
+        CPLFree(name);
+    }
+    if (!warnings)
+        return;
+    cli_json_open("warnings", '[');
+    for (char **warning = warnings; *warning; warning++)
+        cli_json_text(NULL, *warning);
+    cli_json_close(']');
+    CSLDestroy(warnings);
+}
+
+int cli_print_causes(const cli_call *call, ogrdelta_delta *delta)
+{
+    enum { MOST_SHOWN = 10 };
+    const ogrdelta_cause *const *causes = NULL;
+    ogrdelta_error error;
+    int count = 0, name_width = 0;
+    if (ogrdelta_causes(delta, &causes, &error) != OGRDELTA_OK)
+        return cli_fail(call, NULL, &error);
+    for (; causes[count]; count++)
+        if (count < MOST_SHOWN && CPLStrlenUTF8(causes[count]->column) > name_width)
+            name_width = CPLStrlenUTF8(causes[count]->column);
+    for (int i = 0; i < count && i < MOST_SHOWN; i++) {
+        const ogrdelta_cause *cause = causes[i];
+        cli_print(CLI_PLAIN, "  %s%*s  %*s row%s", cause->column, name_width - CPLStrlenUTF8(cause->column),
+                  "", (int)strlen(cli_grouped(causes[0]->rows)), cli_grouped(cause->rows),
+                  cause->rows == 1 ? " " : "s");
+        if (cause->old_value)
+            cli_print(CLI_DIM, "  e.g. %s: %s → %s", cause->key, cause->old_value, cause->new_value);
+        else
+            cli_print(CLI_DIM, "  e.g. %s", cause->key);
+        if (cause->shift > 0)
+            cli_print(CLI_DIM, "; moved by up to %.*g m", cause->shift < 1000 ? 3 : 8,
+                      cause->shift < 1000 ? cause->shift : round(cause->shift));
+        cli_print(CLI_PLAIN, "\n");
+    }
+    if (count > MOST_SHOWN)
+        cli_print(CLI_DIM, "  and %d more columns\n", count - MOST_SHOWN);
+    return CLI_DONE;
+}
+
+int cli_json_causes(ogrdelta_delta *delta)
+{
+    const ogrdelta_cause *const *causes = NULL;
+    ogrdelta_error error;
+    if (ogrdelta_causes(delta, &causes, &error) != OGRDELTA_OK)
+        return cli_complain(NULL, NULL, CLI_FAILED, "%s", error.message);
+    cli_json_open("causes", '[');
+    for (; *causes; causes++) {
+        cli_json_open(NULL, '{');
+        cli_json_text("column", (*causes)->column);
+        cli_json_integer("rows", (*causes)->rows);
+        cli_json_integer("alone", (*causes)->alone);
+        cli_json_real("shift", (*causes)->shift);
+        cli_json_close('}');
+    }
+    cli_json_close(']');
+    return CLI_DONE;
+}
+
+/* `objection` is NULL if the delta was committed. */
+static void report_outcome(const cli_call *call, const char *policy, ogrdelta_delta *delta, int64_t run,
+                           const char *objection)
+{
+    if (call->json) {
+        cli_json_open(NULL, '{');
+        cli_json_text("policy", policy);
+        cli_json_items(ogrdelta_metadata(delta));
+        cli_json_bool("committed", !objection);
+        if (run)
+            cli_json_integer("run", run);
+        else
+            cli_json_text("run", NULL);
+        cli_json_text("reason", objection);
+        cli_json_close('}');
+        return;
+    }
+    cli_print(CLI_BOLD, "%s", ogrdelta_item(delta, "LAYER"));
+    if (run)
+        cli_print(CLI_PLAIN, ": run %" PRId64 " committed: ", run);
+    else
+        cli_print(CLI_PLAIN, ": %s", objection ? "" : "no changes, so no run: ");
+    cli_print_counts(ogrdelta_metadata(delta));
+    if (!objection && ogrdelta_makes_store(delta))
+        cli_print(CLI_PLAIN, "; made the new store %s", ogrdelta_item(delta, "STORE"));
+    cli_print(CLI_PLAIN, "\n");
+}
+
+int cli_commit_delta(const cli_call *call, const char *policy, ogrdelta_delta *delta)
+{
+    ogrdelta_error error;
+    int64_t run = 0;
+    if (cli_interrupted())
+        return cli_complain(call, policy, CLI_FAILED, "interrupted; nothing was committed");
+    if (ogrdelta_commit(delta, &run, &error) != OGRDELTA_OK)
+        return cli_fail(call, policy, &error);
+    report_outcome(call, policy, delta, run, NULL);
+    return CLI_DONE;
+}
+
+void cli_report_uncommitted(const cli_call *call, const char *policy, ogrdelta_delta *delta,
+                            const char *objection)
+{
+    report_outcome(call, policy, delta, 0, objection);
+    if (ogrdelta_is_pending(delta))
+        cli_warn("nothing committed, because %s. The delta stays pending; commit it with `ogrdelta commit "
+                 "%s`, or add "
+                 "-commit YES",
+                 objection, policy);
+}
