@@ -179,8 +179,8 @@ static inline void put_point(od_buffer *out, point p)
 
 static inline void put_ring(od_buffer *out, const point *points, size_t count, size_t start, bool reversed)
 {
-    od_put_u32(out, (uint32_t)count + 1);
-    for (size_t i = 0; i <= count; i++)
+    od_put_u32(out, count ? (uint32_t)count + 1 : 0);
+    for (size_t i = 0; count && i <= count; i++)
         put_point(out, points[(start + (reversed ? count - i : i)) % count]);
 }
 

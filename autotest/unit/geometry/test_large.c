@@ -69,9 +69,9 @@ static void test_crowd_that_was_thinned(void **state)
     od_span ring = polygon_of(points, MILLION, 1000, false);
     assert_true(matches(&millimetre, ring, polygon_of(points, MILLION / 2, 77, true)));
     points[1].y += 0.00101;
-    od_span edited = polygon_of(points, MILLION / 2, 77, true);
-    assert_false(matches(&millimetre, ring, edited));
-    assert_true(shift_of(&millimetre, ring, edited) < 0.002);
+    assert_false(matches(&millimetre, ring, polygon_of(points, MILLION / 2, 77, true)));
+    assert_true(shift_of(&millimetre, polygon_of(points, MANY, 0, false),
+                         polygon_of(points, MANY / 2, 77, true)) < 0.001);
 }
 
 static void test_densified_ring(void **state)

@@ -182,7 +182,7 @@ static void test_chains_agree_with_a_full_table(void **state)
         assert_true(!rings || matches(&outlines, a_ring, b_ring));
         found += rings;
     }
-    assert_in_range(found, ROUNDS, 9 * ROUNDS);
+    assert_true(found > ROUNDS && found < 9 * ROUNDS);
 }
 
 static bool can_assign(const point *a, const point *b, size_t count, size_t done, unsigned taken)
@@ -208,7 +208,7 @@ static void test_parts_agree_with_trying_every_order(void **state)
                          expected);
         found += expected;
     }
-    assert_in_range(found, ROUNDS, 9 * ROUNDS);
+    assert_true(found > ROUNDS && found < 9 * ROUNDS);
 }
 
 /* Adds up to three vertices after each of the first `edges`, and returns the new count. */
@@ -232,7 +232,7 @@ static void test_densified_outlines_match(void **state)
     od_grid grid = ignoring(OD_IGNORE_EXTRA_VERTICES);
     seed = 7;
     for (int round = 0; round < 10 * ROUNDS; round++) {
-        point corners[VERTICES], a[4 * VERTICES], b[4 * VERTICES];
+        point corners[VERTICES], a[4 * VERTICES], b[4 * VERTICES] = {{0}};
         size_t count = 1 + random_below(VERTICES), edges = count - round % 2;
         od_span (*shape)(const point *, size_t) = round % 2 ? line_of : turned_polygon;
         scatter(corners, count, 2 + random_below(5), round % 3 ? 0.0015 : 10);
