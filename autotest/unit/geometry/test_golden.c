@@ -19,7 +19,8 @@ static const struct {
     {"POINT Z(1 2 3)", 0, true, "0101010102d00fa01fd804"},
     {"POINT M(1 2 3)", 0, true, "0201010102d00fa01fd804"},
     {"POINT ZM(1 2 " NAN_TEXT " -1e39)", 0, true, "0001010102d00fa01f"},
-    {"LINESTRING(2 1,2 1.0001,-0.0 0)", 0, true, "0001020104a01fd00f9f1fcf0f"},
+    {"LINESTRING(2 1,2 1.0001,-0.0 0)", 0, true, "0001020106a01fd00f00009f1fcf0f"},
+    {"LINESTRING(2 1,2 1,-0.0 0)", 0, true, "0001020104a01fd00f9f1fcf0f"},
     {"LINESTRING(" INF_TEXT " -" INF_TEXT ",-" INF_TEXT " " NAN_TEXT ",1 1)", 0, true,
      "000102010680808080808080808001ffffffffffffffff7fffffffffffffffffff01fdffffffffffffffff01d08f80808080808"
      "08001b1f0ffffffffffff7f"},

@@ -67,9 +67,11 @@ static void test_crowd_that_was_thinned(void **state)
     points[0] = (point){5, 0};
     points[1] = (point){5, 5};
     od_span ring = polygon_of(points, MILLION, 1000, false);
-    assert_true(matches(&millimetre, ring, polygon_of(points, MILLION / 2, 77, true)));
-    points[1].y += 0.00101;
+    od_grid outlines = ignoring(OD_IGNORE_EXTRA_VERTICES);
     assert_false(matches(&millimetre, ring, polygon_of(points, MILLION / 2, 77, true)));
+    assert_true(matches(&outlines, ring, polygon_of(points, MILLION / 2, 77, true)));
+    points[1].y += 0.00101;
+    assert_false(matches(&outlines, ring, polygon_of(points, MILLION / 2, 77, true)));
     assert_true(shift_of(&millimetre, polygon_of(points, MANY, 0, false),
                          polygon_of(points, MANY / 2, 77, true)) < 0.001);
 }

@@ -140,7 +140,8 @@ static void test_equal_exact_forms_are_alike_in_all_else(void **state)
         equal++;
         assert_true(same_canonical(&grid, a, b));
         assert_true(matches(&grid, a, b));
-        assert_int_equal(matches(&grid, a, c), matches(&grid, b, c));
+        if (grid.ignore & OD_IGNORE_EXTRA_VERTICES)
+            assert_int_equal(matches(&grid, a, c), matches(&grid, b, c));
     }
     assert_true(equal > 500);
 }
@@ -162,6 +163,20 @@ static bool can_walk(const point *a, size_t n, const point *b, size_t m, size_t 
     return reached[n + laps][m + laps];
 }
 
+static size_t without_repeats(const point *points, size_t count, bool ring)
+{
+    size_t moves = 0;
+    for (size_t i = !ring; i < count; i++)
+        moves += points[i].x != points[(i + count - 1) % count].x ||
+                 points[i].y != points[(i + count - 1) % count].y;
+    return ring && moves ? moves : moves + 1;
+}
+
+static bool gains_no_vertex(const point *a, size_t n, const point *b, size_t m, bool rings)
+{
+    return without_repeats(a, n, rings) <= m && without_repeats(b, m, rings) <= n;
+}
+
 static void test_chains_agree_with_a_full_table(void **state)
 {
     (void)state;
@@ -177,8 +192,9 @@ static void test_chains_agree_with_a_full_table(void **state)
         for (size_t start = 0; start < m; start++)
             rings |= can_walk(a, n, b, m, 1, start, 1) || can_walk(a, n, b, m, 1, start, m - 1);
         od_span a_ring = turned_polygon(a, n), b_ring = turned_polygon(b, m);
-        assert_int_equal(matches(&millimetre, a_ring, b_ring), rings);
-        assert_int_equal(matches(&millimetre, line_of(a, n), line_of(b, m)), can_walk(a, n, b, m, 0, 0, 1));
+        assert_int_equal(matches(&millimetre, a_ring, b_ring), rings && gains_no_vertex(a, n, b, m, true));
+        assert_int_equal(matches(&millimetre, line_of(a, n), line_of(b, m)),
+                         can_walk(a, n, b, m, 0, 0, 1) && gains_no_vertex(a, n, b, m, false));
         assert_true(!rings || matches(&outlines, a_ring, b_ring));
         found += rings;
     }

@@ -66,7 +66,7 @@ static void test_fixed_rings(void **state)
         check(&grid, CHANGED, "POLYGON(" SQUARE ")", "POLYGON((9 0,9 9,0 9,0 0,9 0))");
         check(&grid, CHANGED, "POLYGON(" SQUARE ")", "POLYGON((0 0,0 9,9 9,9 0,0 0))");
         check(&grid, CHANGED, "POLYGON((0 0,4 0,9 0,9 9,0 0))", "POLYGON((4 0,9 0,9 9,0 0,4 0))");
-        check(&grid, NEAR, "POLYGON(" SQUARE ")", "POLYGON((0 0,9 0,9 9,0 9,0.0009 0,0 0))");
+        check(&grid, NEAR, "POLYGON((0 0,0 0,9 0,9 9,0 9,0 0))", "POLYGON((0 0,9 0,9 9,0 9,0.0009 0,0 0))");
         check(&grid, SAME_EXACT, "POLYGON(" SQUARE "," HOLE "," OTHER_HOLE ")",
               "POLYGON(" SQUARE "," OTHER_HOLE "," HOLE ")");
     }
@@ -96,7 +96,11 @@ static void test_repeats_and_collapses(void **state)
     always(CHANGED, "LINESTRING(0 0,1 1,0 0,1 1,2 0)", "LINESTRING(0 0,1 1,2 0)");
     always(SAME_FORM, "POLYGON((0 0,0 0,9 0,9 9,0 9,0 0,0 0))", "POLYGON(" SQUARE ")");
     always(SAME_FORM, "POLYGON((0 0,9 0,9 9,0 9))", "POLYGON(" SQUARE ")");
-    always(NEAR, "POLYGON((0.0009 0,9 0,9 9,0 9,-0.0009 0,0 0.0009,0.0009 0))", "POLYGON(" SQUARE ")");
+    always(NEAR, "POLYGON((0.0009 0,9 0,9 9,0 9,-0.0009 0,0 0.0009,0.0009 0))",
+           "POLYGON((0 0,0 0,0 0,9 0,9 9,0 9,0 0))");
+    always(NEAR, "POLYGON((0 0,9 0,9 9,0 9,0.0009 0))", "POLYGON(" SQUARE ")");
+    unless_ignored(OD_IGNORE_EXTRA_VERTICES, SAME_FORM, "POLYGON((0 0,9 0,9 1e-13,9 9,0 9,0 0))",
+                   "POLYGON(" SQUARE ")");
     always(CHANGED, "LINESTRING(0 0,0 0.0009,0 0.0018,5 0)", "LINESTRING(0 0,5 0)");
     always(CHANGED, "LINESTRING(1 1,1 1)", "POINT(1 1)");
     always(CHANGED, "POLYGON((1 1,1 1,1 1,1 1))", "LINESTRING(1 1,1 1)");
@@ -181,7 +185,7 @@ static void test_curves(void **state)
            "CURVEPOLYGON(CIRCULARSTRING(1 2,2 0,1 -1,0 0,1 2))");
     always(CHANGED, "CURVEPOLYGON(CIRCULARSTRING(0 0,2 0,0 0))", "POLYGON((0 0,2 0,0 0))");
     always(SAME_FORM, ARC, "CIRCULARSTRING(0 0,0 0,0 0,1 1,2 0)");
-    always(NEAR, ARC, "CIRCULARSTRING(0 0,0.0009 0,-0.0009 0,1 1,2 0)");
+    always(NEAR, "CIRCULARSTRING(0 0,0 0,0 0,1 1,2 0)", "CIRCULARSTRING(0 0,0.0009 0,-0.0009 0,1 1,2 0)");
     always(CHANGED, ARC, "CIRCULARSTRING(0 0,0 0,1 1,1 1,2 0)");
     unless_ignored(
         OD_IGNORE_EXTRA_VERTICES, NEAR, ring,

@@ -109,11 +109,18 @@ static size_t vertex_count(const od_figure *figure)
 /* Makes a chain of the vertices from `first` on. */
 static void end_chain(od_figure *figure, od_chain_kind kind, size_t first)
 {
-    od_chain chain = {kind, first, vertex_count(figure) - first};
+    od_chain chain = {.kind = kind, .first = first, .count = vertex_count(figure) - first};
     if (chain.count == 0 && kind != OD_SHELL)
         return;
-    if (chain.count > 1)
-        chain.count = od_drop_repeats(od_chain_vertices(figure, &chain), chain.count, od_is_ring(kind));
+    bool closed = false;
+    chain.most = chain.count + od_is_ring(kind);
+    if (chain.count > 1) {
+        od_vertex *vertices = od_chain_vertices(figure, &chain);
+        closed = od_is_ring(kind) && same_place(vertices, vertices + chain.count - 1);
+        chain.count = od_drop_repeats(vertices, chain.count, od_is_ring(kind));
+    }
+    chain.fewest = chain.count + closed;
+    chain.most -= closed;
     figure->vertices.size = (first + chain.count) * sizeof(od_vertex);
     od_put(&figure->chains, &chain, sizeof chain);
 }

@@ -23,6 +23,8 @@ typedef enum od_chain_kind { OD_POINT = 1, OD_LINE = 2, OD_SHELL = 3, OD_HOLE = 
 typedef struct od_chain {
     od_chain_kind kind;
     size_t first, count;
+    size_t fewest,
+        most; /* its vertices as delivered, without and with repeats; a ring may gain a closing one */
 } od_chain;
 
 /* The chains of a point, a line or a polygon: one, and then the holes. */

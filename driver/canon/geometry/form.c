@@ -100,13 +100,14 @@ static od_status snap_figure(od_figure *figure, const od_grid *grid, od_error *e
     for (int axis = 0; axis < OD_AXES; axis++)
         if (has_axis(figure, axis))
             OD_TRY(snap_axis(figure, axis, axis < OD_Z ? grid->size : grid->z_size, error));
+    if (!(grid->ignore & OD_IGNORE_EXTRA_VERTICES))
+        return OGRDELTA_OK;
     for (size_t i = 0; i < OD_ITEM_COUNT(&figure->chains, od_chain); i++) {
         od_chain *chain = OD_ITEMS(&figure->chains, od_chain) + i;
         od_vertex *vertices = od_chain_vertices(figure, chain);
         bool ring = od_is_ring(chain->kind);
         chain->count = od_drop_repeats(vertices, chain->count, ring);
-        if (grid->ignore & OD_IGNORE_EXTRA_VERTICES)
-            chain->count = drop_extra_vertices(vertices, chain->count, ring, !ring || !grid->normalize_rings);
+        chain->count = drop_extra_vertices(vertices, chain->count, ring, !ring || !grid->normalize_rings);
     }
     return OGRDELTA_OK;
 }

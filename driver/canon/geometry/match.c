@@ -57,6 +57,9 @@ static bool chains_match(matcher *m, const od_chain *a, const od_chain *b)
 {
     if (a->kind != b->kind || a->count == 0 || b->count == 0)
         return a->kind == b->kind && a->count == b->count;
+    /* Noise can pull repeats apart and merge neighbours, but it neither adds a vertex nor takes one away. */
+    if (!(m->grid->ignore & OD_IGNORE_EXTRA_VERTICES) && (a->fewest > b->most || b->fewest > a->most))
+        return false;
     od_trail trail = {.shaper = m->shaper,
                       .reach = m->reach,
                       .axes = m->a->z || m->a->m ? OD_AXES : 2,

@@ -177,8 +177,9 @@ bool od_plain_canonical(od_shaper *shaper, const od_grid *grid, od_span wkb, od_
             return false;
         od_save_u64(cells + offset, (uint64_t)cell);
     }
+    bool closed = same(&shape, 0, shape.count - 1);
     shape.pairs = cells;
-    return write_form(shape, grid, false, out);
+    return closed == same(&shape, 0, shape.count - 1) && write_form(shape, grid, false, out);
 }
 
 ALWAYS_INLINE bool near(const plain *a, size_t i, const plain *b, size_t j, double reach)

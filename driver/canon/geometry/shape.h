@@ -26,7 +26,7 @@ od_status od_shape_canonical(od_shaper *shaper, const od_grid *grid, od_span wkb
                              od_error *error);
 
 /* Appends a form that keeps every coordinate exactly. Two geometries with equal exact forms have equal
- * canonical forms, and match the same geometries. The converse is only for speed: it holds for ring start
+ * canonical forms. The converse is only for speed: it holds for ring start
  * and direction, the order of holes and parts, and a one-part Multi. This runs for every row. The form is
  * never stored, and null and empty give no bytes at all. */
 od_status od_shape_exact(od_shaper *shaper, const od_grid *grid, od_span wkb, od_buffer *out,
