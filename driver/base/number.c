@@ -123,3 +123,11 @@ void od_real_print(double real, bool float32, char out[OD_NUMBER_TEXT])
             return;
     }
 }
+
+double od_number_of(const od_value *value)
+{
+    od_value number = *value;
+    if (value->tag == OD_TEXT)
+        od_number_parse(value->bytes, &number);
+    return number.tag == OD_INTEGER ? (double)number.integer : od_is_number(&number) ? number.real : NAN;
+}

@@ -18,6 +18,9 @@ void od_real_print(double real, bool float32, char out[OD_NUMBER_TEXT]);
 /* snprintf in the C locale. */
 int od_print_c(char *out, size_t size, const char *format, ...) OD_PRINTF(3);
 
+/* A number, or text that spells one, as a double; NaN for anything else. */
+double od_number_of(const od_value *value);
+
 /* Whether `real` is a whole number that fits `*integer`. */
 bool od_real_is_integer(double real, int64_t *integer);
 

@@ -3,6 +3,7 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "base/number.h"
 #include "diff/judge.h"
 #include "diff/key_faults.h"
 
@@ -31,14 +32,48 @@ static const char *forgiving_rule(od_judge *judge, od_rule rule, const od_value 
     return NULL;
 }
 
+static const char *forgiving_ignore(od_judge *judge, od_grid grid, od_span a, od_span b)
+{
+    static const struct {
+        unsigned bits;
+        const char *words;
+    } trials[] = {{OD_IGNORE_Z, "z"},
+                  {OD_IGNORE_M, "m"},
+                  {OD_IGNORE_Z | OD_IGNORE_M, "z, m"},
+                  {OD_IGNORE_LINE_DIRECTION, "line_direction"},
+                  {OD_IGNORE_EXTRA_VERTICES, "extra_vertices"}};
+    for (size_t i = 0; i < OD_COUNT(trials); i++) {
+        od_grid trial = grid;
+        od_error ignored;
+        bool match = false;
+        trial.ignore |= trials[i].bits;
+        if (!od_shapes_match(judge->hasher.shaper, &trial, a, b, &match, &ignored) && match)
+            return trials[i].words;
+    }
+    return NULL;
+}
+
+static void measure_gap(const od_value *a, const od_value *b, od_cause *cause)
+{
+    double before = od_number_of(a), now = od_number_of(b);
+    cause->gap = isfinite(before - now) ? fmax(cause->gap, fabs(before - now)) : INFINITY;
+    cause->size = fmax(cause->size, fabs(now));
+}
+
 static void take_example(od_judge *judge, const od_change *change, size_t slot, od_arena *arena,
                          od_cause *cause)
 {
     cause->shown.key = od_arena_text(arena, od_key_show(change->now.version.key).text);
-    if (cause->is_geometry || !change->now.values || !change->before.values)
+    if (!change->now.values || !change->before.values)
         return;
     const od_value *before = od_judge_value(judge, &change->before, slot);
     const od_value *now = od_judge_value(judge, &change->now, slot);
+    if (cause->is_geometry) {
+        cause->rule =
+            forgiving_ignore(judge, judge->definition->shapes[slot - judge->definition->column_count].grid,
+                             od_shape_at(before, 0), od_shape_at(now, 0));
+        return;
+    }
     cause->shown.old_value = od_arena_text(arena, od_value_show(before).text);
     cause->shown.new_value = od_arena_text(arena, od_value_show(now).text);
     cause->rule = forgiving_rule(judge, judge->definition->columns[slot].rule, before, now);
@@ -57,6 +92,9 @@ static od_status count_update(od_judge *judge, od_change *change, od_arena *aren
         if (!cause->shown.rows++)
             take_example(judge, change, slot, arena, cause);
         cause->shown.alone += judge->differences == 1;
+        if (!cause->is_geometry && change->now.values && change->before.values)
+            measure_gap(od_judge_value(judge, &change->before, slot),
+                        od_judge_value(judge, &change->now, slot), cause);
         if (!cause->is_geometry)
             continue;
         OD_TRY(od_judge_shift(judge, &change->now, &change->before, slot, &shift, error));

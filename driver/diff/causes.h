@@ -7,8 +7,11 @@
 typedef struct od_cause {
     ogrdelta_cause shown;
     bool is_geometry;
-    bool has_crs;     /* so that the shift is in metres */
-    const char *rule; /* a setting of hash.columns under which its example is no change, or NULL */
+    bool has_crs; /* so that the shift is in metres */
+    const char
+        *rule; /* a setting of hash.columns, or a word of `ignore`, that forgives its example; or NULL */
+    double gap,
+        size; /* of numbers: the widest difference, and the largest value; infinity if one was no number */
 } od_cause;
 
 /* An arena owns it. The most frequent comes first. */

@@ -22,6 +22,12 @@ static void explain_geometry(const od_cause *cause, od_buffer *out)
 {
     const ogrdelta_cause *shown = &cause->shown;
     od_buffer_printf(out, " (e.g. key %s)", shown->key);
+    if (cause->rule) {
+        od_buffer_printf(
+            out, ". If that is noise, set \"ignore: [%s]\" under hash.geometry, and raise policy_version",
+            cause->rule);
+        return;
+    }
     if (isnan(shown->shift))
         return;
     if (shown->shift < 1e-9) {
@@ -49,8 +55,13 @@ static void explain_column(const od_cause *cause, od_buffer *out)
     else
         od_buffer_printf(out, " (e.g. key %s)", shown->key);
     od_put_text(out, ". If that is noise, ");
-    if (cause->rule)
+    if (cause->rule) {
         od_buffer_printf(out, "set \"%s: {%s}\" under hash.columns, or ", shown->column, cause->rule);
+    } else if (cause->gap > 0 && cause->gap < 1 && cause->gap < cause->size / 100) {
+        od_buffer_printf(out, "set \"%s: {tolerance: ", shown->column);
+        put_length(out, cause->gap * 1.02, false);
+        od_put_text(out, "}\" under hash.columns; or ");
+    }
     od_put_text(out, "move it from hash.attributes to hash.exclude, and raise policy_version");
 }
 

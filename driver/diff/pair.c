@@ -109,12 +109,7 @@ static od_status measure(od_judge *judge, member *one, const member *like, od_er
             od_box box = od_wkb_box(value->bytes);
             part = box.min_x + box.min_y * M_SQRT1_2;
         } else if (rule && rule->type == OD_TYPE_NUMBER) {
-            od_value number = *value;
-            if (value->tag == OD_TEXT)
-                od_number_parse(value->bytes, &number);
-            part = number.tag == OD_INTEGER ? (double)number.integer
-                   : od_is_number(&number)  ? number.real
-                                            : 0;
+            part = od_number_of(value);
         } else if (rule && !(rule->type == OD_TYPE_DATETIME && rule->tolerance > 0)) {
             od_cell_canonical(judge->hasher.cells, rule, definition->null_token, value, form, &unreadable);
         }

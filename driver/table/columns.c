@@ -54,13 +54,16 @@ static void fit_value(od_column *column, const od_column *origin, const od_value
     if (od_field_holds(column, value))
         return;
     column->width = column->precision = 0;
+    /* GeoJSON and Shapefile flip between whole numbers and reals all the time. */
+    if (column->type == OFTInteger64 && od_is_number(value) && !od_field_holds(column, value))
+        column->type = OFTReal;
     if (!od_field_holds(column, value))
         od_column_widen(column, origin);
     if (!od_field_holds(column, value))
         *column = (od_column){.name = column->name, .type = OFTString};
 }
 
-static od_status fit_row(ogrdelta_table *table, const od_side *side, od_error *error)
+static od_status fit_row(ogrdelta_table *table, const od_side *side, bool again, od_error *error)
 {
     const od_schema *origin = &od_layout_of(table->of.layouts, side->version.layout)->schema;
     int *columns = table->columns_of[side->version.layout - 1];
@@ -75,7 +78,8 @@ static od_status fit_row(ogrdelta_table *table, const od_side *side, od_error *e
             columns[i] = od_schema_add(&table->schema, &table->arena, &origin->columns[i]);
         if (columns[i] < 0)
             return od_no_memory(error);
-        if (!native || side->values[i].tag == OD_GEOMETRY)
+        if (!native || side->values[i].tag == OD_GEOMETRY ||
+            (again && table->schema.columns[columns[i]].type != origin->columns[i].type))
             fit_value(&table->schema.columns[columns[i]], &origin->columns[i], &side->values[i]);
     }
     return OGRDELTA_OK;
@@ -110,6 +114,34 @@ static void add_own_columns(ogrdelta_table *table)
     }
 }
 
+static od_status fit_rows(ogrdelta_table *table, od_table_reader *reader, bool deleted_only, bool again,
+                          od_error *error)
+{
+    for (size_t row = 0; row < table->count; row++) {
+        const od_side *side = NULL;
+        if (deleted_only && od_place_kind(table->places[row]) != OGRDELTA_DELETED)
+            continue;
+        OD_TRY(od_table_read_side(reader, row, &side, error));
+        OD_TRY(fit_row(table, side, again, error));
+    }
+    return OGRDELTA_OK;
+}
+
+/* Only that widening can lose a value that fitted before: a whole number beyond 2^53. */
+static bool integers_became_reals(const ogrdelta_table *table)
+{
+    const od_layouts *layouts = table->of.layouts;
+    for (uint32_t number = 1; number <= layouts->count; number++) {
+        const od_schema *schema = &od_layout_of(layouts, number)->schema;
+        const int *columns = table->columns_of[number - 1];
+        for (size_t i = 0; i < schema->count; i++)
+            if (columns[i] >= 0 && schema->columns[i].type == OFTInteger64 &&
+                table->schema.columns[columns[i]].type == OFTReal)
+                return true;
+    }
+    return false;
+}
+
 od_status od_table_fit_columns(ogrdelta_table *table, od_error *error)
 {
     od_status status;
@@ -122,13 +154,9 @@ od_status od_table_fit_columns(ogrdelta_table *table, od_error *error)
         if (table->schema.columns[i].is_geometry)
             table->schema.columns[i].shape =
                 od_shape_widen(table->schema.columns[i].shape, *table->of.delivered_shape);
-    for (size_t row = 0; row < table->count; row++) {
-        const od_side *side = NULL;
-        if (delivered_fit && od_place_kind(table->places[row]) != OGRDELTA_DELETED)
-            continue;
-        OD_GOTO(od_table_read_side(&reader, row, &side, error));
-        OD_GOTO(fit_row(table, side, error));
-    }
+    OD_GOTO(fit_rows(table, &reader, delivered_fit, false, error));
+    if (integers_became_reals(table))
+        OD_GOTO(fit_rows(table, &reader, false, true, error));
     add_own_columns(table);
     status = od_arena_check(&table->arena, error);
 cleanup:
