@@ -3,6 +3,7 @@
 #include <stdarg.h>
 #include <stdbool.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
@@ -61,19 +62,49 @@ static void redact_settings(char *text)
     }
 }
 
-/* Masks the password in <prefix>user<separator>password@host. */
-static void redact_logins(char *text, const char *prefix, char separator, const char *stops)
+/* Masks the password in <prefix>user/password@host. */
+static void redact_logins(char *text, const char *prefix)
 {
     eraser erased = {text, text};
     for (char *at = text; (at = strcasestr(at, prefix)) != NULL;) {
         at += strlen(prefix);
-        size_t size = strcspn(at, stops);
+        size_t size = strcspn(at, " \t\n");
         char *host = memrchr(at, '@', size);
-        char *password = host ? memchr(at, separator, (size_t)(host - at)) : NULL;
+        char *password = host ? memchr(at, '/', (size_t)(host - at)) : NULL;
         if (password)
             mask(&erased, password + 1, host);
-        /* The last character may be the colon of the next "://". */
-        at += size - (size > 0);
+        at += size;
+    }
+    keep(&erased, strlen(erased.rest) + 1);
+}
+
+/* Whether the colon at `colon` starts a port, and not a password with a slash in it. Only the web has paths
+ * with an at sign; elsewhere that must be in the query. */
+static bool starts_port(const char *colon, const char *last_at, bool web)
+{
+    size_t digits = strspn(colon + 1, "0123456789");
+    return digits && strchr("/,?", colon[1 + digits]) &&
+           (web || memchr(colon, '?', (size_t)(last_at - colon)));
+}
+
+/* Masks the password in scheme://user:password@host. People forget to escape slashes and at signs in it. */
+static void redact_urls(char *text)
+{
+    eraser erased = {text, text};
+    for (char *at = strstr(text, "://"), *next; at; at = next) {
+        bool web = (at - text >= 4 && strncasecmp(at - 4, "http", 4) == 0) ||
+                   (at - text >= 5 && strncasecmp(at - 5, "https", 5) == 0);
+        char *start = at + 3, *end = start;
+        next = strstr(start, "://");
+        while (*end && end != next && !strchr(" \t\n", *end))
+            end++;
+        char *slash = memchr(start, '/', (size_t)(end - start));
+        size_t authority = (size_t)((slash ? slash : end) - start);
+        char *colon = *start == '[' ? NULL : memchr(start, ':', authority);
+        char *near = memrchr(start, '@', authority), *last = memrchr(start, '@', (size_t)(end - start));
+        if (!colon || !last || (near && near < colon) || (!near && starts_port(colon, last, web)))
+            continue;
+        mask(&erased, colon + 1, near && (web || memchr(near, '?', (size_t)(last - near))) ? near : last);
     }
     keep(&erased, strlen(erased.rest) + 1);
 }
@@ -81,21 +112,25 @@ static void redact_logins(char *text, const char *prefix, char separator, const 
 void od_redact(char *text)
 {
     redact_settings(text);
-    redact_logins(text, "://", ':', " \t\n/");
-    redact_logins(text, "OCI:", '/', " \t\n");
-    redact_logins(text, "ODBC:", '/', " \t\n");
+    redact_urls(text);
+    redact_logins(text, "OCI:");
+    redact_logins(text, "ODBC:");
 }
 
 void od_error_set(od_error *error, od_status status, const char *format, ...)
 {
     if (!error)
         return;
-    char message[sizeof error->message];
+    /* Masked before it is cut to size, as a cut could take away what marks a password. */
+    char *message = NULL;
     va_list arguments;
     va_start(arguments, format);
-    (void)vsnprintf(message, sizeof message, format, arguments);
+    if (vasprintf(&message, format, arguments) < 0)
+        message = NULL;
     va_end(arguments);
-    od_redact(message);
-    memcpy(error->message, message, strlen(message) + 1);
+    if (message)
+        od_redact(message);
+    (void)snprintf(error->message, sizeof error->message, "%s", message ? message : "out of memory");
+    free(message);
     error->status = status;
 }

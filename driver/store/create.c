@@ -2,9 +2,12 @@
  * is not a whole store is always damage, and never the remains of a first run. */
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/file.h>
 #include <sys/random.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/temporary.h"
@@ -80,18 +83,63 @@ static bool publish_nameless(const char *folder, const char *path, od_span image
     return done;
 }
 
-/* For file systems without nameless files, such as network drives. Returns 0 or an errno. */
+static bool is_named(int file, const char *path)
+{
+    struct stat opened, named;
+    return fstat(file, &opened) == 0 && stat(path, &named) == 0 && opened.st_ino == named.st_ino;
+}
+
+/* Whoever holds the lock on the draft may write it and give it the store's name. The draft has one name, so
+ * what a killed process left is used up by the next. */
+static int lock_draft(const char *draft)
+{
+    for (;;) {
+        int file = open(draft, O_CREAT | O_WRONLY | O_NOFOLLOW | O_CLOEXEC, 0666);
+        if (file < 0)
+            return -1;
+        int cause = flock(file, LOCK_EX) == 0 ? 0 : errno;
+        if (!cause && is_named(file, draft))
+            return file;
+        close(file);
+        errno = cause;
+        if (cause && cause != EINTR)
+            return -1;
+    }
+}
+
+/* For file systems without nameless files or links, such as network drives. Returns 0 or an errno. */
 static int publish_named(const char *draft, const char *path, od_span image)
 {
-    int file = open(draft, O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, 0666);
-    bool done = fill(file, image) && (link(draft, path) == 0 || errno == EEXIST ||
-                                      renameat2(AT_FDCWD, draft, AT_FDCWD, path, RENAME_NOREPLACE) == 0);
-    int cause = done ? 0 : errno;
-    if (file >= 0) {
-        close(file);
+    int file = lock_draft(draft);
+    if (file < 0)
+        return errno;
+    bool beaten = access(path, F_OK) == 0;
+    bool renamed = !beaten && ftruncate(file, 0) == 0 && fill(file, image) && rename(draft, path) == 0;
+    int cause = beaten || renamed ? 0 : errno;
+    if (!renamed)
         unlink(draft);
-    }
+    close(file);
     return cause;
+}
+
+od_status od_store_check_absence(const char *path, od_error *error)
+{
+    char other[PATH_MAX] = "";
+    if (readlink(path, other, sizeof other - 1) > 0)
+        return od_fail(error,
+                       "the store %s is a link to %s, which is missing. Put that back, or for a first run "
+                       "set store.path to it",
+                       path, other);
+    const char *slash = strrchr(path, '/');
+    (void)snprintf(other, sizeof other, "%.*s", slash ? (int)(slash - path) : 0, path);
+    if (*other && access(other, F_OK) != 0)
+        return od_fail(error, "the folder of the store %s is missing. Make it, or set store.path", path);
+    (void)snprintf(other, sizeof other, "%s-journal", path);
+    /* Another process may have made the store, and begun its commit, just now. */
+    if (access(other, F_OK) == 0 && access(path, F_OK) != 0)
+        return od_fail(
+            error, "%s belongs to a store that is gone. Put that store back, or remove the journal", other);
+    return OGRDELTA_OK;
 }
 
 od_status od_store_create(const char *path, const od_head *head, od_error *error)
@@ -105,15 +153,10 @@ od_status od_store_create(const char *path, const od_head *head, od_error *error
     const char *slash = strrchr(path, '/');
     const char *folder =
         slash ? od_arena_copy(&arena, (od_span){(const uint8_t *)path, slash - path + 1}) : ".";
-    const char *draft = od_arena_printf(&arena, "%s.%s", path, head->id);
-    const char *journal = od_arena_printf(&arena, "%s-journal", path);
+    const char *draft = od_arena_printf(&arena, "%s-draft", path);
     OD_GOTO(od_arena_check(&arena, error));
     OD_GOTO(build_image(path, head, &image, &size, error));
-    /* The journal of a store that was moved away would be played into this one. */
-    if (access(journal, F_OK) == 0 && access(path, F_OK) != 0)
-        OD_GOTO(od_fail(error,
-                        "%s belongs to a store that is gone. Put that store back, or remove the journal",
-                        journal));
+    OD_GOTO(od_store_check_absence(path, error));
 
     od_span bytes = {image, (size_t)size};
     int cause = publish_nameless(folder, path, bytes) ? 0 : publish_named(draft, path, bytes);

@@ -95,6 +95,23 @@ od_status od_scans_last(od_store *store, bool complete, int64_t *time, od_error 
     return OGRDELTA_OK;
 }
 
+static const char LAYOUTS[] = "its list of columns";
+
+/* A lost layout must not pass for the end of the list: its number would go to other columns. */
+static od_status confirm_no_layout(od_store *store, uint32_t number, od_error *error)
+{
+    sqlite3_stmt *row = NULL;
+    od_arena arena = {0};
+    od_run last;
+    OD_TRY(od_sql_run(store, "SELECT count(*) FROM layouts", NULL, 0, &row, error));
+    bool lost = !row || sqlite3_column_int64(row, 0) != number - 1;
+    od_status status =
+        od_runs_next(store, store->head.last_run ? store->head.last_run - 1 : 0, &arena, &last, error);
+    od_arena_free(&arena);
+    return status == OGRDELTA_OK && (lost || last.layout >= number) ? od_store_damaged(store, LAYOUTS, error)
+                                                                    : status;
+}
+
 od_status od_layouts_get(od_store *store, uint32_t number, od_arena *arena, od_span *bytes, od_error *error)
 {
     sqlite3_stmt *row = NULL;
@@ -102,8 +119,8 @@ od_status od_layouts_get(od_store *store, uint32_t number, od_arena *arena, od_s
     OD_TRY(od_store_hold(store, error));
     OD_TRY(OD_SQL(store, "SELECT content FROM layouts WHERE id = ?", &row, error, od_integer(number)));
     if (!row)
-        return OGRDELTA_OK;
-    OD_TRY(od_unseal(store, od_sql_span(row, 0), number, "its list of columns", bytes, error));
+        return confirm_no_layout(store, number, error);
+    OD_TRY(od_unseal(store, od_sql_span(row, 0), number, LAYOUTS, bytes, error));
     *bytes = od_arena_span(arena, *bytes);
     return od_arena_check(arena, error);
 }

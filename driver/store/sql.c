@@ -3,6 +3,8 @@
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
+#include "store/looking.h"
+
 typedef struct prepared {
     const char *sql;
     sqlite3_stmt *statement;
@@ -17,14 +19,46 @@ od_status od_store_damaged(const od_store *store, const char *what, od_error *er
         store->path, what);
 }
 
+sqlite3_file *od_sql_file(const od_store *store)
+{
+    sqlite3_file *file = NULL;
+    sqlite3_file_control(store->db, "main", SQLITE_FCNTL_FILE_POINTER, (void *)&file);
+    return file;
+}
+
+static bool is_in_wal_mode(const od_store *store)
+{
+    enum { READ_VERSION_AT = 19, WAL_VERSION = 2 };
+    uint8_t version = 0;
+    sqlite3_file *file = od_sql_file(store);
+    return file && file->pMethods && file->pMethods->xRead(file, &version, 1, READ_VERSION_AT) == SQLITE_OK &&
+           version == WAL_VERSION;
+}
+
 od_status od_sql_fail(const od_store *store, od_error *error)
 {
     int code = sqlite3_extended_errcode(store->db), cause = sqlite3_system_errno(store->db);
-    const char *message = sqlite3_errmsg(store->db);
+    char message[256];
+    sqlite3_snprintf(sizeof message, message, "%s", sqlite3_errmsg(store->db));
+    if (code == OD_JOURNAL_UNREADABLE)
+        return od_fail(error,
+                       "a commit to the store %s was cut short, and its journal %s-journal cannot be read",
+                       store->path, sqlite3_db_filename(store->db, "main"));
+    if (code == OD_JOURNAL_FOREIGN)
+        return od_fail(error,
+                       "%s-journal belongs to another copy of the store, and both were left as they are. If "
+                       "the store was restored from a backup, remove the journal",
+                       sqlite3_db_filename(store->db, "main"));
+    if (code == SQLITE_CANTOPEN && is_in_wal_mode(store))
+        return od_fail(error,
+                       "%s is in WAL mode, which a store never is, and was left as it is. If it is a store, "
+                       "run \"PRAGMA journal_mode = DELETE\" on it; else set store.path to another file",
+                       store->path);
     switch (code & 0xFF) {
     case SQLITE_NOTADB:
         return od_fail(error,
-                       "%s is not an ogrdelta store, and was left as it is. Set store.path to another file",
+                       "%s is not an ogrdelta store, and was left as it is. Restore it, or set store.path to "
+                       "another file",
                        store->path);
     case SQLITE_CORRUPT:
     case SQLITE_ERROR:
@@ -34,6 +68,9 @@ od_status od_sql_fail(const od_store *store, od_error *error)
                        store->path);
     case SQLITE_FULL:
         return od_fail(error, "cannot write the store %s: the disk is full", store->path);
+    case SQLITE_READONLY:
+        return od_fail(error, "cannot write the store %s: it and its folder must both be writable",
+                       store->path);
     case SQLITE_IOERR:
     case SQLITE_CANTOPEN:
         return od_fail(error, "the store %s: %s%s%s", store->path, message, cause ? ": " : "",
@@ -47,6 +84,18 @@ od_status od_sql_exec(od_store *store, const char *sql, od_error *error)
 {
     return sqlite3_exec(store->db, sql, NULL, NULL, NULL) == SQLITE_OK ? OGRDELTA_OK
                                                                        : od_sql_fail(store, error);
+}
+
+/* Removing the journal is the commit. What fails after that must not be reported: the user would throw the
+ * output away, and the next delta would lack its rows. If the folder's sync failed, a power cut can at worst
+ * bring the same delta back. */
+od_status od_sql_commit(od_store *store, od_error *error)
+{
+    od_sql_reset(store);
+    int code = sqlite3_exec(store->db, "COMMIT", NULL, NULL, NULL);
+    bool done = code == SQLITE_OK || code == SQLITE_IOERR_DIR_FSYNC || code == SQLITE_IOERR_RDLOCK ||
+                code == SQLITE_IOERR_UNLOCK;
+    return done ? OGRDELTA_OK : od_sql_fail(store, error);
 }
 
 static od_status prepare(od_store *store, const char *sql, sqlite3_stmt **statement, od_error *error)

@@ -11,6 +11,11 @@ od_status od_sql_fail(const od_store *store, od_error *error);
 
 od_status od_sql_exec(od_store *store, const char *sql, od_error *error);
 
+/* Ends the writer's transaction. It fails only if the store keeps its old state. */
+od_status od_sql_commit(od_store *store, od_error *error);
+
+sqlite3_file *od_sql_file(const od_store *store);
+
 /* Binds the values, which are null, integers, text or binary and are borrowed, and takes the first step.
  * `sql` is a literal: its address finds the prepared statement again. `*row` is NULL if there is no row.
  * `row` itself may be NULL. */
@@ -39,6 +44,10 @@ static inline od_value od_blob(od_span bytes)
 od_status od_seal(od_buffer *content, uint64_t row_id, od_error *error);
 od_status od_unseal(const od_store *store, od_span sealed, uint64_t row_id, const char *what,
                     od_span *content, od_error *error);
+
+/* A missing store means a first run, in which every row is new. This fails on the signs of one that is only
+ * out of reach: a dead link, a missing folder, a journal. */
+od_status od_store_check_absence(const char *path, od_error *error);
 
 od_status od_head_read(od_store *store, od_arena *arena, od_head *head, od_error *error);
 od_status od_head_write(od_store *store, const od_head *head, od_error *error);

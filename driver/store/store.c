@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 
 #include "base/record.h"
+#include "store/looking.h"
 #include "store/sql.h"
 
 enum { BUSY_MILLISECONDS = 60000, READS_IN_A_HOLD = 4096, MOST_BUCKET_BITS = 24 };
@@ -63,7 +64,9 @@ od_status od_head_read(od_store *store, od_arena *arena, od_head *head, od_error
 
 od_status od_head_expect(const char *path, const od_head *base, const od_head *found, od_error *error)
 {
-    if (strcmp(base->id, found->id) != 0)
+    if (strcmp(base->id, found->id) != 0 ||
+        (base->last_run == found->last_run &&
+         (base->versions != found->versions || base->live != found->live)))
         return od_fail_as(
             error, OGRDELTA_CONFLICT,
             "another process made, replaced or reset the store %s after this delta was found, so "
@@ -106,10 +109,25 @@ static od_status check_format(od_store *store, od_error *error)
     return OGRDELTA_OK;
 }
 
+/* SQLite misses a cut inside the last page, and reads zeros there. */
+static od_status check_pages(od_store *store, od_error *error)
+{
+    sqlite3_stmt *row = NULL;
+    sqlite3_int64 size = 0;
+    int64_t page_size = 0;
+    OD_TRY(read_number(store, "PRAGMA page_size", &page_size, error));
+    /* The statement keeps the lock, so that the size is not one from the middle of a commit. */
+    OD_TRY(od_sql_run(store, "SELECT 1 FROM head", NULL, 0, &row, error));
+    sqlite3_file *file = od_sql_file(store);
+    bool cut = row && file->pMethods->xFileSize(file, &size) == SQLITE_OK && page_size && size % page_size;
+    sqlite3_reset(row);
+    return cut ? od_store_damaged(store, "it is cut short", error) : OGRDELTA_OK;
+}
+
 static od_status connect(od_store *store, bool writable, od_error *error)
 {
     int flags = (writable ? SQLITE_OPEN_READWRITE : SQLITE_OPEN_READONLY) | SQLITE_OPEN_NOMUTEX;
-    if (sqlite3_open_v2(store->path, &store->db, flags, NULL) != SQLITE_OK)
+    if (sqlite3_open_v2(store->path, &store->db, flags, writable ? NULL : od_looking_vfs()) != SQLITE_OK)
         return store->db ? od_sql_fail(store, error) : od_no_memory(error);
     sqlite3_extended_result_codes(store->db, 1);
     sqlite3_busy_timeout(store->db, BUSY_MILLISECONDS);
@@ -117,7 +135,9 @@ static od_status connect(od_store *store, bool writable, od_error *error)
     sqlite3_db_config(store->db, SQLITE_DBCONFIG_ENABLE_TRIGGER, 0, NULL);
     sqlite3_db_config(store->db, SQLITE_DBCONFIG_ENABLE_VIEW, 0, NULL);
     sqlite3_db_config(store->db, SQLITE_DBCONFIG_TRUSTED_SCHEMA, 0, NULL);
-    return check_format(store, error);
+    OD_TRY(od_sql_exec(store, "PRAGMA cell_size_check = ON", error));
+    OD_TRY(check_format(store, error));
+    return check_pages(store, error);
 }
 
 od_status od_store_open(const char *path, const char *layer, bool writable, od_store **opened,
@@ -126,7 +146,8 @@ od_status od_store_open(const char *path, const char *layer, bool writable, od_s
     struct stat file;
     *opened = NULL;
     if (stat(path, &file) != 0)
-        return errno == ENOENT ? OGRDELTA_OK : od_fail(error, "the store %s: %s", path, strerror(errno));
+        return errno == ENOENT ? od_store_check_absence(path, error)
+                               : od_fail(error, "the store %s: %s", path, strerror(errno));
     if (!S_ISREG(file.st_mode))
         return od_fail(error, "the store %s is not a file. Set store.path to one", path);
 
@@ -136,15 +157,7 @@ od_status od_store_open(const char *path, const char *layer, bool writable, od_s
         return od_no_memory(error);
     store->path = od_arena_text(&store->arena, path);
     OD_GOTO(od_arena_check(&store->arena, error));
-    status = connect(store, writable, error);
-    if (status != OGRDELTA_OK && store->db &&
-        sqlite3_extended_errcode(store->db) == SQLITE_READONLY_ROLLBACK) {
-        /* A commit was killed. Its journal restores the store as it was, and SQLite must write to do that. */
-        od_sql_finalize(store);
-        sqlite3_close(store->db);
-        status = connect(store, true, error);
-    }
-    OD_GOTO(status);
+    OD_GOTO(connect(store, writable, error));
     OD_GOTO(od_head_read(store, &store->arena, &store->head, error));
     if (!od_name_equal(store->head.layer, layer))
         OD_GOTO(od_fail(
