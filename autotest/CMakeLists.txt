@@ -1,5 +1,3 @@
-add_subdirectory(unit)
-
 # The tests must use the programs and the Python bindings of the GDAL that the plugin is built for,
 # which need not be the first on PATH.
 list(GET GDAL_LINK_LIBRARIES 0 gdal_library)
@@ -8,8 +6,17 @@ find_program(OGRDELTA_OGR2OGR ogr2ogr HINTS ${gdal_libraries}/../bin ${gdal_libr
 get_filename_component(gdal_programs ${OGRDELTA_OGR2OGR} DIRECTORY)
 find_program(OGRDELTA_PYTHON python3 HINTS ${gdal_programs} DOC "A Python with GDAL's bindings and pytest")
 
+# scripts/sanitize names the runtime. Python and ogr2ogr are not built with it, so they preload it.
+set(OGRDELTA_SANITIZER "" CACHE FILEPATH "The shared runtime of the sanitizer that is in use")
+set(pytest_environment OGRDELTA_BUILD=${PROJECT_BINARY_DIR} PYTHONDONTWRITEBYTECODE=1)
+if(OGRDELTA_SANITIZER)
+  list(APPEND pytest_environment LD_PRELOAD=${OGRDELTA_SANITIZER} LSAN_OPTIONS=detect_leaks=0)
+endif()
+
 # A test that belongs to one GDAL carries a marker of pytest.ini, and is left out where that is off.
-if(EXISTS ${gdal_programs}/../conda-meta)
+if(OGRDELTA_SANITIZER)
+  set(markers_on "")
+elseif(EXISTS ${gdal_programs}/../conda-meta)
   set(markers_on parquet pyogrio dask)
 elseif(EXISTS /etc/debian_version)
   set(markers_on qgis deb chromium)
@@ -39,6 +46,7 @@ programs = ${gdal_programs}
 plugins = ${gdal_libraries}/gdalplugins
 [tests]
 markers_off = ${markers_off}
+sanitizer = ${OGRDELTA_SANITIZER}
 ]])
 
 # Each folder with a test_*.py is one CTest test, unless all of its files are marked for another GDAL.
@@ -50,13 +58,13 @@ foreach(module ${modules})
   if(NOT (markers_off AND left_out) AND NOT TEST ${suite})
     add_test(NAME ${suite} COMMAND ${OGRDELTA_PYTHON} -m pytest -q ${suite}
              WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
-    set_tests_properties(${suite} PROPERTIES LABELS pytest TIMEOUT 900 COST 10
-                         ENVIRONMENT "OGRDELTA_BUILD=${PROJECT_BINARY_DIR};PYTHONDONTWRITEBYTECODE=1")
+    set_tests_properties(${suite} PROPERTIES LABELS pytest TIMEOUT 900 COST 10 ENVIRONMENT "${pytest_environment}")
   endif()
 endforeach()
 
-foreach(folder bench fuzz)
-  if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/${folder}/CMakeLists.txt)
-    add_subdirectory(${folder})
-  endif()
+pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
+file(GLOB lists CONFIGURE_DEPENDS */CMakeLists.txt)
+foreach(list ${lists})
+  get_filename_component(folder ${list} DIRECTORY)
+  add_subdirectory(${folder})
 endforeach()

@@ -20,6 +20,14 @@ GDAL_PROGRAMS = Path(_settings["gdal"]["programs"])
 GDAL_PLUGINS = Path(_settings["gdal"]["plugins"])
 MARKERS_OFF = frozenset(filter(None, _settings["tests"]["markers_off"].split("|")))
 
+# What a program must preload before it loads a plugin that was built with a sanitizer; else "".
+SANITIZER = _settings["tests"].get("sanitizer", "")
+
+
+def preload(*libraries: Path | str) -> str:
+    """A value for LD_PRELOAD that loads these libraries, and keeps the sanitizer."""
+    return ":".join(str(library) for library in (SANITIZER, *libraries) if library)
+
 
 def enter() -> None:
     """Make this process and its children use the build, and the GDAL that it was built for."""

@@ -1,0 +1,206 @@
+/* Our readers of FlatGeobuf and GeoPackage must give what GDAL's do. The input is one of:
+ *
+ *   a FlatGeobuf file
+ *   G, then a record: the cells of a GeoPackage's row
+ *   W, then WKB
+ *   D, then a date
+ */
+#include <cpl_string.h>
+#include <gdal.h>
+#include <sqlite3.h>
+#include <unistd.h>
+
+#include "base/field.h"
+#include "base/record.h"
+#include "base/wkb.h"
+#include "fuzz.h"
+#include "source/flatgeobuf.h"
+#include "source/plain.h"
+#include "source/source.h"
+
+#define FLATGEOBUF_PATH "/vsimem/fuzz/parcels.fgb"
+
+enum { MAX_COLUMNS = 64 };
+
+static od_policy *policy;
+static char geopackage_path[4096];
+
+static od_status take_rows(od_source *source, od_buffer *rows)
+{
+    od_cursor *cursor = NULL;
+    od_error error;
+    od_status status = od_cursor_open(source, &cursor, &error);
+    for (od_row row; status == OGRDELTA_OK;) {
+        status = od_cursor_next(cursor, &row, &error);
+        if (status != OGRDELTA_OK || !row.values)
+            break;
+        for (size_t i = 0; i < od_source_schema(source)->count; i++) {
+            REQUIRE(row.values[i].tag != OD_GEOMETRY || od_wkb_check(row.values[i].bytes));
+            od_record_put(rows, &row.values[i]);
+        }
+    }
+    od_cursor_close(cursor);
+    return status == OGRDELTA_OK ? od_source_end(source, &error) : status;
+}
+
+static bool read_whole(const char *path, const char *driver, bool fast, od_buffer *rows)
+{
+    od_arena arena = {0};
+    od_operations operations = {0};
+    od_strings warnings = {0};
+    od_part part = {.name = path, .label = path, .base = path};
+    od_source_request request = {.policy = policy,
+                                 .parts = &part,
+                                 .part_count = 1,
+                                 .operations = &operations,
+                                 .warnings = &warnings,
+                                 .arena = &arena};
+    od_strings_add(&request.drivers, &arena, driver);
+    bool eager[MAX_COLUMNS];
+    memset(eager, true, sizeof eager);
+    const od_type types[MAX_COLUMNS] = {OD_TYPE_UNSET};
+    od_pass pass = {.eager = eager, .types = types, .bounded_column = -1};
+    od_source *source = NULL;
+    od_error error;
+    CPLSetConfigOption("OGRDELTA_FAST_READ", fast ? "YES" : "NO");
+    bool whole = od_source_open(&request, &source, &error) == OGRDELTA_OK &&
+                 od_source_schema(source)->count <= MAX_COLUMNS &&
+                 od_source_begin(source, &pass, &error) == OGRDELTA_OK &&
+                 take_rows(source, rows) == OGRDELTA_OK;
+    od_source_close(source);
+    od_arena_free(&arena);
+    return whole;
+}
+
+/* Returns whether both could read it. One may be stricter than the other about damage. */
+static bool compare_readers(const char *path, const char *driver)
+{
+    od_buffer ours = {0}, gdals = {0};
+    bool both = read_whole(path, driver, true, &ours) && read_whole(path, driver, false, &gdals);
+    REQUIRE(!both || same_bytes(&ours, &gdals));
+    od_buffer_free(&ours);
+    od_buffer_free(&gdals);
+    return both;
+}
+
+static void check_flatgeobuf(od_span bytes)
+{
+    uint64_t declared, found;
+    save(FLATGEOBUF_PATH, bytes);
+    od_flatgeobuf_count(FLATGEOBUF_PATH, &declared, &found);
+    REQUIRE(found <= declared);
+    if (found)
+        compare_readers(FLATGEOBUF_PATH, "FlatGeobuf");
+}
+
+static void bind_cell(sqlite3_stmt *statement, int place, const od_value *cell)
+{
+    if (cell->tag == OD_INTEGER)
+        sqlite3_bind_int64(statement, place, cell->integer);
+    else if (cell->tag == OD_REAL)
+        sqlite3_bind_double(statement, place, cell->real);
+    else if (cell->tag == OD_TEXT)
+        sqlite3_bind_text(statement, place, (const char *)cell->bytes.data, (int)cell->bytes.size, NULL);
+    else if (cell->tag == OD_BINARY)
+        sqlite3_bind_blob(statement, place, cell->bytes.data, (int)cell->bytes.size, NULL);
+}
+
+static bool check_geopackage(od_reader *cells)
+{
+    sqlite3 *connection = NULL;
+    sqlite3_stmt *insert = NULL;
+    REQUIRE(sqlite3_open(geopackage_path, &connection) == SQLITE_OK);
+    REQUIRE(!sqlite3_exec(connection, "PRAGMA synchronous = 0; PRAGMA journal_mode = OFF", NULL, NULL, NULL));
+    REQUIRE(!sqlite3_prepare_v2(connection, "REPLACE INTO parcels VALUES (1, ?,?,?,?,?,?,?,?,?,?,?)", -1,
+                                &insert, NULL));
+    od_value cell;
+    for (int i = 1; i <= sqlite3_bind_parameter_count(insert) && od_record_get(cells, NULL, &cell); i++)
+        bind_cell(insert, i, &cell);
+    REQUIRE(sqlite3_step(insert) == SQLITE_DONE);
+    sqlite3_finalize(insert);
+    sqlite3_close(connection);
+    return compare_readers(geopackage_path, "GPKG");
+}
+
+static void check_wkb(od_span wkb)
+{
+    if (!od_plain_wkb(wkb))
+        return;
+    od_arena arena = {0};
+    OGRGeometryH geometry = NULL;
+    od_value value;
+    REQUIRE(od_wkb_check(wkb) && OGR_G_CreateFromWkbEx(wkb.data, NULL, &geometry, wkb.size) == OGRERR_NONE);
+    REQUIRE(od_geometry_get(geometry, &arena, &value, NULL) == OGRDELTA_OK);
+    REQUIRE(od_span_equal(value.bytes, wkb));
+    OGR_G_DestroyGeometry(geometry);
+    od_arena_free(&arena);
+}
+
+static void check_date(od_span text)
+{
+    od_value value;
+    if (!od_plain_date(text, &value) && !od_plain_datetime(text, &value))
+        return;
+    od_arena arena = {0};
+    OGRField field;
+    const od_moment *ours = &value.moment;
+    REQUIRE(OGRParseDate(od_arena_copy(&arena, text), &field, 0));
+    REQUIRE(field.Date.Year == ours->year && field.Date.Month == ours->month && field.Date.Day == ours->day);
+    REQUIRE(field.Date.Hour == ours->hour && field.Date.Minute == ours->minute);
+    REQUIRE((int)(field.Date.Second * 1000.0 + 0.5) == ours->millis && field.Date.TZFlag == ours->zone);
+    od_arena_free(&arena);
+}
+
+static void remove_geopackage(void)
+{
+    unlink(geopackage_path);
+}
+
+static void make_geopackage(void)
+{
+    static const char *const columns[] = {"id TEXT", "b BOOLEAN", "s SMALLINT", "m MEDIUMINT", "i INTEGER",
+                                          "f FLOAT", "r REAL",    "d DATE",     "t DATETIME",  "x BLOB"};
+    const char *folder = CPLGetConfigOption("TMPDIR", "/tmp");
+    (void)snprintf(geopackage_path, sizeof geopackage_path, "%s/fuzz_source_%d.gpkg", folder, (int)getpid());
+    REQUIRE(atexit(remove_geopackage) == 0);
+    CPLSetConfigOption("CREATE_TRIGGERS", "NO");
+    char *file_options[] = {"ADD_GPKG_OGR_CONTENTS=NO", NULL}, *layer_options[] = {"SPATIAL_INDEX=NO", NULL};
+    GDALDatasetH dataset =
+        GDALCreate(GDALGetDriverByName("GPKG"), geopackage_path, 0, 0, 0, GDT_Unknown, file_options);
+    REQUIRE(dataset && GDALDatasetCreateLayer(dataset, "parcels", NULL, wkbUnknown, layer_options));
+    GDALClose(dataset);
+    sqlite3 *connection = NULL;
+    REQUIRE(sqlite3_open(geopackage_path, &connection) == SQLITE_OK);
+    for (size_t i = 0; i < OD_COUNT(columns); i++)
+        REQUIRE(!sqlite3_exec(connection, CPLSPrintf("ALTER TABLE parcels ADD %s", columns[i]), NULL, NULL,
+                              NULL));
+    sqlite3_close(connection);
+}
+
+static void set_up(void)
+{
+    static const char text[] = "{policy_version: 1, layer: parcels, identity_column: id, hash: "
+                               "{geometry: {method: none}, attributes: [], null_token: x}}";
+    static const uint8_t sound_row[] = {OD_NULL, OD_TEXT, 1, 'a'};
+    GDALAllRegister();
+    REQUIRE(od_policy_parse("/policy.yaml", od_span_of(text), &policy, NULL) == OGRDELTA_OK);
+    make_geopackage();
+    REQUIRE(check_geopackage(&(od_reader){sound_row, sizeof sound_row, false}));
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    if (!policy)
+        set_up();
+    od_reader input = od_reader_of((od_span){data, size});
+    unsigned letter = od_get_byte(&input);
+    if (letter == 'G')
+        check_geopackage(&input);
+    else if (letter == 'W')
+        check_wkb(rest_of(&input));
+    else if (letter == 'D')
+        check_date(rest_of(&input));
+    else
+        check_flatgeobuf((od_span){data, size});
+    return 0;
+}
