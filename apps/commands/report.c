@@ -1,0 +1,46 @@
+#include "report/report.h"
+
+static void print_outcome(const cli_call *call, const char *policy, ogrdelta_delta *delta, const char *path)
+{
+    if (call->json) {
+        cli_json_open(NULL, '{');
+        cli_json_text("policy", policy);
+        cli_json_items(ogrdelta_metadata(delta));
+        cli_json_text("refusal", ogrdelta_refusal(delta));
+        cli_json_text("report", path);
+        cli_json_close('}');
+    } else {
+        cli_print(CLI_BOLD, "%s", ogrdelta_item(delta, "LAYER"));
+        cli_print(CLI_PLAIN, ": ");
+        cli_print_counts(ogrdelta_metadata(delta));
+        cli_print(CLI_PLAIN, "; wrote %s\n", path);
+    }
+    /* Showing a refused delta is this command's job, and no failure. */
+    if (ogrdelta_refusal(delta))
+        cli_warn("a guard refuses this delta; the report says why");
+}
+
+static int run(const cli_call *call)
+{
+    const char *policy = call->arguments[0], *path = call->arguments[1];
+    ogrdelta_delta *delta = NULL;
+    int status = cli_open(call, policy, (const char *[]){"INSPECT=YES", "DETAIL=YES", NULL}, &delta);
+    if (status == CLI_DONE)
+        status = report_write(call, policy, delta, path);
+    if (status == CLI_DONE)
+        print_outcome(call, policy, delta, path);
+    ogrdelta_close(delta);
+    return status;
+}
+
+static const cli_flag FLAGS[] = {
+    {"kinds", "KIND,...", "KINDS", "Only these of inserted, updated, deleted, rehashed and unchanged"}, {0}};
+
+const cli_command cli_report = {.name = "report",
+                                .usage = "POLICY OUT.html",
+                                .summary = "Writes one page with the counts and a map of the delta",
+                                .example = "ogrdelta report policy.yaml week12.html -source week12.gpkg",
+                                .flags = {cli_source_flags, cli_store_flags, cli_replay_flags, FLAGS},
+                                .fewest = 2,
+                                .most = 2,
+                                .run = run};
