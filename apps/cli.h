@@ -115,6 +115,9 @@ void cli_take_warnings(ogrdelta_delta *delta);
 /* 1,258. The text lasts for the next few calls. */
 const char *cli_grouped(int64_t count);
 
+/* The characters in UTF-8 text. */
+int cli_width(const char *text);
+
 /* A field as text, with dates in ISO 8601. The text lasts until the next call. */
 const char *cli_field_text(OGRFeatureH feature, int index);
 

@@ -43,6 +43,14 @@ const char *cli_grouped(int64_t count)
     return text;
 }
 
+int cli_width(const char *text)
+{
+    int width = 0;
+    for (; *text; text++)
+        width += (*text & 0xC0) != 0x80;
+    return width;
+}
+
 const char *cli_field_text(OGRFeatureH feature, int index)
 {
     OGRFieldType type = OGR_Fld_GetType(OGR_F_GetFieldDefnRef(feature, index));
@@ -115,12 +123,12 @@ int cli_print_causes(const cli_call *call, ogrdelta_delta *delta)
     if (ogrdelta_causes(delta, &causes, &error) != OGRDELTA_OK)
         return cli_fail(call, NULL, &error);
     for (; causes[count]; count++)
-        if (count < MOST_SHOWN && CPLStrlenUTF8(causes[count]->column) > name_width)
-            name_width = CPLStrlenUTF8(causes[count]->column);
+        if (count < MOST_SHOWN && cli_width(causes[count]->column) > name_width)
+            name_width = cli_width(causes[count]->column);
     for (int i = 0; i < count && i < MOST_SHOWN; i++) {
         const ogrdelta_cause *cause = causes[i];
-        cli_print(CLI_PLAIN, "  %s%*s  %*s row%s", cause->column, name_width - CPLStrlenUTF8(cause->column),
-                  "", (int)strlen(cli_grouped(causes[0]->rows)), cli_grouped(cause->rows),
+        cli_print(CLI_PLAIN, "  %s%*s  %*s row%s", cause->column, name_width - cli_width(cause->column), "",
+                  (int)strlen(cli_grouped(causes[0]->rows)), cli_grouped(cause->rows),
                   cause->rows == 1 ? " " : "s");
         if (cause->old_value)
             cli_print(CLI_DIM, "  e.g. %s: %s → %s", cause->key, cause->old_value, cause->new_value);

@@ -170,9 +170,9 @@ static void print_event(OGRFeatureH event, OGRFeatureH previous, const char *ide
         cli_print(CLI_PLAIN, "  moved %.4g m", CPLAtof(text_of(event, "delta_shift")));
     cli_print(CLI_PLAIN, "\n");
     for (char **name = names; name && *name; name++)
-        width = CPLStrlenUTF8(*name) > width ? CPLStrlenUTF8(*name) : width;
+        width = cli_width(*name) > width ? cli_width(*name) : width;
     for (char **name = names; name && *name; name++) {
-        cli_print(CLI_PLAIN, "  %s%*s  ", *name, width - CPLStrlenUTF8(*name), "");
+        cli_print(CLI_PLAIN, "  %s%*s  ", *name, width - cli_width(*name), "");
         if (previous && has_values(previous, identity))
             print_value(previous, *name);
         else if (previous)

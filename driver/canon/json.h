@@ -1,6 +1,6 @@
 /* JSON and OGR's lists as one kind of tree. */
-#ifndef OD_JSON_H
-#define OD_JSON_H
+#ifndef OD_CANON_JSON_H
+#define OD_CANON_JSON_H
 
 #include "canon/amount.h"
 #include "policy/policy.h"

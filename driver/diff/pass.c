@@ -75,15 +75,23 @@ static od_status fingerprint(od_worker *worker, od_arrival *arrival, od_error *e
                                  arrival->side.values, &arrival->fingerprint, error);
 }
 
-static od_status settle_now(od_worker *worker, od_arrival *arrival, bool old, od_error *error)
+/* Leaves the row parked, with its way into the index being fetched. */
+static od_status park(od_worker *worker, bool old, od_error *error)
 {
-    const od_index *index = &worker->scanner->index;
+    od_index_prefetch_start(&worker->scanner->index, worker->parked.ticket.key);
+    worker->is_parked = true;
+    worker->parked_is_old = old;
+    return old ? OGRDELTA_OK : fingerprint(worker, &worker->parked, error);
+}
+
+od_status od_pass_unpark(od_worker *worker, od_error *error)
+{
+    od_arrival *arrival = &worker->parked;
+    bool old = worker->parked_is_old;
     size_t count = 0;
     od_side stored;
-    od_index_prefetch(index, arrival->ticket.key);
-    if (!old)
-        OD_TRY(fingerprint(worker, arrival, error));
-    od_entry *entry = od_index_find(index, arrival->ticket.key, &count);
+    worker->is_parked = false;
+    od_entry *entry = od_index_find(&worker->scanner->index, arrival->ticket.key, &count);
     if (!entry) {
         if (old)
             OD_TRY(fingerprint(worker, arrival, error));
@@ -101,7 +109,7 @@ static od_status settle_now(od_worker *worker, od_arrival *arrival, bool old, od
 
 /* Under `pair`, a row that equals a stored one of its key need not wait. One thread reads, in order, so the
  * same rows cancel every time. */
-static bool cancel(od_worker *worker, const od_arrival *arrival)
+bool od_pass_cancel(od_worker *worker, const od_arrival *arrival)
 {
     size_t count = 0;
     od_entry *entries = od_index_find(&worker->scanner->index, arrival->ticket.key, &count);
@@ -117,7 +125,7 @@ static bool cancel(od_worker *worker, const od_arrival *arrival)
 static od_status put_aside(od_worker *worker, od_arrival *arrival, od_error *error)
 {
     OD_TRY(fingerprint(worker, arrival, error));
-    if (worker->judge.definition->paired && cancel(worker, arrival))
+    if (worker->judge.definition->paired && od_pass_cancel(worker, arrival))
         return OGRDELTA_OK;
     od_arena_reset(&worker->judge.decoder.arena);
     OD_TRY(od_worker_describe(worker, arrival, error));
@@ -129,18 +137,18 @@ static od_status put_aside(od_worker *worker, od_arrival *arrival, od_error *err
 
 od_status od_pass_rows(od_worker *worker, const od_row *row, od_error *error)
 {
-    od_arrival arrival;
+    od_arrival *arrival = &worker->parked;
     od_value stamp;
     od_reach reach;
-    OD_TRY(identify(worker, row, &arrival, &stamp, &reach, error));
-    if (!arrival.side.version.key.size)
+    OD_TRY(identify(worker, row, arrival, &stamp, &reach, error));
+    if (!arrival->side.version.key.size)
         return OGRDELTA_OK;
     if (reach == OD_NEVER) {
-        spare(worker, &arrival);
+        spare(worker, arrival);
         return OGRDELTA_OK;
     }
     bool old = reach == OD_OLD && worker->scanner->request->window.narrows;
     if (worker->scanner->settles_at_once)
-        return settle_now(worker, &arrival, old, error);
-    return old ? OGRDELTA_OK : put_aside(worker, &arrival, error);
+        return park(worker, old, error);
+    return old ? OGRDELTA_OK : put_aside(worker, arrival, error);
 }

@@ -1,88 +1,7 @@
-/* The order of a scan, and its threads. */
+/* The order of a scan. */
 #include <stdlib.h>
 
-#include "base/progress.h"
 #include "diff/worker.h"
-
-enum { ROWS_IN_A_STEP = 512, STEPS_IN_A_HOLD = 16 };
-
-typedef od_status row_visitor(od_worker *, const od_row *, od_error *);
-
-typedef struct job {
-    od_worker *worker;
-    row_visitor *visit;
-    bool reports; /* on the caller's thread */
-    pthread_t thread;
-} job;
-
-static od_status read_share(const job *task, od_row *row, od_error *error)
-{
-    od_worker *worker = task->worker;
-    const od_scan_request *request = worker->scanner->request;
-    OD_TRY(od_cursor_open(request->source, &worker->cursor, error));
-    for (uint64_t step = 1; !atomic_load(&worker->scanner->stop); step++) {
-        for (int i = 0; i < ROWS_IN_A_STEP; i++) {
-            OD_TRY(od_cursor_next(worker->cursor, row, error));
-            if (!row->values)
-                return OGRDELTA_OK;
-            od_status status = task->visit(worker, row, error);
-            if (status == OGRDELTA_FAILED)
-                return od_fail(error, "%s: %s", od_source_place(request->source, row->part, row->number).text,
-                               error->message);
-            OD_TRY(status);
-        }
-        if (step % STEPS_IN_A_HOLD == 0 || request->remote)
-            od_store_release(worker->store);
-        if (task->reports && request->progress)
-            OD_TRY(od_progress(request->progress, request->progress_data, od_source_progress(request->source),
-                               error));
-    }
-    return OGRDELTA_OK;
-}
-
-static void *run_job(void *context)
-{
-    const job *task = context;
-    od_worker *worker = task->worker;
-    od_row row = {0};
-    worker->status = read_share(task, &row, &worker->error);
-    worker->failed_order = row.order;
-    if (worker->status != OGRDELTA_OK)
-        atomic_store(&worker->scanner->stop, true);
-    od_cursor_close(worker->cursor);
-    worker->cursor = NULL;
-    od_store_release(worker->store);
-    return NULL;
-}
-
-static od_status run_pass(od_worker *workers, size_t count, const od_pass *pass, row_visitor *visit,
-                          od_error *error)
-{
-    od_source *source = workers->scanner->request->source;
-    OD_TRY(od_source_begin(source, pass, error));
-    job *jobs = calloc(count, sizeof *jobs);
-    if (!jobs)
-        return od_no_memory(error);
-    size_t started = 1;
-    for (size_t i = 0; i < count; i++)
-        jobs[i] = (job){.worker = &workers[i], .visit = visit, .reports = i == 0};
-    /* A thread that cannot start only leaves more rows to the others. */
-    while (started < count && pthread_create(&jobs[started].thread, NULL, run_job, &jobs[started]) == 0)
-        started++;
-    run_job(jobs);
-    const od_worker *failed = NULL;
-    for (size_t i = 0; i < started; i++) {
-        if (i)
-            pthread_join(jobs[i].thread, NULL);
-        if (workers[i].status != OGRDELTA_OK && (!failed || workers[i].failed_order < failed->failed_order))
-            failed = &workers[i];
-    }
-    free(jobs);
-    if (!failed)
-        return od_source_end(source, error);
-    *error = failed->error;
-    return failed->status;
-}
 
 /* A column that only orders rows is read as a date where the policy shows that it is one. */
 static od_type stamp_type(const od_policy *policy)
@@ -136,7 +55,7 @@ static od_status read_delivery(od_worker *workers, size_t count, od_arena *arena
     od_pass pass;
     if (keys_first) {
         OD_TRY(plan_pass(workers, true, arena, &pass, error));
-        OD_TRY(run_pass(workers, count, &pass, od_pass_keys, error));
+        OD_TRY(od_run_pass(workers, count, &pass, od_pass_keys, error));
         OD_TRY(
             od_key_faults_check(&scanner->faults, scanner->request->policy, scanner->request->source, error));
         for (size_t i = 0; i < count; i++) {
@@ -149,7 +68,7 @@ static od_status read_delivery(od_worker *workers, size_t count, od_arena *arena
         pass.bounded_column = window->column;
         pass.least = least;
     }
-    OD_TRY(run_pass(workers, count, &pass, od_pass_rows, error));
+    OD_TRY(od_run_pass(workers, count, &pass, od_pass_rows, error));
     for (size_t i = 0; i < count && !keys_first; i++)
         scanner->findings->rows += workers[i].rows;
     return OGRDELTA_OK;
@@ -285,6 +204,8 @@ od_status od_scan(const od_scan_request *request, od_findings *findings, od_erro
                           .faults = {.lock = PTHREAD_MUTEX_INITIALIZER},
                           .settles_at_once =
                               policy->source.complete && policy->duplicates == OD_DUPLICATES_ERROR};
+    scanner.lanes = od_lanes_for(&scanner);
+    count *= scanner.lanes;
     od_worker *workers = aligned_alloc(_Alignof(od_worker), count * sizeof *workers);
     if (!workers)
         return od_no_memory(error);

@@ -29,8 +29,16 @@ typedef struct od_scanner {
     od_changes waiting;
     od_key_faults faults;
     bool settles_at_once;
+    size_t lanes; /* the workers that share a thread; see readers.c. 0 counts as 1 */
     atomic_bool stop;
 } od_scanner;
+
+/* A delivered row. Its version has a key and a layout, and all the rest once it has a digest. */
+typedef struct od_arrival {
+    od_side side;
+    od_fingerprint fingerprint;
+    od_ticket ticket;
+} od_arrival;
 
 /* Aligned so that no two threads write to one cache line. */
 typedef struct od_worker {
@@ -39,6 +47,9 @@ typedef struct od_worker {
     od_sink sink, waiting;
     od_store *store;   /* its own connection, opened when first needed */
     od_cursor *cursor; /* during a pass */
+    od_row row;        /* the cursor's */
+    od_arrival parked; /* that row, until od_pass_unpark */
+    bool is_parked, parked_is_old;
     od_spool_reader reader;
     od_buffer refreshed, rank;
     int *order_columns; /* for each of order_by, its column in the current layout */
@@ -50,15 +61,7 @@ typedef struct od_worker {
 
     od_status status;
     od_error error;
-    uint64_t failed_order;
 } od_worker;
-
-/* A delivered row. Its version has a key and a layout, and all the rest once it has a digest. */
-typedef struct od_arrival {
-    od_side side;
-    od_fingerprint fingerprint;
-    od_ticket ticket;
-} od_arrival;
 
 /* settle.c */
 
@@ -85,6 +88,22 @@ od_status od_worker_rank(od_worker *worker, const int *columns, const od_value *
 
 od_status od_pass_keys(od_worker *worker, const od_row *row, od_error *error);
 od_status od_pass_rows(od_worker *worker, const od_row *row, od_error *error);
+
+/* Settles the row that od_pass_rows left parked. */
+od_status od_pass_unpark(od_worker *worker, od_error *error);
+
+/* Under `pair`, claims a stored row that has the row's fingerprint. */
+bool od_pass_cancel(od_worker *worker, const od_arrival *arrival);
+
+/* readers.c */
+
+size_t od_lanes_for(const od_scanner *scanner);
+
+typedef od_status od_row_visitor(od_worker *, const od_row *, od_error *);
+
+/* One pass over the delivery. `count` is a multiple of the scanner's lanes. */
+od_status od_run_pass(od_worker *workers, size_t count, const od_pass *pass, od_row_visitor *visit,
+                      od_error *error);
 
 /* resolve.c */
 

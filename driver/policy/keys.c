@@ -21,6 +21,7 @@ const od_key od_keys[] = {
     {KEY("source.sql", od_read_text, source.sql)},
     {KEY("source.open_options", od_read_open_options, source.open_options)},
     {KEY("source.crs", od_read_text, source.crs)},
+    {KEY("source.fallback_crs", od_read_text, source.fallback_crs)},
     {KEY("source.rename", od_read_rename, source)},
     {KEY("source.complete", od_read_flag, source.complete)},
     {KEY("source.date_format", od_read_date_format, source.date_format)},

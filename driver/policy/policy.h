@@ -54,7 +54,7 @@ typedef struct od_dialect {
 typedef struct od_source_policy {
     const char *path;  /* as written, or NULL */
     const char *layer; /* NULL if not written */
-    const char *where, *sql, *crs;
+    const char *where, *sql, *crs, *fallback_crs;
     od_strings open_options; /* NAME=value */
     od_strings rename_from, rename_to;
     bool complete;

@@ -14,6 +14,7 @@ od_status od_georeference_init(od_source *source, od_georeference *reference, od
 {
     const od_policy *policy = source->request.policy;
     OD_TRY(parse(source, "source.crs", policy->source.crs, &reference->assumed, error));
+    OD_TRY(parse(source, "source.fallback_crs", policy->source.fallback_crs, &reference->fallback, error));
     return parse(source, "crs", policy->crs, &reference->target, error);
 }
 
@@ -26,6 +27,13 @@ static od_box extent_of(OGRLayerH layer, int index)
     bool known = OGR_L_GetExtentEx(layer, index, &extent, TRUE) == OGRERR_NONE;
     od_catch_end(&catcher, OGRDELTA_OK, NULL);
     return known ? (od_box){extent.MinX, extent.MinY, extent.MaxX, extent.MaxY} : OD_NO_BOX;
+}
+
+/* GDAL takes a GeoJSON file without a CRS for WGS 84, whatever its coordinates. */
+static bool is_mislabelled(const char *crs, OGRLayerH layer, int index)
+{
+    od_box box = od_crs_units_of(crs).angular ? extent_of(layer, index) : OD_NO_BOX;
+    return box.min_x < -400 || box.max_x > 400 || box.min_y < -100 || box.max_y > 100;
 }
 
 static od_status find_pipeline(od_source *source, const od_input *input, const od_link *link,
@@ -89,6 +97,9 @@ od_status od_georeference_apply(od_source *source, od_georeference *reference, o
         const char *crs = reference->assumed;
         if (!crs)
             crs = od_crs_of(OGR_GFld_GetSpatialRef(OGR_FD_GetGeomFieldDefn(layout, link->index)), &scratch);
+        if (!reference->assumed && reference->fallback &&
+            (!crs || is_mislabelled(crs, input->handle.layer, link->index)))
+            crs = reference->fallback;
         OD_GOTO(od_arena_check(&scratch, error));
         if (reference->target)
             OD_GOTO(plan_move(source, reference, input, link, crs, error));

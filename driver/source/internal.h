@@ -133,7 +133,7 @@ od_status od_input_open(od_source *source, const od_input *input, od_handle *han
 
 /* Starts as {0}. Parts mostly share one CRS, so it remembers the last answer. */
 typedef struct od_georeference {
-    const char *assumed, *target; /* source.crs and crs */
+    const char *assumed, *fallback, *target; /* source.crs, source.fallback_crs and crs */
     const char *last_from, *last_pipeline;
 } od_georeference;
 

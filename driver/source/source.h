@@ -41,6 +41,10 @@ const od_schema *od_source_schema(const od_source *source);
 /* The first part that lacks the column, or NULL. Its rows hold a null there. */
 const od_part *od_source_lacks(const od_source *source, size_t column);
 
+/* Whether rows come so fast, and cursors are so cheap, that one thread gains by taking turns among several.
+ */
+bool od_source_is_direct(const od_source *source);
+
 /* What one pass needs. Its arrays have an item for each column, and outlive the pass. */
 typedef struct od_pass {
     const bool *eager;    /* od_cursor_next fills these; the others may wait for od_cursor_fill */

@@ -112,6 +112,7 @@ static od_status make_starts(od_index *index, od_error *error)
     index->starts = calloc(slots + 1, sizeof *index->starts);
     if (!index->starts)
         return od_no_memory(error);
+    prefer_large_pages(index->starts, slots * sizeof *index->starts);
     for (size_t i = 0; i < count; i++)
         index->starts[(entries[i].high >> (64 - index->bits)) + 1]++;
     for (size_t slot = 0; slot < slots; slot++)

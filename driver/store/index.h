@@ -63,13 +63,19 @@ od_status od_index_reach(od_store *store, od_index *index, od_key_hash key, od_e
 /* The first of the key's entries; there are several only under `pair`. Threads may call this at once. */
 od_entry *od_index_find(const od_index *index, od_key_hash key, size_t *count);
 
-/* Asks the CPU to fetch what od_index_find will need. The index is whole. */
+/* These ask the CPU to fetch, one after the other, what od_index_find will need. The index is whole. */
+static inline void od_index_prefetch_start(const od_index *index, od_key_hash key)
+{
+    __builtin_prefetch(&index->starts[key.high >> (64 - index->bits)]);
+}
+
 static inline void od_index_prefetch(const od_index *index, od_key_hash key)
 {
     const od_entry *first =
         OD_ITEMS(&index->entries, od_entry) + index->starts[key.high >> (64 - index->bits)];
     __builtin_prefetch(first, 1);
     __builtin_prefetch(first + 2, 1);
+    __builtin_prefetch(first + 4, 1);
 }
 
 /* The rest is for the writer. */

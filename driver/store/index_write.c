@@ -114,7 +114,8 @@ od_status od_index_write(od_store *store, od_head *head, od_buffer *edits, od_bu
                      .edits_left = OD_ITEM_COUNT(edits, od_edit),
                      .refreshed = OD_ITEMS(refreshed, od_entry),
                      .refreshed_left = OD_ITEM_COUNT(refreshed, od_entry)};
-    if (!state.edits_left && !state.refreshed_left)
+    bool first = od_head_has_runs(head) && !od_head_has_runs(&store->head);
+    if (!state.edits_left && !state.refreshed_left && !first)
         return OGRDELTA_OK;
     while (head->live >> head->bucket_bits > MOST_IN_A_BUCKET)
         head->bucket_bits++;

@@ -116,20 +116,19 @@ static od_status add_seen(od_writer *writer, const od_commit *commit, od_error *
 static od_status finish(od_writer *writer, od_error *error)
 {
     OD_TRY(od_head_write(writer->store, &writer->head, error));
-    od_sql_reset(writer->store);
-    return od_sql_exec(writer->store, "COMMIT", error);
+    return od_sql_commit(writer->store, error);
 }
 
 od_status od_writer_commit(od_writer *writer, od_commit *commit, od_error *error)
 {
     od_store *store = writer->store;
     od_run *run = &commit->run;
-    run->time = od_now();
+    run->time = run->time ? run->time : od_now();
     run->scan = run->undoes ? writer->head.scans + 1 : ++writer->head.scans;
     run->first_version = store->head.versions + 1;
     run->version_count = writer->head.versions - store->head.versions;
     writer->head.state = commit->state;
-    if (run->version_count)
+    if (run->version_count || commit->always_run)
         OD_TRY(add_run(writer, commit, error));
     else
         run->number = 0;

@@ -34,6 +34,7 @@ typedef struct od_commit {
     od_span sightings;    /* see od_sightings_put */
     od_strings taken_names, taken_digests;
     int64_t history;
+    bool always_run; /* a run even without versions, as in a shard that no change fell into */
 } od_commit;
 
 od_status od_writer_commit(od_writer *writer, od_commit *commit, od_error *error);
