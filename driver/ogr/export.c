@@ -1,8 +1,10 @@
 #include "ogr/export.h"
 
 #include <cpl_string.h>
+#include <errno.h>
 #include <inttypes.h>
 #include <pthread.h>
+#include <signal.h>
 #include <stdatomic.h>
 #include <unistd.h>
 
@@ -16,6 +18,7 @@ struct od_export {
     const char *declined;
     od_host host;
     atomic_bool whole, shapeless, failed;
+    atomic_int write_error; /* an errno */
     char policy[PATH_MAX];
 };
 
@@ -49,12 +52,22 @@ static const char *objection_to(const od_export *watched, int status)
                                                                : NULL;
 }
 
+static od_status secure_and_commit(const od_export *watched, int64_t *run, od_error *error)
+{
+    if (watched->write_error)
+        return od_host_output_failed(&watched->host, watched->write_error, error);
+    OD_TRY(od_host_secure_output(&watched->host, error));
+    /* A closed stderr must not turn a commit into a failure. */
+    (void)signal(SIGPIPE, SIG_IGN);
+    return ogrdelta_commit(watched->delta, run, error);
+}
+
 /* Returns false if a commit was due and did not happen. Nothing here may call GDAL, which has shut down. */
 static bool settle(const od_export *watched, int status)
 {
     ogrdelta_delta *delta = watched->delta;
     const char *layer = ogrdelta_item(delta, "LAYER"), *objection = objection_to(watched, status);
-    ogrdelta_error error = {.message = "the disk of the output is full, so it may be cut short"};
+    ogrdelta_error error;
     int64_t run = 0;
     if (objection) {
         (void)fprintf(stderr,
@@ -63,7 +76,7 @@ static bool settle(const od_export *watched, int status)
                       layer, objection, watched->policy);
         return true;
     }
-    if (od_host_output_cut(&watched->host) || ogrdelta_commit(delta, &run, &error) != OGRDELTA_OK) {
+    if (secure_and_commit(watched, &run, &error) != OGRDELTA_OK) {
         (void)fprintf(stderr, "ogrdelta: %s: nothing committed: %s\n", layer, error.message);
         return false;
     }
@@ -162,4 +175,10 @@ void od_export_read_failed(od_export *watched)
 {
     if (watched)
         watched->failed = true;
+}
+
+void od_export_glance(od_export *watched)
+{
+    if (watched && watched->host.may_be_cut && (errno == ENOSPC || errno == EDQUOT || errno == EFBIG))
+        watched->write_error = errno;
 }

@@ -23,6 +23,9 @@ od_export *od_export_watch(ogrdelta_delta *delta, const char *name, const char *
 void od_export_read_whole(od_export *watched, bool has_shapeless_rows);
 void od_export_read_failed(od_export *watched);
 
+/* Call it first when the host asks for a row. A writer that ignored a failed write has left errno set. */
+void od_export_glance(od_export *watched);
+
 #ifdef __cplusplus
 }
 #endif

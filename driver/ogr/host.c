@@ -1,11 +1,16 @@
 #include "ogr/host.h"
 
 #include <cpl_string.h>
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
 #include <stdio.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/statvfs.h>
 #include <unistd.h>
+
+#include "base/temporary.h"
 
 /* Each list has a blank before and after each name. */
 typedef struct grammar {
@@ -140,9 +145,11 @@ static void judge_command(const command *found, const char *source, od_host *hos
     else if (!writer)
         (void)snprintf(host->objection, sizeof host->objection, "%s may drop rows or delta_kind",
                        found->format ? found->format : "that format");
-    host->drops_shapeless = writer && EQUAL(writer->name, "FlatGeobuf");
-    if (writer && !writer->transactional)
-        (void)snprintf(host->output, sizeof host->output, "%s", found->output);
+    if (!writer)
+        return;
+    host->drops_shapeless = host->uses_scratch = EQUAL(writer->name, "FlatGeobuf");
+    host->may_be_cut = !writer->transactional;
+    (void)snprintf(host->output, sizeof host->output, "%s", found->output);
 }
 
 void od_host_read(const char *const *arguments, const char *source, od_host *host)
@@ -185,15 +192,92 @@ void od_host_of_process(const char *source, od_host *host)
     (void)fclose(line);
 }
 
-bool od_host_output_cut(const od_host *host)
+/* The files of an output: those in `folder` whose names start with `stem`. */
+typedef struct place {
+    char folder[PATH_MAX], stem[NAME_MAX + 1];
+    uint64_t size, limit;
+} place;
+
+static bool find_output(const char *output, place *found)
 {
-    struct statvfs disk;
-    struct rlimit limit;
     struct stat file;
-    if (!*host->output || stat(host->output, &file) != 0)
+    char path[PATH_MAX];
+    bool packed = STARTS_WITH(output, "/vsizip/") || STARTS_WITH(output, "/vsigzip/");
+    (void)snprintf(path, sizeof path, "%s", packed ? strchr(output + 1, '/') + 1 : output);
+    while (stat(path, &file) != 0) {
+        if (!packed || !strrchr(path, '/'))
+            return false;
+        *strrchr(path, '/') = '\0';
+    }
+    if (!realpath(path, found->folder))
         return false;
-    if (getrlimit(RLIMIT_FSIZE, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY &&
-        (rlim_t)file.st_size >= limit.rlim_cur)
-        return true;
-    return statvfs(host->output, &disk) == 0 && disk.f_blocks > 0 && disk.f_bavail == 0;
+    if (!S_ISDIR(file.st_mode)) {
+        char *name = strrchr(found->folder, '/') + 1;
+        (void)snprintf(found->stem, sizeof found->stem, "%.*s", (int)strcspn(name + 1, ".") + 1, name);
+        *name = '\0';
+        found->size = (uint64_t)file.st_size;
+    }
+    return true;
+}
+
+/* These return 0 or an errno. */
+
+/* Only a write shows a quota, or whether this user may have the disk's reserve. */
+static int check_room(const od_host *host, const place *output)
+{
+    static const uint8_t probe[64 << 10];
+    struct statvfs disk;
+    if (host->uses_scratch && statvfs(output->folder, &disk) == 0 && disk.f_blocks &&
+        (uint64_t)disk.f_bavail * disk.f_frsize < output->size + sizeof probe)
+        return ENOSPC;
+    int file = od_temporary_file(output->folder);
+    od_span bytes = {probe, output->limit < sizeof probe ? output->limit : sizeof probe};
+    int cause = file >= 0 && od_write_at(file, bytes, 0) ? 0 : errno;
+    if (file >= 0)
+        close(file);
+    return cause == ENOSPC || cause == EDQUOT ? cause : 0;
+}
+
+static int sync_file(int folder, const char *name, uint64_t limit)
+{
+    struct stat status;
+    int file = openat(folder, name, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+    if (file < 0)
+        return 0;
+    int cause = fsync(file) == 0 || errno == EINVAL || errno == EROFS || errno == ENOTSUP ? 0 : errno;
+    if (fstat(file, &status) == 0 && S_ISREG(status.st_mode) && (uint64_t)status.st_size == limit)
+        cause = EFBIG;
+    close(file);
+    return cause;
+}
+
+static int sync_output(const place *output)
+{
+    DIR *folder = opendir(output->folder);
+    if (!folder)
+        return 0;
+    int cause = 0;
+    for (const struct dirent *entry; !cause && (entry = readdir(folder)) != NULL;)
+        if (strcmp(entry->d_name, ".") == 0 ||
+            strncmp(entry->d_name, output->stem, strlen(output->stem)) == 0)
+            cause = sync_file(dirfd(folder), entry->d_name, output->limit);
+    closedir(folder);
+    return cause;
+}
+
+od_status od_host_secure_output(const od_host *host, od_error *error)
+{
+    struct rlimit limit;
+    place output = {.limit = getrlimit(RLIMIT_FSIZE, &limit) == 0 ? limit.rlim_cur : RLIM_INFINITY};
+    if (!*host->output || !find_output(host->output, &output))
+        return OGRDELTA_OK;
+    int cause = host->may_be_cut ? check_room(host, &output) : 0;
+    cause = cause ? cause : sync_output(&output);
+    return cause ? od_host_output_failed(host, cause, error) : OGRDELTA_OK;
+}
+
+od_status od_host_output_failed(const od_host *host, int cause, od_error *error)
+{
+    return od_fail(error, "%s may be cut short: %s. The delta stays pending", host->output,
+                   cause == ENOSPC ? "its disk is full" : strerror(cause));
 }

@@ -167,3 +167,13 @@ cleanup:
     od_arena_free(&arena);
     return status;
 }
+
+od_status od_store_create_in(int file, const od_head *head, od_error *error)
+{
+    uint8_t *image = NULL;
+    sqlite3_int64 size = 0;
+    OD_TRY(build_image(OD_NAMELESS_STORE, head, &image, &size, error));
+    int cause = od_write_at(file, (od_span){image, (size_t)size}, 0) ? 0 : errno;
+    sqlite3_free(image);
+    return cause ? od_fail(error, "cannot make a temporary store: %s", strerror(cause)) : OGRDELTA_OK;
+}

@@ -127,7 +127,9 @@ static od_status check_pages(od_store *store, od_error *error)
 static od_status connect(od_store *store, bool writable, od_error *error)
 {
     int flags = (writable ? SQLITE_OPEN_READWRITE : SQLITE_OPEN_READONLY) | SQLITE_OPEN_NOMUTEX;
-    if (sqlite3_open_v2(store->path, &store->db, flags, writable ? NULL : od_looking_vfs()) != SQLITE_OK)
+    bool nameless = strncmp(store->path, OD_NAMELESS_STORE, strlen(OD_NAMELESS_STORE)) == 0;
+    const char *vfs = nameless ? OD_NAMELESS_STORE : writable ? NULL : od_looking_vfs();
+    if (sqlite3_open_v2(store->path, &store->db, flags, vfs) != SQLITE_OK)
         return store->db ? od_sql_fail(store, error) : od_no_memory(error);
     sqlite3_extended_result_codes(store->db, 1);
     sqlite3_busy_timeout(store->db, BUSY_MILLISECONDS);

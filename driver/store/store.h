@@ -65,6 +65,11 @@ void od_store_close(od_store *store);
 /* Makes a store without runs, whole or not at all. A file that is there already is left alone. */
 od_status od_store_create(const char *path, const od_head *head, od_error *error);
 
+/* Writes a store without runs into the empty `file`, which need not have a name. Its path is then
+ * OD_NAMELESS_STORE and the descriptor, and the caller registers an SQLite VFS of that same name. */
+#define OD_NAMELESS_STORE "/proc/self/./fd/"
+od_status od_store_create_in(int file, const od_head *head, od_error *error);
+
 /* Every read starts with this. It takes a shared lock, gives it up now and then so that a commit can get
  * in, and is OGRDELTA_CONFLICT if one did. */
 od_status od_store_hold(od_store *store, od_error *error);
