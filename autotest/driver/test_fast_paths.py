@@ -1,0 +1,79 @@
+"""A layer large enough for every fast path of the scan and the index gives the answers of the slow ones."""
+
+import random
+import sqlite3
+from contextlib import closing
+
+import pytest
+from osgeo import gdal
+
+from support import layers
+
+ROWS = 30_000
+SQUARE = "POLYGON ((0 0,9 0,9 9,0 9,0 0))"
+
+
+def change(path, *statements):
+    with closing(sqlite3.connect(path)) as delivery, delivery:
+        for statement in statements:
+            delivery.execute(statement)
+        return dict(delivery.execute("SELECT id, v FROM things"))
+
+
+def expected(before, now):
+    found = {
+        "inserted": sorted(now.keys() - before.keys()),
+        "updated": sorted(key for key in now.keys() & before.keys() if now[key] != before[key]),
+        "deleted": sorted(before.keys() - now.keys()),
+    }
+    return {kind: keys for kind, keys in found.items() if keys}
+
+
+def grow(path, first, count):
+    numbers = f"WITH RECURSIVE n(i) AS (SELECT {first} UNION ALL SELECT i + 1 FROM n LIMIT {count})"
+    shape = "(SELECT geom FROM things LIMIT 1)"
+    return change(path, f"{numbers} INSERT INTO things (id, v, geom) SELECT i, 'x', {shape} FROM n")
+
+
+@pytest.fixture
+def delivery(project):
+    path = project.deliver([(0, "x", SQUARE)], "id v geom:geometry", options=["-lco", "SPATIAL_INDEX=NO"])
+    grow(path, 1, ROWS)
+    project.ogrdelta("commit", "policy.yaml")
+    return path
+
+
+@pytest.mark.parametrize("format", ["gpkg", "fgb"])
+def test_threads_and_fast_reads_change_nothing(project, delivery, format):
+    before = change(delivery)
+    grow(delivery, 10**6, 50)
+    now = change(delivery, "UPDATE things SET v = 'y' WHERE id % 97 = 0", "DELETE FROM things WHERE id % 89 = 1")
+    source = project.folder / f"copy.{format}"
+    gdal.VectorTranslate(str(source), str(delivery))
+    slow = project.export("--config", "OGRDELTA_FAST_READ", "NO", SOURCE=source, NUM_THREADS=1, COMMIT="NO")
+    assert slow.changes == expected(before, now)
+    for threads in 1, 2, 5:
+        assert project.export(SOURCE=source, NUM_THREADS=threads, COMMIT="NO").rows == slow.rows
+
+
+def test_a_repeated_key_is_found_across_threads(project, delivery):
+    change(delivery, f"UPDATE things SET id = 5 WHERE id = {ROWS}")
+    assert '"5"' in project.refusal(NUM_THREADS=4)
+
+
+def test_the_index_folds_and_splits_without_losing_a_row(project, delivery):
+    chance = random.Random(7)
+    before = change(delivery)
+    for week in range(1, 13):
+        grow(delivery, week * 10**6, chance.choice([3, 400, 4000]))
+        now = change(
+            delivery,
+            f"UPDATE things SET v = 'w{week}' WHERE id % {chance.choice([23, 211])} = {week}",
+            f"DELETE FROM things WHERE id % 101 = {week}",
+        )
+        assert project.commit().changes == expected(before, now)
+        before = now
+    assert len(before) > 2**15
+    project.ogrdelta("verify", "policy.yaml")
+    project.export(SINCE=0)
+    assert {row["id"]: row["v"] for row in layers.read(project.folder / "out.gpkg")} == before
