@@ -161,6 +161,10 @@ OGRDELTA_API void ogrdelta_redact(char *text);
 /* The one of `words`, a NULL-terminated list, that `typed` is most likely a misspelling of; or NULL. */
 OGRDELTA_API const char *ogrdelta_nearest(const char *typed, const char *const *words);
 
+/* A private folder in CPL_TMPDIR, which goes away after the process has ended, however it ends. The library
+ * owns the name. It is NULL, with errno set, if no folder can be made. */
+OGRDELTA_API const char *ogrdelta_scratch_folder(void);
+
 /* Frees text that the library handed over. Accepts NULL. */
 OGRDELTA_API void ogrdelta_free(char *text);
 

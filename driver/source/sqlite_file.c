@@ -7,6 +7,8 @@
 #include <stdlib.h>
 #include <sys/stat.h>
 
+#include "base/temporary.h"
+
 enum { HEADER_SIZE = 72, READ_VERSION_AT = 19, APPLICATION_AT = 68, WAL_VERSION = 2, BUSY_MILLIS = 5000 };
 
 static bool read_header(const char *path, char header[HEADER_SIZE])
@@ -57,9 +59,9 @@ sqlite3 *od_sqlite_connect(const char *path, bool immutable)
 /* A log without its index can only be read by making one beside it, so that is done elsewhere. */
 static od_status copy_away(const od_part *part, const char *path, od_sqlite_file *file, od_error *error)
 {
-    const char *temporary = CPLGetConfigOption("CPL_TMPDIR", CPLGetConfigOption("TMPDIR", "/tmp"));
-    char *folder = CPLStrdup(CPLSPrintf("%s/ogrdelta-XXXXXX", temporary));
-    if (!mkdtemp(folder)) {
+    const char *temporary = od_temporary_folder(), *scratch = ogrdelta_scratch_folder();
+    char *folder = scratch ? CPLStrdup(CPLSPrintf("%s/XXXXXX", scratch)) : NULL;
+    if (!folder || !mkdtemp(folder)) {
         CPLFree(folder);
         return od_fail(error, "%s has a -wal file, and %s has no room for a copy to read; set CPL_TMPDIR",
                        part->label, temporary);
