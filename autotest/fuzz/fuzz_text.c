@@ -148,6 +148,16 @@ static void check_cell(od_cells *cells, const od_rule *rule, const od_value *cel
     od_buffer_free(&scratch);
 }
 
+static void check_names(od_span a, od_span b)
+{
+    od_arena arena = {0};
+    const char *left = od_arena_copy(&arena, a), *right = od_arena_copy(&arena, b);
+    const char *folded = od_name_fold(&arena, left);
+    REQUIRE(od_name_equal(left, right) == !strcmp(folded, od_name_fold(&arena, right)));
+    REQUIRE(od_name_equal(left, folded) == !strcmp(folded, od_name_fold(&arena, folded)));
+    od_arena_free(&arena);
+}
+
 static void check_cells(od_reader *input, unsigned options)
 {
     od_rule rule = {.type = (od_type)((options & 7) % (OD_TYPE_JSON + 1)),
@@ -159,6 +169,7 @@ static void check_cells(od_reader *input, unsigned options)
     od_buffer of_a = {0}, of_b = {0};
     bool forth = false, back = false;
     REQUIRE(cells);
+    check_names(a.bytes, b.bytes);
     check_cell(cells, &rule, &a, &of_a);
     check_cell(cells, &rule, &b, &of_b);
     REQUIRE(od_cells_match(cells, &rule, &a, &b, &forth, NULL) == OGRDELTA_OK);

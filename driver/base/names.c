@@ -94,17 +94,61 @@ const char *od_name_fold(od_arena *arena, const char *name)
     return folded ? (const char *)folded : "";
 }
 
+enum { MOST_PIECES = 8 };
+
+/* Takes one character off the text, and gives it case-folded and decomposed. 0 at the end, or if it is not
+ * UTF-8. */
+static size_t take_pieces(od_span *text, int32_t pieces[MOST_PIECES])
+{
+    int32_t character = text->size ? lower(text->data[0]) : 0;
+    utf8proc_ssize_t size = text->size > 0, count = size;
+    pieces[0] = character;
+    if (character >= 0x80) {
+        size = utf8proc_iterate(text->data, (utf8proc_ssize_t)text->size, &character);
+        if (size < 0)
+            return 0;
+        count = utf8proc_decompose_char(character, pieces, MOST_PIECES,
+                                        UTF8PROC_DECOMPOSE | UTF8PROC_CASEFOLD, NULL);
+    }
+    *text = (od_span){text->data + size, text->size - (size_t)size};
+    return count > 0 && count <= MOST_PIECES ? (size_t)count : 0;
+}
+
+static bool is_base(int32_t character)
+{
+    return character < 0x80 || utf8proc_get_property(character)->combining_class == 0;
+}
+
+/* Looking a name up compares it with each of a list, so most pairs must be told apart without folding them
+ * whole. Normalising moves and joins accents, but never changes the order of the base characters. */
+static bool surely_differ(od_span a, od_span b)
+{
+    size_t same = 0;
+    while (same < a.size && same < b.size && a.data[same] == b.data[same])
+        same++;
+    while (same && same < a.size && (a.data[same] & 0xC0) == 0x80)
+        same--;
+    a = (od_span){a.data + same, a.size - same};
+    b = (od_span){b.data + same, b.size - same};
+    for (;;) {
+        int32_t left[MOST_PIECES], right[MOST_PIECES];
+        size_t left_count = take_pieces(&a, left), right_count = take_pieces(&b, right);
+        if (!left_count || !right_count)
+            return false;
+        if (left[0] != right[0])
+            return is_base(left[0]) && is_base(right[0]);
+        if (left_count != right_count || memcmp(left, right, left_count * sizeof *left) != 0)
+            return false;
+    }
+}
+
 bool od_name_equal(const char *a, const char *b)
 {
     od_span left = od_trim(od_span_of(a)), right = od_trim(od_span_of(b));
-    if (is_ascii(left) && is_ascii(right)) {
-        if (left.size != right.size)
-            return false;
-        for (size_t i = 0; i < left.size; i++)
-            if (lower(left.data[i]) != lower(right.data[i]))
-                return false;
-        return true;
-    }
+    if (surely_differ(left, right))
+        return false;
+    if (is_ascii(left) && is_ascii(right))
+        return left.size == right.size; /* one starts with the other */
     od_arena arena = {0};
     bool equal = strcmp(od_name_fold(&arena, a), od_name_fold(&arena, b)) == 0 && !arena.failed;
     od_arena_free(&arena);
