@@ -93,6 +93,23 @@ configure() {
     cmake -S "$root" -B "$build" --log-level=WARNING "${options[@]}" "$@"
 }
 
+# configure_sanitized address|thread: moves `build` to a folder of its own for that sanitizer.
+configure_sanitized() {
+    local flags='-gline-tables-only' runtime=''
+    on_conda && die "the sanitizers need the system's GDAL; leave the conda environment"
+    build=$build-$1
+    if [[ $1 == address ]]; then
+        runtime=$(clang -print-file-name="libclang_rt.asan-$(uname -m).so")
+        flags+=' -O1 -fsanitize=address,undefined,fuzzer-no-link -fno-sanitize-recover=all -shared-libasan'
+    else
+        flags+=' -fsanitize=thread'
+    fi
+    heading "Building in $build"
+    configure -DCMAKE_BUILD_TYPE=None -DCMAKE_C_COMPILER=clang -DCMAKE_CXX_COMPILER=clang++ \
+        -DCMAKE_C_FLAGS="$flags" -DCMAKE_CXX_FLAGS="$flags" \
+        -DOGRDELTA_SANITIZER="$runtime" -DCMAKE_BUILD_RPATH="${runtime%/*}"
+}
+
 # compile [CMAKE OPTION...]
 compile() {
     heading "Building in $build"

@@ -1,0 +1,5 @@
+add_executable(test_limits_threads test_threads.c)
+target_include_directories(test_limits_threads PRIVATE ../unit)
+target_link_libraries(test_limits_threads PRIVATE ogrdelta PkgConfig::CMOCKA Threads::Threads)
+add_test(NAME test_limits_threads COMMAND test_limits_threads)
+set_tests_properties(test_limits_threads PROPERTIES LABELS unit ENVIRONMENT PROJ_NETWORK=OFF)

@@ -1,0 +1,46 @@
+"""When memory runs out in a scan, the error says so and the store stays as it was."""
+
+import struct
+
+from support import build
+
+MIB = 1 << 20
+STEP = 16 * MIB
+
+
+def least_for_a_scan(capped):
+    """What GDAL and the libraries take differs from one build to the next."""
+    low, high = 0, 2048 * MIB
+    while high - low > STEP:
+        middle = (low + high) // 2
+        done = capped.under_cap(build.COMMAND, "status", "policy.yaml", memory=middle, status=None)
+        low, high = (low, middle) if done.status == 0 else (middle, high)
+    return high
+
+
+def line(y):
+    vertices = 1_000_000
+    return struct.pack("<BII", 1, 2, vertices) + struct.pack("<4d", 0, 0, 1, y) * (vertices // 2)
+
+
+def test_running_out_of_memory_loses_nothing(capped):
+    capped.deliver_raw([(1, "a", None)])
+    least = least_for_a_scan(capped)
+    capped.deliver_raw([(1, "a", line(1)), (2, "b", None)])
+    capped.counts("commit")
+    capped.deliver_raw([(1, "a", line(2)), (3, "c", None)])
+    before = capped.stored()
+
+    refusals = 0
+    for memory in range(least + STEP, 2048 * MIB, 2 * STEP):
+        done = capped.under_cap(build.COMMAND, "commit", "policy.yaml", "-json", memory=memory, status=None)
+        if done.status == 0:
+            break
+        assert done.status == 1, done.stderr
+        assert "memory" in (done.stdout + done.stderr).lower()
+        assert capped.stored() == before
+        refusals += 1
+
+    assert refusals > 0
+    assert [done.json[kind] for kind in ("inserted", "updated", "deleted")] == [1, 1, 1]
+    assert capped.counts() == {}
