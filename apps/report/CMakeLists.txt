@@ -37,7 +37,9 @@ file(CONFIGURE OUTPUT page.inc CONTENT [[
 static const unsigned char PAGE[] = {
 ${bytes}0};
 ]])
-file(WRITE ${PROJECT_BINARY_DIR}/LICENSE.leaflet "${leaflet_licence}")
+if(has_leaflet)
+  file(WRITE ${PROJECT_BINARY_DIR}/LICENSE.leaflet "${leaflet_licence}")
+endif()
 
 target_sources(ogrdelta_cli PRIVATE data.c report.c rows.c shapes.c values.c)
 target_include_directories(ogrdelta_cli PRIVATE ${CMAKE_CURRENT_BINARY_DIR})

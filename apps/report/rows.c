@@ -24,6 +24,7 @@ typedef struct reader {
     ogrdelta_delta *delta;
     ogrdelta_cursor *now, *before;
     int64_t rows;
+    bool keeps_features;
     int kind_field, changed_field, shift_field;
     report_column *columns;
     int column_count;
@@ -218,12 +219,26 @@ static void put_changed(reader *state, FILE *out, const char *changed)
     }
 }
 
+/* Whether a stored row is only a key because the store keeps no features. */
+static bool is_forgotten(const reader *state, OGRFeatureH row, bool is_before)
+{
+    bool bare = !state->keeps_features;
+    for (int i = 0; bare && i < state->column_count; i++) {
+        int field = is_before ? state->columns[i].before : state->columns[i].now;
+        bare = state->columns[i].is_key || field < 0 || !OGR_F_IsFieldSetAndNotNull(row, field) ||
+               EQUAL(OGR_Fld_GetNameRef(OGR_F_GetFieldDefnRef(row, field)), "delta_seq");
+    }
+    return bare && !(OGR_F_GetGeometryRef(row) && !is_key(state, "geometry"));
+}
+
 /* The shapes are the new one, and the old one or NULL if it is the same. */
 static void put_row(reader *state, FILE *out, const pick *item, report_row row, OGRGeometryH *shapes)
 {
     int64_t cap = state->caps[VERTICES][item->kind], stride = MAX(1, (item->costs[VERTICES] + cap - 1) / cap);
-    int flags =
-        (stride > 1 ? THINNED : 0) | (item->kind == OGRDELTA_UPDATED && !row.before ? OLD_UNKNOWN : 0);
+    bool unknown = item->kind == OGRDELTA_UPDATED
+                       ? !row.before
+                       : item->kind == OGRDELTA_DELETED && is_forgotten(state, row.now, false);
+    int flags = (stride > 1 ? THINNED : 0) | (unknown ? OLD_UNKNOWN : 0);
     bool moved = OGR_F_IsFieldSetAndNotNull(row.now, state->shift_field);
     (void)fprintf(out, "%s\n[%d,", item == state->picks ? "" : ",", item->kind);
     put_changed(state, out, OGR_F_GetFieldAsString(row.now, state->changed_field));
@@ -239,17 +254,26 @@ static void put_row(reader *state, FILE *out, const pick *item, report_row row, 
     (void)fprintf(out, ",%d]", flags);
 }
 
+/* Whether its only geometry differs from the old one by noise at most. */
+static bool has_stayed(const reader *state, OGRFeatureH row)
+{
+    return OGR_F_GetGeomFieldCount(row) == 1 && OGR_F_IsFieldSetAndNotNull(row, state->shift_field) &&
+           OGR_F_GetFieldAsDouble(row, state->shift_field) == 0;
+}
+
 /* Measures the row, and writes it unless `out` is NULL. */
 static ogrdelta_status visit(reader *state, FILE *out, pick *item, ogrdelta_error *error)
 {
     report_row row = {0};
     ogrdelta_status status = ogrdelta_cursor_read(state->now, item->row, &row.now, error);
-    /* A store that keeps no features cannot name the changed fields either. */
-    if (status == OGRDELTA_OK && item->before >= 0 && state->before &&
-        *OGR_F_GetFieldAsString(row.now, state->changed_field))
+    if (status == OGRDELTA_OK && item->before >= 0 && state->before)
         status = ogrdelta_cursor_read(state->before, item->before, &row.before, error);
+    if (row.before && is_forgotten(state, row.before, true)) {
+        OGR_F_Destroy(row.before);
+        row.before = NULL;
+    }
     OGRGeometryH shapes[] = {report_shape_of(row.now), report_shape_of(row.before)};
-    if (!row.before || OGR_G_Equals(shapes[0], shapes[1])) {
+    if (!row.before || has_stayed(state, row.now) || OGR_G_Equals(shapes[0], shapes[1])) {
         OGR_G_DestroyGeometry(shapes[1]);
         shapes[1] = NULL;
     }
@@ -293,7 +317,8 @@ static void set_caps(reader *state, int cost)
 
 ogrdelta_status report_put_rows(FILE *out, ogrdelta_delta *delta, ogrdelta_error *error)
 {
-    reader state = {.delta = delta};
+    const char *keep = ogrdelta_item(delta, "KEEP");
+    reader state = {.delta = delta, .keeps_features = keep && strcmp(keep, "features") == 0};
     ogrdelta_status status;
     if ((status = open_cursors(&state, error)) != OGRDELTA_OK)
         goto cleanup;

@@ -39,10 +39,12 @@ function valueCell(value, other) {
 
 function valueLine(row, name, cell, compared) {
   const [old, now] = sidesOf(cell), differs = Array.isArray(cell), changed = hasChanged(row, name);
-  const line = make("tr", make("th", name));
+  const line = make("tr", make("th", ...name.split(/(?=_)/).flatMap((piece) => [piece, make("wbr")])));
   line.classList.toggle("changed", changed);
-  if (differs) line.append(valueCell(old, changed && now), valueCell(now, changed && old));
-  else line.append(Object.assign(valueCell(now), { colSpan: compared ? 2 : 1 }));
+  if (row.kind === "deleted" && row.flags & OLD_UNKNOWN && now === null) line.append(make("td", make("i.absent", "unknown")));
+  else if (differs) line.append(valueCell(old, changed && now), valueCell(now, changed && old));
+  else line.append(valueCell(now));
+  if (compared && !differs) line.append(make("td", make("i.absent", cell === undefined ? "left out" : "same")));
   return line;
 }
 
@@ -55,7 +57,7 @@ function remarksOn(row, cells) {
     row.oldShape?.length === 0 && "It had no shape before.",
     row.flags & THINNED && "The shape is drawn with fewer vertices.",
     row.flags & OLD_UNKNOWN && "The old values are unknown, because the store keeps only hashes.",
-    noise && "Only the highlighted differences count as changes.",
+    noise && "Differences that are not highlighted do not count as changes.",
   ].filter(Boolean).map((text) => make("p.note", text));
 }
 

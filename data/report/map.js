@@ -5,9 +5,7 @@ const OLD = { fill: "#33333322", stroke: "#333333", dashes: [5, 4] };
 
 const STYLES = Object.fromEntries(KINDS.map((kind) => {
   const colour = getComputedStyle(document.documentElement).getPropertyValue(`--${kind}`).trim();
-  // Yellow needs a dark edge to show on white.
-  const edge = kind === "updated" ? "#8a7f00" : colour;
-  return [kind, { colour, fill: colour + (kind === "unchanged" ? "33" : "99"), stroke: edge, dashes: [] }];
+  return [kind, { colour, fill: colour + (kind === "unchanged" ? "33" : "99"), stroke: colour, dashes: [] }];
 }));
 
 // The layer's own coordinates, with longitudes shortened as at the middle latitude.
@@ -132,9 +130,9 @@ class DeltaMap {
   }
 
   paintSelected(row) {
-    const outline = { fill: "transparent", stroke: "#000000", dashes: [] }, { pen } = this;
+    const { pen } = this;
     if (row.oldShape) this.paint(row.oldShape, OLD, 2);
-    this.paint(row.shape, { ...STYLES[row.kind], stroke: outline.stroke }, 2.2);
+    this.paint(row.shape, { ...STYLES[row.kind], stroke: "#000000" }, 2.2);
     if (!this.isSpeck(row, 4 * DOT)) return;
     pen.beginPath();
     pen.arc(this.x((row.box[0] + row.box[2]) / 2), this.y((row.box[1] + row.box[3]) / 2), 4 * DOT, 0, 2 * Math.PI);
@@ -151,11 +149,7 @@ class DeltaMap {
       pen.fillStyle = (part[0] === 0 && style.colour) || style.fill;
       if (!isLine) pen.fill("evenodd");
       pen.strokeStyle = style.stroke;
-      pen.lineWidth = isLine && style.colour ? width + 2.5 : width;
-      pen.stroke();
-      if (!isLine || !style.colour) continue;
-      pen.strokeStyle = style.colour;
-      pen.lineWidth = 2;
+      pen.lineWidth = isLine ? width + 1 : width;
       pen.stroke();
     }
   }
@@ -192,13 +186,13 @@ class DeltaMap {
 
   // The rows under a click: those that hold the point before those that are only near, and the small first.
   rowsAt({ x, y }) {
-    const { pen } = this, near = this.within.bind(this), hits = [];
+    const { pen } = this, hits = [];
     this.look();
     pen.save();
     pen.resetTransform();
     pen.setLineDash([]);
     pen.lineWidth = 2 * REACH;
-    for (const row of near(x - REACH, y - REACH, x + REACH, y + REACH)) {
+    for (const row of this.within(x - REACH, y - REACH, x + REACH, y + REACH)) {
       const { box } = row, gap = Math.hypot(this.x((box[0] + box[2]) / 2) - x, this.y((box[1] + box[3]) / 2) - y);
       let rank = this.isSpeck(row) ? gap : Infinity;
       for (const part of rank < Infinity ? [] : partsOf(row)) {
