@@ -35,6 +35,7 @@ find_path(XXHASH_INCLUDE_DIR xxhash.h HINTS ${GDAL_INCLUDE_DIRS} REQUIRED)
 
 add_subdirectory(driver)
 add_subdirectory(apps)
+include(scripts/packaging/install.cmake)
 if(BUILD_TESTING)
   enable_testing()
   add_subdirectory(autotest)

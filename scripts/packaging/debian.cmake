@@ -1,0 +1,20 @@
+# Run by CPack on the staged files, to make them what Debian and its GDAL expect.
+if(NOT CPACK_GENERATOR STREQUAL DEB)
+  return()
+endif()
+if(NOT CPACK_OGRDELTA_GDAL_LIBDIR MATCHES "^/usr/lib")
+  message(FATAL_ERROR "A .deb needs Debian's GDAL, but this build uses the one in ${CPACK_OGRDELTA_GDAL_LIBDIR}.")
+endif()
+set(stage ${CPACK_TEMPORARY_DIRECTORY})
+
+set(plugin ${stage}/usr/${CPACK_OGRDELTA_LIBDIR}/gdalplugins/ogr_DELTA.so)
+set(searched ${stage}${CPACK_OGRDELTA_GDAL_LIBDIR}/gdalplugins)
+if(NOT EXISTS ${searched}/ogr_DELTA.so)
+  file(RELATIVE_PATH link ${searched} ${plugin})
+  file(MAKE_DIRECTORY ${searched})
+  file(CREATE_LINK ${link} ${searched}/ogr_DELTA.so SYMBOLIC)
+endif()
+
+execute_process(COMMAND gzip -9n ${stage}/usr/share/man/man1/ogrdelta.1 COMMAND_ERROR_IS_FATAL ANY)
+file(RENAME ${stage}/usr/share/doc/ogrdelta/LICENSE ${stage}/usr/share/doc/ogrdelta/copyright)
+execute_process(COMMAND chmod -R go=u-w ${stage}/usr COMMAND_ERROR_IS_FATAL ANY)

@@ -1,0 +1,65 @@
+# What `cmake --install` gives. The files find each other by relative paths, so the whole tree can be moved.
+set(CMAKE_INSTALL_LIBDIR lib CACHE STRING "The folder for libraries, inside the prefix")
+include(GNUInstallDirs)
+
+# The plugin loads the library by itself, once it has seen that the host's GDAL is the right one.
+set_target_properties(ogr_DELTA PROPERTIES LINK_LIBRARIES "${CMAKE_DL_LIBS}" BUILD_RPATH ${PROJECT_BINARY_DIR}/lib)
+target_include_directories(ogr_DELTA PRIVATE $<TARGET_PROPERTY:ogrdelta,INTERFACE_INCLUDE_DIRECTORIES>)
+target_compile_definitions(ogr_DELTA PRIVATE OGRDELTA_SOVERSION=${PROJECT_VERSION_MAJOR})
+add_dependencies(ogr_DELTA ogrdelta)
+
+# Built here too, so that the compiler's warnings and the linter reach it.
+add_executable(ogrdelta_example EXCLUDE_FROM_ALL data/example.c)
+target_link_libraries(ogrdelta_example PRIVATE ogrdelta)
+
+file(RELATIVE_PATH bin_to_lib ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
+set_target_properties(ogrdelta_cli PROPERTIES INSTALL_RPATH $ORIGIN/${bin_to_lib})
+set_target_properties(ogrdelta ogrdelta_cli PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+install(TARGETS ogrdelta ogrdelta_cli)
+install(TARGETS ogr_DELTA DESTINATION ${CMAKE_INSTALL_LIBDIR}/gdalplugins)
+install(FILES include/ogrdelta.h TYPE INCLUDE)
+
+file(RELATIVE_PATH lib_to_include ${CMAKE_INSTALL_FULL_LIBDIR} ${CMAKE_INSTALL_FULL_INCLUDEDIR})
+configure_file(${CMAKE_CURRENT_LIST_DIR}/ogrdelta.pc.in ogrdelta.pc @ONLY)
+install(FILES ${PROJECT_BINARY_DIR}/ogrdelta.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
+
+# The manual's list of commands is taken from their help, which a build for another CPU cannot run.
+if(CMAKE_CROSSCOMPILING)
+  configure_file(apps/ogrdelta.1 ogrdelta.1 @ONLY)
+else()
+  add_custom_command(OUTPUT ogrdelta.1
+    COMMAND ${CMAKE_COMMAND} -Dprogram=$<TARGET_FILE:ogrdelta_cli> -Dtemplate=${PROJECT_SOURCE_DIR}/apps/ogrdelta.1
+            -DPROJECT_VERSION=${PROJECT_VERSION} -P ${CMAKE_CURRENT_LIST_DIR}/manual.cmake
+    DEPENDS ogrdelta_cli apps/ogrdelta.1 ${CMAKE_CURRENT_LIST_DIR}/manual.cmake VERBATIM)
+  add_custom_target(ogrdelta_manual ALL DEPENDS ${PROJECT_BINARY_DIR}/ogrdelta.1)
+endif()
+install(FILES ${PROJECT_BINARY_DIR}/ogrdelta.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
+install(FILES apps/ogrdelta.bash DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions RENAME ogrdelta)
+
+install(DIRECTORY data/ DESTINATION ${CMAKE_INSTALL_DATADIR}/ogrdelta
+        FILES_MATCHING PATTERN policy.schema.json PATTERN *.qml REGEX "/data/[^/.]+$" EXCLUDE)
+install(FILES LICENSE data/example.c TYPE DOC)
+install(FILES ${PROJECT_BINARY_DIR}/LICENSE.leaflet TYPE DOC OPTIONAL)
+install(DIRECTORY docs TYPE DOC)
+
+# `cpack` in the build folder makes a .deb.
+set(CPACK_GENERATOR DEB)
+set(CPACK_SOURCE_GENERATOR "")
+set(CPACK_STRIP_FILES ON)
+set(CPACK_PACKAGE_CONTACT "The ogrdelta authors" CACHE STRING "The .deb's maintainer, as Name <address>")
+set(CPACK_PACKAGE_DESCRIPTION
+    "A GDAL driver and a command that compare each delivery of a vector layer with\nthe last, and hand on only the inserted, updated and deleted features.")
+set(CPACK_INSTALL_DEFAULT_DIRECTORY_PERMISSIONS
+    OWNER_READ OWNER_WRITE OWNER_EXECUTE GROUP_READ GROUP_EXECUTE WORLD_READ WORLD_EXECUTE)
+set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+set(CPACK_DEBIAN_PACKAGE_SECTION science)
+set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ON)
+set(CPACK_DEBIAN_PACKAGE_RECOMMENDS gdal-bin)
+set(CPACK_DEBIAN_PACKAGE_SUGGESTS "libgdal-dev, qgis, python3-distributed")
+set(CPACK_PRE_BUILD_SCRIPTS ${CMAKE_CURRENT_LIST_DIR}/debian.cmake)
+list(GET GDAL_LINK_LIBRARIES 0 gdal_library)
+get_filename_component(CPACK_OGRDELTA_GDAL_LIBDIR ${gdal_library} DIRECTORY)
+set(CPACK_OGRDELTA_LIBDIR ${CMAKE_INSTALL_LIBDIR})
+set(CPACK_VERBATIM_VARIABLES ON)
+include(CPack)
