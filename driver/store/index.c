@@ -41,17 +41,18 @@ od_status od_bucket_read(od_store *store, uint32_t bucket, bool recent, od_buffe
     if (!row)
         return od_head_has_runs(&store->head) ? od_store_damaged(store, INDEX, error) : OGRDELTA_OK;
     OD_TRY(od_unseal(store, od_sql_span(row, 0), 2 * (uint64_t)bucket + recent, INDEX, &content, error));
-    if (content.size % sizeof(od_entry))
+    if (content.size % OD_STORED_ENTRY_SIZE)
         return od_store_damaged(store, INDEX, error);
-    od_entry *entry = (od_entry *)(void *)od_buffer_reserve(entries, content.size);
+    size_t size = content.size / OD_STORED_ENTRY_SIZE * sizeof(od_entry);
+    od_entry *entry = (od_entry *)(void *)od_buffer_reserve(entries, size);
     if (!entry)
         return od_no_memory(error);
-    for (const uint8_t *at = content.data; at < content.data + content.size; at += sizeof *entry)
+    for (const uint8_t *at = content.data; at < content.data + content.size; at += OD_STORED_ENTRY_SIZE)
         *entry++ = (od_entry){od_load_u64(at),
-                              od_load_u32(at + 8) & ~(uint32_t)OD_ENTRY_MARKS,
-                              od_load_u32(at + 12),
-                              {{od_load_u64(at + 16), od_load_u64(at + 24)}}};
-    entries->size += content.size;
+                              od_load_u32(at + 8) << 8,
+                              od_load_u32(at + 11),
+                              {{od_load_u64(at + 15), od_load_u64(at + 23)}}};
+    entries->size += size;
     sqlite3_reset(row);
     return OGRDELTA_OK;
 }

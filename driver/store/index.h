@@ -23,8 +23,8 @@ static inline bool od_key_hash_equal(od_key_hash a, od_key_hash b)
     return a.high == b.high && a.low == b.low;
 }
 
-/* Stored as these 32 bytes, little-endian, in the order of key and then version. In a recent blob, a
- * fingerprint of 0 removes the entry. */
+/* Stored as these members, little-endian, less the byte of the marks; in the order of key and then version.
+ * In a recent blob, a fingerprint of 0 removes the entry. */
 typedef struct od_entry {
     uint64_t high;
     uint32_t low; /* in memory, its low byte holds a scan's marks */
@@ -32,7 +32,7 @@ typedef struct od_entry {
     od_fingerprint fingerprint;
 } od_entry;
 
-enum { OD_ENTRY_MARKS = 0xFF };
+enum { OD_ENTRY_MARKS = 0xFF, OD_STORED_ENTRY_SIZE = 31 };
 
 /* No row has this fingerprint, so the next one is compared with the stored feature. */
 #define OD_NO_FINGERPRINT ((od_fingerprint){{2, 0}})

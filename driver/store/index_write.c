@@ -20,13 +20,17 @@ static od_status write_blob(updater *state, uint32_t bucket, bool recent, const 
                             size_t count, od_error *error)
 {
     state->blob.size = 0;
-    for (size_t i = 0; i < count; i++) {
-        od_put_u64(&state->blob, entries[i].high);
-        od_put_u32(&state->blob, entries[i].low);
-        od_put_u32(&state->blob, entries[i].version);
-        od_put_u64(&state->blob, entries[i].fingerprint.words[0]);
-        od_put_u64(&state->blob, entries[i].fingerprint.words[1]);
+    uint8_t *at = od_buffer_reserve(&state->blob, count * OD_STORED_ENTRY_SIZE);
+    if (!at)
+        return od_no_memory(error);
+    for (size_t i = 0; i < count; i++, at += OD_STORED_ENTRY_SIZE) {
+        od_save_u64(at, entries[i].high);
+        od_save_u32(at + 8, entries[i].low >> 8);
+        od_save_u32(at + 11, entries[i].version);
+        od_save_u64(at + 15, entries[i].fingerprint.words[0]);
+        od_save_u64(at + 23, entries[i].fingerprint.words[1]);
     }
+    state->blob.size = count * OD_STORED_ENTRY_SIZE;
     OD_TRY(od_seal(&state->blob, 2 * (uint64_t)bucket + recent, error));
     return OD_SQL(state->store,
                   recent ? "REPLACE INTO index_recent VALUES (?, ?)"

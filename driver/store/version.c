@@ -1,6 +1,6 @@
 #include "store/version.h"
 
-enum { KIND_BITS = 7, HAS_SHAPE = 8, HAS_SEQ = 16, HAS_RECORD = 32, HAS_SKETCH = 64 };
+enum { KIND_BITS = 7, HAS_SHAPE = 8, HAS_SEQ = 16, HAS_RECORD = 32, HAS_SKETCH = 64, SINGLE_PART = 128 };
 
 const char *ogrdelta_kind_name(ogrdelta_kind kind)
 {
@@ -9,11 +9,26 @@ const char *ogrdelta_kind_name(ogrdelta_kind kind)
     return (unsigned)kind < OD_KIND_COUNT ? names[kind] : NULL;
 }
 
+/* See canon/key.h. */
+static od_span get_key_part(od_reader *reader)
+{
+    od_span part = {reader->at, reader->left};
+    od_get(reader, od_get_varint(reader) / 4);
+    part.size -= reader->left;
+    return part;
+}
+
 void od_version_put(od_buffer *out, const od_version *version)
 {
-    od_put_byte(out, version->kind | (version->has_shape ? HAS_SHAPE : 0) | (version->seq ? HAS_SEQ : 0) |
-                         (version->record.size ? HAS_RECORD : 0) | (version->sketch.size ? HAS_SKETCH : 0));
-    od_put_span(out, version->key);
+    od_reader key = od_reader_of(version->key);
+    get_key_part(&key);
+    bool single = !key.failed && !key.left;
+    od_put_byte(out, version->kind | (single ? SINGLE_PART : 0) | (version->has_shape ? HAS_SHAPE : 0) |
+                         (version->seq ? HAS_SEQ : 0) | (version->record.size ? HAS_RECORD : 0) |
+                         (version->sketch.size ? HAS_SKETCH : 0));
+    if (!single)
+        od_put_varint(out, version->key.size);
+    od_put(out, version->key.data, version->key.size);
     if (version->seq)
         od_put_varint(out, version->seq);
     if (version->kind != OGRDELTA_INSERTED)
@@ -34,7 +49,7 @@ bool od_version_get(od_reader *reader, od_version *version)
 {
     unsigned flags = od_get_byte(reader);
     *version = (od_version){.kind = (od_kind)(flags & KIND_BITS), .has_shape = flags & HAS_SHAPE};
-    version->key = od_get_span(reader);
+    version->key = flags & SINGLE_PART ? get_key_part(reader) : od_get_span(reader);
     if (flags & HAS_SEQ)
         version->seq = (uint32_t)od_get_varint(reader);
     if (version->kind != OGRDELTA_INSERTED)

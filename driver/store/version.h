@@ -1,7 +1,8 @@
 /* What one run did to one row. It is the audit event and the stored feature at once.
  *
- *   flags     one byte: the kind in bits 0 to 2; then has_shape, and whether seq, record and sketch follow
- *   key       varint length, bytes
+ *   flags     one byte: the kind in bits 0 to 2; then has_shape; whether seq, record and sketch follow;
+ *             and whether the key is a single part
+ *   key       a single part as it is, since that starts with its length; else varint length, bytes
  *   seq       varint, if flagged
  *   previous  varint, unless inserted
  *   layout    varint, and
