@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 #include "base/temporary.h"
+#include "store/seen.h"
 #include "store/sql.h"
 
 static const char TABLES[] =
@@ -24,8 +25,7 @@ static const char TABLES[] =
     " run INTEGER);"
     "CREATE TABLE taken (name TEXT, scan INTEGER, sha256 TEXT NOT NULL, PRIMARY KEY (name, scan))"
     " WITHOUT ROWID;"
-    "CREATE TABLE sightings (key BLOB, scan INTEGER, content BLOB NOT NULL, PRIMARY KEY (key, scan))"
-    " WITHOUT ROWID;";
+    "CREATE TABLE sightings (key BLOB PRIMARY KEY, content BLOB NOT NULL) WITHOUT ROWID;";
 
 od_status od_head_new(const char *layer, od_head *head, od_error *error)
 {
@@ -57,6 +57,8 @@ static od_status build_image(const char *path, const od_head *head, uint8_t **im
     OD_GOTO(od_sql_exec(&memory, pragmas, error));
     OD_GOTO(od_sql_exec(&memory, TABLES, error));
     OD_GOTO(od_head_write(&memory, head, error));
+    OD_GOTO(od_seen_forget(&memory, 0, error));
+    od_sql_reset(&memory);
     *image = sqlite3_serialize(memory.db, "main", size, 0);
     if (!*image)
         status = od_no_memory(error);

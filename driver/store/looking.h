@@ -11,7 +11,7 @@
 #include <sqlite3.h>
 
 /* The extended result codes for a journal that cannot be read, and for one that does not fit. */
-enum { OD_JOURNAL_UNREADABLE = SQLITE_READONLY_ROLLBACK, OD_JOURNAL_FOREIGN = SQLITE_READONLY_RECOVERY };
+enum { OD_JOURNAL_UNREADABLE = SQLITE_READONLY_CANTINIT, OD_JOURNAL_FOREIGN = SQLITE_READONLY_RECOVERY };
 
 /* Its name, for sqlite3_open_v2 with SQLITE_OPEN_READONLY. */
 const char *od_looking_vfs(void);

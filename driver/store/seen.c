@@ -27,23 +27,85 @@ static void key_bytes(od_key_hash key, uint8_t bytes[KEY_SIZE])
     od_save_u32(bytes + 8, __builtin_bswap32(key.low));
 }
 
+/* A row of the table. It borrows `seen`, which is its sightings, the newest first. */
+typedef struct chain_link {
+    uint8_t key[KEY_SIZE], next[KEY_SIZE];
+    od_span seen;
+} chain_link;
+
+static int key_order(const uint8_t *a, const uint8_t *b)
+{
+    return memcmp(a, b, KEY_SIZE);
+}
+
+static uint64_t seed_of(const uint8_t *key)
+{
+    return od_load_u64(key) ^ od_load_u32(key + 8);
+}
+
+static bool covers(const chain_link *link, const uint8_t *key)
+{
+    return key_order(link->key, key) <= 0 && key_order(key, link->next) < 0;
+}
+
+/* The key's own row, or else the one before it, which proves that there is none. */
+static od_status find_link(od_store *store, const uint8_t *key, chain_link *link, od_error *error)
+{
+    static const char SIGHTINGS[] = "its sightings";
+    sqlite3_stmt *row = NULL;
+    od_span content = {0};
+    OD_TRY(OD_SQL(store, "SELECT key, content FROM sightings WHERE key <= ? ORDER BY key DESC LIMIT 1", &row,
+                  error, od_blob((od_span){key, KEY_SIZE})));
+    od_span found = row ? od_sql_span(row, 0) : content;
+    if (found.size != KEY_SIZE)
+        return od_store_damaged(store, SIGHTINGS, error);
+    memcpy(link->key, found.data, KEY_SIZE);
+    OD_TRY(od_unseal(store, od_sql_span(row, 1), seed_of(link->key), SIGHTINGS, &content, error));
+    if (content.size < KEY_SIZE)
+        return od_store_damaged(store, SIGHTINGS, error);
+    memcpy(link->next, content.data, KEY_SIZE);
+    link->seen = (od_span){content.data + KEY_SIZE, content.size - KEY_SIZE};
+    return covers(link, key) ? OGRDELTA_OK : od_store_damaged(store, SIGHTINGS, error);
+}
+
+static od_status write_link(od_store *store, const chain_link *link, od_buffer *content, od_error *error)
+{
+    content->size = 0;
+    od_put(content, link->next, KEY_SIZE);
+    od_put(content, link->seen.data, link->seen.size);
+    OD_TRY(od_seal(content, seed_of(link->key), error));
+    return OD_SQL(store, "REPLACE INTO sightings VALUES (?, ?)", NULL, error,
+                  od_blob((od_span){link->key, KEY_SIZE}), od_blob(od_buffer_span(content)));
+}
+
+/* The bytes of the newest sighting from before `scan`; none if there is none. */
+static od_span seen_before(od_span seen, int64_t scan)
+{
+    for (od_reader reader = od_reader_of(seen); reader.left && !reader.failed;) {
+        const uint8_t *start = reader.at;
+        bool before = (int64_t)od_get_varint(&reader) < scan;
+        od_get_varint(&reader);
+        od_get_span(&reader);
+        if (before && !reader.failed)
+            return (od_span){start, (size_t)(reader.at - start)};
+    }
+    return (od_span){0};
+}
+
 od_status od_sighting_get(od_store *store, od_key_hash key, od_sighting *sighting, od_error *error)
 {
-    sqlite3_stmt *row = NULL;
     uint8_t bytes[KEY_SIZE];
-    od_span content = {0};
+    chain_link link;
     *sighting = (od_sighting){0};
     key_bytes(key, bytes);
     OD_TRY(od_store_hold(store, error));
-    OD_TRY(OD_SQL(store, "SELECT scan, content FROM sightings WHERE key = ? ORDER BY scan DESC LIMIT 1", &row,
-                  error, od_blob((od_span){bytes, sizeof bytes})));
-    if (!row)
+    OD_TRY(find_link(store, bytes, &link, error));
+    if (key_order(link.key, bytes) != 0 || !link.seen.size)
         return OGRDELTA_OK;
-    OD_TRY(od_unseal(store, od_sql_span(row, 1), (uint64_t)sqlite3_column_int64(row, 0), "its sightings",
-                     &content, error));
-    od_reader reader = od_reader_of(content);
+    od_reader reader = od_reader_of(link.seen);
+    od_get_varint(&reader);
     sighting->time = (int64_t)od_get_varint(&reader);
-    sighting->rank = (od_span){reader.at, reader.left};
+    sighting->rank = od_get_span(&reader);
     return OGRDELTA_OK;
 }
 
@@ -55,33 +117,88 @@ void od_sightings_put(od_buffer *list, od_key_hash key, od_span rank)
     od_put_span(list, rank);
 }
 
+/* Keys mostly come in order, so a row is written only when the next key is known. */
+typedef struct chainer {
+    od_store *store;
+    chain_link open; /* not written yet; it borrows from `seen` */
+    bool has_open;
+    od_buffer seen, spare, content;
+} chainer;
+
+static od_status close_link(chainer *state, od_error *error)
+{
+    bool due = state->has_open;
+    state->has_open = false;
+    return due ? write_link(state->store, &state->open, &state->content, error) : OGRDELTA_OK;
+}
+
+/* Makes `open` the row of `key`. Its `seen` is valid until the next statement. */
+static od_status open_link(chainer *state, const uint8_t *key, od_error *error)
+{
+    chain_link *link = &state->open;
+    if (!state->has_open || !covers(link, key)) {
+        OD_TRY(close_link(state, error));
+        OD_TRY(find_link(state->store, key, link, error));
+    }
+    state->has_open = true;
+    if (key_order(link->key, key) == 0)
+        return OGRDELTA_OK;
+    chain_link before = *link;
+    memcpy(before.next, key, KEY_SIZE);
+    memcpy(link->key, key, KEY_SIZE);
+    link->seen = (od_span){0};
+    return write_link(state->store, &before, &state->content, error);
+}
+
 od_status od_sightings_write(od_store *store, od_span list, int64_t scan, int64_t run_scan, int64_t time,
                              od_error *error)
 {
-    od_status status = OGRDELTA_OK;
-    od_buffer content = {0};
+    od_status status;
+    chainer state = {.store = store};
     for (od_reader reader = od_reader_of(list); reader.left;) {
-        od_value key = od_blob((od_span){od_get(&reader, KEY_SIZE), KEY_SIZE});
-        od_span rank = od_get_span(&reader);
-        content.size = 0;
-        od_put_varint(&content, (uint64_t)time);
-        od_put(&content, rank.data, rank.size);
-        OD_GOTO(od_seal(&content, (uint64_t)scan, error));
-        if (od_head_has_runs(&store->head))
-            OD_GOTO(OD_SQL(store,
-                           "DELETE FROM sightings WHERE key = ?1 AND scan IS NOT"
-                           " (SELECT max(scan) FROM sightings WHERE key = ?1 AND scan < ?2)",
-                           NULL, error, key, od_integer(run_scan)));
-        OD_GOTO(OD_SQL(store, "REPLACE INTO sightings VALUES (?, ?, ?)", NULL, error, key, od_integer(scan),
-                       od_blob(od_buffer_span(&content))));
+        OD_GOTO(open_link(&state, od_get(&reader, KEY_SIZE), error));
+        od_span kept = seen_before(state.open.seen, run_scan);
+        od_buffer seen = state.spare;
+        seen.size = 0;
+        od_put_varint(&seen, (uint64_t)scan);
+        od_put_varint(&seen, (uint64_t)time);
+        od_put_span(&seen, od_get_span(&reader));
+        od_put(&seen, kept.data, kept.size);
+        state.spare = state.seen;
+        state.seen = seen;
+        state.open.seen = od_buffer_span(&seen);
+        OD_GOTO(od_buffer_check(&seen, error));
     }
+    status = close_link(&state, error);
 cleanup:
-    od_buffer_free(&content);
+    od_buffer_free(&state.seen);
+    od_buffer_free(&state.spare);
+    od_buffer_free(&state.content);
     return status;
 }
 
 od_status od_seen_forget(od_store *store, int64_t scan, od_error *error)
 {
-    OD_TRY(OD_SQL(store, "DELETE FROM taken WHERE scan >= ?", NULL, error, od_integer(scan)));
-    return OD_SQL(store, "DELETE FROM sightings WHERE scan >= ?", NULL, error, od_integer(scan));
+    od_status status = OGRDELTA_OK;
+    od_buffer content = {0};
+    chain_link link = {0};
+    uint8_t key[KEY_SIZE] = {0}, end[KEY_SIZE];
+    memset(end, 0xFF, sizeof end);
+    OD_GOTO(OD_SQL(store, "DELETE FROM taken WHERE scan >= ?", NULL, error, od_integer(scan)));
+    if (!scan) {
+        memcpy(link.next, end, KEY_SIZE);
+        OD_GOTO(od_sql_exec(store, "DELETE FROM sightings", error));
+        OD_GOTO(write_link(store, &link, &content, error));
+    }
+    for (; key_order(key, end) < 0; memcpy(key, link.next, KEY_SIZE)) {
+        OD_GOTO(find_link(store, key, &link, error));
+        od_span kept = seen_before(link.seen, scan);
+        if (!link.seen.size || kept.data == link.seen.data)
+            continue;
+        link.seen = kept;
+        OD_GOTO(write_link(store, &link, &content, error));
+    }
+cleanup:
+    od_buffer_free(&content);
+    return status;
 }

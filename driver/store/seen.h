@@ -8,7 +8,10 @@
 /* Whether the file of that name was last taken with that SHA-256. */
 od_status od_taken_has(od_store *store, const char *name, const char *sha256, bool *taken, od_error *error);
 
-/* Stored under the 12 bytes of the key's hash, as a sealed blob: the time as a varint, then the rank. */
+/* A row is stored under the 12 big-endian bytes of its key's hash. Its blob is the next row's key, then up to
+ * two sightings, the newest first: scan and time as varints, and the rank behind a varint length. The seal's
+ * seed is the key's first 8 bytes xor its last 4, both read little-endian. The chain runs from a row whose
+ * key is all zeros to a next key of all ones, so a lost row cannot pass for a key that was never seen. */
 typedef struct od_sighting {
     int64_t time; /* 0 if the key was never seen in a batch */
     od_span rank; /* valid until the next call on the store */
@@ -27,7 +30,7 @@ od_status od_taken_add(od_store *store, int64_t scan, const char *name, const ch
 od_status od_sightings_write(od_store *store, od_span list, int64_t scan, int64_t run_scan, int64_t time,
                              od_error *error);
 
-/* Forgets what the scans from `scan` on left. */
+/* Forgets what the scans from `scan` on left. With 0 it starts a new chain. */
 od_status od_seen_forget(od_store *store, int64_t scan, od_error *error);
 
 #endif
