@@ -54,7 +54,7 @@ def geodiff(bench: Bench) -> Iterator[Row]:
 
 def qgis(bench: Bench) -> Iterator[Row]:
     """It gives an update as a row deleted and a row added. It is so slow that it runs once."""
-    if not _installed("qgis_process"):
+    if not _installed("qgis"):
         return
     data = bench.data()
     old, new, truth = data.delivery(Export(1)), data.delivery(Export(2)), data.truth(2)
@@ -71,17 +71,7 @@ def qgis(bench: Bench) -> Iterator[Row]:
         shutil.copy(path, bench.scratch / f"{name}.gpkg") for name, path in [("old", old), ("new", new)]
     ]
     environment = [f"PATH={os.defpath}", f"HOME={bench.scratch}", "QT_QPA_PLATFORM=offscreen"]
-    settings = [f"ORIGINAL={copies[0]}", f"REVISED={copies[1]}", f"ADDED={added}", f"DELETED={deleted}"]
-    settings += [f"COMPARE_ATTRIBUTES={';'.join(['stable_id', *HASHED])}", "MATCH_TYPE=1"]
-    program = str(shutil.which("qgis_process"))
-    command: Command = [
-        "env",
-        "-i",
-        *environment,
-        program,
-        "run",
-        "native:detectvectorchanges",
-        "--",
-        *settings,
-    ]
+    script = Path(__file__).with_name("qgis_peer.py")
+    columns = ",".join(["stable_id", *HASHED])
+    command: Command = ["env", "-i", *environment, "python3", "-I", script, *copies, added, deleted, columns]
     yield _in_reads(bench, "QGIS, Detect dataset changes", Task(command, check), new, 1)
