@@ -24,9 +24,13 @@ static int run(const cli_call *call)
 {
     const char *policy = call->arguments[0], *path = call->arguments[1];
     ogrdelta_delta *delta = NULL;
-    int status = cli_open(call, policy, (const char *[]){"INSPECT=YES", "DETAIL=YES", NULL}, &delta);
-    if (status == CLI_DONE)
-        status = report_write(call, policy, delta, path);
+    ogrdelta_error error;
+    /* Not cli_open, which would take the warnings that belong on the page. */
+    char **options = CSLAddString(CSLAddString(CSLDuplicate(call->options), "INSPECT=YES"), "DETAIL=YES");
+    bool opened = ogrdelta_open(policy, (const char *const *)options, cli_progress, "Reading", &delta,
+                                &error) == OGRDELTA_OK;
+    CSLDestroy(options);
+    int status = opened ? report_write(call, policy, delta, path) : cli_fail(call, policy, &error);
     if (status == CLI_DONE)
         print_outcome(call, policy, delta, path);
     ogrdelta_close(delta);

@@ -4,16 +4,21 @@
 
 #include "parts.h"
 
-static void put_member(FILE *out, const char *name, const char *text)
+static void put_masked(FILE *out, const char *text)
 {
     char *masked = text ? CPLStrdup(text) : NULL;
     if (masked)
         ogrdelta_redact(masked);
+    report_put_text(out, masked);
+    CPLFree(masked);
+}
+
+static void put_member(FILE *out, const char *name, const char *text)
+{
     report_put_text(out, name);
     (void)fputc(':', out);
-    report_put_text(out, masked);
+    put_masked(out, text);
     (void)fputc(',', out);
-    CPLFree(masked);
 }
 
 static void put_facts(FILE *out, const cli_call *call, const char *policy, ogrdelta_delta *delta)
@@ -29,11 +34,14 @@ static void put_facts(FILE *out, const cli_call *call, const char *policy, ogrde
     put_member(out, "version", ogrdelta_version());
     (void)fputs("\"options\":[", out);
     for (char **option = call->options; option && *option; option++) {
-        char *masked = CPLStrdup(*option);
-        ogrdelta_redact(masked);
         (void)fputs(option == call->options ? "" : ",", out);
-        report_put_text(out, masked);
-        CPLFree(masked);
+        put_masked(out, *option);
+    }
+    (void)fputs("],\"warnings\":[", out);
+    for (const char *warning, *comma = ""; (warning = ogrdelta_take_warning(delta)) != NULL; comma = ",") {
+        cli_warn("%s", warning);
+        (void)fputs(comma, out);
+        put_masked(out, warning);
     }
     (void)fputs("],", out);
 }

@@ -149,6 +149,22 @@ def test_noise_has_no_old_shape_and_no_highlight(project, report):
     assert (page.texts("#detail .changed th"), page.values()["stamp"]) == (["v"], ["1", "2"])
 
 
+def test_a_new_column_is_pointed_out(project, report):
+    change(project, BEFORE, AFTER)
+    assert not report().text("#warnings")
+    project.deliver([(*row, "red") for row in AFTER], "id v geometry colour")
+    assert_mentions(report().text("#warnings"), "undeclared", "colour")
+
+
+def test_force_puts_the_unchanged_rows_behind_the_changes(project, report):
+    change(project, BEFORE, AFTER)
+    page = report("-force")
+    assert page.keys() == ["3", "2", "4", "1"]
+    page = report("-kinds", "deleted")
+    assert page.keys() == ["3"]
+    assert_mentions(page.text("#left-out"), "none of the 1 updated", "-kinds")
+
+
 def test_a_refused_delta_says_why_and_how_to_commit_it(project, report):
     project.policy(apply={"require_delete_ratio_below": 0.1})
     change(project, BEFORE, AFTER)
@@ -284,7 +300,7 @@ def test_many_changes_stay_usable_and_the_rare_ones_are_all_there(project, repor
     page = report()
     assert page.texts("#counts b") == ["0", "130,000", "3", "0"]
     assert_mentions(page.text("#left-out"), "119,997 of the 130,000 updated rows")
-    assert sorted(page.keys()[:3]) == ["130000", "130001", "130002"]
+    assert page.keys()[:3] == ["130000", "130001", "130002"]
     assert len(page.all("*")) < 1000
     assert page.drawn(RED)
     page.click_on(AMBER)

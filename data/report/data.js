@@ -28,8 +28,10 @@ const sidesOf = (cell) => (Array.isArray(cell) ? cell : [cell, cell]);
 const textOf = (value) => value?.text ?? value ?? "null";
 const isPartial = (cell) => typeof cell === "number" || sidesOf(cell).some((value) => value?.size);
 
+const keyPlaces = data.columns.flatMap((column, i) => (column.key ? [i] : []));
+
 function keyOf(row) {
-  const parts = cellsOf(row).filter((_, i) => data.columns[i].key);
+  const cells = row.cells.length === data.columns.length ? row.cells : cellsOf(row), parts = keyPlaces.map((i) => cells[i]);
   return parts.length ? parts.map((cell) => textOf(sidesOf(cell)[1])).join(", ") : `row ${row.index + 1}`;
 }
 

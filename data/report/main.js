@@ -2,6 +2,12 @@
 const LIST_ORDER = ["deleted", "updated", "inserted", "rehashed", "unchanged"];
 const view = { kind: null, column: null, shown: [], page: 0, selected: null, map: null };
 
+// By key, with runs of digits compared as numbers.
+const sorted = rows
+  .map((row) => [keyOf(row).toLowerCase().replace(/\d+/g, (digits) => digits.padStart(20, "0")), row])
+  .sort(([a], [b]) => (a > b) - (a < b))
+  .map(([, row]) => row);
+
 function markSelected() {
   for (const button of document.querySelectorAll("#list button"))
     button.setAttribute("aria-current", Number(button.dataset.index) === view.selected?.index);
@@ -25,7 +31,7 @@ function select(row, here = []) {
 
 function refresh() {
   const words = find("#search").value.trim().toLowerCase();
-  const kept = rows.filter((row) =>
+  const kept = sorted.filter((row) =>
     (!view.kind || row.kind === view.kind) && (!view.column || hasChanged(row, view.column)) && (!words || mentions(row, words)));
   view.shown = LIST_ORDER.flatMap((kind) => kept.filter((row) => row.kind === kind));
   if (find("#order").value === "shift") view.shown.sort((a, b) => (b.shift ?? -1) - (a.shift ?? -1));

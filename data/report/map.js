@@ -1,6 +1,7 @@
 // Leaflet pans and zooms. All shapes go on one canvas, because a layer for each would not do for 100,000.
 const DOT = 4; // the radius of a point, in pixels; a shape smaller than a dot is drawn as one
 const REACH = 6; // how near a click must be
+const CROWD = 1000; // rows of one kind in view
 const OLD = { fill: "#33333322", stroke: "#333333", dashes: [5, 4] };
 
 const STYLES = Object.fromEntries(KINDS.map((kind) => {
@@ -111,11 +112,15 @@ class DeltaMap {
     pen.lineJoin = "round";
     this.look();
     this.frameBox = L.bounds([-spare.x - 9, -spare.y - 9], size.add(spare).add([9, 9]));
-    const seen = this.within(-spare.x, -spare.y, size.x + spare.x, size.y + spare.y), crowded = seen.length > 3000;
-    const isDot = (row) => this.isSpeck(row, crowded ? 2 * DOT : DOT);
-    for (const row of seen) if (row.oldShape && !isDot(row)) this.paint(row.oldShape, OLD, 1.2);
+    const seen = this.within(-spare.x, -spare.y, size.x + spare.x, size.y + spare.y), tally = {};
+    for (const { kind } of seen) tally[kind] = (tally[kind] ?? 0) + 1;
+    // A crowd gets small dots and no dashes, which are clearer and much quicker.
+    const isDot = (row) => this.isSpeck(row, tally[row.kind] > 10 * CROWD ? 2 * DOT : DOT);
+    const old = tally.updated > CROWD ? { ...OLD, dashes: [] } : OLD;
+    this.dotKind = null;
+    for (const row of seen) if (row.oldShape && !isDot(row)) this.paint(row.oldShape, old, 1.2);
     for (const row of seen) {
-      if (isDot(row)) this.paintDot(row, crowded);
+      if (isDot(row)) this.paintDot(row, tally[row.kind] > CROWD);
       else this.paint(row.shape, STYLES[row.kind], 1.2);
     }
     if (this.selected && isBox(this.selected.box)) this.paintSelected(this.selected);

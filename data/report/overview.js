@@ -24,12 +24,14 @@ function showHeader() {
   find("#subtitle").textContent = subtitle;
   find("#refusal").hidden = data.refusal === null;
   find("#refusal pre").textContent = data.refusal;
+  find("#warnings").hidden = !data.warnings.length;
+  find("#warnings ul").append(...data.warnings.map((warning) => make("li", warning)));
 }
 
 function showCounts(choose) {
   const before = isPending ? Number(data.LIVE_ROWS) : changesIn(counts) - counts.inserted + counts.unchanged;
-  // A replay of several runs does not know how many rows stayed the same.
   for (const kind of KINDS.filter((name) => name !== "rehashed" || counts.rehashed)) {
+    // A replay of several runs does not know how many rows there were.
     const known = before && counts[kind] && !option("SINCE");
     const share = known ? `${rounded((100 * counts[kind]) / before)} % of the ${plural(before, "row")} before` : "\u00a0";
     const card = make(`button.card.${kind}`, make("b", grouped(counts[kind])), ` ${kind}`, make("span.note", share));
@@ -100,7 +102,7 @@ function omissions() {
     ...KINDS.filter(sampled).map((kind) => listed[kind]
       ? `The list and the map hold ${grouped(listed[kind])} of the ${grouped(counts[kind])} ${kind} rows, taken at even intervals. The counts cover all.`
       : `The list and the map hold none of the ${grouped(counts[kind])} ${kind} rows, because of -kinds.`),
-    say(where((row) => row.cells.some(isPartial)), "some values are shortened or left out. The key and the changed values come first."),
+    say(where((row) => row.cells.some(isPartial)), "some values are shortened or left out. The key and the values that differ come first."),
     say(where((row) => row.flags & THINNED), "the shape is drawn with fewer vertices."),
     say(where((row) => row.flags & OFF_THE_MAP), "some coordinates are too large to draw, or are not numbers."),
     say(data.crs.spatial && where((row) => !row.shape.length && !row.oldShape?.length), "there is no shape to draw. The list has them."),
