@@ -9,6 +9,7 @@
 enum {
     MOST_TRIALS = 1 << 16, /* up to here, every delivered row is tried against every stored one */
     NEIGHBOURS = 6,        /* beyond, against this many on each side of it in the order of by_likeness */
+    MOST_ROUNDS = 32,
 };
 
 typedef struct member {
@@ -139,33 +140,49 @@ static od_status try_all(od_judge *judge, const members *delivered, const member
     return od_buffer_check(trials, error);
 }
 
-static od_status join_most_alike(od_worker *worker, members *delivered, members *stored, od_error *error)
+/* One round of trials. With `equal_only`, rows that differ are left for a later round. */
+static od_status join_tried(od_worker *worker, members *delivered, members *stored, bool equal_only,
+                            od_error *error)
 {
     od_status status = OGRDELTA_OK;
     od_buffer trials = {0};
-    for (size_t i = 0; i < delivered->count; i++)
-        OD_GOTO(measure(&worker->judge, &delivered->items[i], stored->items, error));
-    for (size_t i = 0; i < stored->count; i++)
-        OD_GOTO(measure(&worker->judge, &stored->items[i], stored->items, error));
-    qsort(delivered->items, delivered->count, sizeof(member), by_likeness);
-    qsort(stored->items, stored->count, sizeof(member), by_likeness);
     OD_GOTO(try_all(&worker->judge, delivered, stored, &trials, error));
     if (trials.size)
         qsort(trials.data, OD_ITEM_COUNT(&trials, trial), sizeof(trial), by_merit);
     for (size_t i = 0; i < OD_ITEM_COUNT(&trials, trial); i++) {
         const trial *best = &OD_ITEMS(&trials, trial)[i];
         member *row = &delivered->items[best->delivered], *partner = &stored->items[best->stored];
-        if (!row->settled && !partner->settled)
+        if (!row->settled && !partner->settled && !(equal_only && best->differences))
             OD_GOTO(join(worker, row, partner, error));
     }
     drop_settled(delivered);
     drop_settled(stored);
-    for (size_t i = 0; i < delivered->count && i < stored->count; i++)
-        OD_GOTO(join(worker, &delivered->items[i], &stored->items[i], error));
-    drop_settled(delivered);
 cleanup:
     od_buffer_free(&trials);
     return status;
+}
+
+static od_status join_most_alike(od_worker *worker, members *delivered, members *stored, od_error *error)
+{
+    for (size_t i = 0; i < delivered->count; i++)
+        OD_TRY(measure(&worker->judge, &delivered->items[i], stored->items, error));
+    for (size_t i = 0; i < stored->count; i++)
+        OD_TRY(measure(&worker->judge, &stored->items[i], stored->items, error));
+    qsort(delivered->items, delivered->count, sizeof(member), by_likeness);
+    qsort(stored->items, stored->count, sizeof(member), by_likeness);
+    /* In a crowd, a row's equal may lie beyond its neighbours. Each round thins the crowd, and brings it
+     * nearer. */
+    for (int round = 0; round < MOST_ROUNDS && delivered->count * stored->count > MOST_TRIALS; round++) {
+        size_t before = delivered->count;
+        OD_TRY(join_tried(worker, delivered, stored, true, error));
+        if (delivered->count == before)
+            break;
+    }
+    OD_TRY(join_tried(worker, delivered, stored, false, error));
+    for (size_t i = 0; i < delivered->count && i < stored->count; i++)
+        OD_TRY(join(worker, &delivered->items[i], &stored->items[i], error));
+    drop_settled(delivered);
+    return OGRDELTA_OK;
 }
 
 /* New rows are numbered on from the highest `delta_seq` that the key has. */
