@@ -101,8 +101,9 @@ static void redact_urls(char *text)
         char *slash = memchr(start, '/', (size_t)(end - start));
         size_t authority = (size_t)((slash ? slash : end) - start);
         char *colon = *start == '[' ? NULL : memchr(start, ':', authority);
-        char *near = memrchr(start, '@', authority), *last = memrchr(start, '@', (size_t)(end - start));
-        if (!colon || !last || (near && near < colon) || (!near && starts_port(colon, last, web)))
+        char *last = colon ? memrchr(colon, '@', (size_t)(end - colon)) : NULL;
+        char *near = colon ? memrchr(colon, '@', (size_t)(start + authority - colon)) : NULL;
+        if (!last || (!near && starts_port(colon, last, web)))
             continue;
         mask(&erased, colon + 1, near && (web || memchr(near, '?', (size_t)(last - near))) ? near : last);
     }
