@@ -1,0 +1,253 @@
+/* One pass over a delivery, through the source stage, for the profiles and the prints of its columns. */
+#include <cpl_conv.h>
+#include <math.h>
+
+#include "base/progress.h"
+#include "source/dataset_name.h"
+#include "source/handle.h"
+#include "survey/plan.h"
+
+enum { ROWS_BETWEEN_REPORTS = 4096 };
+
+/* It names no column, so the header of a table is found by its looks. */
+static const char PROBE[] = "{policy_version: '1', layer: layer, identity_column: geometry, hash: "
+                            "{geometry: {method: none, grid_size: 1}, attributes: [], null_token: x}}";
+
+/* `like`, else the one named as the file, else the one with the most rows. */
+static const char *pick_layer(GDALDatasetH dataset, const char *like, const od_part *part, od_arena *arena)
+{
+    const char *best = NULL;
+    double most = -INFINITY;
+    for (int i = 0; i < GDALDatasetGetLayerCount(dataset); i++) {
+        OGRLayerH layer = GDALDatasetGetLayer(dataset, i);
+        const char *name = layer ? OGR_L_GetName(layer) : NULL;
+        if (!name || EQUAL(name, "layer_styles"))
+            continue;
+        if (like && od_name_equal(name, like))
+            return od_arena_text(arena, name);
+        double rows = od_path_is_named(part->label, name, arena) ? INFINITY
+                                                                 : (double)OGR_L_GetFeatureCount(layer, TRUE);
+        if (rows > most) {
+            most = rows;
+            best = od_arena_text(arena, name);
+        }
+    }
+    return best;
+}
+
+/* NULL if the file does not open; the source stage says why. */
+static const char *pick_layer_of_file(od_plan *plan, const od_part *part, const char *like)
+{
+    od_catch catcher;
+    od_sqlite_file sqlite = {0};
+    od_error ignored;
+    od_strings options = {0};
+    od_catch_begin(&catcher, NULL, part->label);
+    bool readable = od_sqlite_file_open(part, &sqlite, &ignored) == OGRDELTA_OK;
+    od_strings_add(&options, &plan->arena, "@WRITE_GFS=NO");
+    if (sqlite.immutable)
+        od_strings_add(&options, &plan->arena, "@IMMUTABLE=YES");
+    for (size_t i = 0; i < plan->open_options.count; i++)
+        od_strings_add(&options, &plan->arena, plan->open_options.items[i]);
+    GDALDatasetH dataset =
+        readable ? GDALOpenEx(sqlite.name ? sqlite.name : part->name, GDAL_OF_VECTOR | GDAL_OF_INTERNAL,
+                              plan->drivers.items, options.items, NULL)
+                 : NULL;
+    const char *layer = dataset && GDALDatasetGetLayerCount(dataset) > 1
+                            ? pick_layer(dataset, like, part, &plan->arena)
+                            : NULL;
+    if (dataset)
+        GDALClose(dataset);
+    od_sqlite_file_close(&sqlite);
+    od_catch_end(&catcher, OGRDELTA_OK, NULL);
+    return layer;
+}
+
+static void note_layers(od_plan *plan, const od_handle *handle, od_extract *extract)
+{
+    extract->layer = od_arena_text(&plan->arena, OGR_L_GetName(handle->layer));
+    for (int i = 0; !plan->layer && i < GDALDatasetGetLayerCount(handle->dataset); i++) {
+        OGRLayerH other = GDALDatasetGetLayer(handle->dataset, i);
+        if (other && other != handle->layer)
+            od_strings_add(&extract->other_layers, &plan->arena, OGR_L_GetName(other));
+    }
+}
+
+/* A table's primary key and a GeoJSON feature's id are no fields, yet may be the key. */
+static const char *hidden_fid(od_plan *plan, const od_handle *handle, od_extract *extract)
+{
+    const char *name = OGR_L_GetFIDColumn(handle->layer);
+    extract->fid_is_own = !*name && (od_handle_is(handle, "GeoJSON") || od_handle_is(handle, "GeoJSONSeq"));
+    name = extract->fid_is_own ? "fid" : name;
+    return *name && OGR_FD_GetFieldIndex(OGR_L_GetLayerDefn(handle->layer), name) < 0
+               ? od_arena_text(&plan->arena, name)
+               : NULL;
+}
+
+/* Settles the layer, and has the policy ask for the FID where that may be a key. */
+static od_status look_inside(od_plan *plan, const od_part *part, const char *like, od_policy *policy,
+                             od_extract *extract, char *separator, od_error *error)
+{
+    od_catch catcher;
+    od_handle handle;
+    od_opener opener = {
+        .policy = *policy, .drivers = plan->drivers, .warnings.lock = PTHREAD_MUTEX_INITIALIZER};
+    opener.policy.source.open_options = plan->open_options;
+    opener.policy.source.layer = plan->layer;
+    opener.policy.layer = like ? like : policy->layer;
+    od_status status = od_handle_open(&opener, part, &handle, error);
+    if (status != OGRDELTA_OK && !plan->layer && od_dataset_name_split(part->name, &plan->arena).path &&
+        (opener.policy.source.layer = pick_layer_of_file(plan, part, like)) != NULL)
+        status = od_handle_open(&opener, part, &handle, error);
+    if (status != OGRDELTA_OK && !plan->layer && strstr(error->message, "source.layer"))
+        return od_fail_as(error, OGRDELTA_USAGE, "name the layer with -layer. %s", error->message);
+    OD_TRY(status);
+    od_catch_begin(&catcher, NULL, part->label);
+    note_layers(plan, &handle, extract);
+    policy->layer = extract->layer;
+    extract->is_table = handle.table != NULL;
+    if (handle.table)
+        *separator = od_table_file_separator(handle.table);
+    const char *fid = hidden_fid(plan, &handle, extract);
+    if (fid)
+        od_strings_add(&policy->attributes, &policy->arena, fid);
+    od_catch_end(&catcher, OGRDELTA_OK, NULL);
+    od_handle_close(&handle);
+    return OGRDELTA_OK;
+}
+
+typedef struct outline {
+    od_box box;
+    double x, y, count; /* sums over the vertices */
+} outline;
+
+static void take_vertices(void *context, const uint8_t *vertices, size_t count, const od_wkb_type *type)
+{
+    outline *shape = context;
+    for (size_t i = type->body == OD_WKB_RINGS; i < count; i++) {
+        const uint8_t *at = vertices + i * type->width * sizeof(double);
+        double x = od_load_double(at), y = od_load_double(at + sizeof(double));
+        if (!isfinite(x + y))
+            continue;
+        od_box_extend(&shape->box, &(od_box){x, y, x, y});
+        shape->x += x;
+        shape->y += y;
+        shape->count++;
+    }
+}
+
+/* The box is rounded to about a centimetre, so that most noise leaves it alone. */
+static void print_shape(od_extract *extract, const od_value *value, uint64_t *prints)
+{
+    outline shape = {.box = OD_NO_BOX};
+    if (value->tag == OD_GEOMETRY)
+        od_wkb_walk(value->bytes, take_vertices, &shape);
+    memset(prints, 0, OD_SHAPE_PRINTS * sizeof *prints);
+    if (shape.count == 0)
+        return;
+    const double sides[] = {shape.box.min_x, shape.box.min_y, shape.box.max_x, shape.box.max_y};
+    double scale = fabs(sides[0]) <= 360 && fabs(sides[1]) <= 90 ? 1e7 : 1e2;
+    for (size_t i = 0; i < OD_COUNT(sides); i++)
+        prints[OD_PRINT_BOX] = od_print_mix(prints[OD_PRINT_BOX], od_print_of_real(round(sides[i] * scale)));
+    prints[OD_PRINT_X] = od_print_of_real(shape.x / shape.count);
+    prints[OD_PRINT_Y] = od_print_of_real(shape.y / shape.count);
+    od_box_extend(&extract->box, &shape.box);
+}
+
+static od_status take_row(od_profiler *profiler, od_extract *extract, const od_value *values,
+                          uint64_t *prints, od_error *error)
+{
+    const od_schema *schema = &extract->schema;
+    for (size_t i = 0; i < schema->count; i++)
+        if (!schema->columns[i].is_geometry)
+            OD_TRY(od_profile_take(profiler, &extract->profiles[i], &values[i], &prints[i], error));
+    if (extract->shape >= 0)
+        print_shape(extract, &values[extract->shape], prints + schema->count);
+    return od_prints_add(&extract->prints, prints, error);
+}
+
+static od_status read_rows(od_plan *plan, od_source *source, od_profiler *profiler, od_extract *extract,
+                           od_error *error)
+{
+    od_status status;
+    od_cursor *cursor = NULL;
+    size_t count = extract->schema.count;
+    bool *eager = od_arena_alloc(&plan->arena, count + 1, sizeof *eager);
+    od_type *types = od_arena_alloc(&plan->arena, count + 1, sizeof *types);
+    uint64_t *prints = od_arena_alloc(&plan->arena, count + OD_SHAPE_PRINTS, sizeof *prints);
+    if (!eager || !types || !prints)
+        return od_no_memory(error);
+    memset(eager, true, count);
+    OD_GOTO(od_prints_open(&extract->prints, count + OD_SHAPE_PRINTS, error));
+    OD_GOTO(od_source_begin(source, &(od_pass){.eager = eager, .types = types, .bounded_column = -1}, error));
+    OD_GOTO(od_cursor_open(source, &cursor, error));
+    for (od_row row; (status = od_cursor_next(cursor, &row, error)) == OGRDELTA_OK && row.values;) {
+        if (extract->prints.rows % ROWS_BETWEEN_REPORTS == 0)
+            OD_GOTO(od_progress(od_plan_progress, plan, od_source_progress(source), error));
+        OD_GOTO(take_row(profiler, extract, row.values, prints, error));
+    }
+cleanup:
+    od_cursor_close(cursor);
+    return status == OGRDELTA_OK ? od_source_end(source, error) : status;
+}
+
+static od_status take_schema(od_plan *plan, const od_source *source, const od_policy *policy,
+                             od_extract *extract, od_error *error)
+{
+    const od_schema *schema = od_source_schema(source);
+    extract->profiles = od_arena_alloc(&plan->arena, schema->count + 1, sizeof *extract->profiles);
+    if (!extract->profiles)
+        return od_no_memory(error);
+    for (size_t i = 0; i < schema->count; i++) {
+        od_schema_add(&extract->schema, &plan->arena, &schema->columns[i]);
+        extract->profiles[i] = od_profile_of(&schema->columns[i]);
+        if (schema->columns[i].is_geometry && extract->shape < 0)
+            extract->shape = (int)i;
+        if (od_source_lacks(source, i))
+            extract->profiles[i].partial = true;
+    }
+    if (policy->attributes.count)
+        extract->fid = od_schema_find(schema, policy->attributes.items[0], false);
+    return od_arena_check(&plan->arena, error);
+}
+
+od_status od_extract_read(od_plan *plan, const char *like, od_extract *extract, od_error *error)
+{
+    od_status status;
+    od_policy *policy = NULL;
+    od_source *source = NULL;
+    od_profiler profiler = {.cells = od_cells_new()};
+    od_parts parts;
+    extract->fid = extract->shape = -1;
+    extract->box = OD_NO_BOX;
+    OD_GOTO(profiler.cells ? OGRDELTA_OK : od_no_memory(error));
+    OD_GOTO(od_policy_parse(plan->comparing ? "diff" : "init", od_span_of(PROBE), &policy, error));
+    OD_GOTO(od_parts_find(policy, extract->name, &plan->arena, &parts, error));
+    for (; parts.series && parts.items[0].date != parts.items[parts.count - 1].date; parts.count--)
+        parts.items++;
+    extract->label = od_path_leaf(od_path_label(&plan->arena, extract->name));
+    if (!*extract->label)
+        extract->label = parts.items[0].base;
+    OD_GOTO(look_inside(plan, parts.items, like, policy, extract, &profiler.separator, error));
+    od_operations operations = {0};
+    od_strings warnings = {0}; /* a run gives them again */
+    od_source_request request = {.policy = policy,
+                                 .parts = parts.items,
+                                 .part_count = parts.count,
+                                 .layer = plan->layer,
+                                 .open_options = plan->open_options,
+                                 .drivers = plan->drivers,
+                                 .operations = &operations,
+                                 .warnings = &warnings,
+                                 .arena = &plan->arena};
+    OD_GOTO(od_source_open(&request, &source, error));
+    OD_GOTO(take_schema(plan, source, policy, extract, error));
+    status = read_rows(plan, source, &profiler, extract, error);
+cleanup:
+    od_source_close(source);
+    od_policy_free(policy);
+    od_cells_free(profiler.cells);
+    od_buffer_free(&profiler.key);
+    od_arena_free(&profiler.arena);
+    return status;
+}

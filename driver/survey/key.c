@@ -1,0 +1,385 @@
+/* Chooses the key. Names and uniqueness give each candidate a prior; with two deliveries, how many features
+ * it follows from one to the other counts for more. */
+#include <cpl_string.h>
+#include <math.h>
+#include <stdlib.h>
+
+#include "base/sort.h"
+#include "survey/census.h"
+
+enum { MOST_CANDIDATES = 24, MOST_OF_A_KIND = 4, MOST_PARTS_TRIED = 12, MOST_PARTS = 4, LONGEST_PART = 250 };
+
+/* Priors are on the scale of od_rank. */
+static const double EACH_FURTHER_PART = -0.75, A_FEW_REPEATS = -1.5, SOME_REPEATS = -3, MANY_REPEATS = -8,
+                    GEOMETRY = -5, COUNTING_ID = 1.5, ROW_NUMBER = -4;
+static const double PRIOR_WEIGHT = 0.004, NEAR_UNIQUE = 0.9;
+
+typedef struct contest {
+    od_plan *plan;
+    od_census census;
+    od_trait **parts; /* the columns that may be in a key, the most promising first */
+    size_t part_count;
+    od_candidate candidates[MOST_CANDIDATES];
+    size_t count;
+} contest;
+
+static bool numbers_rows(const od_trait *trait)
+{
+    return trait->counts || trait->hints.row_number;
+}
+
+static double rank_of(const od_plan *plan, const od_trait *trait)
+{
+    if (plan->signals && trait->hints.lists)
+        return OD_RANK_ID + (trait->hints.rank != OD_RANK_ID);
+    bool is_number = od_profile_fits(&trait->all, OD_TYPE_NUMBER) && trait->all.values;
+    return trait->hints.rank == OD_RANK_OTHER && is_number ? OD_RANK_NUMBER : trait->hints.rank;
+}
+
+/* `most` rows share one value. Among otherwise distinct values, such as -1, that stands for null. */
+static bool may_be_part(const od_plan *plan, const od_trait *trait, size_t most)
+{
+    const od_profile *all = &trait->all;
+    const od_hints *hints = &trait->hints;
+    double rows = (double)(all->values + all->nulls);
+    bool named = hints->rank >= OD_RANK_CODE, is_time = od_profile_fits(all, OD_TYPE_DATETIME);
+    bool is_amount = od_profile_fits(all, OD_TYPE_NUMBER) && (hints->measure || (all->fractional && !named));
+    bool has_stand_in =
+        trait->share > 0.5 && (double)most > fmax(3, 0.01 * rows / (double)plan->extract_count);
+    if (trait->is_geometry || od_name_equal(trait->name, "geometry") || trait->use != OD_USE_HASHED)
+        return false;
+    if (hints->stamp || hints->derived || ((hints->edited || hints->export) && is_time) ||
+        (plan->signals && hints->signal != OD_SIGNAL_NONE))
+        return false;
+    return !(is_amount && all->values) && !has_stand_in && all->longest <= LONGEST_PART &&
+           all->natural != OD_TYPE_JSON && (double)all->nulls <= (named ? 0.1 : 0.01) * rows;
+}
+
+static int by_promise(const void *left, const void *right, void *plan)
+{
+    const od_trait *a = *(od_trait *const *)left, *b = *(od_trait *const *)right;
+    int order = OD_ORDER(rank_of(plan, b) + 4 * b->share, rank_of(plan, a) + 4 * a->share);
+    return order ? order : OD_ORDER(a, b);
+}
+
+static od_status list_parts(contest *state, od_error *error)
+{
+    od_plan *plan = state->plan;
+    state->parts = od_arena_alloc(&plan->arena, plan->trait_count + 1, sizeof(od_trait *));
+    if (!state->parts)
+        return od_no_memory(error);
+    for (od_trait *trait = plan->traits; trait < plan->traits + plan->trait_count; trait++) {
+        od_candidate alone = {.parts = &trait, .part_count = 1};
+        if (!trait->shared)
+            continue;
+        OD_TRY(od_census_count(&state->census, &alone, error));
+        trait->share = alone.share;
+        if (may_be_part(plan, trait, alone.most) && !numbers_rows(trait))
+            state->parts[state->part_count++] = trait;
+    }
+    qsort_r(state->parts, state->part_count, sizeof(od_trait *), by_promise, plan);
+    return OGRDELTA_OK;
+}
+
+static double prior_of(const od_plan *plan, const od_candidate *key)
+{
+    const od_trait *first = key->parts[0];
+    if (first->is_geometry)
+        return GEOMETRY;
+    if (numbers_rows(first))
+        return first->hints.row_number || first->hints.rank < OD_RANK_CODE ? ROW_NUMBER : COUNTING_ID;
+    double prior = EACH_FURTHER_PART * (double)(key->part_count - 1);
+    /* Of two composite keys, that with fewer values in its parts is less likely to be unique by chance. */
+    for (size_t i = 0; i < key->part_count; i++)
+        prior += rank_of(plan, key->parts[i]) / (double)key->part_count - 0.01 * key->parts[i]->share;
+    if (key->unique)
+        return prior;
+    return prior + (key->share >= 0.99          ? A_FEW_REPEATS
+                    : key->share >= NEAR_UNIQUE ? SOME_REPEATS
+                                                : MANY_REPEATS);
+}
+
+static od_status try_parts(contest *state, od_trait *const *parts, size_t count, od_candidate *key,
+                           od_error *error)
+{
+    *key = (od_candidate){.parts = od_arena_alloc(&state->plan->arena, count, sizeof(od_trait *)),
+                          .part_count = count};
+    if (!key->parts)
+        return od_no_memory(error);
+    memcpy(key->parts, parts, count * sizeof(od_trait *));
+    OD_TRY(od_census_count(&state->census, key, error));
+    key->prior = prior_of(state->plan, key);
+    return OGRDELTA_OK;
+}
+
+/* Keeps the best few of those entered since `first`. */
+static void enter(contest *state, size_t first, const od_candidate *key)
+{
+    od_candidate *worst = &state->candidates[first];
+    if (state->count < first + MOST_OF_A_KIND) {
+        state->candidates[state->count++] = *key;
+        return;
+    }
+    for (od_candidate *other = worst; other < state->candidates + state->count; other++)
+        worst = other->prior <= worst->prior ? other : worst;
+    if (key->prior > worst->prior)
+        *worst = *key;
+}
+
+static od_status enter_singles(contest *state, od_error *error)
+{
+    od_candidate key;
+    for (size_t i = 0; i < state->part_count; i++) {
+        if (state->parts[i]->share < NEAR_UNIQUE)
+            continue;
+        OD_TRY(try_parts(state, &state->parts[i], 1, &key, error));
+        enter(state, 0, &key);
+    }
+    return OGRDELTA_OK;
+}
+
+/* Adds the column that tells most rows apart, until the key is unique or stops gaining. */
+static od_status extend(contest *state, od_candidate key, od_error *error)
+{
+    size_t first = state->count;
+    for (bool gained = true; gained && key.part_count < MOST_PARTS && !key.unique;) {
+        od_trait *parts[MOST_PARTS];
+        od_candidate best = key, longer;
+        memcpy(parts, key.parts, key.part_count * sizeof(od_trait *));
+        for (size_t i = 0; i < state->part_count && i < MOST_PARTS_TRIED; i++) {
+            parts[key.part_count] = state->parts[i];
+            if (state->parts[i]->share == 1)
+                continue;
+            OD_TRY(try_parts(state, parts, key.part_count + 1, &longer, error));
+            if (longer.share > best.share + (state->census.shift ? 0.02 : 0) ||
+                (longer.unique && !best.unique))
+                best = longer;
+        }
+        gained = best.part_count > key.part_count;
+        key = best;
+        if (gained)
+            enter(state, first, &key);
+    }
+    return OGRDELTA_OK;
+}
+
+static od_status enter_composites(contest *state, od_error *error)
+{
+    od_trait *parts[MOST_PARTS_TRIED];
+    od_candidate key, widest = {0};
+    size_t count = 0, first_unique = state->count;
+    for (size_t i = 0; i < state->part_count && count < MOST_PARTS_TRIED; i++)
+        if (state->parts[i]->share < 1 && state->parts[i]->all.varies)
+            parts[count++] = state->parts[i];
+    if (count)
+        OD_TRY(try_parts(state, parts, 1, &widest, error));
+    for (size_t i = 0; i < count; i++) {
+        for (size_t j = i + 1; j < count; j++) {
+            OD_TRY(try_parts(state, (od_trait *[]){parts[i], parts[j]}, 2, &key, error));
+            if (key.share > widest.share)
+                widest = key;
+            enter(state, first_unique, &key);
+        }
+    }
+    if (count == 1)
+        enter(state, state->count, &widest);
+    return count ? extend(state, widest, error) : OGRDELTA_OK;
+}
+
+static od_status enter_last_resorts(contest *state, od_error *error)
+{
+    od_plan *plan = state->plan;
+    size_t first = state->count;
+    od_candidate key;
+    for (od_trait *trait = plan->traits; trait < plan->traits + plan->trait_count; trait++) {
+        if (!trait->shared || !numbers_rows(trait) || trait->share < 1 || !od_plan_can_measure(plan))
+            continue;
+        OD_TRY(try_parts(state, &trait, 1, &key, error));
+        enter(state, first, &key);
+    }
+    /* Where nothing else is left, any column does: under `pair`, rows with one key are told apart. */
+    od_trait *last = NULL;
+    for (od_trait *trait = plan->traits; trait < plan->traits + plan->trait_count; trait++) {
+        if (!trait->shared || trait->use != OD_USE_HASHED || (trait->is_geometry && plan->signals))
+            continue;
+        if (!last || trait->is_geometry ||
+            (!last->is_geometry && !numbers_rows(trait) &&
+             (numbers_rows(last) || trait->share > last->share)))
+            last = trait;
+    }
+    if (!last)
+        return OGRDELTA_OK;
+    OD_TRY(try_parts(state, &last, 1, &key, error));
+    key.prior = last->is_geometry ? GEOMETRY : MANY_REPEATS;
+    enter(state, state->count, &key);
+    return OGRDELTA_OK;
+}
+
+/* A row number has to follow features as well as any other key, and far better than a well-named one. */
+static bool is_outdone(const contest *state, const od_candidate *key)
+{
+    if (!numbers_rows(key->parts[0]))
+        return false;
+    double slack = state->census.shift ? 0.002 : 0;
+    double good_prior = key->prior == COUNTING_ID ? OD_RANK_NAME + 0.25 : SOME_REPEATS;
+    bool outdone = key->kept < 0.5;
+    for (const od_candidate *other = state->candidates; other < state->candidates + state->count; other++)
+        if (!numbers_rows(other->parts[0]))
+            outdone |= other->kept > key->kept + slack ||
+                       (other->prior > good_prior && other->kept > 0.7 * key->kept);
+    return outdone;
+}
+
+/* Among keys that repeat a lot, the chance matches of a coarser one must not count for it. */
+static double score_of(const contest *state, const od_candidate *key)
+{
+    double coarseness = key->share < NEAR_UNIQUE && !key->parts[0]->is_geometry ? key->share : 1;
+    return (key->kept + 1) * coarseness + PRIOR_WEIGHT * key->prior - (is_outdone(state, key) ? 4 : 0);
+}
+
+/* The winner's uniqueness is checked on all rows, which may cost it the lead. NULL without candidates. */
+static od_status pick(contest *state, od_candidate **winner, od_error *error)
+{
+    if (od_plan_can_measure(state->plan))
+        OD_TRY(od_census_follow(&state->census, state->candidates, state->count, error));
+    for (bool settled = false; !settled;) {
+        od_candidate *best = NULL;
+        for (od_candidate *key = state->candidates; key < state->candidates + state->count; key++)
+            if (!best || score_of(state, key) > score_of(state, best))
+                best = key;
+        *winner = best;
+        if (!best)
+            break;
+        bool seemed_unique = best->unique;
+        OD_TRY(od_census_confirm(&state->census, best, error));
+        settled = best->unique || !seemed_unique;
+        if (!settled)
+            best->prior += A_FEW_REPEATS;
+    }
+    return OGRDELTA_OK;
+}
+
+static od_status find_key(contest *state, od_candidate **winner, od_error *error)
+{
+    OD_TRY(enter_singles(state, error));
+    OD_TRY(pick(state, winner, error));
+    const od_candidate *key = *winner;
+    if (key && key->unique && key->prior > OD_RANK_NAME &&
+        (!od_plan_can_measure(state->plan) || key->kept >= 0.9))
+        return OGRDELTA_OK;
+    OD_TRY(enter_composites(state, error));
+    OD_TRY(enter_last_resorts(state, error));
+    return pick(state, winner, error);
+}
+
+static od_status find_named(od_plan *plan, const char *name, od_trait **found, od_error *error)
+{
+    od_strings names = {0};
+    int renamed = od_strings_find_name(&plan->rename_from, name);
+    name = renamed < 0 ? name : plan->rename_to.items[renamed];
+    for (od_trait *trait = plan->traits; trait < plan->traits + plan->trait_count; trait++) {
+        *found = trait;
+        if (trait->shared && od_name_equal(trait->name, name))
+            return trait->use == OD_USE_KEY
+                       ? od_fail_as(error, OGRDELTA_USAGE, "the key names \"%s\" twice", name)
+                       : OGRDELTA_OK;
+        if (trait->shared)
+            od_strings_add(&names, &plan->arena, trait->name);
+    }
+    const char *nearest = od_nearest(name, names.items, names.count);
+    return od_fail_as(error, OGRDELTA_USAGE, "the key names \"%s\", which is not a column of %s; %s %s%s",
+                      name, plan->extract_count == 2 ? "both deliveries" : od_newest(plan)->label,
+                      nearest ? "did you mean" : "choose from",
+                      nearest ? nearest : od_strings_joined(&names, ", ", &plan->arena), nearest ? "?" : "");
+}
+
+static od_status take_named_key(contest *state, od_candidate **winner, od_error *error)
+{
+    od_status status = OGRDELTA_OK;
+    od_candidate *key = *winner = &state->candidates[state->count++];
+    char **names = CSLTokenizeString2(state->plan->identity, ",", CSLT_HONOURSTRINGS | CSLT_STRIPLEADSPACES);
+    key->parts = od_arena_alloc(&state->plan->arena, (size_t)CSLCount(names) + 1, sizeof(od_trait *));
+    if (!key->parts)
+        OD_GOTO(od_no_memory(error));
+    if (!CSLCount(names))
+        OD_GOTO(od_fail_as(error, OGRDELTA_USAGE, "the key names no column"));
+    for (char **name = names; *name; name++) {
+        OD_GOTO(find_named(state->plan, *name, &key->parts[key->part_count], error));
+        key->parts[key->part_count++]->use = OD_USE_KEY;
+    }
+    if (od_plan_can_measure(state->plan))
+        OD_GOTO(od_census_follow(&state->census, key, 1, error));
+    status = od_census_confirm(&state->census, key, error);
+cleanup:
+    CSLDestroy(names);
+    return status;
+}
+
+static const char *explain(od_plan *plan, const od_candidate *key)
+{
+    od_buffer text = {0};
+    const od_trait *first = key->parts[0];
+    if (first->is_geometry && !plan->identity)
+        od_put_text(&text, "No column tells the rows apart, so the geometry does: a moved feature is a "
+                           "delete and an insert.");
+    else if (key->unique)
+        od_buffer_printf(&text, "Unique %sin all %s rows.", key->part_count > 1 ? "together " : "",
+                         od_grouped(od_newest(plan)->prints.rows).text);
+    else
+        od_buffer_printf(
+            &text, "%s of the rows repeat%s a key or %s none, so rows with one key are paired up.",
+            od_grouped(key->repeats).text, key->repeats == 1 ? "s" : "", key->repeats == 1 ? "has" : "have");
+    if (od_plan_can_measure(plan))
+        od_buffer_printf(&text, " It finds %d%% of the older features again.", (int)(100 * key->kept));
+    if (numbers_rows(first) && !plan->identity)
+        od_put_text(&text, " It looks like a row number, but nothing else does as well; check that the "
+                           "supplier never renumbers.");
+    for (const od_trait *trait = plan->traits; !plan->identity && trait < plan->traits + plan->trait_count;
+         trait++)
+        if (trait->counts && trait->shared && trait != first && !trait->hints.row_number &&
+            trait->hints.rank > first->hints.rank && trait->hints.rank >= OD_RANK_CODE)
+            od_buffer_printf(
+                &text, " %s counts the rows in order, as a row number does; if it is permanent, use -key %s.",
+                trait->name, trait->name);
+    return (const char *)od_arena_take(&plan->arena, &text).data;
+}
+
+static int by_place(const void *a, const void *b)
+{
+    return OD_ORDER(*(od_trait *const *)a, *(od_trait *const *)b);
+}
+
+static void adopt(od_plan *plan, const od_candidate *key)
+{
+    if (!plan->identity)
+        qsort(key->parts, key->part_count, sizeof(od_trait *), by_place);
+    plan->paired = !key->unique;
+    for (size_t i = 0; i < key->part_count; i++) {
+        key->parts[i]->use = OD_USE_KEY;
+        plan->paired |= key->parts[i]->is_geometry;
+        od_strings_add(&plan->key, &plan->arena, key->parts[i]->name);
+    }
+    plan->key_reason = explain(plan, key);
+    plan->matches = key->matches;
+    plan->match_count = key->match_count;
+}
+
+od_status od_plan_choose_key(od_plan *plan, od_error *error)
+{
+    od_status status;
+    contest state = {.plan = plan};
+    od_candidate *key = NULL;
+    OD_GOTO(od_census_init(&state.census, plan, error));
+    OD_GOTO(list_parts(&state, error));
+    OD_GOTO((plan->identity ? take_named_key : find_key)(&state, &key, error));
+    if (!key && plan->extract_count == 2)
+        OD_GOTO(od_fail(error, "%s and %s have no column in common", plan->extracts[0].label,
+                        plan->extracts[1].label));
+    if (!key)
+        OD_GOTO(od_fail(error, "%s has no column that could be a key", plan->extracts[0].label));
+    adopt(plan, key);
+    status = od_census_changes(&state.census, error);
+cleanup:
+    od_census_free(&state.census);
+    return status;
+}

@@ -1,0 +1,189 @@
+/* What two deliveries show to be noise. It is measured on a trial run, so a change is what it always is. */
+#include <math.h>
+#include <stdlib.h>
+
+#include "base/number.h"
+#include "base/sort.h"
+#include "survey/plan.h"
+
+enum { MOST_SAMPLED = 20000, FEWEST_ROWS = 3 };
+
+/* Metres. Beyond it, a shift of every feature is more likely a new survey than rounding. */
+static const double MOST_COORDINATE_NOISE = 0.1;
+
+static int by_size(const void *a, const void *b)
+{
+    return OD_ORDER(*(const double *)a, *(const double *)b);
+}
+
+/* A tolerance of 1, 2 or 5 times a power of ten that covers the bulk of the differences, if that is within
+ * `limit`; else 0. Those far above the median are real edits. */
+static double tolerance_for(od_buffer *differences, double limit)
+{
+    double *sizes = OD_ITEMS(differences, double);
+    size_t count = OD_ITEM_COUNT(differences, double), last = count / 2;
+    if (count < FEWEST_ROWS)
+        return 0;
+    qsort(sizes, count, sizeof *sizes, by_size);
+    while (last + 1 < count && sizes[last + 1] <= 5 * sizes[count / 2])
+        last++;
+    if (sizes[last] > limit)
+        return 0;
+    double wanted = 1.1 * sizes[last], power = pow(10, floor(log10(wanted)));
+    return power * (wanted <= 2 * power ? 2 : wanted <= 5 * power ? 5 : 10);
+}
+
+static od_status sample_shifts(ogrdelta_delta *delta, od_buffer *shifts, double *share, od_error *error)
+{
+    od_status status;
+    ogrdelta_table *table = NULL;
+    ogrdelta_cursor *cursor = NULL;
+    OD_GOTO(ogrdelta_table_get(delta, ogrdelta_table_name(delta, 0), &table, error));
+    OD_GOTO(ogrdelta_cursor_open(table, &cursor, error));
+    int field = OGR_FD_GetFieldIndex(ogrdelta_cursor_definition(cursor), "delta_shift");
+    int64_t rows = ogrdelta_table_rows(table), step = rows / MOST_SAMPLED + 1;
+    for (int64_t row = 0; row < rows; row += step) {
+        OGRFeatureH feature = NULL;
+        OD_GOTO(ogrdelta_cursor_read(cursor, row, &feature, error));
+        double shift = OGR_F_GetFieldAsDouble(feature, field);
+        OGR_F_Destroy(feature);
+        if (shift > 0)
+            od_put(shifts, &shift, sizeof shift);
+    }
+    size_t moved = OD_ITEM_COUNT(shifts, double);
+    *share = (double)moved * (double)step / (double)(rows + ogrdelta_count(delta, OGRDELTA_UNCHANGED));
+    status = od_buffer_check(shifts, error);
+cleanup:
+    ogrdelta_cursor_close(cursor);
+    return status;
+}
+
+static od_status quieten_geometry(od_plan *plan, ogrdelta_delta *delta, bool *changed, od_error *error)
+{
+    od_buffer shifts = {0};
+    double share = 0;
+    char typical[OD_NUMBER_TEXT];
+    od_status status = sample_shifts(delta, &shifts, &share, error);
+    size_t count = OD_ITEM_COUNT(&shifts, double);
+    for (size_t i = 0; plan->bare_degrees && i < count; i++)
+        OD_ITEMS(&shifts, double)[i] *= OD_METRES_PER_DEGREE;
+    if (status == OGRDELTA_OK && share >= 0.25 && count >= FEWEST_ROWS) {
+        plan->tolerance = tolerance_for(&shifts, MOST_COORDINATE_NOISE);
+        *changed |= plan->tolerance > 0;
+        double median = OD_ITEMS(&shifts, double)[count / 2];
+        od_print_c(typical, sizeof typical, median < 10 ? "%.2g" : "%.0f", median);
+        plan->geometry_reason =
+            od_arena_printf(&plan->arena, "%d%% of the features moved, typically by %s %s. %s",
+                            (int)(100 * fmin(share, 1)), typical, plan->bare_units ? "units" : "m",
+                            plan->tolerance > 0 ? "That is taken for noise."
+                                                : "That is too far for noise; set tolerance if it is.");
+    } else if (status == OGRDELTA_OK) {
+        plan->geometry_reason = "The deliveries show no coordinate noise beyond the grid.";
+    }
+    od_buffer_free(&shifts);
+    return status;
+}
+
+/* Sets a tolerance if the column's numbers differ by at most `part` of their usual size. */
+static od_status find_rounding(const od_plan *plan, od_trait *trait, double part, od_error *error)
+{
+    od_status status = OGRDELTA_OK;
+    uint64_t *prints[2] = {0};
+    od_buffer differences = {0}, sizes = {0};
+    for (size_t side = 0; side < 2; side++) {
+        const od_prints *all = &plan->extracts[side].prints;
+        prints[side] = malloc(all->rows * sizeof(uint64_t));
+        OD_GOTO(prints[side] ? od_prints_load(all, (size_t)trait->columns[side], prints[side], error)
+                             : od_no_memory(error));
+    }
+    for (const od_match *match = plan->matches; match < plan->matches + plan->match_count; match++) {
+        double older = od_real_of_print(prints[0][match->rows[0]]), size = fabs(older);
+        double difference = fabs(od_real_of_print(prints[1][match->rows[1]]) - older);
+        if (!(difference > 0))
+            continue;
+        od_put(&differences, &difference, sizeof difference);
+        od_put(&sizes, &size, sizeof size);
+    }
+    size_t count = OD_ITEM_COUNT(&sizes, double);
+    if (count) {
+        qsort(sizes.data, count, sizeof(double), by_size);
+        trait->tolerance = tolerance_for(&differences, fmin(0.5, part * OD_ITEMS(&sizes, double)[count / 2]));
+    }
+cleanup:
+    free(prints[0]);
+    free(prints[1]);
+    od_buffer_free(&differences);
+    od_buffer_free(&sizes);
+    return status;
+}
+
+static od_status quieten_column(od_plan *plan, od_trait *trait, double share, bool *changed, od_error *error)
+{
+    bool everywhere = share >= OD_NEARLY_ALL;
+    /* Prints hold the numbers only where they are spelt with a point. */
+    if (share >= 0.25 && trait->type == OD_TYPE_NUMBER && trait->all.fractional &&
+        plan->dialect.decimal_separator != ',')
+        OD_TRY(find_rounding(plan, trait, everywhere ? 1e-2 : 1e-6, error));
+    if (trait->tolerance > 0) {
+        trait->type_reason =
+            od_arena_printf(&plan->arena, "rounded otherwise on %d%% of the rows", (int)(100 * share));
+    } else if (everywhere) {
+        trait->use = OD_USE_EXCLUDED;
+        trait->reason = od_arena_printf(
+            &plan->arena, "changed on %d%% of the rows; hash it if those are real edits", (int)(100 * share));
+    }
+    *changed |= everywhere || trait->tolerance > 0;
+    return OGRDELTA_OK;
+}
+
+static od_status quieten(od_plan *plan, ogrdelta_delta *delta, bool *changed, od_error *error)
+{
+    const ogrdelta_cause *const *causes = NULL;
+    int64_t matched = ogrdelta_count(delta, OGRDELTA_UPDATED) + ogrdelta_count(delta, OGRDELTA_UNCHANGED);
+    if (matched < FEWEST_ROWS || plan->signals)
+        return OGRDELTA_OK;
+    OD_TRY(ogrdelta_causes(delta, &causes, error));
+    for (; *causes; causes++)
+        for (od_trait *trait = plan->traits; trait < plan->traits + plan->trait_count; trait++)
+            if (trait->use == OD_USE_HASHED && od_name_equal(trait->name, (*causes)->column))
+                OD_TRY(
+                    quieten_column(plan, trait, (double)(*causes)->rows / (double)matched, changed, error));
+    return plan->hashes_geometry ? quieten_geometry(plan, delta, changed, error) : OGRDELTA_OK;
+}
+
+static void weigh(od_plan *plan, const ogrdelta_delta *delta)
+{
+    uint64_t counts[OGRDELTA_UNCHANGED + 1];
+    for (ogrdelta_kind kind = 0; kind <= OGRDELTA_UNCHANGED; kind++)
+        counts[kind] = (uint64_t)ogrdelta_count(delta, kind);
+    double live = (double)plan->extracts[0].prints.rows, deleted = (double)counts[OGRDELTA_DELETED];
+    double changes = (double)(counts[OGRDELTA_INSERTED] + counts[OGRDELTA_UPDATED]) + deleted;
+    bool above = changes > OD_DELTA_CEILING * live || deleted > OD_DELETE_CEILING * live;
+    plan->ceiling_reason = od_arena_printf(
+        &plan->arena,
+        "From %s to %s, this policy finds %s inserted, %s updated, %s deleted and %s unchanged.%s",
+        plan->extracts[0].label, plan->extracts[1].label, od_grouped(counts[OGRDELTA_INSERTED]).text,
+        od_grouped(counts[OGRDELTA_UPDATED]).text, od_grouped(counts[OGRDELTA_DELETED]).text,
+        od_grouped(counts[OGRDELTA_UNCHANGED]).text,
+        above ? " That is above a ceiling, so that run will need -accept." : "");
+}
+
+od_status od_plan_measure_noise(od_plan *plan, od_error *error)
+{
+    od_status status;
+    ogrdelta_delta *delta = NULL;
+    bool changed = false;
+    od_strings_add(&plan->view_options, &plan->arena, "DETAIL=YES");
+    od_strings_add(&plan->view_options, &plan->arena, "KINDS=updated");
+    OD_GOTO(od_plan_try(plan, &delta, error));
+    OD_GOTO(quieten(plan, delta, &changed, error));
+    if (changed) {
+        ogrdelta_close(delta);
+        delta = NULL;
+        OD_GOTO(od_plan_try(plan, &delta, error));
+    }
+    weigh(plan, delta);
+cleanup:
+    ogrdelta_close(delta);
+    return status;
+}

@@ -1,0 +1,291 @@
+/* A plan as a commented policy. */
+#include <cpl_conv.h>
+#include <cpl_string.h>
+#include <stdlib.h>
+#include <utf8proc.h>
+
+#include "base/number.h"
+#include "survey/plan.h"
+
+enum { COMMENT_WIDTH = 100 };
+
+/* Escapes what YAML forbids or takes for a line break. A byte that is not UTF-8 becomes U+FFFD. */
+static void put_escaped(od_buffer *out, od_span text, bool quoted)
+{
+    for (size_t at = 0; at < text.size;) {
+        int32_t code = 0;
+        utf8proc_ssize_t size = utf8proc_iterate(text.data + at, (utf8proc_ssize_t)(text.size - at), &code);
+        if (size <= 0)
+            od_put_text(out, "\\uFFFD");
+        else if (code < ' ' || (code >= 0x7F && code < 0xA0) || code == 0x2028 || code == 0x2029 ||
+                 code == 0xFEFF || code == 0xFFFE || code == 0xFFFF)
+            od_buffer_printf(out, "\\u%04X", (unsigned)code);
+        else if (quoted && (code == '"' || code == '\\'))
+            od_buffer_printf(out, "\\%c", code);
+        else
+            od_put(out, text.data + at, (size_t)size);
+        at += size > 0 ? (size_t)size : 1;
+    }
+}
+
+/* Bare only if every YAML reader takes it for text. */
+static void put_scalar(od_buffer *out, const char *text)
+{
+    static const char *const special[] = {"y", "n", "yes", "no", "on", "off", "true", "false", "null", NULL};
+    static const char starts[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_/";
+    bool bare = *text && strchr(starts, *text) && CSLFindString((CSLConstList)special, text) < 0;
+    for (const char *at = text; bare && *at; at++)
+        bare = strchr(starts, *at) || strchr("0123456789.-", *at);
+    od_put_text(out, bare ? "" : "\"");
+    put_escaped(out, od_span_of(text), true);
+    od_put_text(out, bare ? "" : "\"");
+}
+
+/* Lines of their own. `text` may be NULL. */
+static void put_comment(od_buffer *out, int indent, const char *text)
+{
+    while (text && *text) {
+        size_t size = strcspn(text, " ");
+        while (text[size] && size + 1 + strcspn(text + size + 1, " ") + (size_t)indent + 2 <= COMMENT_WIDTH)
+            size += 1 + strcspn(text + size + 1, " ");
+        od_buffer_printf(out, "%*s# ", indent, "");
+        put_escaped(out, (od_span){(const uint8_t *)text, size}, false);
+        od_put_byte(out, '\n');
+        text += size + (text[size] == ' ');
+    }
+}
+
+static void end_line(od_buffer *out, const char *comment)
+{
+    if (comment) {
+        od_put_text(out, "  # ");
+        put_escaped(out, od_span_of(comment), false);
+    }
+    od_put_byte(out, '\n');
+}
+
+/* Nothing for a NULL value. */
+static void put_entry(od_buffer *out, int indent, const char *key, const char *value, const char *comment)
+{
+    if (!value)
+        return;
+    od_buffer_printf(out, "%*s", indent, "");
+    put_scalar(out, key);
+    od_put_text(out, ": ");
+    put_scalar(out, value);
+    end_line(out, comment);
+}
+
+static void put_list(od_buffer *out, const char *const *items, size_t count)
+{
+    od_put_byte(out, '[');
+    for (size_t i = 0; i < count; i++) {
+        od_put_text(out, i ? ", " : "");
+        put_scalar(out, items[i]);
+    }
+    od_put_byte(out, ']');
+}
+
+/* Without an exponent, which not every YAML reader takes for a number. */
+static void put_decimal(od_buffer *out, double number)
+{
+    char text[OD_NUMBER_TEXT * 10];
+    int places = 0;
+    for (double scaled = number; scaled < 0.999 && places < 330; scaled *= 10)
+        places++;
+    od_print_c(text, sizeof text, "%.*f", places, number);
+    od_put_text(out, text);
+}
+
+/* Relative if the delivery lies in or below the policy's folder. Else, and if that is unknown, absolute. */
+static const char *source_path(od_plan *plan)
+{
+    od_arena *arena = &plan->arena;
+    char *here = CPLGetCurrentDir();
+    const char *path = od_resolve_path(arena, here ? here : "", od_newest(plan)->name);
+    char *folder = plan->policy_path ? realpath(CPLGetDirname(plan->policy_path), NULL) : NULL;
+    const char *inside = folder ? strstr(path, od_arena_printf(arena, "%s/", folder)) : NULL;
+    if (inside) {
+        const char *relative =
+            od_arena_printf(arena, "%.*s%s", (int)(inside - path), path, inside + strlen(folder) + 1);
+        if (strcmp(od_resolve_path(arena, folder, relative), path) == 0)
+            path = relative;
+    }
+    free(folder);
+    CPLFree(here);
+    return path;
+}
+
+static void put_without_password(od_plan *plan, od_buffer *out, int indent, const char *key,
+                                 const char *value)
+{
+    char *masked = (char *)od_arena_printf(&plan->arena, "%s=%s", key, value);
+    if (!*masked)
+        return;
+    od_redact(masked);
+    const char *shown = masked + strlen(key) + 1;
+    put_entry(out, indent, key, shown,
+              strcmp(shown, value) != 0
+                  ? "the password is masked: put it back, or keep it where the driver looks for one"
+                  : NULL);
+}
+
+static void put_source(od_plan *plan, od_buffer *out)
+{
+    static const char *const orders[] = {NULL, "dmy", "mdy", "ymd"};
+    od_arena *arena = &plan->arena;
+    const od_extract *newest = od_newest(plan);
+    od_put_text(out, "\nsource:\n");
+    put_comment(out, 2, "Each run reads this, unless -source names another delivery.");
+    put_without_password(plan, out, 2, "path", source_path(plan));
+    if (newest->other_layers.count)
+        put_comment(out, 2,
+                    od_arena_printf(arena, "It also has %s. Each layer needs its own policy: see -layer.",
+                                    od_strings_joined(&newest->other_layers, ", ", arena)));
+    if (plan->layer || (newest->other_layers.count && od_name_equal(newest->layer, plan->extracts[0].layer)))
+        put_entry(out, 2, "layer", newest->layer, NULL);
+    od_put_text(out, plan->open_options.count ? "  open_options:\n" : "");
+    for (size_t i = 0; i < plan->open_options.count; i++) {
+        char *name = NULL;
+        const char *value = CPLParseNameValue(plan->open_options.items[i], &name);
+        if (name)
+            put_without_password(plan, out, 4, name, value);
+        CPLFree(name);
+    }
+    put_comment(out, 2, plan->crs_reason);
+    put_entry(out, 2, "fallback_crs", plan->fallback_crs, NULL);
+    od_put_text(out, plan->rename_from.count ? "  rename:\n" : "");
+    for (size_t i = 0; i < plan->rename_from.count; i++)
+        put_entry(out, 4, plan->rename_from.items[i], plan->rename_to.items[i],
+                  STARTS_WITH_CI(plan->rename_to.items[i], plan->rename_from.items[i])
+                      ? "cut short, as in a Shapefile"
+                      : "ogrdelta writes a column of that name");
+    for (size_t i = 0; i < plan->dialect_reasons.count; i++)
+        put_comment(out, 2, plan->dialect_reasons.items[i]);
+    if (plan->dialect.decimal_separator)
+        put_entry(out, 2, "decimal_separator", (char[]){plan->dialect.decimal_separator, 0},
+                  "as the numbers show");
+    put_entry(out, 2, "date_order", orders[plan->dialect.date_order], "as the dates show");
+}
+
+static void put_geometry(const od_plan *plan, od_buffer *out)
+{
+    od_put_text(out, "  geometry:\n");
+    put_entry(out, 4, "method", plan->hashes_geometry ? "wkb_precision" : "none", NULL);
+    if (!plan->hashes_geometry && od_strings_find_name(&plan->key, "geometry") < 0)
+        return;
+    od_buffer_printf(out, "    grid_size: %s\n",
+                     plan->bare_degrees ? "1e-8 deg  # about 1 mm"
+                     : plan->bare_units ? "0.001  # 1 mm, if the units are metres"
+                                        : "1 mm");
+    put_comment(out, 4, plan->geometry_reason);
+    if (plan->tolerance > 0) {
+        od_put_text(out, "    tolerance: ");
+        put_decimal(out, plan->bare_degrees ? plan->tolerance * 1e-5 : plan->tolerance);
+        od_put_text(out, plan->bare_degrees ? " deg\n" : plan->bare_units ? "\n" : " m\n");
+    }
+}
+
+static void put_columns(const od_plan *plan, od_buffer *out, const char *key, od_use use)
+{
+    bool any = false;
+    for (const od_trait *trait = plan->traits; trait < plan->traits + plan->trait_count; trait++) {
+        if (trait->use != use)
+            continue;
+        if (!any)
+            od_buffer_printf(out, "  %s:\n", key);
+        any = true;
+        od_put_text(out, "    - ");
+        put_scalar(out, trait->name);
+        end_line(out, trait->reason);
+    }
+    if (!any)
+        od_buffer_printf(out, "  %s: []\n", key);
+}
+
+static void put_rule(od_buffer *out, const od_trait *trait)
+{
+    const char *words[OD_NULL_WORD_COUNT];
+    size_t count = 0;
+    for (size_t i = 0; i < OD_NULL_WORD_COUNT; i++)
+        if (trait->null_words >> i & 1)
+            words[count++] = od_null_words[i];
+    od_put_text(out, "    ");
+    put_scalar(out, trait->name);
+    od_buffer_printf(out, ": {type: %s", od_type_name(trait->type));
+    if (trait->tolerance > 0) {
+        od_put_text(out, ", tolerance: ");
+        put_decimal(out, trait->tolerance);
+    }
+    if (count) {
+        od_put_text(out, ", null_values: ");
+        put_list(out, words, count);
+    }
+    od_put_byte(out, '}');
+    end_line(out, trait->type_reason);
+}
+
+static void put_hash(od_plan *plan, od_buffer *out)
+{
+    const char *heading = "  columns:\n";
+    od_put_text(out, "\nhash:\n");
+    put_geometry(plan, out);
+    put_comment(out, 2,
+                plan->hash_reason ? plan->hash_reason : "A change in one of these makes a row `updated`.");
+    put_columns(plan, out, "attributes", OD_USE_HASHED);
+    put_comment(out, 2, "These are written with each row, but never compared.");
+    put_columns(plan, out, "exclude", OD_USE_EXCLUDED);
+    for (const od_trait *trait = plan->traits; trait < plan->traits + plan->trait_count; trait++)
+        if (trait->use == OD_USE_NONE && trait->reason)
+            put_comment(out, 2,
+                        od_arena_printf(&plan->arena, "The column \"%s\" is not compared: %s.", trait->name,
+                                        trait->reason));
+    od_put_text(out, "  null_token: \"\\x00NULL\"\n");
+    for (const od_trait *trait = plan->traits; trait < plan->traits + plan->trait_count; trait++) {
+        if (trait->type == OD_TYPE_UNSET || trait->use == OD_USE_EXCLUDED)
+            continue;
+        od_put_text(out, heading);
+        heading = "";
+        put_rule(out, trait);
+    }
+}
+
+static void put_apply(const od_plan *plan, od_buffer *out)
+{
+    char ceilings[128];
+    od_put_text(out, "\napply:\n");
+    put_comment(out, 2, "A run that changes, or deletes, more than this share of the rows is refused.");
+    put_comment(out, 2, plan->ceiling_reason);
+    od_print_c(ceilings, sizeof ceilings,
+               "  require_delta_ratio_below: %g\n  require_delete_ratio_below: %g\n", OD_DELTA_CEILING,
+               OD_DELETE_CEILING);
+    od_put_text(out, ceilings);
+    put_comment(out, 2, "For `ogrdelta apply`, which also needs a target.");
+    od_put_text(out, "  mode: upsert\n  deletes: soft  # sets retired_at; hard removes the row\n");
+}
+
+od_status od_plan_write(od_plan *plan, const char **yaml, od_error *error)
+{
+    od_buffer out = {0};
+    const od_extract *older = plan->extracts, *newest = od_newest(plan);
+    put_comment(&out, 0,
+                od_arena_printf(
+                    &plan->arena, "Written by `ogrdelta init` from %s%s%s. Check it before the first run.",
+                    older->label, older == newest ? "" : " and ", older == newest ? "" : newest->label));
+    od_put_text(&out, "policy_version: \"1\"  # change it whenever you change what is hashed\n");
+    const char *layer = (older->other_layers.count && !newest->other_layers.count ? older : newest)->layer;
+    put_entry(&out, 0, "layer", *layer ? layer : "delta", NULL);
+    put_comment(&out, 0, plan->key_reason);
+    od_put_text(&out, "identity_column: ");
+    if (plan->key.count == 1)
+        put_scalar(&out, plan->key.items[0]);
+    else
+        put_list(&out, plan->key.items, plan->key.count);
+    od_put_text(&out, plan->paired ? "\nduplicates: {mode: pair}\n" : "\n");
+    put_entry(&out, 0, "crs", plan->crs, "deliveries are reprojected to it");
+    put_source(plan, &out);
+    put_hash(plan, &out);
+    put_apply(plan, &out);
+    *yaml = (const char *)od_arena_take(&plan->arena, &out).data;
+    return od_arena_check(&plan->arena, error);
+}
