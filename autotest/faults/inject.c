@@ -2,8 +2,8 @@
  *
  *   FAULT        "ACTION N": what happens at step N, from 1. Or "ask": see serve().
  *   FAULT_PATH   only files whose paths hold this text count
- *   FAULT_CALLS  the calls that count, of: write sync truncate link rename unlink read. All but read by default
- *   FAULT_PLAIN  if set, the file system has no nameless files and no links
+ *   FAULT_CALLS  the calls that count, of: write sync truncate link rename unlink read. All but read by
+ * default FAULT_PLAIN  if set, the file system has no nameless files and no links
  *
  *   kill  SIGKILL before the step          fail  the step fails with EIO
  *   tear  the same, halfway through it     full  it and all later writes and syncs fail with ENOSPC
@@ -107,7 +107,8 @@ static verdict step(const char *call, const char *path)
 
 static bool counts(const char *call)
 {
-    return target && strstr(calls, call);
+    const char *at = strstr(calls, call);
+    return target && at && (at == calls || at[-1] == ' ');
 }
 
 static bool fails_on_name(const char *call, const char *path)
@@ -134,7 +135,8 @@ static ssize_t finish(verdict outcome, ssize_t result)
 ssize_t pwrite64(int file, const void *bytes, size_t size, off64_t offset)
 {
     verdict outcome = step_on_file("write", file);
-    return outcome == FAIL ? -1 : finish(outcome, REAL(pwrite64)(file, bytes, outcome ? size / 2 : size, offset));
+    return outcome == FAIL ? -1
+                           : finish(outcome, REAL(pwrite64)(file, bytes, outcome ? size / 2 : size, offset));
 }
 
 ssize_t pwrite(int file, const void *bytes, size_t size, off_t offset)

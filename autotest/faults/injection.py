@@ -24,7 +24,9 @@ _opens = count()
 def environment(fault: str, path: Path | str, **settings: str) -> dict[str, str]:
     assert LIBRARY.exists(), "build the target `inject`"
     named = {f"FAULT_{name.upper()}": value for name, value in settings.items()}
-    return os.environ | named | {"LD_PRELOAD": build.preload(LIBRARY), "FAULT": fault, "FAULT_PATH": str(path)}
+    return (
+        os.environ | named | {"LD_PRELOAD": build.preload(LIBRARY), "FAULT": fault, "FAULT_PATH": str(path)}
+    )
 
 
 def restore(project: Project, files: dict[Path, bytes]) -> None:
@@ -56,7 +58,8 @@ def at_every_step(
     ):
         assert server.stdin and server.stdout
         for step in count(1):
-            log.truncate(0)
+            log.seek(0)
+            log.truncate()
             server.stdin.write(f"{action} {step}\n")
             status = int(server.stdout.readline())
             log.seek(0)
@@ -76,7 +79,9 @@ def paused(
     """Keep the command stopped before a step. The outcome is filled in after the block, when it has ended."""
     outcome = Outcome(0, "", "")
     how: dict[str, Any] = {"cwd": project.folder, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
-    with subprocess.Popen(command, env=environment(f"stop {step}", path, **settings), text=True, **how) as child:
+    with subprocess.Popen(
+        command, env=environment(f"stop {step}", path, **settings), text=True, **how
+    ) as child:
         found = os.waitid(os.P_PID, child.pid, os.WSTOPPED | os.WEXITED | os.WNOWAIT)
         assert found and found.si_code == os.CLD_STOPPED, f"it never reached the step: {child.communicate()}"
         try:

@@ -110,12 +110,30 @@ static void redact_urls(char *text)
     keep(&erased, strlen(erased.rest) + 1);
 }
 
+/* libpq quotes the piece of a URL that it cannot use, and that may be a piece of an unescaped password.
+ * Masks what is quoted after `words`, if it holds `sign`. */
+static void redact_echoes(char *text, const char *words, const char *sign)
+{
+    eraser erased = {text, text};
+    for (char *at = text; (at = strstr(at, words)) != NULL;) {
+        at += strlen(words);
+        size_t size = strcspn(at, "\"\n");
+        if (memmem(at, size, sign, strlen(sign)))
+            mask(&erased, at, at + size);
+        at += size;
+    }
+    keep(&erased, strlen(erased.rest) + 1);
+}
+
 void od_redact(char *text)
 {
     redact_settings(text);
     redact_urls(text);
     redact_logins(text, "OCI:");
     redact_logins(text, "ODBC:");
+    redact_echoes(text, "invalid percent-encoded token: \"", "");
+    redact_echoes(text, "invalid integer value \"", "");
+    redact_echoes(text, "could not translate host name \"", "@");
 }
 
 void od_error_set(od_error *error, od_status status, const char *format, ...)

@@ -17,6 +17,8 @@ static void a_password_may_hold_slashes_and_at_signs(void **state)
         {"/vsicurl/https://me:hun/ter@host/a.zip", "/vsicurl/https://me:***@host/a.zip"},
         {"https://me:hunter@host/tile@2x", "https://me:***@host/tile@2x"},
         {"https://proxy/?url=ftp://me:hunter@host", "https://proxy/?url=ftp://me:***@host"},
+        {"could not translate host name \"ter@db\" to", "could not translate host name \"***\" to"},
+        {"could not translate host name \"db\" to", "could not translate host name \"db\" to"},
         {"https://host:8080/tile@2x", "https://host:8080/tile@2x"},
         {"https://[::1]:80/tile@2x", "https://[::1]:80/tile@2x"},
         {"postgresql://db:5432/gis?user=a@b", "postgresql://db:5432/gis?user=a@b"},
