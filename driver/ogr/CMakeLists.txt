@@ -1,5 +1,5 @@
 # The library holds every stage and the driver. The plugin only registers that driver.
-ogrdelta_stage(ogr SOURCES arrow.cpp dataset.cpp driver.cpp export.c host.c layer.cpp USES od_run)
+ogrdelta_stage(ogr SOURCES arrow.cpp commands.cpp dataset.cpp driver.cpp export.c host.c layer.cpp USES od_run)
 
 get_property(stages GLOBAL PROPERTY OGRDELTA_STAGES)
 list(TRANSFORM stages REPLACE "(.+)" "$<TARGET_OBJECTS:\\1>" OUTPUT_VARIABLE objects)

@@ -1,4 +1,6 @@
-// The Arrow stream of a layer.
+// The Arrow stream of a layer. The schema is GDAL's, mended where it would lose values. The batches are ours:
+// GDAL's take a failed read for the end of the layer, and on 3.6 have wrong booleans.
+#include <algorithm>
 #include <cerrno>
 
 #include <ogr_recordbatch.h>
@@ -8,14 +10,102 @@
 namespace ogrdelta
 {
 
-// GDAL's own stream takes a failed read for the end of the layer.
+namespace
+{
+
+// Which formats GDAL frees depends on its version, so it gets its own back first.
+void ReplaceFormat(ArrowSchema *column, const char *format)
+{
+    column->private_data = new ArrowSchema(*column);
+    column->format = format;
+    column->release = [](ArrowSchema *replaced) {
+        const std::unique_ptr<ArrowSchema> original(static_cast<ArrowSchema *>(replaced->private_data));
+        replaced->format = original->format;
+        replaced->private_data = original->private_data;
+        original->release(replaced);
+    };
+}
+
+} // namespace
+
+bool Layer::GetArrowStream(struct ArrowArrayStream *stream, CSLConstList options)
+{
+    if (!OGRLayer::GetArrowStream(stream, options))
+        return false;
+    m_arrow.reset();
+    return true;
+}
+
+// A timestamp without a zone would turn 12:00+02:00 and 12:00Z into the same.
+bool Layer::MendFormat(ArrowSchema *column, int field)
+{
+    if (STARTS_WITH(column->format, "w:")) // a width is only the most that a value has
+        ReplaceFormat(column, "z");
+    if (strcmp(column->format, "tsm:") != 0 ||
+        EQUAL(m_aosArrowArrayStreamOptions.FetchNameValueDef("TIMEZONE", ""), "unknown"))
+        return true;
+    if (!m_zoned.count(field)) {
+        ogrdelta_error error;
+        bool zoned = false;
+        if (!Check(od_arrow_has_zones(m_table, field, &zoned, &error), error))
+            return false;
+        m_zoned[field] = zoned;
+    }
+    if (m_zoned[field])
+        ReplaceFormat(column, "tsm:UTC");
+    return true;
+}
+
+int Layer::GetArrowSchema(struct ArrowArrayStream *stream, struct ArrowSchema *schema)
+{
+    if (const int failure = OGRLayer::GetArrowSchema(stream, schema))
+        return failure;
+    ArrowSchema **column = schema->children + m_aosArrowArrayStreamOptions.FetchBool("INCLUDE_FID", true);
+    for (int field = 0; field < m_definition->GetFieldCount(); field++) {
+        if (!m_definition->GetFieldDefn(field)->IsIgnored() && !MendFormat(*column++, field)) {
+            schema->release(schema);
+            return EIO;
+        }
+    }
+    return 0;
+}
+
+bool Layer::StartBatches(struct ArrowArrayStream *stream)
+{
+    ArrowSchema schema;
+    if (GetArrowSchema(stream, &schema) != 0)
+        return false;
+    ogrdelta_error error;
+    od_arrow *arrow = nullptr;
+    const ogrdelta_status status =
+        od_arrow_open(m_table, OGRFeatureDefn::ToHandle(m_definition), &schema, &arrow, &error);
+    m_arrow.reset(arrow);
+    schema.release(&schema);
+    return Check(status, error);
+}
+
+bool Layer::FillBatch(struct ArrowArray *batch)
+{
+    const int most =
+        std::max(1, atoi(m_aosArrowArrayStreamOptions.FetchNameValueDef("MAX_FEATURES_IN_BATCH", "65536")));
+    ogrdelta_error error;
+    int count = 0;
+    int64_t row = 0;
+    for (; count < most && !od_arrow_is_full(m_arrow.get()) && NextRow(&row, nullptr); count++) {
+        bool shapeless = false;
+        if (!Check(od_arrow_add(m_arrow.get(), row, &shapeless, &error), error))
+            return false;
+        NoteHandedOut(row, shapeless);
+    }
+    return !m_stopped && (count == 0 || Check(od_arrow_take(m_arrow.get(), batch, &error), error));
+}
+
 int Layer::GetNextArrowArray(struct ArrowArrayStream *stream, struct ArrowArray *array)
 {
-    const int result = OGRLayer::GetNextArrowArray(stream, array);
-    if (result != 0 || !m_failed)
-        return result;
-    if (array->release)
-        array->release(array);
+    *array = {};
+    if ((m_arrow || StartBatches(stream)) && FillBatch(array))
+        return 0;
+    m_arrow.reset();
     return EIO;
 }
 

@@ -14,6 +14,9 @@
 #define OD_CONST
 #endif
 
+// Whether the driver adds commands to the `gdal` program.
+#define OD_HAS_COMMANDS OD_GDAL_AT_LEAST(3, 13)
+
 namespace ogrdelta
 {
 

@@ -1,5 +1,8 @@
 #include "ogr/dataset.h"
 
+#include "ogr/result.h"
+#include "run/share.h"
+
 namespace ogrdelta
 {
 
@@ -10,6 +13,11 @@ Dataset::Dataset(ogrdelta_delta *delta, od_export *watch)
     for (const char *name : {"INSERTED", "UPDATED", "DELETED", "UNCHANGED", "REHASHED", "POLICY_VERSION",
                              "STORE_ID", "BASE_RUN", "DELTA_ID"})
         GDALMajorObject::SetMetadataItem(name, ogrdelta_item(delta, name));
+}
+
+Dataset::~Dataset()
+{
+    od_share_note_close(m_delta.get());
 }
 
 Dataset *Dataset::Wrap(ogrdelta_delta *delta, od_export *watch)
@@ -66,11 +74,28 @@ int Dataset::TestCapability(const char *capability) OD_CONST
            EQUAL(capability, ODsCZGeometries);
 }
 
+const Layer *Dataset::FailedLayer() const
+{
+    for (const auto &known : m_layers)
+        if (known.second->HasFailed())
+            return known.second.get();
+    return nullptr;
+}
+
 OGRLayer *Dataset::ExecuteSQL(const char *statement, OGRGeometry *filter, const char *dialect)
 {
     const CPLStringList words(CSLTokenizeString2(statement, " \t\r\n;", 0));
-    if (words.size() != 2 || !EQUAL(words[0], "COMMIT") || !EQUAL(words[1], "DELTA"))
-        return GDALDataset::ExecuteSQL(statement, filter, dialect);
+    if (words.size() != 2 || !EQUAL(words[0], "COMMIT") || !EQUAL(words[1], "DELTA")) {
+        OGRLayer *rows = GDALDataset::ExecuteSQL(statement, filter, dialect);
+        return rows ? new Result(this, rows) : nullptr;
+    }
+    // Without exceptions, a script takes a failed read for the end of the layer.
+    if (const Layer *failed = FailedLayer()) {
+        CPLError(CE_Failure, CPLE_AppDefined,
+                 "nothing committed, because reading %s failed. Open the delta again and read all of it",
+                 failed->GetDescription());
+        return nullptr;
+    }
     ogrdelta_error error;
     if (ogrdelta_commit(m_delta.get(), nullptr, &error) != OGRDELTA_OK)
         CPLError(CE_Failure, CPLE_AppDefined, "%s", error.message);

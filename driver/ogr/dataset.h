@@ -14,12 +14,16 @@ class Dataset final : public GDALDataset
 public:
     // Retains the delta. Returns null, with a GDAL error, if its table cannot be made.
     static Dataset *Wrap(ogrdelta_delta *delta, od_export *watch);
+    ~Dataset() override;
 
     int GetLayerCount() OD_CONST override;
     OD_CONST OGRLayer *GetLayer(int index) OD_CONST override;
     OGRLayer *GetLayerByName(const char *name) override;
     int TestCapability(const char *capability) OD_CONST override;
     OGRLayer *ExecuteSQL(const char *statement, OGRGeometry *filter, const char *dialect) override;
+
+    // A layer on which a read has failed, or null.
+    const Layer *FailedLayer() const;
 
 private:
     Dataset(ogrdelta_delta *delta, od_export *watch);

@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <string>
 
+#include "ogr/commands.h"
 #include "ogr/dataset.h"
 
 namespace
@@ -48,15 +49,16 @@ int Identify(GDALOpenInfo *info)
            LooksLikePolicy(info);
 }
 
-// A host also passes options of its own, such as NATIVE_DATA, which it marks with @ or which GDAL warns of.
-// A misspelt one of ours must not be ignored: RUNS=LAST would export and commit.
+// Hosts pass these to any driver. They mark them with @, but GDAL takes that off.
+constexpr const char *HOST_OPTIONS[] = {"NATIVE_DATA", "LIST_ALL_TABLES", "VALIDATE_OPEN_OPTIONS", nullptr};
+
+// Any other unknown option fails the open: ignoring RUNS=LAST would export and commit.
 CPLStringList OptionsOf(const GDALOpenInfo *info)
 {
     CPLStringList options;
     for (CSLConstList option = info->papszOpenOptions; option && *option; option++) {
         const std::string name(*option, strcspn(*option, "="));
-        if (!EQUAL(name.c_str(), "NATIVE_DATA") && !EQUAL(name.c_str(), "VALIDATE_OPEN_OPTIONS") &&
-            name[0] != '@')
+        if (CSLFindString(HOST_OPTIONS, name.c_str()) < 0 && name[0] != '@')
             options.AddString(*option);
     }
     options.AddString("SHARE=YES");
@@ -106,5 +108,6 @@ void ogrdelta_register(void)
         driver->SetMetadataItem(capability, "YES");
     driver->pfnIdentify = Identify;
     driver->pfnOpen = Open;
+    ogrdelta::DeclareCommands(driver);
     GetGDALDriverManager()->RegisterDriver(driver);
 }

@@ -38,17 +38,25 @@ int Layer::TestCapability(const char *capability) OD_CONST
            !IsFiltered();
 }
 
-void Layer::Fail(const ogrdelta_error &error)
+bool Layer::Check(ogrdelta_status status, const ogrdelta_error &error)
 {
+    if (status == OGRDELTA_OK)
+        return true;
     CPLError(CE_Failure, CPLE_AppDefined, "%s", error.message);
-    m_failed = true;
+    m_stopped = m_hasFailed = true;
     od_export_read_failed(m_watch);
+    return false;
+}
+
+bool Layer::HasFailed() const
+{
+    return m_hasFailed;
 }
 
 void Layer::ResetReading()
 {
     m_next = 0;
-    m_failed = false;
+    m_stopped = false;
 }
 
 void Layer::SpatialFilterChanged()
@@ -57,83 +65,149 @@ void Layer::SpatialFilterChanged()
     ResetReading();
 }
 
-OGRFeature *Layer::Read(int64_t row)
+Layer::Feature Layer::Read(ogrdelta_cursor *cursor, int64_t row)
 {
+    // When QGIS draws with the style, it still asks for both the style and the kind to be ignored.
+    const bool styled = m_kindField >= 0;
+    OGRFieldDefn *kind =
+        styled && cursor == m_cursor.get() ? m_definition->GetFieldDefn(m_kindField) : nullptr;
+    const bool borrowed = kind && kind->IsIgnored();
+    if (borrowed)
+        kind->SetIgnored(FALSE);
     ogrdelta_error error;
     OGRFeatureH handle = nullptr;
-    if (ogrdelta_cursor_read(m_cursor.get(), row, &handle, &error) != OGRDELTA_OK) {
-        Fail(error);
-        return nullptr;
-    }
-    OGRFeature *feature = OGRFeature::FromHandle(handle);
-    if (m_kindField >= 0 && !m_definition->IsStyleIgnored())
+    Check(ogrdelta_cursor_read(cursor, row, &handle, &error), error);
+    Feature feature(OGRFeature::FromHandle(handle));
+    if (feature && styled)
         feature->SetStyleString(StyleOf(feature->GetFieldAsString(m_kindField)));
+    if (feature && borrowed)
+        feature->UnsetField(m_kindField);
+    if (borrowed)
+        kind->SetIgnored(TRUE);
     return feature;
+}
+
+// A filter must see the fields that the caller has no use for, too.
+ogrdelta_cursor *Layer::CursorForFilters()
+{
+    bool blind = false;
+    for (int i = 0; i < m_definition->GetGeomFieldCount(); i++)
+        blind |= m_definition->GetGeomFieldDefn(i)->IsIgnored() != 0;
+    for (int i = 0; m_poAttrQuery && !blind && i < m_definition->GetFieldCount(); i++)
+        blind = m_definition->GetFieldDefn(i)->IsIgnored();
+    if (blind && !m_wholeCursor) {
+        ogrdelta_error error;
+        ogrdelta_cursor *cursor = nullptr;
+        Check(ogrdelta_cursor_open(m_table, &cursor, &error), error);
+        m_wholeCursor.reset(cursor);
+    }
+    return blind ? m_wholeCursor.get() : m_cursor.get();
 }
 
 bool Layer::FindCandidates()
 {
     ogrdelta_error error;
     int64_t *rows = nullptr;
-    if (ogrdelta_table_search(m_table, m_iGeomFieldFilter, &m_sFilterEnvelope, &rows, &m_candidateCount,
-                              &error) != OGRDELTA_OK)
-        Fail(error);
+    Check(ogrdelta_table_search(m_table, m_iGeomFieldFilter, &m_sFilterEnvelope, &rows, &m_candidateCount,
+                                &error),
+          error);
     m_candidates.reset(rows);
+    if (rows)
+        CPLDebug("DELTA", "%s: the index gives %zu rows", GetDescription(), m_candidateCount);
     return rows != nullptr;
+}
+
+bool Layer::Passes(int64_t row, Feature *read)
+{
+    ogrdelta_cursor *cursor = CursorForFilters();
+    Feature feature = cursor ? Read(cursor, row) : nullptr;
+    if (!feature || (m_poFilterGeom && !FilterGeometry(feature->GetGeomFieldRef(m_iGeomFieldFilter))) ||
+        (m_poAttrQuery && !m_poAttrQuery->Evaluate(feature.get())))
+        return false;
+    if (read && cursor == m_cursor.get())
+        *read = std::move(feature);
+    return true;
+}
+
+bool Layer::NextRow(int64_t *row, Feature *read)
+{
+    if (m_poFilterGeom && !m_candidates && !FindCandidates())
+        return false;
+    const int64_t rows = ogrdelta_table_rows(m_table);
+    if (rows == 0)
+        od_export_read_whole(m_watch, false);
+    while (!m_stopped && m_next < (m_poFilterGeom ? static_cast<int64_t>(m_candidateCount) : rows)) {
+        *row = m_poFilterGeom ? m_candidates.get()[m_next] : m_next;
+        m_next++;
+        if (!IsFiltered() || Passes(*row, read))
+            return true;
+    }
+    return false;
+}
+
+void Layer::NoteHandedOut(int64_t row, bool shapeless)
+{
+    m_handedOut += row == m_handedOut;
+    m_sawShapeless |= shapeless;
+    if (m_handedOut == ogrdelta_table_rows(m_table))
+        od_export_read_whole(m_watch, m_sawShapeless);
 }
 
 OGRFeature *Layer::GetNextFeature()
 {
-    if (m_poFilterGeom && !m_candidates && !FindCandidates())
-        return nullptr;
-    const int64_t rows = ogrdelta_table_rows(m_table);
-    while (!m_failed && m_next < (m_poFilterGeom ? static_cast<int64_t>(m_candidateCount) : rows)) {
-        const int64_t row = m_poFilterGeom ? m_candidates.get()[m_next] : m_next;
-        m_next++;
-        std::unique_ptr<OGRFeature> feature(Read(row));
-        if (!feature || (m_poFilterGeom && !FilterGeometry(feature->GetGeomFieldRef(m_iGeomFieldFilter))) ||
-            (m_poAttrQuery && !m_poAttrQuery->Evaluate(feature.get())))
-            continue;
-        m_handedOut += row == m_handedOut;
-        if (m_watch && !m_sawShapeless)
-            m_sawShapeless = !feature->GetGeometryRef() || feature->GetGeometryRef()->IsEmpty();
-        if (m_handedOut == rows)
-            od_export_read_whole(m_watch, m_sawShapeless);
-        return feature.release();
+    int64_t row = 0;
+    Feature feature;
+    if (NextRow(&row, &feature) && !feature)
+        feature = Read(m_cursor.get(), row);
+    if (feature && m_watch) {
+        const OGRGeometry *shape = feature->GetGeometryRef();
+        NoteHandedOut(row, !shape || shape->IsEmpty());
     }
-    if (rows == 0)
-        od_export_read_whole(m_watch, false);
-    return nullptr;
+    return feature.release();
 }
 
 OGRFeature *Layer::GetFeature(GIntBig fid)
 {
-    return fid >= 1 && fid <= ogrdelta_table_rows(m_table) ? Read(fid - 1) : nullptr;
+    return fid >= 1 && fid <= ogrdelta_table_rows(m_table) ? Read(m_cursor.get(), fid - 1).release()
+                                                           : nullptr;
 }
 
 OGRErr Layer::SetNextByIndex(GIntBig index)
 {
-    if (IsFiltered())
-        return OGRLayer::SetNextByIndex(index);
-    const bool exists = index >= 0 && index < ogrdelta_table_rows(m_table);
-    m_next = exists ? index : ogrdelta_table_rows(m_table);
-    return exists || index == 0 ? OGRERR_NONE : OGRERR_NON_EXISTING_FEATURE;
+    int64_t row = 0;
+    ResetReading();
+    if (!IsFiltered() || index < 0) {
+        const bool exists = index >= 0 && index < ogrdelta_table_rows(m_table);
+        m_next = exists ? index : ogrdelta_table_rows(m_table);
+        return exists || index == 0 ? OGRERR_NONE : OGRERR_NON_EXISTING_FEATURE;
+    }
+    while (index > 0 && NextRow(&row, nullptr))
+        index--;
+    return m_stopped ? OGRERR_FAILURE : index > 0 ? OGRERR_NON_EXISTING_FEATURE : OGRERR_NONE;
 }
 
+// GDAL's own would return a count that a failure has cut short.
 GIntBig Layer::GetFeatureCount(int force)
 {
-    return IsFiltered() ? OGRLayer::GetFeatureCount(force) : ogrdelta_table_rows(m_table);
+    if (!IsFiltered())
+        return ogrdelta_table_rows(m_table);
+    if (!force)
+        return -1;
+    GIntBig count = 0;
+    ResetReading();
+    for (int64_t row = 0; NextRow(&row, nullptr);)
+        count++;
+    const bool failed = m_stopped;
+    ResetReading();
+    return failed ? -1 : count;
 }
 
 OGRErr Layer::FindExtent(int field, OGREnvelope *extent)
 {
     ogrdelta_error error;
-    if (field < 0 || field >= m_definition->GetGeomFieldCount())
+    if (field < 0 || field >= m_definition->GetGeomFieldCount() ||
+        !Check(ogrdelta_table_extent(m_table, field, extent, &error), error))
         return OGRERR_FAILURE;
-    if (ogrdelta_table_extent(m_table, field, extent, &error) != OGRDELTA_OK) {
-        Fail(error);
-        return OGRERR_FAILURE;
-    }
     if (extent->MinX <= extent->MaxX)
         return OGRERR_NONE;
     extent->MinX = extent->MinY = extent->MaxX = extent->MaxY = 0;

@@ -1,4 +1,5 @@
-// The colours of the kinds, from the Okabe-Ito palette, which the colour-blind can tell apart.
+// The colours of the kinds. They stay apart under protanopia, deuteranopia and tritanopia, and each has a
+// contrast of at least 3:1 on white. data/*.qml and the report's style sheet repeat them.
 #ifndef OD_STYLE_H
 #define OD_STYLE_H
 
@@ -15,11 +16,11 @@ inline const char *StyleOf(const char *kind)
     case 'i':
         return OD_STYLE("#0072B2");
     case 'd':
-        return OD_STYLE("#D55E00");
+        return OD_STYLE("#990022");
     case 'r':
-        return OD_STYLE("#CC79A7");
+        return OD_STYLE("#332288");
     default:
-        return kind[0] == 'u' && kind[1] == 'p' ? OD_STYLE("#F0E442") : OD_STYLE("#999999");
+        return kind[0] == 'u' && kind[1] == 'p' ? OD_STYLE("#C98500") : OD_STYLE("#909090");
     }
 }
 

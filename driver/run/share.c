@@ -1,8 +1,12 @@
 /* One process computes a delta once. QGIS opens a layer again for each thread that draws it, and after each
  * pause, and every one of those opens must cost a few stat calls and not a scan. */
+#include "run/share.h"
+
 #include <cpl_conv.h>
+#include <cpl_string.h>
 #include <link.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "run/intake.h"
 
@@ -19,6 +23,32 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static pthread_cond_t finished = PTHREAD_COND_INITIALIZER;
 static slot *newest;
 
+static _Thread_local const ogrdelta_delta *last_closed; /* only ever compared */
+static _Thread_local int64_t closed_at;
+
+static void before_fork(void)
+{
+    pthread_mutex_lock(&lock);
+}
+
+static void in_parent(void)
+{
+    pthread_mutex_unlock(&lock);
+}
+
+/* The threads that were making or reading these deltas do not exist here, and would never let go of them. */
+static void in_child(void)
+{
+    newest = NULL;
+    finished = (pthread_cond_t)PTHREAD_COND_INITIALIZER;
+    pthread_mutex_unlock(&lock);
+}
+
+static void hear_forks(void)
+{
+    pthread_atfork(before_fork, in_parent, in_child);
+}
+
 static int is_qgis(struct dl_phdr_info *library, size_t size, void *context)
 {
     (void)size;
@@ -26,36 +56,93 @@ static int is_qgis(struct dl_phdr_info *library, size_t size, void *context)
     return strstr(library->dlpi_name, "libqgis_core") != NULL;
 }
 
-/* A database can change unseen. A script that opens it again expects to see that; QGIS opens it again all the
- * time, and closes every handle before it reloads. */
+static bool in_qgis(void)
+{
+    return dl_iterate_phdr(is_qgis, NULL) != 0;
+}
+
+/* Whether the delta can change while its files do not. A database can. A window moves with the clock. SQL can
+ * ask for the time or join another dataset, and an open option can name another file. */
+static bool changes_unseen(const ogrdelta_delta *delta)
+{
+    const od_policy *policy = delta->policy;
+    const char *where = policy->source.where ? policy->source.where : "";
+    if (!delta->provenance.files || delta->options.mode != OD_MODE_PENDING)
+        return !delta->provenance.files;
+    return policy->incremental.mode == OD_ROLLING_WINDOW || policy->source.sql || strchr(where, '(') ||
+           strcasestr(where, "current_") || policy->source.open_options.count ||
+           delta->options.source_options.count;
+}
+
+/* A store that was restored and went on differently has the same counts, but another state. */
+static bool same_head(const od_head *a, const od_head *b)
+{
+    return strcmp(a->id, b->id) == 0 && a->last_run == b->last_run && a->scans == b->scans &&
+           od_span_equal(a->state, b->state);
+}
+
+void od_share_note_close(const ogrdelta_delta *delta)
+{
+    last_closed = delta;
+    closed_at = od_now();
+}
+
+/* QGIS opens a layer that is on the map again all the time. To reload it, it closes one handle and at once
+ * opens another on the same thread, while those that it drew with stay open. */
+static bool qgis_only_looks(const ogrdelta_delta *kept)
+{
+    enum { AT_ONCE = 5000000 }; /* microseconds */
+    bool reloads = last_closed == kept && od_now() - closed_at < AT_ONCE;
+    return atomic_load(&kept->references) > 1 && !reloads && in_qgis();
+}
+
 static bool still_holds(const ogrdelta_delta *kept, const ogrdelta_delta *fresh)
 {
     od_error ignored; /* a new scan will meet and report it */
     od_provenance now = kept->provenance;
     od_store *store = NULL;
-    if (!kept->provenance.files && !(atomic_load(&kept->references) > 1 && dl_iterate_phdr(is_qgis, NULL)))
+    if (changes_unseen(kept) && !qgis_only_looks(kept))
         return false;
     if (kept->committed || !kept->provenance.settled ||
         (kept->options.mode == OD_MODE_PENDING && od_intake_stamp(fresh, &now, &ignored)) ||
         now.stamp != kept->provenance.stamp ||
         od_store_open(kept->store_path, kept->policy->layer, false, &store, &ignored))
         return false;
-    bool same = !store ? kept->makes_store
-                       : strcmp(store->head.id, kept->head.id) == 0 &&
-                             store->head.last_run == kept->head.last_run &&
-                             store->head.scans == kept->head.scans;
+    bool same = store ? same_head(&store->head, &kept->head) : kept->makes_store;
     od_store_close(store);
     return same;
 }
 
-/* All that the caller asked for, as one text. */
+static void put_lines(od_buffer *out, char *const *lines)
+{
+    for (; lines && *lines; lines++)
+        od_buffer_printf(out, "\n%s", *lines);
+}
+
+/* Settings such as SHAPE_ENCODING change what GDAL reads. */
+static void put_settings(od_buffer *out)
+{
+    char **global = CPLGetConfigOptions(), **local = CPLGetThreadLocalConfigOptions();
+    put_lines(out, global);
+    put_lines(out, local);
+    put_lines(out, environ);
+    CSLDestroy(global);
+    CSLDestroy(local);
+}
+
+/* All that the caller asked for, as one text. QGIS has other settings on each thread, and its user cannot
+ * change them without a restart. */
 static char *request_of(const ogrdelta_delta *delta)
 {
     od_buffer request = {0};
     char *here = delta->options.source ? CPLGetCurrentDir() : NULL;
     od_buffer_printf(&request, "%s\n%s\n%s\n%s\n", delta->policy->folder, delta->store_path, here ? here : "",
                      delta->policy->text);
+    if (delta->policy->source.where) /* the text masks what looks like a password */
+        od_put_text(&request, delta->policy->source.where);
     od_strings_join(&delta->options.given, "\n", &request);
+    if (!in_qgis())
+        put_settings(&request);
     od_put_byte(&request, 0);
     CPLFree(here);
     if (request.failed)
@@ -86,7 +173,7 @@ static void drop_idle(void)
     for (slot **link = &newest; *link;) {
         const ogrdelta_delta *delta = (*link)->delta;
         if (delta && atomic_load(&delta->references) == 1 &&
-            (delta->committed || !delta->provenance.files || ++idle > MOST_IDLE))
+            (delta->committed || changes_unseen(delta) || ++idle > MOST_IDLE))
             drop(link);
         else
             link = &(*link)->older;
@@ -119,6 +206,9 @@ cleanup:
 
 od_status od_delta_share(ogrdelta_delta **delta, od_delta_maker *make, od_error *error)
 {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, hear_forks);
+    bool inspect = (*delta)->options.inspect;
     ogrdelta_delta *kept = NULL;
     char *request = request_of(*delta);
     slot *mine = request ? malloc(sizeof *mine) : NULL;
@@ -135,6 +225,10 @@ od_status od_delta_share(ogrdelta_delta **delta, od_delta_maker *make, od_error 
         *delta = kept;
     } else {
         ogrdelta_close(kept);
+        last_closed = NULL; /* the new delta may get its address */
+        CPLDebug("DELTA", "%s: computing the delta", (*delta)->policy->layer);
+        (*delta)->options.inspect =
+            true; /* QGIS tries a failed open several times, so a refusal is kept too */
         status = make(delta, error);
     }
     pthread_mutex_lock(&lock);
@@ -144,5 +238,7 @@ od_status od_delta_share(ogrdelta_delta **delta, od_delta_maker *make, od_error 
         drop(find_slot(request));
     pthread_cond_broadcast(&finished);
     pthread_mutex_unlock(&lock);
+    if (status == OGRDELTA_OK && (*delta)->refusal && !inspect)
+        return od_fail_as(error, OGRDELTA_REFUSED, "%s", (*delta)->refusal);
     return status;
 }
