@@ -110,6 +110,19 @@ od_status od_hasher_fingerprint(od_hasher *hasher, const od_binding *binding, co
     return OGRDELTA_OK;
 }
 
+static od_status put_cell(od_hasher *hasher, size_t slot, const od_value *value, od_error *error)
+{
+    const od_definition *definition = hasher->definition;
+    if (!od_cell_canonical(hasher->cells, &definition->columns[slot].rule, definition->null_token, value,
+                           &hasher->form, error))
+        return OGRDELTA_OK;
+    OD_TRY(od_buffer_check(&hasher->form, error));
+    return od_fail(
+        error,
+        "%s. Correct it; or, under hash.columns, list it in the column's null_values or set another type",
+        error->message);
+}
+
 od_status od_hasher_digest(od_hasher *hasher, const od_binding *binding, const od_value *row,
                            uint8_t digest[OD_DIGEST_SIZE], od_error *error)
 {
@@ -120,8 +133,7 @@ od_status od_hasher_digest(od_hasher *hasher, const od_binding *binding, const o
         size_t start = hasher->form.size;
         int column = binding->slots[slot];
         if (slot < definition->column_count
-                ? od_cell_canonical(hasher->cells, &definition->columns[slot].rule, definition->null_token,
-                                    od_cell_at(row, column), &hasher->form, error)
+                ? put_cell(hasher, slot, od_cell_at(row, column), error)
                 : put_shape(hasher, od_shape_canonical, slot, od_shape_at(row, column), error))
             return in_column(od_slot_name(definition, slot), error);
         OD_TRY(od_buffer_check(&hasher->form, error));
