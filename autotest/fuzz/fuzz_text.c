@@ -6,8 +6,10 @@
 #include <cpl_string.h>
 #include <math.h>
 #include <ogr_api.h>
+#include <utf8proc.h>
 
 #include "base/number.h"
+#include "base/unicode.h"
 #include "canon/key.h"
 #include "fuzz.h"
 #include "source/pattern.h"
@@ -128,11 +130,26 @@ static void check_moment(od_span text, bool year_first)
         REQUIRE(!(readings.valid >> i & 1) || od_moment_parse(od_span_of(readings.text[i]), &moment));
 }
 
+static void check_composition(od_span text, bool fold)
+{
+    od_arena arena = {0};
+    uint8_t *expected = NULL;
+    utf8proc_option_t options = UTF8PROC_STABLE | UTF8PROC_COMPOSE | (fold ? UTF8PROC_CASEFOLD : 0);
+    utf8proc_ssize_t size = utf8proc_map(text.data, (utf8proc_ssize_t)text.size, &expected, options);
+    REQUIRE(od_compose(&arena, fold, &text) == (size > 0));
+    /* Older versions of utf8proc lose U+11A7. */
+    if (size > 0 && !memmem(text.data, text.size, "\xE1\x86\xA7", 3))
+        REQUIRE(od_span_equal(text, (od_span){expected, (size_t)size}));
+    free(expected);
+    od_arena_free(&arena);
+}
+
 /* Gives the canonical form, or no bytes if the cell is not of the rule's type. */
 static void check_cell(od_cells *cells, const od_rule *rule, const od_value *cell, od_buffer *form)
 {
     check_number(cell->bytes);
     check_moment(cell->bytes, rule->trim);
+    check_composition(cell->bytes, rule->ignore_case);
     (void)od_truth_reading(cell->bytes);
     od_buffer key = {0}, scratch = {0};
     if (od_key_put_value(cells, rule, cell, &key, NULL) == OGRDELTA_OK) {

@@ -1,5 +1,6 @@
 """Below the limits nothing is quadratic, and the answers stay right."""
 
+import json
 import sqlite3
 import struct
 from contextlib import closing
@@ -165,7 +166,6 @@ def test_keys_chosen_to_collide(capped, name):
 def test_two_thousand_columns(capped, hashed):
     names = [f"Spalte_ä{i}" for i in range(2000)]
     capped.policy(
-        source={"open_options": {"MAX_LINE_SIZE": "-1"}},
         hash={"attributes": names[-hashed:], "geometry": {"method": "none", "grid_size": None}},
     )
 
@@ -180,3 +180,21 @@ def test_two_thousand_columns(capped, hashed):
     assert capped.counts("commit") == {"updated": 1}
     capped.under_cap("ogr2ogr", "out.geojson", "DELTA:policy.yaml", "-oo", "SINCE=0")
     assert len(layers.read(capped.folder / "out.geojson")) == 50
+
+
+def test_a_letter_with_a_million_accents(capped):
+    above, below = "\u0301" * 5 * MANY, "\u0323" * 5 * MANY
+    capped.deliver_raw([(1, "a" + above + below, None), (2, "a" + above + "\u0300", None)])
+    assert capped.counts("commit") == {"inserted": 2}
+    capped.deliver_raw([(1, "a" + below + above, None), (2, "a\u0300" + above, None)])
+    assert capped.counts() == {"updated": 1}
+
+
+def test_a_json_object_with_a_hundred_thousand_members(capped):
+    capped.policy(hash={"columns": {"v": {"type": "json"}}})
+    members = {f"k{i}": i for i in range(MANY)}
+    capped.deliver_raw([(key, json.dumps(members), None) for key in (1, 2)])
+    assert capped.counts("commit") == {"inserted": 2}
+    same = dict(reversed(members.items()))
+    capped.deliver_raw([(1, json.dumps(same), None), (2, json.dumps({**same, "k7": 8}), None)])
+    assert capped.counts() == {"updated": 1}

@@ -102,6 +102,16 @@ def test_deep_json_in_a_cell_is_refused(capped):
     assert_mentions(capped.refused(), "things.gpkg", "feature 1", "JSON")
 
 
+def test_a_table_of_too_many_columns_is_refused(capped):
+    capped.deliver_text("id,v" + "".join(f",c{i}" for i in range(16_383)) + "\n")
+    assert_mentions(capped.refused(), "things.csv", "16384 columns")
+
+
+def test_a_quote_that_swallows_a_large_file_is_refused(capped):
+    capped.deliver_text('id,v\n1,"a\n' + f"2,{'b' * 1021}\n" * (129 * 1024))
+    assert_mentions(capped.refused(), "things.csv", "line 2", "128 MB")
+
+
 def test_a_geometry_that_claims_billions_of_vertices_is_refused(capped):
     capped.deliver_raw([(1, "a", struct.pack("<BIIdd", 1, 2, 0xFFFFFFFF, 0, 0))])
     assert_mentions(capped.refused(), "things.gpkg", "feature 1")

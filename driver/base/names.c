@@ -2,8 +2,9 @@
 
 #include <inttypes.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <utf8proc.h>
+
+#include "base/unicode.h"
 
 void od_strings_add(od_strings *list, od_arena *arena, const char *text)
 {
@@ -81,13 +82,8 @@ static uint8_t lower(uint8_t byte)
 const char *od_name_fold(od_arena *arena, const char *name)
 {
     od_span text = od_trim(od_span_of(name));
-    uint8_t *mapped = NULL;
-    if (!is_ascii(text) && utf8proc_map(text.data, (utf8proc_ssize_t)text.size, &mapped,
-                                        UTF8PROC_STABLE | UTF8PROC_COMPOSE | UTF8PROC_CASEFOLD) >= 0) {
-        const char *folded = od_arena_text(arena, (const char *)mapped);
-        free(mapped);
-        return folded;
-    }
+    if (!is_ascii(text) && od_compose(arena, true, &text))
+        return (const char *)text.data;
     uint8_t *folded = od_arena_alloc(arena, text.size + 1, 1);
     for (size_t i = 0; folded && i < text.size; i++)
         folded[i] = lower(text.data[i]);
