@@ -2,6 +2,8 @@
 #ifndef REPORT_PARTS_H
 #define REPORT_PARTS_H
 
+#include <sys/param.h> /* MIN and MAX */
+
 #include "cli.h"
 
 /* values.c */
