@@ -72,6 +72,7 @@ typedef struct ogrdelta_delta ogrdelta_delta;
  *   SOURCE_DRIVER=d    a driver to try for the source; may be repeated
  *   POLICY_TEXT=yaml   the policy itself; `policy` then only names it, and its folder
  *   SHARE=YES          reuse the delta of an earlier call, if nothing that it depends on has changed
+ *   CATCH_UP=YES       on a sharded store the pending delta is empty, with a warning, and not an error
  *
  * `progress` may be NULL, and is called on this thread. The caller closes `*delta`, which is NULL after a
  * failure. */
@@ -205,6 +206,70 @@ OGRDELTA_API ogrdelta_status ogrdelta_compare(const char *older, const char *new
                                               const char *const *options, GDALProgressFunc progress,
                                               void *progress_data, ogrdelta_delta **delta,
                                               ogrdelta_error *error);
+
+/* ---- A cluster ----
+ *
+ * The stages of a delta against a sharded store, for an engine to schedule. One process leads:
+ *
+ *     open;  scan* each task;  classify* each shard;  guard;  write* each shard;  commit;  settle* each shard
+ *
+ * The starred stages take only bytes, run on any machine that sees the policy, the delivery and the store
+ * under the same paths, and are safe to run twice. Call GDALAllRegister there first. */
+
+typedef struct ogrdelta_cluster ogrdelta_cluster;
+
+/* Where a function fills one in, the caller frees `data` with ogrdelta_free. */
+typedef struct ogrdelta_bytes {
+    char *data;
+    size_t size;
+} ogrdelta_bytes;
+
+/* Settles the columns, the definition and the tasks. It takes SOURCE, STORE, DETAIL, FORCE, ACCEPT and the
+ * SOURCE_ options of ogrdelta_open, and:
+ *
+ *   SHARDS=n      for a new store; else one for every 2 million rows
+ *   RANGE_ROWS=n  the rows of a task, where a file can be split; else 250,000 */
+OGRDELTA_API ogrdelta_status ogrdelta_cluster_open(const char *policy, const char *const *options,
+                                                   ogrdelta_cluster **cluster, ogrdelta_error *error);
+
+/* Accepts NULL. Without a commit, it removes what the stages left in the store. */
+OGRDELTA_API void ogrdelta_cluster_close(ogrdelta_cluster *cluster);
+
+/* As ogrdelta_metadata, with SHARDS, TASKS and KEEP. The counts, DELTA_ID and SHUFFLED_BYTES are those of the
+ * delta once the guard has passed it. */
+OGRDELTA_API const char *const *ogrdelta_cluster_metadata(const ogrdelta_cluster *cluster);
+OGRDELTA_API const char *ogrdelta_cluster_take_warning(ogrdelta_cluster *cluster);
+
+/* The cluster owns these bytes, which may hold the source's password. Past the last task there are none. */
+OGRDELTA_API ogrdelta_bytes ogrdelta_cluster_plan(const ogrdelta_cluster *cluster);
+OGRDELTA_API ogrdelta_bytes ogrdelta_cluster_task(const ogrdelta_cluster *cluster, size_t task);
+
+/* Reads and hashes a task's rows, and fills in a batch for each of the `count` shards. */
+OGRDELTA_API ogrdelta_status ogrdelta_cluster_scan(ogrdelta_bytes plan, ogrdelta_bytes task,
+                                                   ogrdelta_bytes *batches, size_t count,
+                                                   ogrdelta_error *error);
+
+/* Finds a shard's changes from its batch of every task, in any order, and leaves them in the store's folder.
+ */
+OGRDELTA_API ogrdelta_status ogrdelta_cluster_classify(ogrdelta_bytes plan, size_t shard,
+                                                       const ogrdelta_bytes *batches, size_t count,
+                                                       ogrdelta_bytes *report, ogrdelta_error *error);
+
+/* Runs the guards on the reports of all shards, in the order of the shards. */
+OGRDELTA_API ogrdelta_status ogrdelta_cluster_guard(ogrdelta_cluster *cluster, const ogrdelta_bytes *reports,
+                                                    size_t count, ogrdelta_error *error);
+
+/* Writes a shard's changes to a new file with GDAL's driver `format`, and counts them there. */
+OGRDELTA_API ogrdelta_status ogrdelta_cluster_write(ogrdelta_bytes plan, size_t shard, const char *path,
+                                                    const char *format, ogrdelta_error *error);
+
+/* Commits all shards at once, by publishing the manifest. `*run` is as for ogrdelta_commit. */
+OGRDELTA_API ogrdelta_status ogrdelta_cluster_commit(ogrdelta_cluster *cluster, int64_t *run,
+                                                     ogrdelta_error *error);
+
+/* Moves a shard's committed changes into its own store. If this is left out, the next run does it. */
+OGRDELTA_API ogrdelta_status ogrdelta_cluster_settle(ogrdelta_bytes plan, size_t shard,
+                                                     ogrdelta_error *error);
 
 /* ---- Rows ---- */
 

@@ -160,6 +160,7 @@ static od_status run_scan(od_worker *workers, size_t count, od_arena *arena, od_
     od_store_release(request->store);
     if (request->source)
         OD_TRY(read_delivery(workers, count, arena, error));
+    OD_TRY(od_batches_take(workers, error));
     OD_TRY(flush_all(workers, count, error));
     OD_TRY(scanner->settles_at_once ? find_repeated_inserts(workers, error) : od_resolve(workers, error));
     od_changes_free(&scanner->waiting);
@@ -168,6 +169,15 @@ static od_status run_scan(od_worker *workers, size_t count, od_arena *arena, od_
         OD_TRY(sweep(workers, error));
     OD_TRY(od_sink_flush(&workers->sink, error));
     return collect(workers, count, error);
+}
+
+static od_status run_gather(od_worker *worker, od_arena *arena, od_error *error)
+{
+    od_scanner *scanner = worker->scanner;
+    worker->waiting.changes = &scanner->findings->changes;
+    OD_TRY(read_delivery(worker, 1, arena, error));
+    OD_TRY(od_sink_flush(&worker->waiting, error));
+    return od_key_faults_check(&scanner->faults, scanner->request->policy, scanner->request->source, error);
 }
 
 static od_status start_worker(od_scanner *scanner, int *order_columns, od_worker *worker, od_error *error)
@@ -192,7 +202,7 @@ static void end_worker(od_worker *worker)
     od_buffer_free(&worker->rank);
 }
 
-od_status od_scan(const od_scan_request *request, od_findings *findings, od_error *error)
+static od_status scan(const od_scan_request *request, bool gathers, od_findings *findings, od_error *error)
 {
     od_status status;
     const od_policy *policy = request->policy;
@@ -202,8 +212,8 @@ od_status od_scan(const od_scan_request *request, od_findings *findings, od_erro
     od_scanner scanner = {.request = request,
                           .findings = findings,
                           .faults = {.lock = PTHREAD_MUTEX_INITIALIZER},
-                          .settles_at_once =
-                              policy->source.complete && policy->duplicates == OD_DUPLICATES_ERROR};
+                          .settles_at_once = !gathers && policy->source.complete &&
+                                             policy->duplicates == OD_DUPLICATES_ERROR};
     scanner.lanes = od_lanes_for(&scanner);
     count *= scanner.lanes;
     od_worker *workers = aligned_alloc(_Alignof(od_worker), count * sizeof *workers);
@@ -220,7 +230,7 @@ od_status od_scan(const od_scan_request *request, od_findings *findings, od_erro
     OD_GOTO(od_changes_init(&scanner.waiting, error));
     for (size_t i = 0; i < count; i++)
         OD_GOTO(start_worker(&scanner, order_columns, &workers[i], error));
-    status = run_scan(workers, count, &arena, error);
+    status = gathers ? run_gather(workers, &arena, error) : run_scan(workers, count, &arena, error);
 cleanup:
     for (size_t i = 0; i < count; i++)
         end_worker(&workers[i]);
@@ -229,6 +239,24 @@ cleanup:
     od_index_free(&scanner.index);
     od_arena_free(&arena);
     return status;
+}
+
+od_status od_scan(const od_scan_request *request, od_findings *findings, od_error *error)
+{
+    return scan(request, false, findings, error);
+}
+
+od_status od_scan_skip(const od_scan_request *request, od_findings *findings, od_error *error)
+{
+    OD_TRY(od_changes_init(&findings->changes, error));
+    findings->changes.tally.counts[OGRDELTA_UNCHANGED] =
+        request->policy->source.complete ? request->head->live : 0;
+    return OGRDELTA_OK;
+}
+
+od_status od_scan_gather(const od_scan_request *request, od_findings *findings, od_error *error)
+{
+    return scan(request, true, findings, error);
 }
 
 void od_findings_free(od_findings *findings)

@@ -25,6 +25,11 @@ typedef struct od_scan_request {
     int threads;
     GDALProgressFunc progress;
     void *progress_data;
+
+    /* Rows that od_scan_gather read elsewhere, in the order of the delivery. They take the place of `source`,
+     * and there is one of `parts` for each batch. */
+    const od_span *batches;
+    size_t batch_count;
 } od_scan_request;
 
 /* Starts as {0}, and is freed with od_findings_free after a failure too. */
@@ -39,6 +44,21 @@ typedef struct od_findings {
 } od_findings;
 
 od_status od_scan(const od_scan_request *request, od_findings *findings, od_error *error);
+
+/* What a scan finds in a delivery that is known to hold nothing new. */
+od_status od_scan_skip(const od_scan_request *request, od_findings *findings, od_error *error);
+
+/* Reads and hashes the source's rows, and settles none. `findings->changes` gets them as rows that wait, with
+ * their tickets in order. It needs no store. */
+od_status od_scan_gather(const od_scan_request *request, od_findings *findings, od_error *error);
+
+/* Appends the change at `place` to a batch, which is a run of spool items. */
+od_status od_batch_add(od_buffer *batch, const od_changes *changes, od_spool_reader *reader, uint64_t place,
+                       od_error *error);
+
+/* Reads a batch's next change, or returns false if it is malformed. */
+bool od_batch_next(od_reader *batch, od_change *change);
+
 void od_findings_free(od_findings *findings);
 
 #endif

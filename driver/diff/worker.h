@@ -105,6 +105,11 @@ typedef od_status od_row_visitor(od_worker *, const od_row *, od_error *);
 od_status od_run_pass(od_worker *workers, size_t count, const od_pass *pass, od_row_visitor *visit,
                       od_error *error);
 
+/* batch.c */
+
+/* Settles the rows of the request's batches, or has them wait. */
+od_status od_batches_take(od_worker *worker, od_error *error);
+
 /* resolve.c */
 
 /* Settles the rows that waited. */

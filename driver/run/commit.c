@@ -1,5 +1,15 @@
-/* The only code that changes a store. Nothing here may call GDAL or OpenSSL: see store/store.h. */
-#include "run/delta.h"
+/* The only code that changes a store, apart from shards.c. Nothing here may call GDAL or OpenSSL: see
+ * store/store.h. */
+#include "run/shards.h"
+
+od_status od_write_delivered(od_writer *writer, od_change *change, bool keep_features, od_error *error)
+{
+    od_version *version = &change->now.version;
+    if (version->kind == OGRDELTA_UNCHANGED)
+        return OGRDELTA_OK;
+    *(keep_features ? &version->sketch : &version->record) = (od_span){0};
+    return od_writer_add(writer, version, change->fingerprint, error);
+}
 
 static od_status add_versions(const ogrdelta_delta *delta, od_writer *writer, od_error *error)
 {
@@ -8,14 +18,13 @@ static od_status add_versions(const ogrdelta_delta *delta, od_writer *writer, od
     od_spool_reader reader = {0};
     for (size_t i = 0; i < changes->count; i++) {
         od_change change;
-        od_version *version = &change.now.version;
         if (od_place_kind(changes->places[i]) == OGRDELTA_UNCHANGED)
             continue;
         OD_GOTO(od_changes_read(changes, &reader, changes->places[i], &change, error));
-        /* A delivered row has both. One that a rollback restores keeps what it had. */
-        if (delta->options.mode == OD_MODE_PENDING)
-            *(delta->policy->store.keep_features ? &version->sketch : &version->record) = (od_span){0};
-        OD_GOTO(od_writer_add(writer, version, change.fingerprint, error));
+        /* A row that a rollback restores keeps what it had. */
+        OD_GOTO(delta->options.mode == OD_MODE_PENDING
+                    ? od_write_delivered(writer, &change, delta->policy->store.keep_features, error)
+                    : od_writer_add(writer, &change.now.version, change.fingerprint, error));
     }
 cleanup:
     od_buffer_free(&reader.window);
@@ -28,9 +37,14 @@ od_status od_delta_commit(ogrdelta_delta *delta, int64_t least_run, int64_t *run
     od_writer writer = {0};
     if (!ogrdelta_is_pending(delta))
         return od_fail_as(error, OGRDELTA_USAGE,
-                          "RUN, SINCE and AUDIT only look; there is nothing to commit");
+                          "RUN, SINCE, AUDIT and a comparison only look; there is nothing to commit");
     if (delta->refusal)
         return od_fail_as(error, OGRDELTA_REFUSED, "%s", delta->refusal);
+    if (delta->manifest.generation) { /* the empty delta of CATCH_UP */
+        if (run)
+            *run = 0;
+        return OGRDELTA_OK;
+    }
     pthread_mutex_lock(&delta->lock);
     od_commit commit = delta->commit;
     commit.run.number = least_run;
@@ -60,6 +74,7 @@ ogrdelta_status ogrdelta_reset(const char *policy, const char *const *options, o
     od_writer writer = {0};
     OD_GOTO(od_delta_new(policy, options, &delta, error));
     OD_GOTO(od_delta_need_store(delta, error));
+    OD_GOTO(od_shards_refuse(delta, "which cannot be reset. To start afresh, move the folder away", error));
     OD_GOTO(od_writer_begin(&writer, delta->store_path, &delta->head, error));
     status = od_writer_reset(&writer, error);
 cleanup:

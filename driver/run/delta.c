@@ -4,6 +4,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "run/shards.h"
+
 static const char BEFORE[] = "delta_before", HISTORY[] = "delta_history";
 
 /* Absolute, because the process may change its folder before it commits. */
@@ -55,13 +57,15 @@ static od_status no_store(const ogrdelta_delta *delta, od_error *error)
 
 od_status od_delta_open_store(ogrdelta_delta *delta, od_error *error)
 {
-    OD_TRY(od_store_open(delta->store_path, delta->policy->layer, false, &delta->store, error));
+    OD_TRY(od_shards_open_ledger(delta, error));
     delta->makes_store = !delta->store || !delta->store->head.scans;
     if (delta->makes_store && delta->policy->store.must_exist)
         return no_store(delta, error);
     if (!delta->store)
         return od_head_new(delta->policy->layer, &delta->head, error);
     delta->head = delta->store->head;
+    if (delta->manifest.generation)
+        delta->head.live = (uint64_t)delta->manifest.live;
     delta->head.layer = od_arena_text(&delta->arena, delta->head.layer);
     delta->head.state = od_arena_span(&delta->arena, delta->head.state);
     delta->base_run = delta->head.last_run;
@@ -86,7 +90,8 @@ static od_status fill(ogrdelta_delta *delta, od_error *error)
     od_mode mode = delta->options.mode;
     bool optional = mode == OD_MODE_PENDING || mode == OD_MODE_AUDIT;
     OD_TRY((optional ? od_delta_open_store : od_delta_need_store)(delta, error));
-    OD_TRY((mode == OD_MODE_PENDING ? od_delta_scan : od_delta_recall)(delta, error));
+    bool scans = mode == OD_MODE_PENDING && !delta->manifest.generation;
+    OD_TRY((scans ? od_delta_scan : od_delta_recall)(delta, error));
     OD_TRY(od_delta_describe(delta, error));
     od_store_close(delta->store);
     delta->store = NULL;
@@ -164,7 +169,7 @@ od_status od_delta_find_causes(ogrdelta_delta *delta, od_error *error)
 {
     if (delta->cause_list)
         return OGRDELTA_OK;
-    if (delta->findings.changes.count)
+    if (delta->findings.changes.count && !delta->causes.items)
         OD_TRY(od_causes_find(&delta->findings.changes, &delta->layouts, &delta->head, &delta->arena,
                               &delta->causes, error));
     delta->cause_list = od_arena_alloc(&delta->arena, delta->causes.count + 1, sizeof(void *));
@@ -190,15 +195,41 @@ const char *ogrdelta_table_name(const ogrdelta_delta *delta, int index)
     return index != 0 ? NULL : delta->options.mode == OD_MODE_HISTORY ? HISTORY : delta->policy->layer;
 }
 
+typedef struct audit_request {
+    const od_head *head; /* NULL for a shard's own */
+    int index;
+    ogrdelta_table *table;
+} audit_request;
+
+static od_status add_audit_rows(od_store *store, void *context, od_error *error)
+{
+    const audit_request *request = context;
+    return od_audit_add(request->table, request->index, store, request->head ? request->head : &store->head,
+                        error);
+}
+
 static od_status make_audit_table(ogrdelta_delta *delta, int index, od_error *error)
 {
+    od_status status;
     od_store *store = NULL;
+    bool sharded = delta->manifest.generation > 0;
+    audit_request request = {sharded ? NULL : &delta->head, index, NULL};
     bool paired =
         delta->stored ? delta->stored->definition.paired : delta->policy->duplicates == OD_DUPLICATES_PAIR;
-    OD_TRY(od_store_open(delta->store_path, delta->policy->layer, false, &store, error));
-    od_status status = store || !delta->head.last_run
-                           ? od_audit_table(store, &delta->head, index, paired, &delta->tables[index], error)
-                           : no_store(delta, error);
+    OD_GOTO(od_audit_new(index, paired, &request.table, error));
+    OD_GOTO(sharded ? od_ledger_open(delta, &store, error)
+                    : od_store_open(delta->store_path, delta->policy->layer, false, &store, error));
+    if (store)
+        OD_GOTO(index == OD_AUDIT_RUNS ? add_audit_rows(store, &request, error)
+                                       : od_shards_each(delta, store, add_audit_rows, &request, error));
+    else if (delta->head.last_run)
+        OD_GOTO(no_store(delta, error));
+    if (sharded && index == OD_AUDIT_EVENTS)
+        OD_GOTO(od_audit_order_events(request.table, error));
+    delta->tables[index] = request.table;
+    request.table = NULL;
+cleanup:
+    od_table_free(request.table);
     od_store_close(store);
     return status;
 }

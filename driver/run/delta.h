@@ -5,6 +5,7 @@
 #include <stdatomic.h>
 
 #include "diff/guards.h"
+#include "run/manifest.h"
 #include "run/options.h"
 #include "store/writer.h"
 #include "table/audit.h"
@@ -31,6 +32,8 @@ struct ogrdelta_delta {
     od_head head;
     bool makes_store;
     const od_state *stored; /* NULL before the first run */
+    od_manifest manifest;   /* if the store is sharded; `store` is then its ledger. See shards.h */
+    bool clustered;         /* a store that is yet to be made will be sharded */
 
     /* The delta. */
     od_layouts layouts;
@@ -79,6 +82,9 @@ od_status od_delta_prepare(ogrdelta_delta *delta, od_error *error);
 od_status od_delta_describe(ogrdelta_delta *delta, od_error *error);
 
 /* commit.c */
+
+/* Adds a delivered change, with its feature or else its sketch. An unchanged row adds nothing. */
+od_status od_write_delivered(od_writer *writer, od_change *change, bool keep_features, od_error *error);
 
 /* As ogrdelta_commit, with a run number of at least `least_run`. */
 od_status od_delta_commit(ogrdelta_delta *delta, int64_t least_run, int64_t *run, od_error *error);

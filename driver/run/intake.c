@@ -1,11 +1,14 @@
 #include "run/intake.h"
 
+#include <stdlib.h>
+
 #include "store/seen.h"
 
-/* Some file systems keep whole seconds; the others tick at least every 10 ms. */
+/* Some file systems keep whole seconds; the others tick at least every 10 ms. A date in the future is as good
+ * as one in the past, as a new write would bring it back to now. */
 static bool is_settled(const od_file *file, int64_t now)
 {
-    return now - file->changed > (file->changed % 1000000 ? 20000 : 2000000);
+    return llabs(now - file->changed) > (file->changed % 1000000 ? 20000 : 2000000);
 }
 
 static void mix(uint64_t *stamp, uint64_t more)

@@ -94,13 +94,13 @@ static od_status read_option(const char *name, const char *value, od_arena *aren
                              od_error *error)
 {
     static const char *const names[] = {
-        "SOURCE", "STORE",   "SOURCE_LAYER", "POLICY_TEXT",   "DETAIL",        "FORCE",
-        "ACCEPT", "INSPECT", "SHARE",        "RUN",           "SINCE",         "AUDIT",
-        "KEY",    "KINDS",   "NUM_THREADS",  "SOURCE_OPTION", "SOURCE_DRIVER", "COMMIT"};
+        "SOURCE",  "STORE",       "SOURCE_LAYER",  "POLICY_TEXT",   "DETAIL", "FORCE", "ACCEPT",
+        "INSPECT", "SHARE",       "CATCH_UP",      "RUN",           "SINCE",  "AUDIT", "KEY",
+        "KINDS",   "NUM_THREADS", "SOURCE_OPTION", "SOURCE_DRIVER", "COMMIT"};
     const char **const texts[] = {&options->source, &options->store, &options->source_layer,
                                   &options->policy_text};
-    bool *const flags[] = {&options->detail, &options->force, &options->accept, &options->inspect,
-                           &options->share};
+    bool *const flags[] = {&options->detail,  &options->force, &options->accept,
+                           &options->inspect, &options->share, &options->catch_up};
     size_t place = 0;
     bool ignored;
     while (place < OD_COUNT(names) && !od_name_equal(name, names[place]))

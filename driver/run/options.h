@@ -22,7 +22,7 @@ typedef struct od_options {
     const char *source, *store, *key, *source_layer, *policy_text;
     od_strings source_options, source_drivers;
     unsigned kinds; /* a bit for each kind to show */
-    bool detail, force, accept, inspect, share;
+    bool detail, force, accept, inspect, share, catch_up;
     int threads;
     od_strings given; /* those that shape the delta, as NAME=value */
 } od_options;

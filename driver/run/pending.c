@@ -1,25 +1,16 @@
 /* The pending delta, stage by stage: intake, source, definition, scan, guards. All that a commit will write
  * is made ready here. */
+#include "run/pending.h"
+
 #include "base/progress.h"
 #include "diff/key_faults.h"
-#include "run/intake.h"
-
-typedef struct pending {
-    ogrdelta_delta *delta;
-    od_intake intake;
-    od_source *source; /* NULL if there is nothing to read */
-    od_state state;    /* the one to commit */
-    bool skipped;      /* the delivery is known to hold nothing new */
-    bool rehash;
-    od_window window;
-} pending;
 
 static bool same_text(const char *a, const char *b)
 {
     return a && b ? strcmp(a, b) == 0 : a == b;
 }
 
-static void start_state(pending *run)
+static void start_state(od_pending *run)
 {
     const od_policy *policy = run->delta->policy;
     const od_state *stored = run->delta->stored;
@@ -65,7 +56,7 @@ cleanup:
 
 /* Leaves no source for a delivery with neither rows nor fields, such as an empty GeoJSON file: it lacks no
  * column, it is just empty. */
-static od_status open_source(pending *run, od_error *error)
+static od_status open_source(od_pending *run, od_error *error)
 {
     ogrdelta_delta *delta = run->delta;
     od_source_request request = {.policy = delta->policy,
@@ -89,7 +80,7 @@ static od_status open_source(pending *run, od_error *error)
     return OGRDELTA_OK;
 }
 
-static od_status check_policy_change(pending *run, od_error *error)
+static od_status check_policy_change(od_pending *run, od_error *error)
 {
     const od_policy *policy = run->delta->policy;
     const od_state *stored = run->delta->stored;
@@ -111,7 +102,7 @@ static od_status check_policy_change(pending *run, od_error *error)
     return OGRDELTA_OK;
 }
 
-static od_status define(pending *run, od_error *error)
+static od_status define(od_pending *run, od_error *error)
 {
     ogrdelta_delta *delta = run->delta;
     const od_state *stored = delta->stored;
@@ -134,7 +125,7 @@ static od_status define(pending *run, od_error *error)
 }
 
 /* A mark only holds for the column, and for the rows, that it was taken on. */
-static bool mark_holds(const pending *run)
+static bool mark_holds(const od_pending *run)
 {
     const od_state *stored = run->delta->stored, *state = &run->state;
     bool same_column = run->delta->policy->incremental.mode == OD_ROLLING_WINDOW ||
@@ -149,7 +140,7 @@ static bool shows_unchanged(const ogrdelta_delta *delta)
     return delta->options.kinds >> OGRDELTA_UNCHANGED & 1;
 }
 
-static od_status scan(pending *run, od_error *error)
+static od_status scan(od_pending *run, od_error *error)
 {
     ogrdelta_delta *delta = run->delta;
     const od_state *marked = mark_holds(run) ? delta->stored : NULL;
@@ -167,13 +158,7 @@ static od_status scan(pending *run, od_error *error)
                                .threads = delta->options.threads,
                                .progress = delta->progress,
                                .progress_data = delta->progress_data};
-    if (run->skipped) {
-        OD_TRY(od_changes_init(&delta->findings.changes, error));
-        delta->findings.changes.tally.counts[OGRDELTA_UNCHANGED] =
-            delta->policy->source.complete ? delta->head.live : 0;
-    } else {
-        OD_TRY(od_scan(&request, &delta->findings, error));
-    }
+    OD_TRY((run->skipped ? od_scan_skip : od_scan)(&request, &delta->findings, error));
     if (delta->policy->incremental.mode == OD_STATEFUL) {
         run->state.mark = marked ? marked->mark : od_text(NULL);
         od_window_raise(&run->window, &run->state.mark, &delta->findings.mark);
@@ -181,7 +166,7 @@ static od_status scan(pending *run, od_error *error)
     return od_intake_confirm(delta, &run->intake, error);
 }
 
-static od_status warn_of_hidden(const pending *run, od_error *error)
+static od_status warn_of_hidden(const od_pending *run, od_error *error)
 {
     enum { MOST_NAMED = 1000 };
     ogrdelta_delta *delta = run->delta;
@@ -212,7 +197,7 @@ cleanup:
     return status;
 }
 
-static od_status guard(const pending *run, od_error *error)
+static od_status guard(const od_pending *run, od_error *error)
 {
     ogrdelta_delta *delta = run->delta;
     od_case facts = {delta->policy, &delta->head, delta->stored, &run->state, &delta->findings};
@@ -256,7 +241,7 @@ od_status od_delta_prepare(ogrdelta_delta *delta, od_error *error)
     return od_arena_check(&delta->arena, error);
 }
 
-static od_status take_in(pending *run, od_error *error)
+static od_status take_in(od_pending *run, od_error *error)
 {
     ogrdelta_delta *delta = run->delta;
     const od_state *stored = delta->stored;
@@ -273,24 +258,35 @@ static od_status take_in(pending *run, od_error *error)
     return run->skipped ? OGRDELTA_OK : open_source(run, error);
 }
 
+od_status od_pending_begin(od_pending *run, od_error *error)
+{
+    start_state(run);
+    OD_TRY(take_in(run, error));
+    return define(run, error);
+}
+
+od_status od_pending_end(od_pending *run, od_error *error)
+{
+    ogrdelta_delta *delta = run->delta;
+    od_buffer state = {0};
+    OD_TRY(guard(run, error));
+    od_state_put(&state, &run->state);
+    delta->commit.state = od_arena_take(&delta->arena, &state);
+    delta->commit.complete = delta->policy->source.complete;
+    delta->commit.run.lineage = od_lineage_of(delta, &run->intake, &run->state.operations);
+    delta->provenance = run->intake.provenance;
+    return od_delta_prepare(delta, error);
+}
+
 od_status od_delta_scan(ogrdelta_delta *delta, od_error *error)
 {
     od_status status;
-    od_buffer state = {0};
-    pending run = {.delta = delta};
-    start_state(&run);
-    OD_GOTO(take_in(&run, error));
-    OD_GOTO(define(&run, error));
+    od_pending run = {.delta = delta};
+    OD_GOTO(od_pending_begin(&run, error));
     OD_GOTO(scan(&run, error));
     if (delta->options.force)
         OD_GOTO(warn_of_hidden(&run, error));
-    OD_GOTO(guard(&run, error));
-    od_state_put(&state, &run.state);
-    delta->commit.state = od_arena_take(&delta->arena, &state);
-    delta->commit.complete = delta->policy->source.complete;
-    delta->commit.run.lineage = od_lineage_of(delta, &run.intake, &run.state.operations);
-    delta->provenance = run.intake.provenance;
-    OD_GOTO(od_delta_prepare(delta, error));
+    OD_GOTO(od_pending_end(&run, error));
     status = od_progress(delta->progress, delta->progress_data, 1, error);
 cleanup:
     od_source_close(run.source);

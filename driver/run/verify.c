@@ -5,10 +5,12 @@
 
 #include "base/progress.h"
 #include "base/record.h"
-#include "run/delta.h"
+#include "run/shards.h"
 
 typedef struct verifier {
     ogrdelta_delta *delta;
+    od_store *store; /* the one that is being checked */
+    uint64_t rows;   /* live in those so far */
     od_hasher hasher;
     od_binding binding;
     uint32_t layout; /* that those two are for */
@@ -18,9 +20,8 @@ typedef struct verifier {
 
 static od_status fault(const verifier *state, uint32_t number, const char *what, od_error *error)
 {
-    return od_store_damaged(state->delta->store,
-                            od_arena_printf(&state->delta->arena, "event %" PRIu32 " %s", number, what),
-                            error);
+    return od_store_damaged(
+        state->store, od_arena_printf(&state->delta->arena, "event %" PRIu32 " %s", number, what), error);
 }
 
 static od_status check_feature(verifier *state, uint32_t number, const od_version *version, od_error *error)
@@ -57,7 +58,7 @@ static od_status check_run(verifier *state, const od_run *run, od_error *error)
     uint64_t counts[OD_KIND_COUNT] = {0};
     for (uint32_t number = run->first_version; number - run->first_version < run->version_count; number++) {
         od_version version;
-        OD_TRY(od_versions_get(delta->store, number, &version, error));
+        OD_TRY(od_versions_get(state->store, number, &version, error));
         od_key_hash key = od_key_hash_of(&delta->head, version.key);
         if (version.kind != OGRDELTA_INSERTED && !od_key_hash_equal(state->live[version.previous], key))
             return fault(state, number, "replaces no live row of its key", error);
@@ -68,8 +69,8 @@ static od_status check_run(verifier *state, const od_run *run, od_error *error)
         }
         counts[version.kind]++;
         if (number % VERSIONS_IN_A_STEP == 0)
-            OD_TRY(od_progress(delta->progress, delta->progress_data, (double)number / delta->head.versions,
-                               error));
+            OD_TRY(od_progress(delta->progress, delta->progress_data,
+                               (double)number / state->store->head.versions, error));
     }
     if (memcmp(counts, run->counts, OGRDELTA_UNCHANGED * sizeof *counts) != 0)
         return fault(state, run->first_version, "starts a run whose counts are wrong", error);
@@ -81,22 +82,23 @@ static od_status check_runs(verifier *state, od_error *error)
     ogrdelta_delta *delta = state->delta;
     uint32_t next = 1;
     for (od_run run = {0}; run.number < delta->head.last_run; next += run.version_count) {
-        OD_TRY(od_runs_next(delta->store, run.number, &delta->arena, &run, error));
+        OD_TRY(od_runs_next(state->store, run.number, &delta->arena, &run, error));
         if (run.first_version != next)
             break;
         OD_TRY(check_run(state, &run, error));
         if (run.number == delta->head.reset_run)
-            memset(state->live, 0, ((size_t)delta->head.versions + 1) * sizeof *state->live);
+            memset(state->live, 0, ((size_t)state->store->head.versions + 1) * sizeof *state->live);
     }
-    return next == delta->head.versions + 1 ? OGRDELTA_OK : fault(state, next, "belongs to no run", error);
+    return next == state->store->head.versions + 1 ? OGRDELTA_OK
+                                                   : fault(state, next, "belongs to no run", error);
 }
 
 static od_status check_index(verifier *state, od_error *error)
 {
     od_status status;
     od_index index = {0};
-    uint32_t versions = state->delta->head.versions;
-    OD_GOTO(od_index_load(state->delta->store, &index, error));
+    uint32_t versions = state->store->head.versions;
+    OD_GOTO(od_index_load(state->store, &index, error));
     for (size_t i = 0; i < OD_ITEM_COUNT(&index.entries, od_entry); i++) {
         const od_entry *entry = &OD_ITEMS(&index.entries, od_entry)[i];
         if (entry->version > versions ||
@@ -112,6 +114,20 @@ cleanup:
     return status;
 }
 
+static od_status check_store(od_store *store, void *context, od_error *error)
+{
+    verifier *state = context;
+    state->store = store;
+    state->rows += store->head.live;
+    free(state->live);
+    state->live = calloc((size_t)store->head.versions + 1, sizeof *state->live);
+    if (!state->live)
+        return od_no_memory(error);
+    OD_TRY(od_store_check_file(store, error));
+    OD_TRY(check_runs(state, error));
+    return check_index(state, error);
+}
+
 ogrdelta_status ogrdelta_verify(const char *policy, const char *const *options, GDALProgressFunc progress,
                                 void *progress_data, ogrdelta_error *error)
 {
@@ -122,13 +138,13 @@ ogrdelta_status ogrdelta_verify(const char *policy, const char *const *options, 
     delta->progress = progress;
     delta->progress_data = progress_data;
     OD_GOTO(od_delta_need_store(delta, error));
-    OD_GOTO(od_store_check_file(delta->store, error));
+    if (delta->manifest.generation)
+        OD_GOTO(od_store_check_file(delta->store, error));
     OD_GOTO(od_layouts_load(delta->store, &delta->arena, &delta->layouts, error));
-    state.live = calloc((size_t)delta->head.versions + 1, sizeof *state.live);
-    if (!state.live)
-        OD_GOTO(od_no_memory(error));
-    OD_GOTO(check_runs(&state, error));
-    status = check_index(&state, error);
+    OD_GOTO(od_shards_each(delta, delta->store, check_store, &state, error));
+    if (state.rows != delta->head.live)
+        status =
+            od_store_damaged(delta->store, "its shards do not hold the rows that its manifest counts", error);
 cleanup:
     free(state.live);
     od_hasher_free(&state.hasher);

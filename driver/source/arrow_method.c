@@ -321,4 +321,5 @@ static od_status read_values(od_cursor *cursor, const od_links *links, od_error 
     return row_bytes > OD_MAX_ROW_BYTES ? od_cursor_refuse(cursor, OD_TOO_LARGE, error) : OGRDELTA_OK;
 }
 
-const od_method od_arrow_method = {start, stop, join, leave, step, read_values};
+/* A stream cannot start at a given row, so ranges are read as features. */
+const od_method od_arrow_method = {start, stop, join, leave, step, read_values, od_feature_split};

@@ -98,7 +98,8 @@ static od_status start(od_scan *scan, od_error *error)
 
     /* Seeking within an archive, or over a network, is not cheap. */
     const char *table = input->shapefile.paths[OD_DBF], *where = source->opener.policy.source.where;
-    shared->ranged = source->fast && table && !STARTS_WITH(table, "/vsi") && !where &&
+    const od_range *range = &source->request.range;
+    shared->ranged = source->fast && !range->method && table && !STARTS_WITH(table, "/vsi") && !where &&
                      input->shapefile.records > RANGE_ROWS;
     const char *bound = shared->ranged ? NULL : od_bound_filter(scan);
     input->filtered = bound != NULL;
@@ -112,6 +113,9 @@ static od_status start(od_scan *scan, od_error *error)
     if (bound || where)
         return od_handle_filter(&source->opener, input->part, &input->handle, bound, error);
     OGR_L_ResetReading(input->handle.layer);
+    shared->lanes->position = range->first;
+    if (range->first && OGR_L_SetNextByIndex(input->handle.layer, range->first) != OGRERR_NONE)
+        return od_fail(error, "%s cannot be read whole: GDAL cannot seek in it", input->part->label);
     return OGRDELTA_OK;
 }
 
@@ -220,6 +224,18 @@ static OGRFeatureH next_in_ranges(layer_scan *shared, lane *from, int64_t record
     }
 }
 
+/* A Shapefile's range counts its deleted records too. */
+static OGRFeatureH next_in_layer(const od_scan *scan, const layer_scan *shared, const lane *from)
+{
+    const od_range *range = &scan->source->request.range;
+    OGRFeatureH feature = OGR_L_GetNextFeature(shared->narrow ? shared->narrow : from->handle->layer);
+    if (!feature || !range->method ||
+        (scan->input->shapefile.records ? OGR_F_GetFID(feature) : from->position) <= range->last)
+        return feature;
+    OGR_F_Destroy(feature);
+    return NULL;
+}
+
 static od_status refuse_feature(od_cursor *cursor, OGRFeatureH feature, const char *reason, od_error *error)
 {
     cursor->fid = OGR_F_GetFID(feature);
@@ -241,9 +257,8 @@ static od_status fill_batch(od_cursor *cursor, od_catch *catcher, od_error *erro
     own->first_order = (uint64_t)from->position;
     size_t most = atomic_load(&from->users) > 1 ? BATCH_ROWS : LONE_BATCH_ROWS;
     for (size_t bytes = 0; !from->done && own->count < most && bytes < BATCH_BYTES;) {
-        OGRFeatureH feature =
-            shared->ranged ? next_in_ranges(shared, from, scan->input->shapefile.records)
-                           : OGR_L_GetNextFeature(shared->narrow ? shared->narrow : from->handle->layer);
+        OGRFeatureH feature = shared->ranged ? next_in_ranges(shared, from, scan->input->shapefile.records)
+                                             : next_in_layer(scan, shared, from);
         from->done = !feature;
         if (!feature)
             break;
@@ -326,4 +341,16 @@ static od_status read_values(od_cursor *cursor, const od_links *links, od_error 
     return OGRDELTA_OK;
 }
 
-const od_method od_feature_method = {start, stop, join, leave, step, read_values};
+void od_feature_split(od_scan *scan, int64_t rows, od_buffer *ranges)
+{
+    const od_input *input = scan->input;
+    const od_handle *handle = &input->handle;
+    if (scan->source->opener.policy.source.where || handle->from_sql ||
+        !(input->shapefile.records || od_handle_is(handle, "Parquet")) ||
+        !OGR_L_TestCapability(handle->layer, OLCFastSetNextByIndex))
+        return;
+    for (int64_t row = 0; row < input->expected; row += rows)
+        od_put(ranges, &(od_range){.method = OD_BY_FEATURE, .first = row}, sizeof(od_range));
+}
+
+const od_method od_feature_method = {start, stop, join, leave, step, read_values, od_feature_split};

@@ -30,7 +30,7 @@ enum {
 typedef struct file_scan {
     VSILFILE *file;
     od_flatgeobuf header;
-    uint64_t taken;
+    uint64_t taken, end;
     bool done;
 } file_scan;
 
@@ -61,11 +61,15 @@ static od_status start(od_scan *scan, od_error *error)
     file_scan *shared = scan->shared = od_arena_alloc(&scan->arena, 1, sizeof *shared);
     if (!shared)
         return od_no_memory(error);
+    const od_range *range = &scan->source->request.range;
+    shared->taken = (uint64_t)range->first;
+    shared->end =
+        (uint64_t)(range->method && range->last < input->declared ? range->last + 1 : input->declared);
     shared->file = VSIFOpenL(input->part->name, "rb");
     if (!shared->file || !od_flatgeobuf_read_header(shared->file, &shared->header) ||
         shared->header.count != (uint64_t)input->declared ||
         shared->header.types.size != (size_t)OGR_FD_GetFieldCount(OGR_L_GetLayerDefn(input->handle.layer)) ||
-        VSIFSeekL(shared->file, shared->header.features_at, SEEK_SET) != 0)
+        VSIFSeekL(shared->file, range->method ? range->offset : shared->header.features_at, SEEK_SET) != 0)
         stop(scan);
     else
         scan->ask_in_order = !OGR_L_TestCapability(input->handle.layer, OLCRandomRead);
@@ -113,8 +117,7 @@ static od_status read_chunk(const od_scan *scan, decoder *own, od_error *error)
     if (shared->done)
         return OGRDELTA_OK;
     extend(shared->file, &own->chunk, CHUNK_BYTES);
-    for (size_t at = 0; shared->taken < shared->header.count && (at < own->chunk.size || !at);
-         shared->taken++) {
+    for (size_t at = 0; shared->taken < shared->end && (at < own->chunk.size || !at); shared->taken++) {
         bool whole = extend(shared->file, &own->chunk, at + 4);
         size_t size = whole ? od_load_u32(own->chunk.data + at) : 0;
         if (size > OD_MAX_ROW_BYTES)
@@ -129,7 +132,7 @@ static od_status read_chunk(const od_scan *scan, decoder *own, od_error *error)
         }
     }
     own->end = shared->taken;
-    shared->done = shared->taken == shared->header.count;
+    shared->done = shared->taken >= shared->end;
     return OGRDELTA_OK;
 }
 
@@ -363,4 +366,26 @@ static od_status read_values(od_cursor *cursor, const od_links *links, od_error 
     return OGRDELTA_OK;
 }
 
-const od_method od_flatgeobuf_method = {start, stop, join, leave, step, read_values};
+/* Follows the features' sizes. Where they end early, the last range takes the rest, and whoever reads it
+ * meets the fault. */
+static void split(od_scan *scan, int64_t rows, od_buffer *ranges)
+{
+    const file_scan *shared = scan->shared;
+    od_buffer chunk = {0};
+    uint64_t chunk_at = 0, at = shared->header.features_at;
+    for (int64_t row = 0; row < scan->input->declared; row++) {
+        if (row % rows == 0)
+            od_put(ranges, &(od_range){OD_BY_FLATGEOBUF, row, 0, at}, sizeof(od_range));
+        if (at + 4 > chunk_at + chunk.size) {
+            chunk_at = at;
+            chunk.size = 0;
+            if (VSIFSeekL(shared->file, at, SEEK_SET) != 0 ||
+                (!extend(shared->file, &chunk, CHUNK_BYTES) && chunk.size < 4))
+                break;
+        }
+        at += 4 + (uint64_t)od_load_u32(chunk.data + (at - chunk_at));
+    }
+    od_buffer_free(&chunk);
+}
+
+const od_method od_flatgeobuf_method = {start, stop, join, leave, step, read_values, split};

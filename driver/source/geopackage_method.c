@@ -15,7 +15,7 @@ enum { BLOB_HEADER = 8, FIRST_ODD_FLAG = 0x10 /* empty, extended */, MAX_ENVELOP
 
 typedef struct table_scan {
     const char *rows_sql, *lookup_sql, *seek_sql; /* `lookup_sql` is NULL if the rows have all columns */
-    int64_t next_fid;
+    int64_t next_fid, last_fid;
     uint64_t next_range;
     bool done;
 } table_scan;
@@ -121,7 +121,9 @@ static table_scan *plan_scan(od_scan *scan, sqlite3 *connection, const char *bou
                         eager, shared->lookup_sql ? "" : lazy, table, fid, filter);
     shared->seek_sql = od_arena_printf(
         arena, "SELECT %s FROM %s NOT INDEXED WHERE %s >= ? ORDER BY 1 LIMIT 1 OFFSET ?", fid, table, fid);
-    shared->next_fid = INT64_MIN;
+    const od_range *range = &scan->source->request.range;
+    shared->next_fid = range->method ? range->first : INT64_MIN;
+    shared->last_fid = range->method ? range->last : INT64_MAX;
     return shared;
 }
 
@@ -210,7 +212,8 @@ static bool claim_range(table_scan *shared, reader *own)
     /* FIDs that go backwards mean a damaged tree, in which this would never end. */
     bool sound =
         (result == SQLITE_ROW || result == SQLITE_DONE) && first >= shared->next_fid && last >= first;
-    shared->done = !sound || last == INT64_MAX;
+    last = last < shared->last_fid ? last : shared->last_fid;
+    shared->done = !sound || last == shared->last_fid;
     shared->next_fid = shared->done ? last : last + 1;
     own->range = shared->next_range++;
     sqlite3_bind_int64(own->rows, 1, first);
@@ -340,4 +343,29 @@ static od_status read_values(od_cursor *cursor, const od_links *links, od_error 
     return OGRDELTA_OK;
 }
 
-const od_method od_geopackage_method = {start, stop, join, leave, step, read_values};
+/* Dense FIDs are cut by arithmetic; others by counting. Where that fails, the last range takes the rest, and
+ * whoever reads it meets the fault. */
+static void split(od_scan *scan, int64_t rows, od_buffer *ranges)
+{
+    const table_scan *shared = scan->shared;
+    const od_sqlite_file *file = &scan->input->handle.sqlite;
+    reader own = {.connection = od_sqlite_connect(file->path, file->immutable)};
+    int64_t count = scan->input->expected, first = 0, beyond = 0;
+    od_put(ranges, &(od_range){.method = OD_BY_GEOPACKAGE, .first = INT64_MIN}, sizeof(od_range));
+    bool found = own.connection &&
+                 sqlite3_prepare_v2(own.connection, shared->seek_sql, -1, &own.seek, NULL) == SQLITE_OK &&
+                 seek(&own, INT64_MIN, 0, &first) == SQLITE_ROW;
+    bool dense = found && count < INT64_MAX / 4 && first < INT64_MAX / 4 &&
+                 seek(&own, first + count + count / 4, 0, &beyond) == SQLITE_DONE;
+    while (found) {
+        int64_t before = first;
+        int result = dense ? seek(&own, before + rows, 0, &first) : seek(&own, before, (int)rows, &first);
+        found = result == SQLITE_ROW && first > before;
+        if (found)
+            od_put(ranges, &(od_range){.method = OD_BY_GEOPACKAGE, .first = first}, sizeof(od_range));
+    }
+    sqlite3_finalize(own.seek);
+    sqlite3_close(own.connection);
+}
+
+const od_method od_geopackage_method = {start, stop, join, leave, step, read_values, split};

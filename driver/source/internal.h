@@ -117,7 +117,13 @@ typedef struct od_method {
 
     /* Sets the cursor's values for `scan->eager`, or for some of `scan->lazy`. */
     od_status (*read)(od_cursor *cursor, const od_links *links, od_error *error);
+
+    /* Appends an od_range, with its `first` and `offset`, for every `rows` rows; or none if it cannot. */
+    void (*split)(od_scan *scan, int64_t rows, od_buffer *ranges);
 } od_method;
+
+/* The values of od_range's `method`. */
+enum { OD_BY_GEOPACKAGE = 1, OD_BY_FLATGEOBUF, OD_BY_ARROW, OD_BY_FEATURE };
 
 extern const od_method od_geopackage_method, od_flatgeobuf_method, od_arrow_method, od_feature_method;
 
@@ -206,6 +212,9 @@ od_status od_cursor_ask(od_cursor *cursor, const od_link *link, od_error *error)
 
 /* Whether a warning that came with the feature explains a missing geometry. If not, it is forgotten. */
 bool od_feature_lost_geometry(OGRFeatureH feature, od_catch *catcher);
+
+/* An od_method's `split`, for a part in which GDAL can go to a given row. */
+void od_feature_split(od_scan *scan, int64_t rows, od_buffer *ranges);
 
 /* An od_survey whose context is a scan. */
 od_survey od_feature_survey;

@@ -8,7 +8,7 @@ enum { PARTS_KEPT_OPEN = 8, PROGRESS_STEPS = 1 << 16 };
 
 enum { FAST_METHODS = 3 };
 
-/* The last reads anything. */
+/* In the order of OD_BY_GEOPACKAGE and the others. The last reads anything. */
 static const od_method *const methods[FAST_METHODS + 1] = {&od_geopackage_method, &od_flatgeobuf_method,
                                                            &od_arrow_method, &od_feature_method};
 
@@ -92,12 +92,17 @@ static od_status start(od_scan *scan, od_error *error)
     if (!input->handle.dataset)
         OD_TRY(od_input_open(scan->source, input, &input->handle, error));
     OD_TRY(sort_links(scan, error));
-    for (size_t i = scan->source->fast ? 0 : FAST_METHODS; i <= FAST_METHODS && !scan->shared; i++) {
+    unsigned wanted = scan->source->request.range.method;
+    size_t first = wanted ? wanted - 1 : scan->source->fast ? 0 : FAST_METHODS;
+    for (size_t i = first; i <= FAST_METHODS && !scan->shared && (!wanted || i == first); i++) {
         scan->method = methods[i];
         od_catch catcher;
         od_catch_begin(&catcher, &scan->source->opener.warnings, input->part->label);
         OD_TRY(od_catch_end(&catcher, scan->method->start(scan, error), error));
     }
+    if (!scan->shared)
+        return od_fail(error, "%s changed after it was split into ranges; try again when it is complete",
+                       input->part->label);
     return OGRDELTA_OK;
 }
 
@@ -113,6 +118,38 @@ static void finish(od_scan *scan)
     od_arena_free(&scan->arena);
     pthread_mutex_destroy(&scan->lock);
     free(scan);
+}
+
+static od_status find_cuts(od_source *source, od_input *input, int64_t rows, od_buffer *ranges,
+                           od_error *error)
+{
+    od_scan *scan = calloc(1, sizeof *scan);
+    if (!scan)
+        return od_no_memory(error);
+    *scan = (od_scan){.source = source, .input = input};
+    pthread_mutex_init(&scan->lock, NULL);
+    source->pass = (od_pass){.bounded_column = -1};
+    od_catch catcher;
+    od_catch_begin(&catcher, NULL, input->part->label);
+    od_status status = start(scan, error);
+    if (status == OGRDELTA_OK)
+        scan->method->split(scan, rows, ranges);
+    finish(scan);
+    return od_catch_end(&catcher, status, error);
+}
+
+od_status od_source_split(od_source *source, size_t part, int64_t rows, od_buffer *ranges, od_error *error)
+{
+    size_t first = OD_ITEM_COUNT(ranges, od_range);
+    if (source->inputs[part].expected / 2 >= rows)
+        OD_TRY(find_cuts(source, &source->inputs[part], rows, ranges, error));
+    size_t end = OD_ITEM_COUNT(ranges, od_range);
+    od_range *items = OD_ITEMS(ranges, od_range);
+    for (size_t i = first; i < end; i++)
+        items[i].last = i + 1 < end ? items[i + 1].first - 1 : INT64_MAX;
+    if (end == first)
+        od_put(ranges, &(od_range){0}, sizeof(od_range));
+    return od_buffer_check(ranges, error);
 }
 
 /* Under the source's lock. */

@@ -102,6 +102,8 @@ static od_status open_inputs(od_source *source, od_error *error)
     source->inputs = od_arena_alloc(&source->arena, request->part_count, sizeof *source->inputs);
     if (!source->inputs)
         return od_no_memory(error);
+    for (size_t i = 0; request->schema && i < request->schema->count; i++)
+        od_schema_add(&source->schema, &source->arena, &request->schema->columns[i]);
     for (size_t i = 0; i < request->part_count; i++) {
         source->inputs[i].part = &request->parts[i];
         OD_TRY(open_input(source, &reference, &source->inputs[i], error));
@@ -198,9 +200,26 @@ od_status od_source_end(od_source *source, od_error *error)
         OD_TRY(check_unchanged(input, error));
         if (source->cut_short || !input->exhausted || input->scan)
             return od_fail(error, "%s was not read to its end", input->part->label);
-        OD_TRY(od_damage_count(input, error));
+        if (!source->request.range.method)
+            OD_TRY(od_damage_count(input, error));
     }
     return OGRDELTA_OK;
+}
+
+int64_t od_source_expects(const od_source *source, size_t part)
+{
+    return source->inputs[part].expected;
+}
+
+int64_t od_source_taken(const od_source *source, size_t part)
+{
+    return atomic_load(&source->inputs[part].rows);
+}
+
+od_status od_source_confirm(od_source *source, size_t part, int64_t rows, od_error *error)
+{
+    atomic_store(&source->inputs[part].rows, rows);
+    return od_damage_count(&source->inputs[part], error);
 }
 
 od_place od_source_place(const od_source *source, uint32_t part, int64_t number)

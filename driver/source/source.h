@@ -13,6 +13,13 @@
 typedef struct od_source od_source;
 typedef struct od_cursor od_cursor;
 
+/* Some of a part's rows, from od_source_split. {0} is all of them. */
+typedef struct od_range {
+    unsigned method;     /* from 1: the way of reading that the other numbers are meant for */
+    int64_t first, last; /* FIDs, or places among the rows */
+    uint64_t offset;     /* of the first row in the file */
+} od_range;
+
 /* All of it is borrowed, and outlives the source. */
 typedef struct od_source_request {
     const od_policy *policy;
@@ -24,6 +31,10 @@ typedef struct od_source_request {
     od_operations *operations; /* those pinned so far; new ones are added, in `arena` */
     od_strings *warnings;      /* added to, in `arena`, by od_source_open and od_source_end alone */
     od_arena *arena;
+
+    /* For one part of a larger delivery: the columns of the whole, and which rows to read. */
+    const od_schema *schema;
+    od_range range;
 } od_source_request;
 
 /* Opens the parts and applies `layer`, `where`, `sql`, `rename`, `source.crs` and `crs`. */
@@ -44,6 +55,19 @@ const od_part *od_source_lacks(const od_source *source, size_t column);
 /* Whether rows come so fast, and cursors are so cheap, that one thread gains by taking turns among several.
  */
 bool od_source_is_direct(const od_source *source);
+
+/* How many rows the part says that it has, or -1. */
+int64_t od_source_expects(const od_source *source, size_t part);
+
+/* Appends the od_ranges, of about `rows` rows, that make up the part, for other processes to read. A part
+ * that is small, or in which no reader can start at a given row, gives one. Call it outside a pass. */
+od_status od_source_split(od_source *source, size_t part, int64_t rows, od_buffer *ranges, od_error *error);
+
+/* How many rows the last pass took from the part, blank ones too. */
+int64_t od_source_taken(const od_source *source, size_t part);
+
+/* Fails if `rows`, which were taken from all ranges of the part, are fewer than it declares. */
+od_status od_source_confirm(od_source *source, size_t part, int64_t rows, od_error *error);
 
 /* What one pass needs. Its arrays have an item for each column, and outlive the pass. */
 typedef struct od_pass {

@@ -212,29 +212,58 @@ static od_status add_rows(auditor *state, int which, od_error *error)
     return flush(state, error);
 }
 
-od_status od_audit_table(od_store *store, const od_head *head, int which, bool paired, ogrdelta_table **table,
-                         od_error *error)
+od_status od_audit_new(int which, bool paired, ogrdelta_table **made, od_error *error)
 {
     static const od_column *const columns[] = {EVENTS, RUNS, HASHES};
     static const size_t counts[] = {OD_COUNT(EVENTS), OD_COUNT(RUNS), OD_COUNT(HASHES)};
-    od_status status;
-    auditor state = {.store = store, .head = head};
-    OD_GOTO(od_table_new(&(od_table_request){.name = od_audit_names[which], .view = OD_VIEW_PLAIN},
-                         &state.table, error));
+    OD_TRY(
+        od_table_new(&(od_table_request){.name = od_audit_names[which], .view = OD_VIEW_PLAIN}, made, error));
+    ogrdelta_table *table = *made;
     for (size_t i = 0; i < counts[which]; i++)
-        od_schema_add(&state.table->schema, &state.table->arena, &columns[which][i]);
+        od_schema_add(&table->schema, &table->arena, &columns[which][i]);
     if (paired && which != OD_AUDIT_RUNS)
-        od_schema_add(&state.table->schema, &state.table->arena, &od_own_columns[OD_OWN_SEQ]);
-    OD_GOTO(od_arena_check(&state.table->arena, error));
-    if (store)
-        OD_GOTO(add_rows(&state, which, error));
-    *table = state.table;
-    state.table = NULL;
-cleanup:
-    od_table_free(state.table);
+        od_schema_add(&table->schema, &table->arena, &od_own_columns[OD_OWN_SEQ]);
+    return od_arena_check(&table->arena, error);
+}
+
+od_status od_audit_add(ogrdelta_table *table, int which, od_store *store, const od_head *head,
+                       od_error *error)
+{
+    auditor state = {.store = store, .head = head, .table = table};
+    od_status status = add_rows(&state, which, error);
     od_arena_free(&state.arena);
     od_buffer_free(&state.runs);
     od_buffer_free(&state.batch);
     od_buffer_free(&state.key);
+    return status;
+}
+
+typedef struct event {
+    uint64_t run, place;
+} event;
+
+static int by_place(const void *a, const void *b)
+{
+    return OD_ORDER(((const event *)a)->place, ((const event *)b)->place);
+}
+
+od_status od_audit_order_events(ogrdelta_table *table, od_error *error)
+{
+    od_status status;
+    od_table_reader reader;
+    event *events = calloc(table->count + 1, sizeof *events);
+    if (!events)
+        return od_no_memory(error);
+    OD_GOTO(od_table_reader_open(table, &reader, error));
+    for (size_t row = 0; row < table->count; row++) {
+        OD_GOTO(od_table_read(&reader, row, error));
+        events[row] = (event){(uint64_t)reader.values[0].integer, table->places[row]};
+    }
+    od_sort(events, table->count, sizeof *events, 0, by_place);
+    for (size_t row = 0; row < table->count; row++)
+        OD_ITEMS(&table->own_places, uint64_t)[row] = events[row].place;
+cleanup:
+    od_table_reader_close(&reader);
+    free(events);
     return status;
 }

@@ -1,0 +1,31 @@
+/* The process that leads a cluster: it plans, guards and commits. */
+#ifndef OD_LEADER_H
+#define OD_LEADER_H
+
+#include "run/pending.h"
+#include "shard/plan.h"
+
+struct ogrdelta_cluster {
+    ogrdelta_delta *delta;
+    od_pending run;
+    od_plan plan;
+    od_span plan_bytes;
+    od_buffer tasks; /* an od_span for each */
+    int64_t shards_wanted, range_rows;
+    uint64_t shuffled;
+    bool begun, made_store; /* the folders */
+    bool judged, passed, committed;
+};
+
+/* Fills in the delta's metadata, with the cluster's own items. */
+od_status od_cluster_describe(ogrdelta_cluster *cluster, od_error *error);
+
+/* commit.c */
+
+/* Makes the folder of this attempt, and the store's if need be. */
+od_status od_attempt_begin(ogrdelta_cluster *cluster, od_error *error);
+
+/* Removes the attempts that no manifest needs any more. */
+void od_attempt_end(ogrdelta_cluster *cluster);
+
+#endif
