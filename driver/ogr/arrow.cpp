@@ -102,6 +102,7 @@ bool Layer::FillBatch(struct ArrowArray *batch)
 
 int Layer::GetNextArrowArray(struct ArrowArrayStream *stream, struct ArrowArray *array)
 {
+    od_export_glance(m_watch);
     *array = {};
     if ((m_arrow || StartBatches(stream)) && FillBatch(array))
         return 0;

@@ -155,6 +155,7 @@ void Layer::NoteHandedOut(int64_t row, bool shapeless)
 
 OGRFeature *Layer::GetNextFeature()
 {
+    od_export_glance(m_watch);
     int64_t row = 0;
     Feature feature;
     if (NextRow(&row, &feature) && !feature)
