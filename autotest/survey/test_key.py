@@ -71,6 +71,17 @@ def test_a_row_number_that_two_deliveries_show_stable_serves_when_nothing_else_d
     assert survey.runs("a.gpkg", "b.gpkg") == (0, 1, 0)
 
 
+@pytest.mark.parametrize(
+    ("names", "key", "counts"),
+    [("aBcd", "id", (1, 1, 0)), ("daBc", "name", (2, 0, 1)), ("abc", "name", (0, 0, 0))],
+)
+def test_a_counting_id_beats_a_name_only_by_outlasting_it(survey, names, key, counts):
+    for file, column in ("a.csv", "abc"), ("b.csv", names):
+        survey.save(file, "id,name", *(f"{i + 1},{name}" for i, name in enumerate(column)))
+    assert key_of(survey.init("a.csv", "b.csv")) == (key, None)
+    assert survey.runs("a.csv", "b.csv") == counts
+
+
 def test_a_row_number_that_shifted_does_not(survey):
     survey.write("a.gpkg", [(i + 1, "oak", at(i)) for i in range(20)], "id kind geometry")
     survey.write("b.gpkg", [(i + 1, "oak", at(i + (i > 15))) for i in range(19)], "id kind geometry")

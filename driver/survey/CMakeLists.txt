@@ -1,4 +1,4 @@
 ogrdelta_stage(survey
-  SOURCES census.c compare.c extract.c hints.c identify.c key.c noise.c place.c plan.c prints.c profile.c
-          scratch.c suggest.c types.c write.c
+  SOURCES census.c compare.c extract.c hints.c identify.c key.c nameless.c noise.c place.c plan.c prints.c
+          profile.c suggest.c types.c write.c
   USES od_run PkgConfig::PROJ PkgConfig::SQLITE)

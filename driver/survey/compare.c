@@ -2,8 +2,8 @@
 #include <cpl_port.h>
 
 #include "run/delta.h"
+#include "survey/nameless.h"
 #include "survey/plan.h"
-#include "survey/scratch.h"
 
 static void add_option(od_plan *plan, od_strings *options, const char *name, const char *value)
 {
@@ -42,12 +42,12 @@ static od_status start_run(od_plan *plan, const char *yaml, size_t side, ogrdelt
     return OGRDELTA_OK;
 }
 
-static od_status finish_run(od_plan *plan, const od_scratch *scratch, double until, ogrdelta_delta *delta,
+static od_status finish_run(od_plan *plan, const od_nameless *store, double until, ogrdelta_delta *delta,
                             od_error *error)
 {
     plan->from = plan->to;
     plan->to = until;
-    delta->store_path = od_arena_text(&delta->arena, scratch->path);
+    delta->store_path = od_arena_text(&delta->arena, store->path);
     delta->progress = od_plan_progress;
     delta->progress_data = plan;
     OD_TRY(od_delta_open_store(delta, error));
@@ -82,17 +82,17 @@ static void detach(ogrdelta_delta *delta, const ogrdelta_delta *first)
 static od_status run_both(od_plan *plan, const char *yaml, ogrdelta_delta **delta, od_error *error)
 {
     od_status status;
-    od_scratch scratch = {.file = -1};
+    od_nameless store = {.file = -1};
     ogrdelta_delta *first = NULL, *second = NULL;
     double end = plan->comparing ? 1 : (plan->to + 2) / 3;
     OD_GOTO(start_run(plan, yaml, 0, &first, error));
     OD_GOTO(start_run(plan, yaml, 1, &second, error));
-    OD_GOTO(od_scratch_open(&scratch, first->policy->layer, error));
-    OD_GOTO(finish_run(plan, &scratch, (plan->to + end) / 2, first, error));
+    OD_GOTO(od_nameless_open(&store, first->policy->layer, error));
+    OD_GOTO(finish_run(plan, &store, (plan->to + end) / 2, first, error));
     OD_GOTO(ogrdelta_commit(first, NULL, error));
     od_findings_free(&first->findings);
     first->findings = (od_findings){0};
-    OD_GOTO(finish_run(plan, &scratch, end, second, error));
+    OD_GOTO(finish_run(plan, &store, end, second, error));
     detach(second, first);
     OD_GOTO(od_arena_check(&second->arena, error));
     *delta = second;
@@ -100,7 +100,7 @@ static od_status run_both(od_plan *plan, const char *yaml, ogrdelta_delta **delt
 cleanup:
     ogrdelta_close(first);
     ogrdelta_close(second);
-    od_scratch_close(&scratch);
+    od_nameless_close(&store);
     return status;
 }
 

@@ -31,11 +31,12 @@ static const char DERIVED[] = "shapearea shapelength shapeleng shapelen shapesta
                               "shapestlen shapele shapear starea stlength stareashape stlengthshape "
                               "stperimetershape geomarea geomlength geomlen geometryarea geometrylength";
 static const char LISTED[] = "tablename viewname objectname relname name path id";
-static const char *const SIGNALS[] = {
-    "sqltext sourcecode definition viewdefinition routinedefinition ddl",
-    "lastmodified modified lastanalyzed createdate modifydate modifiedat lastaltered lastddltime updatedat "
-    "lastupdated updatetime mtime lastmodifiedtime",
-    "rowcount numrows sizebytes size bytes filesize tablerows reltuples"};
+static const char CONTENTS[] = "sqltext sourcecode definition viewdefinition routinedefinition ddl";
+static const char CHANGE_TIMES[] =
+    "lastmodified modified lastanalyzed createdate modifydate modifiedat lastaltered "
+    "lastddltime updatedat lastupdated updatetime mtime lastmodifiedtime";
+static const char SIZES[] = "rowcount numrows sizebytes size bytes filesize tablerows reltuples";
+static const char *const SIGNALS[] = {CONTENTS, CHANGE_TIMES, SIZES};
 static const char CHECKSUMS[] = "checksum hash md5 sha sha1 sha256 sha512 crc crc32 etag digest";
 
 static bool is_in(const char *list, const char *word, size_t size)

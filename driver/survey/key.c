@@ -230,11 +230,15 @@ static bool is_outdone(const contest *state, const od_candidate *key)
     return outdone;
 }
 
-/* Among keys that repeat a lot, the chance matches of a coarser one must not count for it. */
 static double score_of(const contest *state, const od_candidate *key)
 {
+    /* Among keys that repeat a lot, the chance matches of a coarser one must not count for it. */
     double coarseness = key->share < NEAR_UNIQUE && !key->parts[0]->is_geometry ? key->share : 1;
-    return (key->kept + 1) * coarseness + PRIOR_WEIGHT * key->prior - (is_outdone(state, key) ? 4 : 0);
+    /* An id that counts the rows may keep its place while the name, the only other witness, is edited. */
+    bool outlasts =
+        key->prior == COUNTING_ID && (double)key->match_count > key->kept * (double)key->older_count + 0.5;
+    return (key->kept + 1) * coarseness + PRIOR_WEIGHT * (key->prior + outlasts) -
+           (is_outdone(state, key) ? 4 : 0);
 }
 
 /* The winner's uniqueness is checked on all rows, which may cost it the lead. NULL without candidates. */

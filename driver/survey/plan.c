@@ -4,6 +4,7 @@
 #include <cpl_string.h>
 #include <utf8proc.h>
 
+#include "source/dataset_name.h"
 #include "table/table.h"
 
 enum { SHAPEFILE_NAME = 10, ROWS_THAT_SHOW_A_HABIT = 10 };
@@ -312,6 +313,10 @@ od_status od_plan_make(od_plan *plan, const char *older, const char *newer, od_e
         OD_TRY(od_extract_read(plan, plan->extracts[1].layer, &plan->extracts[side], error));
     }
     plan->from = plan->to;
+    if (newer && strcmp(plan->extracts[0].label, plan->extracts[1].label) == 0) {
+        plan->extracts[0].label = od_path_label(&plan->arena, older);
+        plan->extracts[1].label = od_path_label(&plan->arena, newer);
+    }
     OD_TRY(list_traits(plan, error));
     for (size_t i = 0; i < plan->trait_count; i++)
         plan->hashes_geometry |= plan->traits[i].is_geometry && plan->traits[i].shared && !plan->signals;

@@ -1,6 +1,6 @@
 /* SQLite opens files by name, so a nameless store needs a file system of its own. One writer and then only
  * readers use it, and nothing outlives the process, so it neither locks nor syncs. */
-#include "survey/scratch.h"
+#include "survey/nameless.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -13,14 +13,14 @@
 #include "base/temporary.h"
 #include "store/store.h"
 
-typedef struct nameless {
+typedef struct open_file {
     sqlite3_file base;
     int descriptor;
-} nameless;
+} open_file;
 
 static int descriptor_of(sqlite3_file *file)
 {
-    return ((nameless *)file)->descriptor;
+    return ((open_file *)file)->descriptor;
 }
 
 static int file_close(sqlite3_file *file)
@@ -108,7 +108,7 @@ static int system_open(sqlite3_vfs *system, const char *name, sqlite3_file *file
     int descriptor = name && flags & SQLITE_OPEN_MAIN_DB
                          ? fcntl((int)strtol(name + strlen(system->zName), NULL, 10), F_DUPFD_CLOEXEC, 0)
                          : od_temporary_file(od_temporary_folder());
-    *(nameless *)file = (nameless){{descriptor < 0 ? NULL : &methods}, descriptor};
+    *(open_file *)file = (open_file){{descriptor < 0 ? NULL : &methods}, descriptor};
     if (granted)
         *granted = flags;
     return descriptor < 0 ? SQLITE_CANTOPEN : SQLITE_OK;
@@ -141,7 +141,7 @@ static void register_system(void)
     if (!usual)
         return;
     system = *usual;
-    system.szOsFile = sizeof(nameless);
+    system.szOsFile = sizeof(open_file);
     system.zName = OD_NAMELESS_STORE;
     system.xOpen = system_open;
     system.xDelete = system_delete;
@@ -150,26 +150,26 @@ static void register_system(void)
     sqlite3_vfs_register(&system, 0);
 }
 
-od_status od_scratch_open(od_scratch *scratch, const char *layer, od_error *error)
+od_status od_nameless_open(od_nameless *store, const char *layer, od_error *error)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     od_head head;
     pthread_once(&once, register_system);
-    scratch->file = od_temporary_file(od_temporary_folder());
-    if (scratch->file < 0)
+    store->file = od_temporary_file(od_temporary_folder());
+    if (store->file < 0)
         return od_fail(error, "cannot make a temporary file in %s: %s. Set TMPDIR to another folder",
                        od_temporary_folder(), strerror(errno));
-    (void)snprintf(scratch->path, sizeof scratch->path, "%s%d", OD_NAMELESS_STORE, scratch->file);
-    if (access(scratch->path, F_OK) != 0)
-        return od_fail(error, "cannot reach a temporary store as %s: %s. Mount /proc", scratch->path,
+    (void)snprintf(store->path, sizeof store->path, "%s%d", OD_NAMELESS_STORE, store->file);
+    if (access(store->path, F_OK) != 0)
+        return od_fail(error, "cannot reach a temporary store as %s: %s. Mount /proc", store->path,
                        strerror(errno));
     OD_TRY(od_head_new(layer, &head, error));
-    return od_store_create_in(scratch->file, &head, error);
+    return od_store_create_in(store->file, &head, error);
 }
 
-void od_scratch_close(od_scratch *scratch)
+void od_nameless_close(od_nameless *store)
 {
-    if (scratch->file >= 0)
-        close(scratch->file);
-    scratch->file = -1;
+    if (store->file >= 0)
+        close(store->file);
+    store->file = -1;
 }
