@@ -42,7 +42,7 @@ def long_life(project: Project) -> None:
     project.commit()
 
 
-KINDS = "id str json:json bool int16:int16 int32:int32 int float32:float32 float date:date datetime:datetime bytes"
+KINDS = ["str", "json", "bool", "int16", "int32", "int", "float32", "float", "date", "datetime", "bytes"]
 VALUES = (
     "Åsa",
     '{"a": [1]}',
@@ -66,11 +66,11 @@ SHAPES = [
 
 def typed(project: Project, keys: range, text: str = VALUES[0]) -> None:
     rows = [(key, text if key == 2 else VALUES[0], *VALUES[1:], SHAPES[key % 4]) for key in keys]
-    project.deliver([*rows, (99, *[None] * 12)], f"{KINDS} geometry")
+    project.deliver([*rows, (99, *[None] * 12)], ["id", *(f"{kind}:{kind}" for kind in KINDS), "geometry"])
 
 
 def every_type(project: Project) -> None:
-    project.policy(hash={"attributes": [kind.partition(":")[0] for kind in KINDS.split()[1:]]})
+    project.policy(hash={"attributes": KINDS})
     typed(project, range(8))
     project.commit()
     typed(project, range(1, 8))

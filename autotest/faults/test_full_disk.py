@@ -3,10 +3,13 @@
 import hashlib
 import os
 import resource
+import sqlite3
+import time
+from contextlib import closing
 
 import pytest
+from faults.injection import KILLED, environment, restore, with_mount
 
-from faults.injection import KILLED, environment, with_mount
 from support import build
 from support.project import assert_mentions
 
@@ -110,4 +113,21 @@ def test_a_kill_leaves_no_spool(project, disk, settings):
     spill(project)
     setting = environment("kill 2", disk, calls="write", **settings) | {"CPL_TMPDIR": str(disk)}
     project.ogrdelta("commit", "policy.yaml", env=setting, status=KILLED)
+    assert not list(disk.iterdir())
+
+
+def test_a_kill_leaves_no_copy_of_a_delivery(project, disk):
+    """A delivery with a -wal but no -shm is read from a copy."""
+    delivery = project.deliver(ROWS[:5])
+    with closing(sqlite3.connect(delivery, isolation_level=None)) as editor:
+        editor.executescript("PRAGMA journal_mode = WAL; CREATE TABLE notes (text)")
+        files = {path: content for path, content in project.files().items() if not path.name.endswith("-shm")}
+    restore(project, files)
+    setting = environment("kill 1", disk, calls="read") | {"CPL_TMPDIR": str(disk)}
+    project.ogrdelta("status", "policy.yaml", env=setting, status=KILLED)
+    # Another process removes the copy, a moment later.
+    for _ in range(6000):
+        if not list(disk.iterdir()):
+            break
+        time.sleep(0.01)
     assert not list(disk.iterdir())

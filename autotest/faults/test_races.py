@@ -6,8 +6,8 @@ import sys
 from contextlib import closing
 
 import pytest
-
 from faults.injection import afresh, at_every_step, environment, paused
+
 from support import build, layers
 from support.layers import points
 from support.project import assert_mentions

@@ -1,8 +1,8 @@
 """Whatever step goes wrong, the store is in its old state or its new one, and the next run loses nothing."""
 
 import pytest
-
 from faults.injection import KILLED, afresh, at_every_step, environment, restore
+
 from support import build
 from support.layers import points
 

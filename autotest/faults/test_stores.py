@@ -6,9 +6,9 @@ import sqlite3
 from contextlib import closing
 
 import pytest
-
 from faults.injection import afresh, at_every_step, restore, with_mount
 from faults.stories import STORIES
+
 from support import build, layers
 from support.layers import points
 from support.project import assert_mentions

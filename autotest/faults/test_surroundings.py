@@ -5,8 +5,8 @@ import subprocess
 import sys
 
 import pytest
-
 from faults.injection import environment
+
 from support import build
 from support.layers import points
 

@@ -72,7 +72,8 @@ static od_status write_link(od_store *store, const chain_link *link, od_buffer *
 {
     content->size = 0;
     od_put(content, link->next, KEY_SIZE);
-    od_put(content, link->seen.data, link->seen.size);
+    if (link->seen.data)
+        od_put(content, link->seen.data, link->seen.size);
     OD_TRY(od_seal(content, seed_of(link->key), error));
     return OD_SQL(store, "REPLACE INTO sightings VALUES (?, ?)", NULL, error,
                   od_blob((od_span){link->key, KEY_SIZE}), od_blob(od_buffer_span(content)));

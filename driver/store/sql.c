@@ -40,6 +40,10 @@ od_status od_sql_fail(const od_store *store, od_error *error)
     int code = sqlite3_extended_errcode(store->db), cause = sqlite3_system_errno(store->db);
     char message[256];
     sqlite3_snprintf(sizeof message, message, "%s", sqlite3_errmsg(store->db));
+    /* It may quote damaged bytes, and Python shows nothing of a message that is not UTF-8. */
+    for (char *at = message; *at; at++)
+        if ((uint8_t)*at < ' ' || (uint8_t)*at > '~')
+            *at = '?';
     if (code == OD_JOURNAL_UNREADABLE)
         return od_fail(error,
                        "a commit to the store %s was cut short, and its journal %s-journal cannot be read",
