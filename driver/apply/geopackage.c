@@ -1,0 +1,149 @@
+/* What a GeoPackage records about a table, and its geometry blobs. Triggers keep the R-tree. */
+#include <cpl_string.h>
+#include <ctype.h>
+
+#include "apply/sqlite.h"
+#include "base/wkb.h"
+#include "source/catch.h"
+#include "source/crs.h"
+
+enum { HEADER_SIZE = 8, LITTLE_ENDIAN_FLAG = 1, BOX_FLAG = 2, EMPTY_FLAG = 16 };
+
+void od_geopackage_put_geometry(od_buffer *out, od_span wkb, int srid)
+{
+    od_box box = od_wkb_box(wkb);
+    bool empty = box.min_x > box.max_x, boxed = !empty && od_load_u32(wkb.data + 1) % 1000 != wkbPoint;
+    od_put(out, "GP", 3);
+    od_put_byte(out, LITTLE_ENDIAN_FLAG | (boxed ? BOX_FLAG : 0) | (empty ? EMPTY_FLAG : 0));
+    od_put_u32(out, (uint32_t)srid);
+    const double sides[] = {box.min_x, box.max_x, box.min_y, box.max_y};
+    for (size_t i = 0; boxed && i < OD_COUNT(sides); i++)
+        od_put_double(out, sides[i]);
+    od_put(out, wkb.data, wkb.size);
+}
+
+od_span od_geopackage_wkb(od_span blob)
+{
+    static const size_t box_sizes[8] = {0, 32, 48, 48, 64};
+    if (blob.size < HEADER_SIZE || memcmp(blob.data, "GP", 2) != 0)
+        return blob;
+    size_t start = HEADER_SIZE + box_sizes[blob.data[3] >> 1 & 7];
+    return start > blob.size ? blob : (od_span){blob.data + start, blob.size - start};
+}
+
+static const char *crs_of_table(od_sqlite *lite)
+{
+    CPLPushErrorHandler(CPLQuietErrorHandler);
+    OGRLayerH layer = GDALDatasetGetLayerByName(lite->dataset, lite->base.table);
+    const char *crs = layer ? od_crs_of(OGR_L_GetSpatialRef(layer), &lite->base.arena) : NULL;
+    CPLPopErrorHandler();
+    return crs;
+}
+
+od_status od_geopackage_describe(od_sqlite *lite, od_error *error)
+{
+    od_target *target = &lite->base;
+    od_answer found = {0};
+    bool has = false;
+    OD_TRY(od_sqlite_has_table(target, "gpkg_geometry_columns", &has, error));
+    if (has)
+        OD_TRY(OD_ASK(target, &found, error,
+                      "SELECT column_name, geometry_type_name, srs_id, z, m FROM gpkg_geometry_columns "
+                      "WHERE lower(table_name) = lower($1)",
+                      target->table));
+    for (od_field *column = target->columns; found.rows && column < target->columns + target->column_count;
+         column++) {
+        if (!EQUAL(column->name, od_answer_at(&found, 0, 0)))
+            continue;
+        column->storage = OD_AS_GEOMETRY;
+        column->shape = wkbFlatten(od_shape_named(od_answer_at(&found, 0, 1)));
+        column->has_srid = true;
+        column->srid = (int)od_answer_integer(&found, 0, 2);
+        /* As in GDAL, a column for any geometry takes any axes; od_geopackage_settle records them. */
+        column->z = column->shape == wkbUnknown ? OD_AXIS_EITHER : (od_axis)od_answer_integer(&found, 0, 3);
+        column->m = column->shape == wkbUnknown ? OD_AXIS_EITHER : (od_axis)od_answer_integer(&found, 0, 4);
+        column->crs = crs_of_table(lite);
+    }
+    return OGRDELTA_OK;
+}
+
+od_status od_geopackage_make_table(od_sqlite *lite, const char *fid, const od_field *geometry,
+                                   od_error *error)
+{
+    od_catch catcher;
+    od_target *target = &lite->base;
+    OGRwkbGeometryType shape = wkbNone;
+    /* GDAL makes no layer whose name starts with punctuation, but renames one so. */
+    bool awkward = (unsigned char)*target->table < 0x80 && !isalnum((unsigned char)*target->table);
+    char **options = CSLSetNameValue(CSLSetNameValue(NULL, "FID", fid), "SPATIAL_INDEX", "NO");
+    if (geometry) {
+        options = CSLSetNameValue(options, "GEOMETRY_NAME", geometry->name);
+        bool mixed = geometry->z == OD_AXIS_EITHER || geometry->m == OD_AXIS_EITHER;
+        shape = mixed ? wkbUnknown : OGR_GT_SetModifier(geometry->shape, (int)geometry->z, (int)geometry->m);
+    }
+    od_catch_begin(&catcher, NULL, target->label);
+    OGRSpatialReferenceH system = od_crs_system(geometry ? geometry->crs : NULL);
+    OGRLayerH layer = GDALDatasetCreateLayer(lite->dataset, awkward ? "ogrdelta_draft" : target->table,
+                                             system, shape, options);
+    bool made = layer && OGR_L_SyncToDisk(layer) == OGRERR_NONE &&
+                (!awkward || OGR_L_Rename(layer, target->table) == OGRERR_NONE);
+    if (system)
+        OSRRelease(system);
+    CSLDestroy(options);
+    return od_catch_end(&catcher,
+                        made ? OGRDELTA_OK
+                             : od_fail(error, "%s: cannot make the table %s: %s", target->label,
+                                       target->table, od_catch_reason(&catcher, "GDAL gives no reason")),
+                        error);
+}
+
+static od_status settle_axis(od_target *target, const char *axis, const bool seen[2], od_error *error)
+{
+    const char *sql =
+        od_arena_printf(&target->arena,
+                        "UPDATE gpkg_geometry_columns SET %s = 2 WHERE lower(table_name) = lower($1) "
+                        "AND (%s = 0 AND %d OR %s = 1 AND %d)",
+                        axis, axis, seen[1], axis, seen[0]);
+    return OD_ASK(target, NULL, error, sql, target->table);
+}
+
+static od_status settle_geometry(od_sqlite *lite, const od_field *column, od_error *error)
+{
+    od_target *target = &lite->base;
+    const char *name = od_target_quote(target, column->name);
+    OD_TRY(settle_axis(target, "z", lite->seen_z, error));
+    OD_TRY(settle_axis(target, "m", lite->seen_m, error));
+    for (unsigned shape = wkbCircularString; shape <= wkbTriangle; shape++)
+        if (lite->seen_shapes >> shape & 1)
+            OD_TRY(OD_ASK(target, NULL, error, "SELECT RegisterGeometryExtension($1, $2, $3)", target->table,
+                          column->name, od_shape_name((OGRwkbGeometryType)shape)));
+    const char *sql =
+        od_arena_printf(&target->arena,
+                        "UPDATE gpkg_contents SET (min_x, min_y, max_x, max_y) = (SELECT min(ST_MinX(%s)), "
+                        "min(ST_MinY(%s)), max(ST_MaxX(%s)), max(ST_MaxY(%s)) FROM %s) "
+                        "WHERE lower(table_name) = lower($1)",
+                        name, name, name, name, od_target_qualify(target, target->table));
+    return OD_ASK(target, NULL, error, sql, target->table);
+}
+
+od_status od_geopackage_settle(od_sqlite *lite, od_error *error)
+{
+    od_target *target = &lite->base;
+    bool counted = false;
+    for (size_t i = 0; i < target->column_count; i++)
+        if (target->columns[i].storage == OD_AS_GEOMETRY)
+            OD_TRY(settle_geometry(lite, &target->columns[i], error));
+    OD_TRY(OD_ASK(target, NULL, error,
+                  "UPDATE gpkg_contents SET last_change = strftime('%Y-%m-%dT%H:%M:%fZ', 'now') "
+                  "WHERE lower(table_name) = lower($1)",
+                  target->table));
+    OD_TRY(od_sqlite_has_table(target, "gpkg_ogr_contents", &counted, error));
+    if (!counted)
+        return OGRDELTA_OK;
+    const char *sql =
+        od_arena_printf(&target->arena,
+                        "UPDATE gpkg_ogr_contents SET feature_count = (SELECT count(*) FROM %s) "
+                        "WHERE lower(table_name) = lower($1)",
+                        od_target_qualify(target, target->table));
+    return OD_ASK(target, NULL, error, sql, target->table);
+}
