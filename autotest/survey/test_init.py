@@ -166,6 +166,16 @@ def test_columns_that_change_case_are_cut_short_come_or_go(survey):
     assert survey.runs("a.shp", "b.gpkg") == (0, 1, 0)
 
 
+def test_an_unused_column_is_excluded_only_where_the_format_may_drop_it(survey):
+    rows = [(f"P{i}", "x", None) for i in range(100)]
+    survey.write("a.gpkg", rows, "code v spare")
+    assert survey.init("a.gpkg")["hash"]["attributes"] == ["v", "spare"]
+    survey.write("a.geojson", rows, "code v spare")
+    survey.write("b.geojson", [(code, "y" if code == "P1" else v) for code, v, _ in rows], "code v")
+    assert survey.init("a.geojson")["hash"]["exclude"] == ["spare"]
+    assert survey.runs("a.geojson", "b.geojson") == (0, 1, 0)
+
+
 def test_noise_is_measured_and_real_edits_are_still_caught(survey):
     columns = f"{COLUMNS} token size"
     survey.write("a.gpkg", [(*row, f"a{i}", 100.123456 + i) for i, row in enumerate(things(40))], columns)

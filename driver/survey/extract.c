@@ -77,7 +77,8 @@ static void note_layers(od_plan *plan, const od_handle *handle, od_extract *extr
 static const char *hidden_fid(od_plan *plan, const od_handle *handle, od_extract *extract)
 {
     const char *name = OGR_L_GetFIDColumn(handle->layer);
-    extract->fid_is_own = !*name && (od_handle_is(handle, "GeoJSON") || od_handle_is(handle, "GeoJSONSeq"));
+    extract->schemaless = od_handle_is(handle, "GeoJSON") || od_handle_is(handle, "GeoJSONSeq");
+    extract->fid_is_own = !*name && extract->schemaless;
     name = extract->fid_is_own ? "fid" : name;
     return *name && OGR_FD_GetFieldIndex(OGR_L_GetLayerDefn(handle->layer), name) < 0
                ? od_arena_text(&plan->arena, name)

@@ -7,7 +7,7 @@
 #include "source/dataset_name.h"
 #include "table/table.h"
 
-enum { SHAPEFILE_NAME = 10, ROWS_THAT_SHOW_A_HABIT = 10 };
+enum { SHAPEFILE_NAME = 10, ROWS_THAT_SHOW_A_HABIT = 10, ROWS_THAT_SHOW_DISUSE = 100 };
 
 int CPL_STDCALL od_plan_progress(double done, const char *message, void *data)
 {
@@ -255,6 +255,9 @@ static const char *reason_to_exclude(od_plan *plan, const od_trait *trait)
         return "it counts the rows in order, as a row number does";
     if (hints->derived && plan->hashes_geometry && !plan->comparing)
         return "derived from the geometry";
+    if (plan->extract_count == 1 && plan->extracts->schemaless && !trait->all.values &&
+        trait->all.nulls >= ROWS_THAT_SHOW_DISUSE)
+        return "null on every row, so the next GeoJSON file may lack it; hash it if it will be filled";
     return stamp_reason(plan, trait);
 }
 

@@ -16,6 +16,7 @@ typedef struct od_extract {
     const char *layer;
     od_strings other_layers;
     bool is_table;   /* a CSV file or a spreadsheet */
+    bool schemaless; /* its columns are whatever its features hold */
     int fid;         /* the column that is the FID, or -1 */
     bool fid_is_own; /* the format has no name for it, so the supplier wrote it */
     od_schema schema;
