@@ -135,8 +135,9 @@ int cli_print_causes(const cli_call *call, ogrdelta_delta *delta)
         else
             cli_print(CLI_DIM, "  e.g. %s", cause->key);
         if (cause->shift > 0)
-            cli_print(CLI_DIM, "; moved by up to %.*g m", cause->shift < 1000 ? 3 : 8,
-                      cause->shift < 1000 ? cause->shift : round(cause->shift));
+            cli_print(CLI_DIM, "; moved by up to %.*g %s", cause->shift < 1000 ? 3 : 8,
+                      cause->shift < 1000 ? cause->shift : round(cause->shift),
+                      cause->in_metres ? "m" : "units");
         cli_print(CLI_PLAIN, "\n");
     }
     if (count > MOST_SHOWN)

@@ -18,6 +18,13 @@ typedef struct job {
     int64_t rows;         /* that the delta's table has */
 } job;
 
+/* A comparison has no policy, and nothing to commit. */
+static int fail(const job *work, int status, const char *message)
+{
+    return cli_complain(work->call, work->policy, status, "%s%s", message,
+                        work->policy ? ". Nothing was committed" : "");
+}
+
 static const char *value_of(char **words, const char *name)
 {
     char **found = cli_ogr2ogr_find(words, name);
@@ -82,8 +89,7 @@ static int send_stream(const job *work)
     if (file >= 0)
         close(file);
     return sent ? CLI_DONE
-                : cli_complain(work->call, work->policy, CLI_FAILED,
-                               "cannot write to standard output: %s. Nothing was committed", strerror(cause));
+                : fail(work, CLI_FAILED, CPLSPrintf("cannot write to standard output: %s", strerror(cause)));
 }
 
 /* A driver may launder the layer's name. It is then the last one made. */
@@ -126,10 +132,10 @@ static int write_rows(job *work)
     GDALVectorTranslateOptionsFree(options);
     cli_progress_end();
     if (cli_interrupted())
-        return cli_complain(work->call, work->policy, CLI_FAILED, "interrupted; nothing was committed");
+        return fail(work, CLI_FAILED, "interrupted");
     if (!written || cli_gdal_failures() > failures)
-        return cli_complain(work->call, work->policy, usage_error ? CLI_USAGE : CLI_FAILED,
-                            "writing %s failed. Nothing was committed", work->output);
+        return fail(work, usage_error ? CLI_USAGE : CLI_FAILED,
+                    CPLSPrintf("writing %s failed", work->output));
     return CLI_DONE;
 }
 
@@ -146,17 +152,16 @@ static int check_rows(const job *work, int64_t before, const char **objection)
     }
     cli_written found = cli_read_back(work->output, work->driver, work->layer);
     if (cli_interrupted())
-        return cli_complain(work->call, work->policy, CLI_FAILED, "interrupted; nothing was committed");
+        return fail(work, CLI_FAILED, "interrupted");
     if (!found.opens)
-        return cli_complain(work->call, work->policy, CLI_FAILED,
-                            "%s cannot be read again; the disk may be full. Nothing was committed",
-                            work->output);
+        return fail(work, CLI_FAILED,
+                    CPLSPrintf("%s cannot be read again; the disk may be full", work->output));
     if (found.rows >= 0 && found.rows - before != work->rows)
-        return cli_complain(
-            work->call, work->policy, CLI_FAILED,
-            "%s got %s of the delta's %s rows. The disk may be full, or %s may drop some, such as rows "
-            "without geometry. Nothing was committed",
-            work->output, cli_grouped(found.rows - before), cli_grouped(work->rows), work->driver);
+        return fail(work, CLI_FAILED,
+                    CPLSPrintf("%s got %s of the delta's %s rows. The disk may be full, or %s may drop some, "
+                               "such as rows without geometry",
+                               work->output, cli_grouped(found.rows - before), cli_grouped(work->rows),
+                               work->driver));
     if (!found.has_kind && strcmp(ogrdelta_table_name(work->delta, 0), "delta_events") != 0)
         *objection = "the output has no delta_kind";
     return CLI_DONE;
@@ -188,6 +193,9 @@ int cli_translate(const cli_call *call, const char *policy, ogrdelta_delta *delt
         status = write_rows(&work);
     if (status == CLI_DONE && !narrowing)
         status = check_rows(&work, before, objection);
+    ogrdelta_error error;
+    if (status == CLI_DONE && !streams && ogrdelta_secure_output(work.output, &error) != OGRDELTA_OK)
+        status = fail(&work, CLI_FAILED, error.message);
     if (status == CLI_DONE && streams)
         status = send_stream(&work);
     CPLFree(work.output);

@@ -1,9 +1,5 @@
 /* Reads an output again. GDAL's writers can drop rows, or meet a full disk, without a word. */
-#include <cpl_conv.h>
 #include <cpl_vsi.h>
-#include <errno.h>
-#include <fcntl.h>
-#include <unistd.h>
 
 #include "cli.h"
 
@@ -26,27 +22,6 @@ static int64_t count_by_reading(OGRLayerH layer, int kind_field)
     return rows;
 }
 
-/* What is no file on this machine has nothing to sync. */
-static bool sync_file(const char *path)
-{
-    int file = open(path, O_RDONLY | O_CLOEXEC);
-    bool synced = file < 0 || fsync(file) == 0 || errno == EINVAL;
-    if (file >= 0)
-        close(file);
-    return synced;
-}
-
-/* A power cut must not keep the run and lose its rows. `dataset` may be NULL. */
-static bool sync_output(const char *output, GDALDatasetH dataset)
-{
-    char **files = dataset ? GDALGetFileList(dataset) : NULL;
-    bool synced = sync_file(output) && sync_file(CPLGetDirname(output));
-    for (char **file = files; synced && file && *file; file++)
-        synced = sync_file(*file);
-    CSLDestroy(files);
-    return synced;
-}
-
 /* GDAL cannot open a dump. It is whole if it ends its transaction, and then it has every row. */
 static bool dump_is_whole(const char *output)
 {
@@ -63,8 +38,7 @@ static bool dump_is_whole(const char *output)
 cli_written cli_read_back(const char *output, const char *driver, const char *layer_name)
 {
     if (driver && EQUAL(driver, "PGDump"))
-        return (cli_written){
-            .opens = dump_is_whole(output) && sync_output(output, NULL), .has_kind = true, .rows = -1};
+        return (cli_written){.opens = dump_is_whole(output), .has_kind = true, .rows = -1};
     cli_written found = {0};
     const char *const drivers[] = {driver, NULL}, *const options[] = {"@WRITE_GFS=NO", "@HEADERS=YES", NULL};
     bool csv = driver && EQUAL(driver, "CSV");
@@ -80,7 +54,7 @@ cli_written cli_read_back(const char *output, const char *driver, const char *la
         int kind_field = OGR_FD_GetFieldIndex(OGR_L_GetLayerDefn(layer), "delta_kind");
         found.rows = in_database ? OGR_L_GetFeatureCount(layer, TRUE) : count_by_reading(layer, kind_field);
         found.has_kind = kind_field >= 0;
-        found.opens = CPLGetLastErrorType() < CE_Failure && sync_output(output, dataset);
+        found.opens = CPLGetLastErrorType() < CE_Failure;
     }
     if (dataset)
         GDALClose(dataset);

@@ -90,8 +90,8 @@ OGRDELTA_API void ogrdelta_close(ogrdelta_delta *delta);
 OGRDELTA_API int64_t ogrdelta_count(const ogrdelta_delta *delta, ogrdelta_kind kind);
 
 /* "NAME=value" items, NULL-terminated: INSERTED, UPDATED, DELETED, UNCHANGED, REHASHED, POLICY_VERSION,
- * STORE_ID, BASE_RUN and DELTA_ID; LAYER, IDENTITY_COLUMN, STORE and COMMIT (export or manual); of the store,
- * LAST_RUN, LIVE_ROWS and SCAN_COUNT; and where there is one, SOURCE, LAST_RUN_AT, LAST_SCAN_AT and
+ * STORE_ID, BASE_RUN and DELTA_ID; LAYER, IDENTITY_COLUMN, STORE, KEEP and COMMIT (export or manual); of the
+ * store, LAST_RUN, LIVE_ROWS and SCAN_COUNT; and where there is one, SOURCE, LAST_RUN_AT, LAST_SCAN_AT and
  * HIGH_WATER_MARK. */
 OGRDELTA_API const char *const *ogrdelta_metadata(const ogrdelta_delta *delta);
 
@@ -112,7 +112,8 @@ typedef struct ogrdelta_cause {
     /* The first such row. The values are made for a message, and are NULL for a geometry or if the store
      * keeps no features. */
     const char *key, *old_value, *new_value;
-    double shift; /* the furthest that a geometry moved, in metres; else NaN */
+    double shift;  /* the furthest that a geometry moved; else NaN */
+    int in_metres; /* 0 if the layer has no CRS, so that the shift is in the units of its coordinates */
 } ogrdelta_cause;
 
 /* The causes, the most frequent first; NULL-terminated. The delta owns them. */
@@ -129,6 +130,10 @@ OGRDELTA_API int ogrdelta_hides_changes(const ogrdelta_delta *delta);
  * scan was recorded; `run` may be NULL. It is OGRDELTA_CONFLICT if another run came first. It calls nothing
  * in GDAL, so it also works after GDALDestroy. */
 OGRDELTA_API ogrdelta_status ogrdelta_commit(ogrdelta_delta *delta, int64_t *run, ogrdelta_error *error);
+
+/* For an output file or folder that is about to be relied on: fails if its disk is full, so that it may be
+ * cut short, and else syncs it. A name that is no file on this machine passes. */
+OGRDELTA_API ogrdelta_status ogrdelta_secure_output(const char *output, ogrdelta_error *error);
 
 /* Whether ogrdelta_commit has succeeded on this handle, and whether the store had to be made for that. */
 OGRDELTA_API int ogrdelta_is_committed(const ogrdelta_delta *delta);
@@ -195,13 +200,16 @@ OGRDELTA_API ogrdelta_status ogrdelta_verify_target(const char *policy, const ch
 
 /* A commented policy for the delivery `source`. With `newer`, a later delivery or NULL, it measures what it
  * would otherwise guess. It takes SOURCE_LAYER, SOURCE_OPTION and SOURCE_DRIVER; IDENTITY=a,b to name the
- * key; and SIGNALS=YES for a catalogue. The caller frees the text with ogrdelta_free. */
+ * key; and SIGNALS=YES for a catalogue. POLICY=path says where the text will be saved, so that source.path
+ * can be relative. The caller frees the text with ogrdelta_free. */
 OGRDELTA_API ogrdelta_status ogrdelta_suggest_policy(const char *source, const char *newer,
                                                      const char *const *options, GDALProgressFunc progress,
                                                      void *progress_data, char **yaml, ogrdelta_error *error);
 
 /* The delta from one dataset to another. No guard applies, no file is left, and it cannot be committed. It
- * takes KINDS, DETAIL, FORCE, NUM_THREADS and the options of ogrdelta_suggest_policy, or POLICY=path. */
+ * takes KINDS, DETAIL, FORCE, NUM_THREADS and the options of ogrdelta_suggest_policy, or POLICY=path. Without
+ * a policy, its metadata says what was chosen: IDENTITY_REASON, IGNORED_COLUMNS, ADDED_COLUMNS,
+ * REMOVED_COLUMNS and CRS_NOTE. */
 OGRDELTA_API ogrdelta_status ogrdelta_compare(const char *older, const char *newer,
                                               const char *const *options, GDALProgressFunc progress,
                                               void *progress_data, ogrdelta_delta **delta,

@@ -167,7 +167,8 @@ static void print_event(OGRFeatureH event, OGRFeatureH previous, const char *ide
     if (*text_of(event, "delta_seq"))
         cli_print(CLI_PLAIN, "  (delta_seq %s)", text_of(event, "delta_seq"));
     if (CPLAtof(text_of(event, "delta_shift")) > 0)
-        cli_print(CLI_PLAIN, "  moved %.4g m", CPLAtof(text_of(event, "delta_shift")));
+        cli_print(CLI_PLAIN, "  moved %.4g %s", CPLAtof(text_of(event, "delta_shift")),
+                  OGR_GFld_GetSpatialRef(OGR_F_GetGeomFieldDefnRef(event, 0)) ? "m" : "units");
     cli_print(CLI_PLAIN, "\n");
     for (char **name = names; name && *name; name++)
         width = cli_width(*name) > width ? cli_width(*name) : width;

@@ -125,7 +125,8 @@ od_status od_causes_find(const od_changes *changes, const od_layouts *layouts, c
         od_cause *cause = &causes->items[slot];
         cause->shown = (ogrdelta_cause){.column = od_slot_name(definition, slot), .shift = NAN};
         cause->is_geometry = slot >= definition->column_count;
-        cause->has_crs = cause->is_geometry && definition->shapes[slot - definition->column_count].crs;
+        cause->shown.in_metres =
+            cause->is_geometry && definition->shapes[slot - definition->column_count].crs;
     }
     for (size_t i = 0; i < changes->count; i++) {
         od_change change;

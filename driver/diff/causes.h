@@ -7,7 +7,6 @@
 typedef struct od_cause {
     ogrdelta_cause shown;
     bool is_geometry;
-    bool has_crs; /* so that the shift is in metres */
     const char
         *rule; /* a setting of hash.columns, or a word of `ignore`, that forgives its example; or NULL */
     double gap,

@@ -37,13 +37,13 @@ static void explain_geometry(const od_cause *cause, od_buffer *out)
         return;
     }
     od_put_text(out, ". Geometries moved by up to ");
-    put_length(out, shown->shift, cause->has_crs);
-    if (cause->has_crs && shown->shift > 2) {
+    put_length(out, shown->shift, cause->shown.in_metres);
+    if (cause->shown.in_metres && shown->shift > 2) {
         od_put_text(out, "; if the supplier changed the CRS without saying so, set source.crs");
         return;
     }
     od_put_text(out, "; if that is noise, set \"tolerance: ");
-    put_length(out, shown->shift * 1.02, cause->has_crs);
+    put_length(out, shown->shift * 1.02, cause->shown.in_metres);
     od_put_text(out, "\" under hash.geometry");
 }
 

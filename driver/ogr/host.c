@@ -281,3 +281,10 @@ od_status od_host_output_failed(const od_host *host, int cause, od_error *error)
     return od_fail(error, "%s may be cut short: %s. The delta stays pending", host->output,
                    cause == ENOSPC ? "its disk is full" : strerror(cause));
 }
+
+ogrdelta_status ogrdelta_secure_output(const char *output, ogrdelta_error *error)
+{
+    od_host host = {.may_be_cut = true};
+    (void)snprintf(host.output, sizeof host.output, "%s", output);
+    return od_host_secure_output(&host, error);
+}

@@ -47,6 +47,7 @@ od_status od_delta_describe(ogrdelta_delta *delta, od_error *error)
     add_text(delta, "DELTA_ID", delta->id);
     add_text(delta, "LAYER", delta->policy->layer);
     add_text(delta, "IDENTITY_COLUMN", od_strings_joined(&delta->policy->identity, ",", &delta->arena));
+    add_text(delta, "KEEP", delta->policy->store.keep_features ? "features" : "hashes");
     add_text(delta, "COMMIT", delta->policy->store.manual_commit ? "manual" : "export");
     add_text(delta, "SOURCE", delta->commit.run.source_name);
     OD_TRY(describe_store(delta, error));

@@ -37,7 +37,7 @@ static void put_cause(od_buffer *out, const od_cause *cause)
     for (size_t i = 0; i < OD_COUNT(texts); i++)
         od_record_put_text(out, texts[i]);
     od_put_byte(out, cause->is_geometry);
-    od_put_byte(out, cause->has_crs);
+    od_put_byte(out, shown->in_metres != 0);
     od_put_varint(out, (uint64_t)shown->rows);
     od_put_varint(out, (uint64_t)shown->alone);
     od_put_double(out, shown->shift);
@@ -54,7 +54,7 @@ static void add_cause(od_totals *totals, od_reader *reader)
     for (size_t i = 0; i < OD_COUNT(texts); i++)
         *texts[i] = od_record_get_text(reader, totals->arena);
     one.is_geometry = od_get_byte(reader);
-    one.has_crs = od_get_byte(reader);
+    one.shown.in_metres = od_get_byte(reader) != 0;
     one.shown.shift = NAN;
     od_causes *causes = totals->causes;
     size_t at = 0;
