@@ -13,6 +13,7 @@ dependencies:
   - proj
   - openssl
   - sqlite
+  - libpq
   - yaml
   - libutf8proc
   - xxhash
