@@ -181,7 +181,8 @@ static void check_cells(od_reader *input, unsigned options)
                     .trim = options & 8,
                     .ignore_case = options & 16,
                     .tolerance = options & 32 ? 0 : 0.01};
-    od_value a = od_bytes(OD_TEXT, alone(take_until(input, '\n'))), b = od_bytes(OD_TEXT, rest_of(input));
+    od_span first = alone(take_until(input, '\n'));
+    od_value a = od_bytes(OD_TEXT, first), b = od_bytes(OD_TEXT, rest_of(input));
     od_cells *cells = od_cells_new();
     od_buffer of_a = {0}, of_b = {0};
     bool forth = false, back = false;
@@ -195,7 +196,7 @@ static void check_cells(od_reader *input, unsigned options)
     od_buffer_free(&of_a);
     od_buffer_free(&of_b);
     od_cells_free(cells);
-    free((void *)a.bytes.data);
+    free((void *)first.data);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
