@@ -16,6 +16,7 @@ build:
     # The build is told of the machine's certificates under a name that Node does not read.
     - export NODE_EXTRA_CA_CERTS="${SSL_CERT_FILE:-}"
     - npm install --prefix build --no-audit --no-fund --ignore-scripts leaflet@1.9.4
+    - export LDFLAGS="${LDFLAGS:-} -Wl,-rpath-link,$PREFIX/lib"
     - cmake -S . -B build -G Ninja ${CMAKE_ARGS} -DCMAKE_INSTALL_PREFIX="$PREFIX" -DBUILD_TESTING=OFF
       -DOGRDELTA_LEAFLET="$PWD/build/node_modules/leaflet"
     - cmake --build build --parallel "$CPU_COUNT"
