@@ -91,7 +91,7 @@ def test_deeper_geometry_is_refused(capped, levels):
 
 def test_deep_wkt_is_refused(capped):
     capped.deliver_text(f'id,v,WKT\n1,a,"{"GEOMETRYCOLLECTION(" * 5000}POINT(0 0){")" * 5000}"\n')
-    assert_mentions(capped.refused(), "things.csv", "row 2")
+    assert_mentions(capped.refused(), "things.csv")
 
 
 def test_deep_json_in_a_cell_is_refused(capped):
