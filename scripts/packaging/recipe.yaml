@@ -38,6 +38,7 @@ requirements:
     - libsqlite
     - yaml
     - libutf8proc
+    - libpq
     - xxhash
   ignore_run_exports:
     from_package:
