@@ -142,12 +142,12 @@ static od_status bring_up_to_date(od_job *job, od_error *error)
         OD_TRY(od_locate(job, error));
     }
     if (job->effect.foreign && !job->standing.last_entry)
-        od_strings_add(
-            &job->warnings, &job->arena,
-            od_arena_printf(&job->arena,
-                            "the table %s has %s rows that are not the source's. They stay; `ogrdelta verify "
-                            "%s -repair` removes them",
-                            target->table, od_grouped(job->effect.foreign).text, job->policy->path));
+        od_strings_add(&job->warnings, &job->arena,
+                       od_arena_printf(&job->arena,
+                                       "the table %s has rows that are not the source's (%s). They stay; "
+                                       "`ogrdelta verify %s -repair` removes them",
+                                       target->table, od_grouped(job->effect.foreign).text,
+                                       job->policy->path));
     OD_TRY(od_write_rows(job, error));
     return od_ledger_write(job, error);
 }

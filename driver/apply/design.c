@@ -10,6 +10,7 @@ enum { MOST_CANDIDATES = 5 };
 
 typedef struct draft {
     const od_column *column;
+    bool declared; /* its type is the format's word, and no guess */
     od_route route;
     od_field candidates[MOST_CANDIDATES];
     bool ruled_out[MOST_CANDIDATES];
@@ -28,13 +29,11 @@ static void propose(draft *one, od_storage storage, int limit)
 static void propose_for_number(draft *one, bool whole)
 {
     const od_column *column = one->column;
+    bool narrow = one->declared && (column->type == OFTInteger || column->type == OFTIntegerList);
     if (column->subtype == OFSTBoolean)
         propose(one, OD_AS_BOOLEAN, OD_NO_LIMIT);
     else if (whole)
-        propose(one, OD_AS_INTEGER,
-                column->subtype == OFSTInt16                                   ? 16
-                : column->type == OFTInteger || column->type == OFTIntegerList ? 32
-                                                                               : 64);
+        propose(one, OD_AS_INTEGER, column->subtype == OFSTInt16 ? 16 : narrow ? 32 : 64);
     else
         propose(one, OD_AS_REAL, column->subtype == OFSTFloat32 ? 32 : 64);
 }
@@ -141,8 +140,8 @@ static od_status see_feed(od_job *job, od_fitter *fitter, od_feed_number number,
     return OGRDELTA_OK;
 }
 
-/* A Shapefile's polygons may be Multi, and GeoJSON's type is a guess from this week's rows. */
-static bool declares_shapes(const od_job *job)
+/* A Shapefile's polygons may be Multi, and GeoJSON's types are guesses from this week's rows. */
+static bool declares_types(const od_job *job)
 {
     static const char *const marks[] = {".gpkg", ".fgb", ".parquet", ".sqlite", "PG:"};
     const char *source = ogrdelta_item(job->shown, "SOURCE");
@@ -159,13 +158,13 @@ static od_axis axis_of(const bool seen[2], bool declared)
                                                : OD_AXIS_NEVER;
 }
 
-static od_field geometry_field(const od_job *job, const draft *one)
+static od_field geometry_field(const draft *one)
 {
     const od_column *column = one->column;
     od_field field = OD_FIELD(column->name, OD_AS_GEOMETRY, OD_NO_LIMIT);
     field.shape = wkbFlatten(column->shape);
     bool single = field.shape == wkbLineString || field.shape == wkbPolygon;
-    if (one->other_shape || field.shape == wkbNone || (single && !declares_shapes(job)))
+    if (one->other_shape || field.shape == wkbNone || (single && !one->declared))
         field.shape = wkbUnknown;
     field.z = axis_of(one->z, OGR_GT_HasZ(column->shape));
     field.m = axis_of(one->m, OGR_GT_HasM(column->shape));
@@ -190,7 +189,8 @@ od_status od_design_columns(od_job *job, od_fitter *fitter, const od_schema *wan
         return od_no_memory(error);
     for (size_t i = 0; i < wanted->count; i++) {
         const od_column *column = &wanted->columns[i];
-        drafts[i] = (draft){.column = column, .route = od_columns_route(job, column, NULL)};
+        drafts[i] = (draft){
+            .column = column, .declared = declares_types(job), .route = od_columns_route(job, column, NULL)};
         if (!column->is_geometry)
             propose_all(&drafts[i], fitter->backend);
     }
@@ -198,7 +198,7 @@ od_status od_design_columns(od_job *job, od_fitter *fitter, const od_schema *wan
         if (job->agenda.feeds[number].delta)
             OD_TRY(see_feed(job, fitter, number, drafts, wanted->count, error));
     for (size_t i = 0; i < wanted->count; i++)
-        fields[i] = wanted->columns[i].is_geometry ? geometry_field(job, &drafts[i]) : choose(&drafts[i]);
+        fields[i] = wanted->columns[i].is_geometry ? geometry_field(&drafts[i]) : choose(&drafts[i]);
     for (size_t i = 0; i < wanted->count; i++) {
         const char *name = fields[i].name;
         if (!wanted->columns[i].is_geometry)

@@ -107,6 +107,21 @@ static od_status settle_axis(od_target *target, const char *axis, const bool see
     return OD_ASK(target, NULL, error, sql, target->table);
 }
 
+/* Curves and surfaces are extensions of the format. */
+static od_status register_shape(od_target *target, const od_field *column, OGRwkbGeometryType shape,
+                                od_error *error)
+{
+    OD_TRY(od_target_run(
+        target, error,
+        "CREATE TABLE IF NOT EXISTS gpkg_extensions (table_name TEXT, column_name TEXT, extension_name "
+        "TEXT NOT NULL, definition TEXT NOT NULL, scope TEXT NOT NULL, CONSTRAINT ge_tce UNIQUE "
+        "(table_name, column_name, extension_name))"));
+    return OD_ASK(target, NULL, error,
+                  "INSERT OR IGNORE INTO gpkg_extensions VALUES ($1, $2, 'gpkg_geom_' || $3, "
+                  "'http://www.geopackage.org/spec120/#extension_geometry_types', 'read-write')",
+                  target->table, column->name, od_shape_name(shape));
+}
+
 static od_status settle_geometry(od_sqlite *lite, const od_field *column, od_error *error)
 {
     od_target *target = &lite->base;
@@ -115,8 +130,7 @@ static od_status settle_geometry(od_sqlite *lite, const od_field *column, od_err
     OD_TRY(settle_axis(target, "m", lite->seen_m, error));
     for (unsigned shape = wkbCircularString; shape <= wkbTriangle; shape++)
         if (lite->seen_shapes >> shape & 1)
-            OD_TRY(OD_ASK(target, NULL, error, "SELECT RegisterGeometryExtension($1, $2, $3)", target->table,
-                          column->name, od_shape_name((OGRwkbGeometryType)shape)));
+            OD_TRY(register_shape(target, column, (OGRwkbGeometryType)shape, error));
     const char *sql =
         od_arena_printf(&target->arena,
                         "UPDATE gpkg_contents SET (min_x, min_y, max_x, max_y) = (SELECT min(ST_MinX(%s)), "

@@ -163,7 +163,7 @@ static od_status commit_target(od_job *job, od_error *error)
     od_target *target = job->target;
     bool made = false;
     OD_GOTO(od_progress(job->progress, job->progress_data, 1, error));
-    if (od_job_has_changes(job))
+    if (od_job_has_changes(job) || (job->pending && job->pending->makes_store))
         OD_GOTO(ready_store(job, &made, error));
     status = target->backend->commit(target, error);
     if (target->in_doubt)
@@ -186,9 +186,8 @@ od_status od_job_commit(od_job *job, od_error *error)
     job->committed = status == OGRDELTA_OK;
     if (status == OGRDELTA_OK || !od_job_has_changes(job))
         return status;
-    return od_fail_as(
-        error, status,
-        "%s. The target holds the delta, but the store does not yet; run the same command again to "
-        "finish the job",
-        error->message);
+    return od_fail_as(error, status, "%s. The target holds the delta, but the store does not; %s",
+                      error->message,
+                      status == OGRDELTA_CONFLICT ? "the next apply squares the two"
+                                                  : "run the same command again to finish the job");
 }

@@ -77,7 +77,13 @@ static od_status identify(od_sqlite *lite, od_error *error)
     CPLPushErrorHandler(CPLQuietErrorHandler);
     GDALDriverH driver = GDALIdentifyDriverEx(lite->path, GDAL_OF_VECTOR, NULL, NULL);
     CPLPopErrorHandler();
-    const char *format = driver ? GDALGetDriverShortName(driver) : "its format";
+    if (!driver)
+        return od_fail_as(
+            error, OGRDELTA_USAGE,
+            "the target %s is there, but is no GeoPackage or SpatiaLite file that GDAL can read. "
+            "Remove it, or name another",
+            lite->base.label);
+    const char *format = GDALGetDriverShortName(driver);
     lite->is_geopackage = EQUAL(format, "GPKG");
     if (lite->is_geopackage || EQUAL(format, "SQLite"))
         return OGRDELTA_OK;

@@ -183,6 +183,12 @@ static od_status add_spatialite_geometry(od_target *target, const od_field *colu
             "%s: SpatiaLite holds no curves, nor geometries with and without Z or M in one column. Use a "
             "GeoPackage or PostGIS",
             target->label);
+    if (strpbrk(target->table, "'\"") || strpbrk(column->name, "'\""))
+        return od_fail(
+            error,
+            "%s: SpatiaLite allows no quote in the name of a spatial table or a geometry column. Set "
+            "another apply.table, or use a GeoPackage",
+            target->label);
     if (column->crs)
         OD_TRY(od_srid_find(target, column->crs, &srid, error));
     return call(target,
