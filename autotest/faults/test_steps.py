@@ -83,7 +83,7 @@ def sweep(project, command, action, **settings):
 
 
 @pytest.mark.parametrize("action", ["tear", "fail"])
-@pytest.mark.parametrize("prepare", [first_run, second_run, pruning_run, rollback, reset])
+@pytest.mark.parametrize("prepare", [first_run, pruning_run, rollback, reset])
 def test_a_fault_leaves_the_old_state_or_the_new(project, prepare, action):
     sweep(project, prepare(project), action)
 

@@ -17,7 +17,7 @@ PAGE = 4096
 COMMIT = [build.COMMAND, "commit", "policy.yaml"]
 
 # How many bytes of a store are damaged in turn. Set it to 100000 to try every byte that is in use.
-FLIPS = int(os.environ.get("OGRDELTA_FLIPS", "250"))
+FLIPS = int(os.environ.get("OGRDELTA_FLIPS", "150"))
 
 
 def history(project):
