@@ -2,12 +2,6 @@
 set(CMAKE_INSTALL_LIBDIR lib CACHE STRING "The folder for libraries, inside the prefix")
 include(GNUInstallDirs)
 
-# The plugin loads the library by itself, once it has seen that the host's GDAL is the right one.
-set_target_properties(ogr_DELTA PROPERTIES LINK_LIBRARIES "${CMAKE_DL_LIBS}" BUILD_RPATH ${PROJECT_BINARY_DIR}/lib)
-target_include_directories(ogr_DELTA PRIVATE $<TARGET_PROPERTY:ogrdelta,INTERFACE_INCLUDE_DIRECTORIES>)
-target_compile_definitions(ogr_DELTA PRIVATE OGRDELTA_SOVERSION=${PROJECT_VERSION_MAJOR})
-add_dependencies(ogr_DELTA ogrdelta)
-
 # Built here too, so that the compiler's warnings and the linter reach it.
 add_executable(ogrdelta_example EXCLUDE_FROM_ALL data/example.c)
 target_link_libraries(ogrdelta_example PRIVATE ogrdelta)
