@@ -8,7 +8,7 @@
 /* The index deals keys into buckets by the high bits of the hash, so shards take the low ones. */
 static size_t shard_of(od_key_hash key, size_t shards)
 {
-    return (uint32_t)key.high % shards;
+    return shards > 1 ? (uint32_t)key.high % shards : 0;
 }
 
 static od_status read_rows(od_stage *stage, const od_task *task, od_buffer *receipt, od_error *error)
