@@ -29,7 +29,9 @@ def kinds(path):
     return sorted((int(row["id"]), row["delta_kind"]) for row in layers.read(path))
 
 
-@pytest.mark.parametrize("ending", ["gpkg", "shp", "geojson", "geojsonl", "fgb", "csv", "gml", "xlsx", "sqlite"])
+@pytest.mark.parametrize(
+    "ending", ["gpkg", "shp", "geojson", "geojsonl", "fgb", "csv", "gml", "xlsx", "sqlite"]
+)
 def test_it_writes_the_changes_and_commits(pending, ending):
     done = pending.ogrdelta("filter", "policy.yaml", f"out.{ending}")
     assert done.stdout == "things: run 2 committed: 1 inserted, 1 updated, 1 deleted, 1 unchanged\n"
@@ -92,13 +94,19 @@ def test_an_append_is_counted(project):
 
 def test_an_append_that_loses_delta_kind_is_not_committed(pending):
     layers.write(pending.folder / "plain.gpkg", points(1, start=9))
-    assert_mentions(pending.ogrdelta("filter", "policy.yaml", "-append", "plain.gpkg").stderr, "no delta_kind")
+    assert_mentions(
+        pending.ogrdelta("filter", "policy.yaml", "-append", "plain.gpkg").stderr, "no delta_kind"
+    )
     assert pending.look().changes == CHANGES
 
 
 def test_postgis_output(pending, database):
     pending.ogrdelta("filter", "policy.yaml", "-nln", "Week-2", database.ogr)
-    assert sorted(database.sql("SELECT delta_kind FROM week_2")) == [("deleted",), ("inserted",), ("updated",)]
+    assert sorted(database.sql("SELECT delta_kind FROM week_2")) == [
+        ("deleted",),
+        ("inserted",),
+        ("updated",),
+    ]
     assert pending.look().changes == {}
 
 
@@ -154,7 +162,9 @@ def test_a_stop_leaves_nothing_behind(pending, tmp_path, number, status):
     scratch = tmp_path / "scratch"
     scratch.mkdir()
     words = [build.COMMAND, "filter", "policy.yaml", "out.gpkg", "/vsistdin/"]
-    with subprocess.Popen(words, stdin=subprocess.PIPE, env={**os.environ, "CPL_TMPDIR": str(scratch)}) as process:
+    with subprocess.Popen(
+        words, stdin=subprocess.PIPE, env={**os.environ, "CPL_TMPDIR": str(scratch)}
+    ) as process:
         process.stdin.write(b"id,v\n" + b"1,x\n" * 100_000)  # more than a pipe holds, so it is being copied
         process.send_signal(number)
     assert process.returncode == status
@@ -175,7 +185,9 @@ def test_it_never_writes_over_its_inputs(pending, output):
 def test_replay_detail_and_audit(pending):
     pending.ogrdelta("filter", "policy.yaml", "-detail", "first.geojson")
     pending.ogrdelta("filter", "policy.yaml", "-detail", "-run", "LAST", "again.geojson")
-    first, again = (json.loads((pending.folder / name).read_text()) for name in ("first.geojson", "again.geojson"))
+    first, again = (
+        json.loads((pending.folder / name).read_text()) for name in ("first.geojson", "again.geojson")
+    )
     assert first["features"] == again["features"]
     assert first["features"][0]["properties"]["delta_changed_fields"] == "v"
     pending.ogrdelta("filter", "policy.yaml", "-audit", "audit.gpkg")

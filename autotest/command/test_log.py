@@ -60,7 +60,9 @@ def test_values_that_were_not_kept_are_not_shown_as_null(project, store):
 def test_lineage(project):
     project.policy(store={"checksum": True})
     path = project.deliver(points(3), format="shp")
-    digests = {file.name: hashlib.sha256(file.read_bytes()).hexdigest() for file in path.parent.glob("things.*")}
+    digests = {
+        file.name: hashlib.sha256(file.read_bytes()).hexdigest() for file in path.parent.glob("things.*")
+    }
     project.commit()
     project.deliver(points(1))
     project.commit(ACCEPT="YES")
@@ -69,7 +71,11 @@ def test_lineage(project):
     assert first["policy_text"] == project.policy_path.read_text()
     assert first["versions"]["gdal"] in project.ogrdelta("--version").stdout
     last = project.ogrdelta("log", "policy.yaml", "-lineage").json
-    assert (last["run"], last["deleted"], last["overrides"]) == (2, 2, ["ACCEPT", "apply.require_delete_ratio_below"])
+    assert (last["run"], last["deleted"], last["overrides"]) == (
+        2,
+        2,
+        ["ACCEPT", "apply.require_delete_ratio_below"],
+    )
     assert len(last["applied_at"]) == len("2026-01-01T00:00:00.000000Z")
     project.ogrdelta("log", "policy.yaml", "-lineage", "-run", "3", status=1)
 

@@ -14,14 +14,18 @@ COUNTS = ["inserted", "updated", "deleted", "unchanged", "rehashed"]
 def pending(project):
     project.deliver(points(4))
     project.commit()
-    project.deliver([(1, "x", "POINT (1 0.25)"), (2, "y", "POINT (2 0)"), *points(1, start=3), *points(2, start=5)])
+    project.deliver(
+        [(1, "x", "POINT (1 0.25)"), (2, "y", "POINT (2 0)"), *points(1, start=3), *points(2, start=5)]
+    )
     return project
 
 
 def test_status_says_what_is_pending_and_why(pending):
     before = pending.files()
     said = pending.ogrdelta("status", "policy.yaml").stdout
-    assert_mentions(said, "2 inserted, 2 updated, 1 deleted, 1 unchanged", '"x" → "y"', "0.25 m", "last run  1")
+    assert_mentions(
+        said, "2 inserted, 2 updated, 1 deleted, 1 unchanged", '"x" → "y"', "0.25 m", "last run  1"
+    )
     assert "\033" not in said
     assert pending.files() == before
 
@@ -29,7 +33,12 @@ def test_status_says_what_is_pending_and_why(pending):
 def test_status_as_json(pending):
     found = pending.ogrdelta("status", "policy.yaml", "-json").json
     assert [found[count] for count in COUNTS] == [2, 2, 1, 1, 0]
-    assert (found["last_run"], found["scan_count"], found["high_water_mark"], found["refusal"]) == (1, 1, None, None)
+    assert (found["last_run"], found["scan_count"], found["high_water_mark"], found["refusal"]) == (
+        1,
+        1,
+        None,
+        None,
+    )
     assert (found["policy_version"], found["delta_id"]) == ("1", pending.look().metadata["DELTA_ID"])
     assert {cause["column"]: cause["shift"] for cause in found["causes"]} == {"geometry": 0.25, "v": None}
 
@@ -40,9 +49,15 @@ def test_status_shows_the_mark_and_counts_scans_without_changes(project):
     for _ in range(3):
         project.ogrdelta("commit", "policy.yaml")
     found = project.ogrdelta("status", "policy.yaml", "-json").json
-    assert (found["high_water_mark"], found["scan_count"], found["last_run"]) == ("2026-01-05T10:00:00Z", 3, 1)
+    assert (found["high_water_mark"], found["scan_count"], found["last_run"]) == (
+        "2026-01-05T10:00:00Z",
+        3,
+        1,
+    )
     assert found["last_scan_at"] > found["last_run_at"]
-    assert_mentions(project.ogrdelta("status", "policy.yaml").stdout, "mark      2026-01-05T10:00:00Z", "scans     3")
+    assert_mentions(
+        project.ogrdelta("status", "policy.yaml").stdout, "mark      2026-01-05T10:00:00Z", "scans     3"
+    )
 
 
 def test_status_of_several_policies_goes_on_after_a_failure(pending):
@@ -69,7 +84,9 @@ def test_commit_with_an_id_takes_only_that_delta(pending):
     seen = pending.look().metadata["DELTA_ID"]
     pending.deliver(points(4, v="z"))
     before = pending.stored()
-    assert_mentions(pending.ogrdelta("commit", "policy.yaml", "-id", seen, status=1).stderr, "nothing was committed")
+    assert_mentions(
+        pending.ogrdelta("commit", "policy.yaml", "-id", seen, status=1).stderr, "nothing was committed"
+    )
     assert pending.stored() == before
     done = pending.ogrdelta("commit", "policy.yaml", "-id", pending.look().metadata["DELTA_ID"], "-json").json
     assert (done["run"], done["updated"], done["committed"]) == (2, 4, True)
@@ -83,7 +100,9 @@ def test_the_id_of_a_first_run_holds_across_processes(project):
 
 def test_source_and_store_flags_are_relative_to_the_working_directory(project, tmp_path):
     project.deliver(points(2)).rename(tmp_path / "week.gpkg")
-    project.ogrdelta("commit", project.policy_path, "-source", "week.gpkg", "--store=other.store", cwd=tmp_path)
+    project.ogrdelta(
+        "commit", project.policy_path, "-source", "week.gpkg", "--store=other.store", cwd=tmp_path
+    )
     assert project.stored() is None
     assert project.look(SOURCE=tmp_path / "week.gpkg", STORE=tmp_path / "other.store").changes == {}
 

@@ -12,7 +12,20 @@ from support import build
 from support.layers import points
 from support.project import assert_mentions
 
-COMMANDS = "apply cluster commit diff filter init log report reset rollback status verify".split()
+COMMANDS = [
+    "apply",
+    "cluster",
+    "commit",
+    "diff",
+    "filter",
+    "init",
+    "log",
+    "report",
+    "reset",
+    "rollback",
+    "status",
+    "verify",
+]
 
 
 def test_the_help_lists_every_command(project):
@@ -61,7 +74,9 @@ def test_a_wrong_policy_exits_with_2_and_a_bad_delivery_with_1(project):
 def test_output_that_cannot_be_written_is_a_failure(project):
     project.deliver(points(1))
     with open("/dev/full", "w") as full:
-        assert subprocess.run([build.COMMAND, "status", "policy.yaml"], stdout=full, check=False).returncode == 1
+        assert (
+            subprocess.run([build.COMMAND, "status", "policy.yaml"], stdout=full, check=False).returncode == 1
+        )
 
 
 def read_until(terminal, wanted):
@@ -82,8 +97,8 @@ def test_a_terminal_gets_colour(project):
 
 def test_long_work_shows_a_bar_and_ctrl_c_stops_it(project):
     project.deliver(points(1))
-    endless = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n LIMIT 20000000) SELECT i id, 'x' v FROM n"
-    project.policy(source={"sql": endless})
+    numbers = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n LIMIT 20000000)"
+    project.policy(source={"sql": f"{numbers} SELECT i id, 'x' v FROM n"})
     ours, theirs = pty.openpty()
     words = [build.COMMAND, "commit", "policy.yaml"]
     with subprocess.Popen(words, stderr=theirs, env={**os.environ, "TERM": "xterm"}) as process:

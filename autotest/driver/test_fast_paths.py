@@ -47,7 +47,9 @@ def delivery(project):
 def test_threads_and_fast_reads_change_nothing(project, delivery, format):
     before = change(delivery)
     grow(delivery, 10**6, 50)
-    now = change(delivery, "UPDATE things SET v = 'y' WHERE id % 97 = 0", "DELETE FROM things WHERE id % 89 = 1")
+    now = change(
+        delivery, "UPDATE things SET v = 'y' WHERE id % 97 = 0", "DELETE FROM things WHERE id % 89 = 1"
+    )
     source = project.folder / f"copy.{format}"
     gdal.VectorTranslate(str(source), str(delivery))
     slow = project.export("--config", "OGRDELTA_FAST_READ", "NO", SOURCE=source, NUM_THREADS=1, COMMIT="NO")
