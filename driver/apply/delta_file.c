@@ -123,6 +123,16 @@ static bool row_is_same(exported *file, od_wish *wish, od_kind kind, od_status *
     return same;
 }
 
+static od_status parse_wkt(od_arena *arena, od_value *value, od_error *error)
+{
+    OGRGeometryH geometry = NULL;
+    char *text = (char *)od_arena_copy(arena, value->bytes);
+    OGR_G_CreateFromWkt(&text, NULL, &geometry);
+    od_status status = od_geometry_get(geometry, arena, value, error);
+    OGR_G_DestroyGeometry(geometry);
+    return status;
+}
+
 static od_status match_row(exported *file, od_kind kind, const od_value *values, od_error *error)
 {
     od_agenda *agenda = &file->trial.agenda;
@@ -132,8 +142,12 @@ static od_status match_row(exported *file, od_kind kind, const od_value *values,
     if (seq.tag == OD_TEXT)
         od_number_parse(values[file->seq].bytes, &seq);
     uint32_t number = seq.tag == OD_INTEGER ? (uint32_t)seq.integer : 0;
-    for (size_t i = 0; i < file->trial.schema->count; i++)
+    od_arena_reset(&file->trial.arena);
+    for (size_t i = 0; i < file->trial.schema->count; i++) {
         file->row[i] = *od_cell_at(values, file->places[i]);
+        if (file->trial.schema->columns[i].is_geometry && file->row[i].tag == OD_TEXT)
+            OD_TRY(parse_wkt(&file->trial.arena, &file->row[i], error));
+    }
     file->matches = file->matches && !od_hasher_key(&file->hasher, &file->binding, file->row, &unreadable);
     if (!file->matches)
         return OGRDELTA_OK;
@@ -143,13 +157,15 @@ static od_status match_row(exported *file, od_kind kind, const od_value *values,
     return status;
 }
 
-/* The file's column for one of the delta's. A Shapefile keeps ten letters of a name. */
+/* The file's column for one of the delta's. A Shapefile keeps ten letters of a name, and a CSV file may
+ * hold a geometry as plain text. */
 static int find_column(const exported *file, const od_schema *schema, const od_column *column)
 {
     char cut[11];
     int place = od_schema_partner(&file->schema, schema, column);
     CPLStrlcpy(cut, column->name, sizeof cut);
-    return place >= 0 || column->is_geometry ? place : od_schema_find(&file->schema, cut, false);
+    return place >= 0 ? place
+                      : od_schema_find(&file->schema, column->is_geometry ? column->name : cut, false);
 }
 
 /* Sets `matches`. The counts of each kind are known to agree. */
@@ -174,6 +190,7 @@ static od_status compare(exported *file, ogrdelta_delta *delta, od_error *error)
 cleanup:
     od_hasher_free(&file->hasher);
     od_agenda_free(&trial->agenda);
+    od_arena_free(&trial->arena);
     return status;
 }
 

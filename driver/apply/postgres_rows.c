@@ -183,7 +183,7 @@ static void put_array(od_buffer *out, od_span items)
 static void put_escaped(od_buffer *out, od_span text)
 {
     uint8_t *at = od_buffer_reserve(out, 2 * text.size);
-    for (size_t i = 0; at && i < text.size; i++) {
+    for (size_t i = 0; at && text.data && i < text.size; i++) {
         uint8_t byte = text.data[i];
         if (byte == '\\' || byte == '\t' || byte == '\n' || byte == '\r')
             *at++ = '\\';

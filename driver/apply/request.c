@@ -151,8 +151,9 @@ char **od_job_outcome(const od_job *job)
 {
     static const char *const differences[OD_DIFFERENCE_COUNT] = {"MISSING", "EDITED", "EXTRA"};
     char **items = job->shown ? CSLDuplicate((CSLConstList)ogrdelta_metadata(job->shown)) : NULL;
-    if (job->policy)
-        items = CSLSetNameValue(items, "LAYER", job->policy->layer);
+    if (!job->policy)
+        return items;
+    items = CSLSetNameValue(items, "LAYER", job->policy->layer);
     if (job->target) {
         items = CSLSetNameValue(items, "TARGET", job->target->label);
         items = CSLSetNameValue(items, "TABLE", job->policy->apply.table);
