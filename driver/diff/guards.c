@@ -22,11 +22,11 @@ static void check_ceiling(const od_case *facts, const char *key, double ceiling,
     od_print_c(figures[2], OD_NUMBER_TEXT, "%g", floor(ratio * 100 + 1) / 100);
     object(objections, arena, key,
            od_arena_printf(arena,
-                           "%s %s against %s stored rows are a ratio of %s, above the ceiling of %s (%s). "
+                           "%s %s%s against %s stored rows make a ratio of %s, above the ceiling of %s (%s). "
                            "\"%s: %s\" would let them through",
-                           od_grouped(count).text, what, od_grouped(facts->head->live).text, figures[0],
-                           figures[1], od_policy_place(facts->policy, key).text, strchr(key, '.') + 1,
-                           figures[2]));
+                           od_grouped(count).text, what, count == 1 ? "" : "s",
+                           od_grouped(facts->head->live).text, figures[0], figures[1],
+                           od_policy_place(facts->policy, key).text, strchr(key, '.') + 1, figures[2]));
     objections->about_rows = true;
 }
 
@@ -40,8 +40,8 @@ static void check_rows(const od_case *facts, od_arena *arena, od_objections *obj
                od_arena_printf(arena, "the delivery is empty, but the store has %s rows",
                                od_grouped(live).text));
     check_ceiling(facts, "apply.require_delta_ratio_below", policy->apply.delta_ceiling,
-                  od_tally_changes(tally) - tally->counts[OGRDELTA_REHASHED], "changes", arena, objections);
-    check_ceiling(facts, "apply.require_delete_ratio_below", policy->apply.delete_ceiling, deleted, "deletes",
+                  od_tally_changes(tally) - tally->counts[OGRDELTA_REHASHED], "change", arena, objections);
+    check_ceiling(facts, "apply.require_delete_ratio_below", policy->apply.delete_ceiling, deleted, "delete",
                   arena, objections);
     uint64_t had_shape = live - deleted - tally->shapeless;
     if (policy->geometry.hashed && 2 * tally->gone_null > had_shape) {
