@@ -190,8 +190,9 @@ OGRDELTA_API ogrdelta_status ogrdelta_apply(const char *policy, const char *cons
                                             GDALProgressFunc progress, void *progress_data, char ***outcome,
                                             ogrdelta_error *error);
 
-/* Compares the target with the store's live rows. It takes STORE and TARGET, and REPAIR=YES to mend what
- * differs. A difference that is left is OGRDELTA_FAILED. `*outcome` is as for ogrdelta_apply. */
+/* As ogrdelta_verify, and then compares the target, if there is one, with the store's live rows. It takes
+ * STORE and TARGET, and REPAIR=YES to mend what differs. A difference that is left is OGRDELTA_FAILED.
+ * `*outcome` is as for ogrdelta_apply. */
 OGRDELTA_API ogrdelta_status ogrdelta_verify_target(const char *policy, const char *const *options,
                                                     GDALProgressFunc progress, void *progress_data,
                                                     char ***outcome, ogrdelta_error *error);
