@@ -8,7 +8,7 @@ typedef ogrdelta_status od_status;
 typedef ogrdelta_error od_error;
 
 #define OD_PRINTF(format_index) __attribute__((format(printf, (format_index), (format_index) + 1)))
-#define OD_COUNT(array) (sizeof(array) / sizeof *(array))
+#define OD_COUNT(array) (sizeof(array) / sizeof((array)[0]))
 
 /* Returns a failed status to the caller. */
 #define OD_TRY(call)                                                                                         \

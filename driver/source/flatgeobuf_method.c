@@ -376,11 +376,11 @@ static void split(od_scan *scan, int64_t rows, od_buffer *ranges)
     for (int64_t row = 0; row < scan->input->declared; row++) {
         if (row % rows == 0)
             od_put(ranges, &(od_range){OD_BY_FLATGEOBUF, row, 0, at}, sizeof(od_range));
-        if (at + 4 > chunk_at + chunk.size) {
+        if (!chunk.data || at + 4 > chunk_at + chunk.size) {
             chunk_at = at;
             chunk.size = 0;
             if (VSIFSeekL(shared->file, at, SEEK_SET) != 0 ||
-                (!extend(shared->file, &chunk, CHUNK_BYTES) && chunk.size < 4))
+                (!extend(shared->file, &chunk, CHUNK_BYTES) && chunk.size < 4) || !chunk.data)
                 break;
         }
         at += 4 + (uint64_t)od_load_u32(chunk.data + (at - chunk_at));
