@@ -21,7 +21,7 @@ CPLJSONObject JsonOf(const std::string &policy, const ogrdelta_delta *delta)
                              "last_run", "live_rows", "scan_count"})
         json.Add(name, static_cast<GInt64>(CPLAtoGIntBig(ogrdelta_item(delta, CPLString(name).toupper()))));
     for (const char *name : {"layer", "identity_column", "policy_version", "store_id", "delta_id", "store",
-                             "commit", "source", "last_run_at", "last_scan_at", "high_water_mark"}) {
+                             "keep", "commit", "source", "last_run_at", "last_scan_at", "high_water_mark"}) {
         const char *value = ogrdelta_item(delta, CPLString(name).toupper());
         value ? json.Add(name, value) : json.AddNull(name);
     }
