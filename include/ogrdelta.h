@@ -244,7 +244,7 @@ OGRDELTA_API ogrdelta_status ogrdelta_cluster_open(const char *policy, const cha
 /* Accepts NULL. Without a commit, it removes what the stages left in the store. */
 OGRDELTA_API void ogrdelta_cluster_close(ogrdelta_cluster *cluster);
 
-/* As ogrdelta_metadata, with SHARDS, TASKS and KEEP. The counts, DELTA_ID and SHUFFLED_BYTES are those of the
+/* As ogrdelta_metadata, with SHARDS and TASKS. The counts, DELTA_ID and SHUFFLED_BYTES are those of the
  * delta once the guard has passed it. */
 OGRDELTA_API const char *const *ogrdelta_cluster_metadata(const ogrdelta_cluster *cluster);
 OGRDELTA_API const char *ogrdelta_cluster_take_warning(ogrdelta_cluster *cluster);

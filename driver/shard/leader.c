@@ -190,8 +190,7 @@ od_status od_cluster_describe(ogrdelta_cluster *cluster, od_error *error)
     od_store_release(delta->store);
     const char *const items[] = {od_arena_printf(arena, "SHARDS=%" PRId64, cluster->plan.manifest.shards),
                                  od_arena_printf(arena, "TASKS=%" PRIu64, cluster->plan.tasks),
-                                 od_arena_printf(arena, "SHUFFLED_BYTES=%" PRIu64, cluster->shuffled),
-                                 delta->policy->store.keep_features ? "KEEP=features" : "KEEP=hashes", NULL};
+                                 od_arena_printf(arena, "SHUFFLED_BYTES=%" PRIu64, cluster->shuffled), NULL};
     add_all(&delta->metadata, arena, items);
     return status == OGRDELTA_OK ? od_arena_check(arena, error) : status;
 }
