@@ -122,10 +122,11 @@ const od_field *od_target_column(const od_target *target, const char *name, bool
 {
     static bool (*const tests[])(const char *, const char *) = {same_bytes, od_name_equal, same_laundered};
     for (size_t test = 0; test < OD_COUNT(tests); test++)
-        for (const od_field *column = target->columns; column < target->columns + target->column_count;
-             column++)
+        for (size_t i = 0; i < target->column_count; i++) {
+            const od_field *column = &target->columns[i];
             if ((column->storage == OD_AS_GEOMETRY) == is_geometry && tests[test](column->name, name))
                 return column;
+        }
     return NULL;
 }
 
