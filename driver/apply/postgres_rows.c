@@ -34,9 +34,10 @@ static const char *select_sql(od_postgres *pg, const od_selection *what)
     if (what->filter) {
         const char *name = od_target_quote(target, what->filter->name);
         const char *type = what->filter->storage == OD_AS_INTEGER ? "int8" : "text";
-        /* An OR would keep the planner from both the index and a hash. */
+        /* In order, the keys meet each page of the index once. An OR would keep the planner from both the
+         * index and a hash. */
         const char *select = strstr(od_arena_copy(&target->arena, od_buffer_span(&sql)), "SELECT");
-        od_buffer_printf(&sql, " WHERE %s IN (SELECT unnest($1::%s[]))", name, type);
+        od_buffer_printf(&sql, " WHERE %s IN (SELECT DISTINCT unnest($1::%s[]) ORDER BY 1)", name, type);
         if (what->or_null && select)
             od_buffer_printf(&sql, " UNION ALL %s WHERE %s IS NULL", select, name);
     }

@@ -248,7 +248,8 @@ static od_status make_table(od_postgres *pg, const od_field *columns, size_t cou
     const char *start = od_arena_printf(&target->arena, "CREATE TABLE %s (%s bigserial PRIMARY KEY, ",
                                         od_target_qualify(target, target->table),
                                         od_target_free_name(target, "ogc_fid", columns, count));
-    return declare_all(target, start, "", ")", columns, count, error);
+    /* With room in its page, a row whose key and shape stay is updated without a write to any index. */
+    return declare_all(target, start, "", ") WITH (fillfactor = 90)", columns, count, error);
 }
 
 od_status od_postgres_add_columns(od_target *target, const od_field *columns, size_t count, od_error *error)
