@@ -151,6 +151,9 @@ bool cli_copy(int from, int to);
 /* How many words ogr2ogr's option at `words` takes, itself included; 0 if it has no such option. */
 int cli_ogr2ogr_arity(char *const *words);
 
+/* Adds ogr2ogr's options, with their values, to `words`, and the other arguments to `names`. */
+void cli_ogr2ogr_split(char *const *arguments, char ***names, char ***words);
+
 /* Their names, NULL-terminated. The caller frees them with CSLDestroy. */
 char **cli_ogr2ogr_names(void);
 

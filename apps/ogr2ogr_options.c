@@ -64,6 +64,17 @@ char **cli_ogr2ogr_names(void)
     return all;
 }
 
+void cli_ogr2ogr_split(char *const *arguments, char ***names, char ***words)
+{
+    for (char *const *word = arguments; *word;) {
+        int arity = cli_ogr2ogr_arity(word);
+        if (!arity)
+            *names = CSLAddString(*names, *word++);
+        for (; arity && *word; arity--)
+            *words = CSLAddString(*words, *word++);
+    }
+}
+
 static char **next_option(char **words)
 {
     int arity = cli_ogr2ogr_arity(words);

@@ -266,13 +266,7 @@ static int check_and_compare(const cli_call *call, char **names, char **words)
 static int run(const cli_call *call)
 {
     char **names = NULL, **words = NULL;
-    for (char **word = call->arguments; *word;) {
-        int arity = cli_ogr2ogr_arity(word);
-        if (!arity)
-            names = CSLAddString(names, *word++);
-        for (; arity && *word; arity--)
-            words = CSLAddString(words, *word++);
-    }
+    cli_ogr2ogr_split(call->arguments, &names, &words);
     int status = check_and_compare(call, names, words);
     CSLDestroy(names);
     CSLDestroy(words);

@@ -67,13 +67,7 @@ static int run(const cli_call *call)
     int status = CLI_DONE;
     char **names = NULL, **words = NULL, **extra = NULL;
     ogrdelta_delta *delta = NULL;
-    for (char **word = call->arguments; *word;) {
-        int arity = cli_ogr2ogr_arity(word);
-        if (!arity)
-            names = CSLAddString(names, *word++);
-        for (; arity && *word; arity--)
-            words = CSLAddString(words, *word++);
-    }
+    cli_ogr2ogr_split(call->arguments, &names, &words);
     int count = CSLCount(names);
     if (!names || count < 2 || count > 4)
         status = cli_complain(call, NULL, CLI_USAGE, "%s. Usage: ogrdelta filter %s",
