@@ -43,7 +43,7 @@ def delivery(project):
     return path
 
 
-@pytest.mark.parametrize("format", ["gpkg", "fgb"])
+@pytest.mark.parametrize("format", ["gpkg", "fgb", "shp"])
 def test_threads_and_fast_reads_change_nothing(project, delivery, format):
     before = change(delivery)
     grow(delivery, 10**6, 50)

@@ -23,7 +23,7 @@ size_t od_lanes_for(const od_scanner *scanner)
 {
     const od_scan_request *request = scanner->request;
     return scanner->settles_at_once && request->head->live > LARGE_INDEX && request->source &&
-                   request->threads <= MOST_THREADS_WITH_LANES && od_source_is_direct(request->source)
+                   request->threads <= MOST_THREADS_WITH_LANES && od_source_is_quick(request->source)
                ? LANES
                : 1;
 }

@@ -16,7 +16,8 @@ enum { MAX_LANES = 4 };
 typedef struct lane {
     pthread_mutex_t lock;
     od_handle *handle, extra;
-    atomic_uint users;
+    pthread_t first_user;
+    atomic_uint users; /* the cursors of the first user count as one, as they never wait for each other */
     bool done;
     int64_t position, range_end;
     OGRFeatureH ahead; /* read past the end of a range, because deleted records were skipped */
@@ -26,7 +27,7 @@ typedef struct layer_scan {
     lane lanes[MAX_LANES];
     OGRLayerH narrow; /* read in place of the layer */
     bool ranged, lazy_ignored;
-    atomic_uint joined;
+    unsigned joined; /* under the scan's lock */
     atomic_int_least64_t next_range;
     od_links sized; /* those whose values have no fixed size */
 } layer_scan;
@@ -141,14 +142,26 @@ static void stop(od_scan *scan)
         od_handle_close(&input->handle);
 }
 
+/* Under the scan's lock. */
+static lane *lane_of_thread(layer_scan *shared)
+{
+    for (lane *used = shared->lanes; used < shared->lanes + MAX_LANES; used++)
+        if (atomic_load(&used->users) && pthread_equal(used->first_user, pthread_self()))
+            return used;
+    lane *next = &shared->lanes[shared->ranged ? shared->joined++ % MAX_LANES : 0];
+    if (atomic_fetch_add(&next->users, 1) == 0)
+        next->first_user = pthread_self();
+    return next;
+}
+
 static od_status join(od_cursor *cursor, od_error *error)
 {
-    layer_scan *shared = cursor->scan->shared;
     batch *own = cursor->own = calloc(1, sizeof *own);
     if (!own)
         return od_no_memory(error);
-    own->lane = &shared->lanes[shared->ranged ? atomic_fetch_add(&shared->joined, 1) % MAX_LANES : 0];
-    atomic_fetch_add(&own->lane->users, 1);
+    pthread_mutex_lock(&cursor->scan->lock);
+    own->lane = lane_of_thread(cursor->scan->shared);
+    pthread_mutex_unlock(&cursor->scan->lock);
     return OGRDELTA_OK;
 }
 

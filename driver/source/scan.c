@@ -17,12 +17,13 @@ bool od_input_is_kept(const od_source *source, const od_input *input)
     return input - source->inputs < PARTS_KEPT_OPEN;
 }
 
-bool od_source_is_direct(const od_source *source)
+bool od_source_is_quick(const od_source *source)
 {
     const od_source_policy *policy = &source->opener.policy.source;
     const od_input *first = source->inputs;
     return source->fast && !policy->where && !policy->sql && source->request.part_count &&
-           first->handle.dataset && (first->is_geopackage || od_handle_is(&first->handle, "FlatGeobuf"));
+           first->handle.dataset &&
+           (first->is_geopackage || od_handle_is(&first->handle, "FlatGeobuf") || first->shapefile.records);
 }
 
 static uint64_t steps_for(const od_input *input, int64_t rows)

@@ -54,7 +54,7 @@ const od_part *od_source_lacks(const od_source *source, size_t column);
 
 /* Whether rows come so fast, and cursors are so cheap, that one thread gains by taking turns among several.
  */
-bool od_source_is_direct(const od_source *source);
+bool od_source_is_quick(const od_source *source);
 
 /* How many rows the part says that it has, or -1. */
 int64_t od_source_expects(const od_source *source, size_t part);
