@@ -150,9 +150,21 @@ def test_a_large_file_is_read_in_ranges(twins, project, format):
     assert twins.both(RANGE_ROWS=7).changes == {"updated": [1, 30, 31, 60, 61, 90, 91]}
 
 
-def test_ranges_follow_scattered_fids(twins, project):
+@pytest.mark.parametrize(
+    "statement", ["DROP TABLE gpkg_ogr_contents", "UPDATE gpkg_ogr_contents SET feature_count = NULL"]
+)
+def test_a_geopackage_without_a_count_is_read_in_ranges(twins, project, statement):
+    with closing(sqlite3.connect(project.deliver(points(100)))) as database, database:
+        database.execute(statement)
+    found = twins.commit(RANGE_ROWS=30)
+    assert (found["TASKS"], found["INSERTED"]) == ("4", "100")
+
+
+@pytest.mark.parametrize("counted", ["YES", "NO"])
+def test_ranges_follow_scattered_fids(twins, project, counted):
     fids = [-5, *range(1, 5000), *range(10**12, 10**15, 10**12), 2**63 - 1]
-    project.deliver([(fid, fid, "x", None) for fid in fids], "fid id v geometry")
+    options = ["-dsco", f"ADD_GPKG_OGR_CONTENTS={counted}"]
+    project.deliver([(fid, fid, "x", None) for fid in fids], "fid id v geometry", options=options)
     found = twins.commit(RANGE_ROWS=2500)
     assert (found["TASKS"], found["INSERTED"]) == ("3", str(len(fids)))
 

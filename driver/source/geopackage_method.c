@@ -343,6 +343,16 @@ static od_status read_values(od_cursor *cursor, const od_links *links, od_error 
     return OGRDELTA_OK;
 }
 
+/* Without a count, about as many as the file has room for. */
+static int64_t most_rows(const od_input *input)
+{
+    enum { BYTES_IN_A_SMALL_ROW = 64 };
+    VSIStatBufL info;
+    if (input->expected >= 0)
+        return input->expected;
+    return VSIStatL(input->handle.sqlite.path, &info) == 0 ? info.st_size / BYTES_IN_A_SMALL_ROW : 0;
+}
+
 /* Dense FIDs are cut by arithmetic; others by counting. Where that fails, the last range takes the rest, and
  * whoever reads it meets the fault. */
 static void split(od_scan *scan, int64_t rows, od_buffer *ranges)
@@ -350,7 +360,7 @@ static void split(od_scan *scan, int64_t rows, od_buffer *ranges)
     const table_scan *shared = scan->shared;
     const od_sqlite_file *file = &scan->input->handle.sqlite;
     reader own = {.connection = od_sqlite_connect(file->path, file->immutable)};
-    int64_t count = scan->input->expected, first = 0, beyond = 0;
+    int64_t count = most_rows(scan->input), first = 0, beyond = 0;
     od_put(ranges, &(od_range){.method = OD_BY_GEOPACKAGE, .first = INT64_MIN}, sizeof(od_range));
     bool found = own.connection &&
                  sqlite3_prepare_v2(own.connection, shared->seek_sql, -1, &own.seek, NULL) == SQLITE_OK &&

@@ -142,8 +142,10 @@ static od_status find_cuts(od_source *source, od_input *input, int64_t rows, od_
 od_status od_source_split(od_source *source, size_t part, int64_t rows, od_buffer *ranges, od_error *error)
 {
     size_t first = OD_ITEM_COUNT(ranges, od_range);
-    if (source->inputs[part].expected / 2 >= rows)
-        OD_TRY(find_cuts(source, &source->inputs[part], rows, ranges, error));
+    od_input *input = &source->inputs[part];
+    /* Only GDAL keeps a count in a GeoPackage. */
+    if (input->expected / 2 >= rows || (input->expected < 0 && input->is_geopackage))
+        OD_TRY(find_cuts(source, input, rows, ranges, error));
     size_t end = OD_ITEM_COUNT(ranges, od_range);
     od_range *items = OD_ITEMS(ranges, od_range);
     for (size_t i = first; i < end; i++)
