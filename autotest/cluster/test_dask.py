@@ -2,11 +2,13 @@
 
 import json
 import os
+import pickle
 import signal
 import sys
 
 import psutil
 import pytest
+from dask.sizeof import sizeof
 from distributed import WorkerPlugin
 from ogrdelta_cluster import engine
 from ogrdelta_cluster.output import reserve
@@ -58,6 +60,14 @@ def test_the_output_is_the_single_machines_delta(client, twins, project, driver,
         true = twins.follow(on_dask(client, twins, driver, **options), **options)
         assert twins.unordered(written(project.folder / "out")) == twins.unordered(true.rows)
         assert len(list(project.folder.glob("out/part-*"))) == shards
+
+
+def test_dask_knows_the_size_of_what_it_shuffles(twins, project):
+    project.deliver([(i, "x" * 1000, None) for i in range(300)])
+    with twins.leader() as leader:
+        row = engine._scan(leader.plan, engine._row(leader.tasks))
+    sent = [pickle.loads(pickle.dumps(row[:, shard : shard + 1].copy())) for shard in range(twins.shards)]
+    assert 300_000 < sizeof(sent) < 400_000
 
 
 def test_a_delivery_without_tasks(client, twins, project, second_pending):

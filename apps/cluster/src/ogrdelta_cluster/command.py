@@ -59,7 +59,7 @@ def _lead(call: argparse.Namespace, leader: Leader, output: Output | None) -> "O
     try:
         from ogrdelta_cluster import engine
     except ImportError as error:
-        remedy = "Install it with `pip install 'dask[dataframe,distributed]'`"
+        remedy = "Install it with `pip install 'dask[array,distributed]'`"
         raise DeltaError(Status.FAILED, f"cluster needs Dask ({error}). {remedy}") from None
     logging.getLogger("distributed").setLevel(logging.CRITICAL)
     progress = _show_progress if sys.stderr.isatty() and not call.quiet else lambda *_: None

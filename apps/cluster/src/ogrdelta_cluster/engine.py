@@ -8,10 +8,12 @@ from functools import partial
 from typing import Any
 
 import dask
-import dask.dataframe as dd
-import pandas as pd
+import dask.array as da
+import numpy as np
+from dask.sizeof import sizeof
 from distributed import Client, LocalCluster, as_completed
 from distributed.system import MEMORY_LIMIT
+from numpy.typing import NDArray
 
 from ogrdelta_cluster import stages
 from ogrdelta_cluster.library import DeltaError, Status
@@ -20,6 +22,8 @@ from ogrdelta_cluster.stages import Leader, Plan
 
 # It is told the stage, and how many shards are done out of how many.
 Progress = Callable[[str, int, int], None]
+
+Cells = NDArray[np.object_]
 
 RETRIES = 2
 
@@ -56,21 +60,31 @@ def connect(scheduler: str | None, workers: int | None = None) -> Iterator[Clien
         yield client
 
 
-def _frame(batches: Sequence[bytes]) -> pd.DataFrame:
-    """A row for each shard. To pandas a batch is only an object, so it cannot change what is inside."""
-    return pd.DataFrame({"shard": range(len(batches)), "batch": pd.Series(batches, dtype=object)})
+class Batches(np.ndarray[Any, np.dtype[np.object_]]):
+    """Part of the table of batches, which has a row for each task and a column for each shard.
+
+    The shuffle turns its rows into columns. Each cell is an array of bytes, which Dask sends without a copy
+    and maps from the disk, where a data frame's bytes would be copied a dozen times.
+    """
 
 
-def _scan(plan: Plan, task: bytes) -> pd.DataFrame:
-    return _frame(stages.scan(plan, task))
+@sizeof.register(Batches)  # type: ignore[no-untyped-call, untyped-decorator]
+def _size_of(batches: Batches) -> int:
+    """Dask would count only the pointers, and let the scans run ahead of the network and the disk."""
+    return sum(batch.nbytes for batch in batches.flat)
 
 
-def _classify(frame: pd.DataFrame, plan: Plan, shard: int) -> bytes:
-    return stages.classify(plan, shard, list(frame["batch"]))
+def _row(items: Sequence[object]) -> Cells:
+    return np.fromiter(items, dtype=object).reshape(1, len(items))
 
 
-def _classify_partition(frame: pd.DataFrame, plan: Plan, partition_info: dict[str, int]) -> pd.Series:
-    return pd.Series([_classify(frame, plan, partition_info["number"])], dtype=object)
+def _scan(plan: Plan, task: Cells) -> Batches:
+    return _row([np.frombuffer(batch, np.uint8) for batch in stages.scan(plan, task.item())]).view(Batches)
+
+
+def _classify(plan: Plan, column: Cells, block_id: tuple[int, int]) -> Cells:
+    batches = [np.require(batch, requirements="W").data for batch in column.flat]
+    return _row([stages.classify(plan, block_id[1], batches)])
 
 
 def _wait(client: Any, futures: list[Any], stage: str, progress: Progress) -> list[Any]:
@@ -99,14 +113,15 @@ def _find_changes(client: Any, leader: Leader, progress: Progress) -> list[bytes
     plan = leader.plan
     if not leader.tasks:
         return _for_each_shard(client, partial(stages.classify, batches=[]), plan, "Comparing", progress)
-    with dask.config.set({"dataframe.convert-string": False}):
-        frames: Any = dd
-        scanned = frames.from_map(partial(_scan, plan), leader.tasks, meta=_frame([]), label="scan")
-        shuffled = scanned.set_index("shard", divisions=list(range(plan.shards + 1)), shuffle_method="p2p")
-        reports = shuffled.map_partitions(_classify_partition, plan, meta=pd.Series(dtype=object))
-        futures = client.futures_of(client.persist(reports))
+    arrays: Any = da
+    meta = _row([])
+    tasks = arrays.from_array(_row(leader.tasks).T, chunks=1, name=False)
+    rows = tasks.map_blocks(partial(_scan, plan), chunks=(1, plan.shards), meta=meta, token="scan")
+    columns = rows.rechunk((-1, 1), method="p2p")
+    reports = columns.map_blocks(partial(_classify, plan), chunks=(1, 1), meta=meta, token="classify")
+    futures = client.futures_of(client.persist(reports))
     futures.sort(key=lambda future: future.key[-1])
-    return [found.iloc[0] for found in _wait(client, futures, "Comparing", progress)]
+    return [found.item() for found in _wait(client, futures, "Comparing", progress)]
 
 
 def _commit(leader: Leader, output: Output | None) -> int:

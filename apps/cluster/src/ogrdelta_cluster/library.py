@@ -9,6 +9,9 @@ from enum import IntEnum
 from functools import cache
 from typing import Any
 
+# A view must be writable, or ctypes does not tell its address.
+Content = bytes | bytearray | memoryview
+
 
 class Status(IntEnum):
     """The failures among the values of ogrdelta_status."""
@@ -39,13 +42,17 @@ class Bytes(ctypes.Structure):
     _fields_ = [("data", c_void_p), ("size", c_size_t)]
 
     @classmethod
-    def borrowing(cls, content: bytes) -> "Bytes":
+    def borrowing(cls, content: Content) -> "Bytes":
         """The caller keeps `content` alive."""
-        return cls(ctypes.cast(c_char_p(content), c_void_p), len(content))
+        if isinstance(content, bytes):
+            return cls(ctypes.cast(c_char_p(content), c_void_p), len(content))
+        return cls(ctypes.addressof((c_char * len(content)).from_buffer(content)), len(content))
+
+    def view(self) -> memoryview:
+        return memoryview((c_char * self.size).from_address(self.data) if self.size else b"")
 
     def copy(self) -> bytes:
-        # string_at takes its size as a C int, which a batch can exceed.
-        return bytes((c_char * self.size).from_address(self.data)) if self.size else b""
+        return bytes(self.view())
 
 
 _ERROR = POINTER(Error)
@@ -97,10 +104,10 @@ class Library:
         if status := getattr(self.c, f"ogrdelta_cluster_{stage}")(*arguments, error):
             raise DeltaError(Status(status), error.message.decode(errors="replace"))
 
-    def take(self, filled: Bytes) -> bytes:
+    def take(self, filled: Bytes) -> bytearray:
         """Copy and free what the library handed over."""
         try:
-            return filled.copy()
+            return bytearray(filled.view())
         finally:
             self.c.ogrdelta_free(filled.data)
 
@@ -117,6 +124,6 @@ def load(fallback: str = "") -> Library:
     return _load(path(fallback))
 
 
-def array(contents: Sequence[bytes]) -> "ctypes.Array[Bytes]":
+def array(contents: Sequence[Content]) -> "ctypes.Array[Bytes]":
     """The caller keeps `contents` alive."""
     return (Bytes * len(contents))(*map(Bytes.borrowing, contents))

@@ -19,7 +19,7 @@ from itertools import takewhile
 from typing import Self
 
 from ogrdelta_cluster import library
-from ogrdelta_cluster.library import Bytes
+from ogrdelta_cluster.library import Bytes, Content
 
 
 @dataclass(frozen=True)
@@ -76,20 +76,20 @@ class Leader:
         return self._handle
 
 
-def scan(plan: Plan, task: bytes) -> list[bytes]:
+def scan(plan: Plan, task: bytes) -> list[bytearray]:
     """Read and hash a task's rows. The result has a batch for each shard."""
     loaded, batches = library.load(plan.library), (Bytes * plan.shards)()
     loaded.call("scan", Bytes.borrowing(plan.content), Bytes.borrowing(task), batches, plan.shards)
     return [loaded.take(batch) for batch in batches]
 
 
-def classify(plan: Plan, shard: int, batches: Sequence[bytes]) -> bytes:
+def classify(plan: Plan, shard: int, batches: Sequence[Content]) -> bytes:
     """Find a shard's changes from its batch of every task, in any order. The result is its report."""
     loaded, report = library.load(plan.library), Bytes()
     loaded.call(
         "classify", Bytes.borrowing(plan.content), shard, library.array(batches), len(batches), report
     )
-    return loaded.take(report)
+    return bytes(loaded.take(report))
 
 
 def write(plan: Plan, shard: int, path: str | os.PathLike[str], driver: str) -> None:
