@@ -31,7 +31,7 @@ class Cluster:
         first = self._command(self.data.delivery(Export(1)), workers=2)
         self.first = once(Task(first, self.data.truth(1).check_counts))
 
-    def weekly(self, workers: int) -> Cost:
+    def weekly(self, workers: int, cpus: int) -> Cost:
         """It finds, guards and writes the delta. It does not commit, so that it can run again."""
         delivery, truth = self.data.delivery(Export(2)), self.data.truth(2)
 
@@ -43,7 +43,9 @@ class Cluster:
             shutil.rmtree(self.output)
 
         flags: list[str | Path] = ["-dry-run", "-output", self.output, "-f", "GPKG"]
-        return once(Task([*self._command(delivery, workers), *flags], check))
+        allowed = ",".join(map(str, sorted(os.sched_getaffinity(0))[:cpus]))
+        warm(next(self.workspace.store.rglob("shard-*.store")))
+        return once(Task(["taskset", "-c", allowed, *self._command(delivery, workers), *flags], check))
 
     def _command(self, delivery: Path, workers: int) -> list[str | Path]:
         warm(delivery)
@@ -73,15 +75,16 @@ def cluster(bench: Bench) -> Iterator[Row]:
     os.environ["OGRDELTA_PYTHON"] = sys.executable
     os.environ["PYTHONPATH"] = str(build.ROOT / "apps" / "cluster" / "src")
     whole = Cluster(bench, SHARDS)
-    two = whole.weekly(workers=2)
+    one, two = whole.weekly(workers=1, cpus=1), whole.weekly(workers=2, cpus=2)
     yield timed("Cluster: the first run, on two workers", whole.first, two, "weekly runs")
-    yield timed(
-        "Cluster: two workers against one", two, whole.weekly(workers=1), "times as fast", at_least=1.6
-    )
+    yield timed("Cluster: two workers against one, with a CPU each", two, one, "times as fast", at_least=1.6)
+    # A lone worker moves and writes its batches on the spare CPU, which two workers do not have.
+    lone = whole.weekly(workers=1, cpus=2)
+    yield timed("Cluster: two workers against one with both CPUs", two, lone, "times as fast", at_least=1.6)
     stored = sum(path.stat().st_size for path in whole.workspace.store.rglob("*.store") if path.is_file())
     shutil.rmtree(whole.workspace.folder)
 
-    part = Cluster(bench, SHARDS_OF_THE_PART).weekly(workers=2)
+    part = Cluster(bench, SHARDS_OF_THE_PART).weekly(workers=2, cpus=2)
     work = f"Cluster: a worker's memory, {SHARDS} shards against {SHARDS_OF_THE_PART} of that size"
     peaks = megabytes(two.peak_bytes), megabytes(part.peak_bytes)
     yield Row(work, *peaks, two.peak_bytes / part.peak_bytes, "times as much", at_most=1.5)
