@@ -43,7 +43,7 @@ def delivery(project):
     return path
 
 
-@pytest.mark.parametrize("format", ["gpkg", "fgb", "shp"])
+@pytest.mark.parametrize("format", ["gpkg", "fgb", "shp", "csv"])
 def test_threads_and_fast_reads_change_nothing(project, delivery, format):
     before = change(delivery)
     grow(delivery, 10**6, 50)
@@ -51,11 +51,25 @@ def test_threads_and_fast_reads_change_nothing(project, delivery, format):
         delivery, "UPDATE things SET v = 'y' WHERE id % 97 = 0", "DELETE FROM things WHERE id % 89 = 1"
     )
     source = project.folder / f"copy.{format}"
-    gdal.VectorTranslate(str(source), str(delivery))
+    options = ["GEOMETRY=AS_WKT", "CREATE_CSVT=YES"] if format == "csv" else []
+    gdal.VectorTranslate(str(source), str(delivery), layerCreationOptions=options)
     slow = project.export("--config", "OGRDELTA_FAST_READ", "NO", SOURCE=source, NUM_THREADS=1, COMMIT="NO")
     assert slow.changes == expected(before, now)
     for threads in 1, 2, 5:
         assert project.export(SOURCE=source, NUM_THREADS=threads, COMMIT="NO").rows == slow.rows
+
+
+@pytest.mark.parametrize("count", [4096 * 6, 4096 * 6 + 1])
+@pytest.mark.parametrize(("separator", "encoding"), [(",", "utf-8"), (";", "utf-16")])
+def test_threads_agree_on_the_rows_of_an_untidy_csv_file(project, count, separator, encoding):
+    values = {str(i): f"{'é' * 40}\n{separator}{i}" if i % 7 else "x" for i in range(count)}
+    lines = [f'{key}{separator}"{v}"\n' + "\n" * (int(key) % 1024 == 0) for key, v in values.items()]
+    source = project.folder / "untidy.csv"
+    source.write_text(f"id{separator}v\n" + "".join(lines), encoding)
+    project.policy(hash={"geometry": {"method": "none"}})
+    for threads in 1, 2, 5:
+        rows = project.look(SOURCE=source, NUM_THREADS=threads).rows
+        assert [(row["id"], row["v"]) for row in rows] == list(values.items())
 
 
 def test_a_repeated_key_is_found_across_threads(project, delivery):

@@ -1,6 +1,6 @@
 /* Reads any layer with GetNextFeature. A cursor locks a lane, takes a batch of features, and converts and
  * frees them after unlocking, so that one thread reads while the others hash. Most layers have one lane. A
- * Shapefile has several, each with a handle of its own that takes the next range of records. */
+ * Shapefile or a large CSV file has several, each with a handle of its own that takes the next range. */
 #include <stdlib.h>
 
 #include "source/internal.h"
@@ -8,7 +8,7 @@
 /* A large batch makes up for the time that a waiting thread takes to wake. Where nobody waits, a small one is
  * faster, because malloc hands the same few blocks out again. */
 enum { BATCH_ROWS = 512, LONE_BATCH_ROWS = 3, BATCH_BYTES = 1 << 20 };
-enum { RANGE_ROWS = 4096, BYTES_PER_FIELD = 16 };
+enum { RANGE_ROWS = 4096, BYTES_PER_FIELD = 16, LARGE_CSV = 1 << 20 };
 
 /* Each handle on a Shapefile holds the whole index, 8 bytes a record. */
 enum { MAX_LANES = 4 };
@@ -84,6 +84,17 @@ static void list_sized(const od_links *links, od_links *sized)
     }
 }
 
+/* Seeking within an archive, or over a network, is not cheap. */
+static bool has_ranges(const od_input *input)
+{
+    VSIStatBufL info;
+    const char *table = input->shapefile.paths[OD_DBF], *name = input->part->name;
+    if (table)
+        return !STARTS_WITH(table, "/vsi") && input->shapefile.records > RANGE_ROWS;
+    return od_handle_is(&input->handle, "CSV") && !input->handle.from_sql && !STARTS_WITH(name, "/vsi") &&
+           VSIStatL(name, &info) == 0 && VSI_ISREG(info.st_mode) && info.st_size > LARGE_CSV;
+}
+
 static od_status start(od_scan *scan, od_error *error)
 {
     od_source *source = scan->source;
@@ -97,11 +108,9 @@ static od_status start(od_scan *scan, od_error *error)
     }
     scan->shared = shared;
 
-    /* Seeking within an archive, or over a network, is not cheap. */
-    const char *table = input->shapefile.paths[OD_DBF], *where = source->opener.policy.source.where;
+    const char *where = source->opener.policy.source.where;
     const od_range *range = &source->request.range;
-    shared->ranged = source->fast && !range->method && table && !STARTS_WITH(table, "/vsi") && !where &&
-                     input->shapefile.records > RANGE_ROWS;
+    shared->ranged = source->fast && !range->method && !where && has_ranges(input);
     const char *bound = shared->ranged ? NULL : od_bound_filter(scan);
     input->filtered = bound != NULL;
     shared->narrow = od_narrow_query(scan, bound);
@@ -237,6 +246,18 @@ static OGRFeatureH next_in_ranges(layer_scan *shared, lane *from, int64_t record
     }
 }
 
+/* In a CSV file FIDs count from 1. GetFeature goes on from the last line, and only splits those that it
+ * passes, which is a small part of reading them. */
+static OGRFeatureH next_in_lines(layer_scan *shared, lane *from)
+{
+    if (from->position++ < from->range_end)
+        return OGR_L_GetNextFeature(from->handle->layer);
+    int64_t first = atomic_fetch_add(&shared->next_range, RANGE_ROWS);
+    from->position = first + 1;
+    from->range_end = first + RANGE_ROWS;
+    return OGR_L_GetFeature(from->handle->layer, first + 1);
+}
+
 /* A Shapefile's range counts its deleted records too. */
 static OGRFeatureH next_in_layer(const od_scan *scan, const layer_scan *shared, const lane *from)
 {
@@ -270,8 +291,10 @@ static od_status fill_batch(od_cursor *cursor, od_catch *catcher, od_error *erro
     own->first_order = (uint64_t)from->position;
     size_t most = atomic_load(&from->users) > 1 ? BATCH_ROWS : LONE_BATCH_ROWS;
     for (size_t bytes = 0; !from->done && own->count < most && bytes < BATCH_BYTES;) {
-        OGRFeatureH feature = shared->ranged ? next_in_ranges(shared, from, scan->input->shapefile.records)
-                                             : next_in_layer(scan, shared, from);
+        int64_t records = scan->input->shapefile.records;
+        OGRFeatureH feature = !shared->ranged ? next_in_layer(scan, shared, from)
+                              : records       ? next_in_ranges(shared, from, records)
+                                              : next_in_lines(shared, from);
         from->done = !feature;
         if (!feature)
             break;
