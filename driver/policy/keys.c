@@ -118,15 +118,6 @@ static od_strings leaves_of(const char *section, od_arena *arena)
     return leaves;
 }
 
-static const char *joined(const od_strings *list, const char *separator, od_arena *arena)
-{
-    od_buffer text = {0};
-    od_strings_join(list, separator, &text);
-    const char *copy = od_arena_copy(arena, od_buffer_span(&text));
-    od_buffer_free(&text);
-    return copy;
-}
-
 /* Each place where a key of that name, or of that dotted name, may stand. */
 static od_strings homes_of(const char *name, od_arena *arena)
 {
@@ -151,8 +142,8 @@ static const char *advice_for(const char *section, const char *typed, od_arena *
         homes = homes_of(any, arena);
     if (homes.count)
         return od_arena_printf(arena, "did you mean %s? Move it there, indented under its section",
-                               joined(&homes, " or ", arena));
-    return od_arena_printf(arena, "remove it, or use one of %s", joined(&siblings, ", ", arena));
+                               od_strings_joined(&homes, " or ", arena));
+    return od_arena_printf(arena, "remove it, or use one of %s", od_strings_joined(&siblings, ", ", arena));
 }
 
 /* A key without a value counts as not written. NULL in capitals is what people mean by a null marker. */
@@ -197,7 +188,7 @@ static od_status read_section(const od_setting *setting)
     if (node->kind != OD_MAPPING) {
         od_strings leaves = leaves_of(section, arena);
         return od_setting_expected(setting, od_arena_printf(arena, "\"key: value\" lines; the keys are %s",
-                                                            joined(&leaves, ", ", arena)));
+                                                            od_strings_joined(&leaves, ", ", arena)));
     }
     for (const od_entry *entry = node->entries; entry < node->entries + node->count; entry++) {
         const od_key *key = find_key(section, od_node_span(entry->key));

@@ -130,9 +130,7 @@ const char *od_tree_masked_text(const od_tree *tree, od_span text, od_arena *are
             od_put(&out, written.data, written.size);
     }
     put_gap(&out, (od_span){rest.at, rest.left});
-    arena->failed |= out.failed || value.failed;
-    const char *masked = od_arena_copy(arena, od_buffer_span(&out));
-    od_buffer_free(&out);
+    arena->failed |= value.failed;
     od_buffer_free(&value);
-    return masked;
+    return (const char *)od_arena_take(arena, &out).data;
 }

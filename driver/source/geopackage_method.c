@@ -32,10 +32,7 @@ static const char *quoted(od_arena *arena, const char *name, char quote)
 {
     od_buffer text = {0};
     od_put_quoted(&text, name, quote);
-    arena->failed |= text.failed;
-    const char *copy = od_arena_text(arena, od_buffer_text(&text));
-    od_buffer_free(&text);
-    return copy;
+    return (const char *)od_arena_take(arena, &text).data;
 }
 
 /* Each with a comma in front. The table's alias keeps SQLite from taking an unknown name for a string. */
@@ -46,10 +43,7 @@ static const char *column_list(od_arena *arena, const od_links *links)
         od_put_text(&text, ", m.");
         od_put_quoted(&text, links->items[i].own.name, '"');
     }
-    arena->failed |= text.failed;
-    const char *copy = od_arena_text(arena, od_buffer_text(&text));
-    od_buffer_free(&text);
-    return copy;
+    return (const char *)od_arena_take(arena, &text).data;
 }
 
 /* 1 if the query has a row, 0 if it has none, -1 if it fails. */

@@ -35,9 +35,7 @@ od_status od_pattern_compile(const char *text, const char *date_format, od_arena
         known &= put_format(&out, date_format);
     }
     od_put_text(&out, text);
-    *pattern = od_arena_text(arena, od_buffer_text(&out));
-    arena->failed |= out.failed;
-    od_buffer_free(&out);
+    *pattern = (const char *)od_arena_take(arena, &out).data;
     if (!known)
         return od_fail_as(
             error, OGRDELTA_USAGE,
