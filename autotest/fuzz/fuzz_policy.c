@@ -13,7 +13,7 @@ static void check_accepted(const od_policy *policy)
         REQUIRE(od_strings_find_name(&policy->exclude, policy->attributes.items[i]) < 0);
         REQUIRE(od_policy_rule(policy, policy->attributes.items[i], true).tolerance >= 0);
     }
-    REQUIRE(strncmp(od_policy_place(policy, "hash.geometry.grid_size").text, PATH ":", sizeof PATH) == 0);
+    REQUIRE(strncmp(od_policy_location(policy, "hash.geometry.grid_size").text, PATH ":", sizeof PATH) == 0);
 
     od_arena arena = {0};
     if (policy->source.path)

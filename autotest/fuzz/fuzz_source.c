@@ -14,8 +14,8 @@
 #include "base/record.h"
 #include "base/wkb.h"
 #include "fuzz.h"
-#include "source/flatgeobuf.h"
-#include "source/plain.h"
+#include "source/read/direct_values.h"
+#include "source/read/flatgeobuf_file.h"
 #include "source/source.h"
 
 #define FLATGEOBUF_PATH "/vsimem/fuzz/parcels.fgb"
@@ -124,7 +124,7 @@ static bool check_geopackage(od_reader *cells)
 
 static void check_wkb(od_span wkb)
 {
-    if (!od_plain_wkb(wkb))
+    if (!od_direct_wkb(wkb))
         return;
     od_arena arena = {0};
     OGRGeometryH geometry = NULL;
@@ -139,7 +139,7 @@ static void check_wkb(od_span wkb)
 static void check_date(od_span text)
 {
     od_value value;
-    if (!od_plain_date(text, &value) && !od_plain_datetime(text, &value))
+    if (!od_direct_date(text, &value) && !od_direct_datetime(text, &value))
         return;
     od_arena arena = {0};
     OGRField field;

@@ -12,7 +12,7 @@
 #include "base/unicode.h"
 #include "canon/key.h"
 #include "fuzz.h"
-#include "source/pattern.h"
+#include "source/locate/pattern.h"
 #include "tabular/readings.h"
 #include "tabular/sniff.h"
 #include "tabular/table.h"

@@ -119,7 +119,7 @@ static od_status partition_of(const od_agenda *agenda, od_table_reader *reader, 
 
 static od_status read_change(od_feed *feed, size_t row, od_error *error)
 {
-    return od_changes_read(feed->table->of.changes, &feed->reader.spool, feed->table->places[row],
+    return od_changes_read(feed->table->of.changes, &feed->reader.spool, feed->table->refs[row],
                            &feed->reader.change, error);
 }
 

@@ -1,6 +1,6 @@
 /* Which column of the target takes which of the source's, and adding those that are missing. */
 #include "apply/job.h"
-#include "source/crs.h"
+#include "crs/crs.h"
 
 const od_field *od_columns_find(const od_job *job, const od_schema *schema, const od_column *column)
 {

@@ -5,8 +5,8 @@
 
 #include "apply/job.h"
 #include "base/field.h"
+#include "base/gdal_errors.h"
 #include "base/number.h"
-#include "source/catch.h"
 
 typedef struct exported {
     od_job *job;
@@ -26,13 +26,13 @@ typedef struct exported {
     bool matches;
 } exported;
 
-static od_status open_file(exported *file, const od_catch *catcher, od_error *error)
+static od_status open_file(exported *file, const od_gdal_errors *catcher, od_error *error)
 {
     od_job *job = file->job;
     file->dataset = GDALOpenEx(job->delta_file, GDAL_OF_VECTOR | GDAL_OF_VERBOSE_ERROR, NULL, NULL, NULL);
     if (!file->dataset)
         return od_fail(error, "cannot open the delta %s: %s", job->delta_file,
-                       od_catch_reason(catcher, "no driver reads it"));
+                       od_gdal_errors_reason(catcher, "no driver reads it"));
     file->layer = GDALDatasetGetLayerCount(file->dataset) == 1
                       ? GDALDatasetGetLayer(file->dataset, 0)
                       : GDALDatasetGetLayerByName(file->dataset, job->policy->layer);
@@ -116,7 +116,7 @@ static bool row_is_same(exported *file, od_wish *wish, od_kind kind, od_status *
 {
     od_job *trial = &file->trial;
     const od_feed *feed = &trial->agenda.feeds[OD_FEED_BEHIND];
-    bool same = !wish->settled && od_place_kind(feed->table->places[(uint32_t)wish->order]) == kind;
+    bool same = !wish->settled && od_ref_kind(feed->table->refs[(uint32_t)wish->order]) == kind;
     wish->settled = true;
     if (same && wish->put)
         *status = od_compare_row(trial, &file->hasher, &file->binding, wish, file->row, &same, error);
@@ -295,13 +295,13 @@ static od_status identify(exported *file, bool *applied, od_error *error)
 od_status od_delta_file_identify(od_job *job, bool *applied, od_error *error)
 {
     od_status status;
-    od_catch catcher;
+    od_gdal_errors catcher;
     exported file = {.job = job};
-    od_catch_begin(&catcher, NULL, job->delta_file);
+    od_gdal_errors_begin(&catcher, NULL, job->delta_file);
     status = open_file(&file, &catcher, error);
     if (status == OGRDELTA_OK)
         status = visit_rows(&file, count_row, error);
-    OD_GOTO(od_catch_end(&catcher, status, error));
+    OD_GOTO(od_gdal_errors_end(&catcher, status, error));
     CPLPushErrorHandler(CPLQuietErrorHandler);
     status = identify(&file, applied, error);
     CPLPopErrorHandler();

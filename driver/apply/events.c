@@ -61,10 +61,10 @@ static od_status put_pending(od_job *job, od_error *error)
     od_buffer key = {0};
     for (size_t i = 0; i < changes->count; i++) {
         od_change change;
-        if (od_place_kind(changes->places[i]) == OGRDELTA_UNCHANGED)
+        if (od_ref_kind(changes->refs[i]) == OGRDELTA_UNCHANGED)
             continue;
         OD_GOTO(od_job_pulse(job, i, changes->count, error));
-        OD_GOTO(od_changes_read(changes, &reader, changes->places[i], &change, error));
+        OD_GOTO(od_changes_read(changes, &reader, changes->refs[i], &change, error));
         OD_GOTO(put_change(job, &change, &key, error));
     }
 cleanup:

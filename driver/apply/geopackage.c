@@ -3,9 +3,9 @@
 #include <ctype.h>
 
 #include "apply/sqlite.h"
+#include "base/gdal_errors.h"
 #include "base/wkb.h"
-#include "source/catch.h"
-#include "source/crs.h"
+#include "crs/crs.h"
 
 enum { HEADER_SIZE = 8, LITTLE_ENDIAN_FLAG = 1, BOX_FLAG = 2, EMPTY_FLAG = 16 };
 
@@ -70,7 +70,7 @@ od_status od_geopackage_describe(od_sqlite *lite, od_error *error)
 od_status od_geopackage_make_table(od_sqlite *lite, const char *fid, const od_field *geometry,
                                    od_error *error)
 {
-    od_catch catcher;
+    od_gdal_errors catcher;
     od_target *target = &lite->base;
     OGRwkbGeometryType shape = wkbNone;
     /* GDAL makes no layer whose name starts with punctuation, but renames one so. */
@@ -81,7 +81,7 @@ od_status od_geopackage_make_table(od_sqlite *lite, const char *fid, const od_fi
         bool mixed = geometry->z == OD_AXIS_EITHER || geometry->m == OD_AXIS_EITHER;
         shape = mixed ? wkbUnknown : OGR_GT_SetModifier(geometry->shape, (int)geometry->z, (int)geometry->m);
     }
-    od_catch_begin(&catcher, NULL, target->label);
+    od_gdal_errors_begin(&catcher, NULL, target->label);
     OGRSpatialReferenceH system = od_crs_system(geometry ? geometry->crs : NULL);
     OGRLayerH layer = GDALDatasetCreateLayer(lite->dataset, awkward ? "ogrdelta_draft" : target->table,
                                              system, shape, options);
@@ -90,11 +90,12 @@ od_status od_geopackage_make_table(od_sqlite *lite, const char *fid, const od_fi
     if (system)
         OSRRelease(system);
     CSLDestroy(options);
-    return od_catch_end(&catcher,
-                        made ? OGRDELTA_OK
-                             : od_fail(error, "%s: cannot make the table %s: %s", target->label,
-                                       target->table, od_catch_reason(&catcher, "GDAL gives no reason")),
-                        error);
+    return od_gdal_errors_end(&catcher,
+                              made ? OGRDELTA_OK
+                                   : od_fail(error, "%s: cannot make the table %s: %s", target->label,
+                                             target->table,
+                                             od_gdal_errors_reason(&catcher, "GDAL gives no reason")),
+                              error);
 }
 
 static od_status settle_axis(od_target *target, const char *axis, const bool seen[2], od_error *error)

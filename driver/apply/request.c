@@ -5,7 +5,7 @@
 #include <sys/stat.h>
 
 #include "apply/job.h"
-#include "source/delivery.h"
+#include "source/locate/delivery.h"
 
 /* Takes the option if it is one of the job's own. */
 static bool take_option(od_job *job, const char *option)
@@ -46,19 +46,19 @@ static od_status check_policy(const od_job *job, od_error *error)
     if (!job->verifies && !policy->apply.mode)
         return od_fail_as(error, OGRDELTA_USAGE,
                           "%s: apply.mode is missing. Set it to upsert or replace_partition",
-                          od_policy_place(policy, "apply.mode").text);
+                          od_policy_location(policy, "apply.mode").text);
     if ((!job->verifies || job->repair) && !policy->apply.deletes)
         return od_fail_as(error, OGRDELTA_USAGE,
                           "%s: apply.deletes is missing. Set it to soft, which sets " OD_RETIRED_AT
                           ", or to hard",
-                          od_policy_place(policy, "apply.deletes").text);
+                          od_policy_location(policy, "apply.deletes").text);
     if ((!job->verifies || job->repair) && !job->target_name)
         return od_fail_as(error, OGRDELTA_USAGE, "%s: there is no target. Set apply.target, or give -target",
-                          od_policy_place(policy, "apply.target").text);
+                          od_policy_location(policy, "apply.target").text);
     if (od_name_equal(policy->apply.table, OD_LEDGER) || od_name_equal(policy->apply.table, OD_EVENTS))
         return od_fail_as(error, OGRDELTA_USAGE,
                           "%s: ogrdelta keeps its own records in %s. Set another apply.table",
-                          od_policy_place(policy, "apply.table").text, policy->apply.table);
+                          od_policy_location(policy, "apply.table").text, policy->apply.table);
     return OGRDELTA_OK;
 }
 

@@ -7,7 +7,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "source/catch.h"
+#include "base/gdal_errors.h"
 
 /* SQLite's own locks end with the transaction. Ours is on a byte just past those that it uses. */
 enum { LOCK_BYTE = 0x40000400, BUSY_MILLISECONDS = 60000 };
@@ -77,17 +77,17 @@ static od_status try_lock(od_target *target, bool *locked, od_error *error)
 /* Also a look opens the file for update if it can, as only then is a dead writer's journal played back. */
 static od_status open_dataset(od_sqlite *lite, od_error *error)
 {
-    od_catch catcher;
+    od_gdal_errors catcher;
     unsigned mode = access(lite->path, W_OK) == 0 ? GDAL_OF_UPDATE : GDAL_OF_READONLY;
-    od_catch_begin(&catcher, NULL, lite->base.label);
+    od_gdal_errors_begin(&catcher, NULL, lite->base.label);
     lite->dataset = GDALOpenEx(lite->path, GDAL_OF_VECTOR | GDAL_OF_VERBOSE_ERROR | mode,
                                (const char *[]){lite->is_geopackage ? "GPKG" : "SQLite", NULL}, NULL, NULL);
     lite->db = lite->dataset ? GDALGetInternalHandle(lite->dataset, "SQLITE_HANDLE") : NULL;
     od_status status = lite->db ? OGRDELTA_OK
                                 : od_fail(error, "cannot open the target %s: %s", lite->base.label,
-                                          od_catch_reason(&catcher, "GDAL gives no reason"));
+                                          od_gdal_errors_reason(&catcher, "GDAL gives no reason"));
     od_error ignored; /* a complaint about another layer is not ours */
-    od_catch_end(&catcher, status, &ignored);
+    od_gdal_errors_end(&catcher, status, &ignored);
     return status;
 }
 

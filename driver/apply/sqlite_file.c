@@ -6,8 +6,8 @@
 #include <unistd.h>
 
 #include "apply/sqlite.h"
-#include "base/temporary.h"
-#include "source/catch.h"
+#include "base/gdal_errors.h"
+#include "os/file.h"
 
 static od_status unsuitable(const od_sqlite *lite, const char *reason, od_error *error)
 {
@@ -37,7 +37,7 @@ static int publish(const char *path, od_span image, od_arena *arena)
     if (file < 0)
         return errno;
     const char *handle = od_arena_printf(arena, "/proc/self/fd/%d", file);
-    bool done = od_write_at(file, image, 0) && fsync(file) == 0 &&
+    bool done = od_write_at(file, image.data, image.size, 0) && fsync(file) == 0 &&
                 (named || linkat(AT_FDCWD, handle, AT_FDCWD, path, AT_SYMLINK_FOLLOW) == 0);
     int cause = done ? 0 : errno;
     if (!done && named)
@@ -48,18 +48,18 @@ static int publish(const char *path, od_span image, od_arena *arena)
 
 static od_status make_file(od_sqlite *lite, od_error *error)
 {
-    od_catch catcher;
+    od_gdal_errors catcher;
     vsi_l_offset size = 0;
     const char *draft = od_arena_printf(&lite->base.arena, "/vsimem/ogrdelta_%p.%s", (void *)lite,
                                         lite->is_geopackage ? "gpkg" : "sqlite");
     GDALDriverH driver = GDALGetDriverByName(lite->is_geopackage ? "GPKG" : "SQLite");
     char *options[] = {lite->is_geopackage ? NULL : "SPATIALITE=YES", NULL};
-    od_catch_begin(&catcher, NULL, lite->base.label);
+    od_gdal_errors_begin(&catcher, NULL, lite->base.label);
     GDALDatasetH dataset = driver ? GDALCreate(driver, draft, 0, 0, 0, GDT_Unknown, options) : NULL;
     if (dataset)
         GDALClose(dataset);
     uint8_t *image = VSIGetMemFileBuffer(draft, &size, TRUE);
-    od_status status = od_catch_end(&catcher, OGRDELTA_OK, error);
+    od_status status = od_gdal_errors_end(&catcher, OGRDELTA_OK, error);
     if (status == OGRDELTA_OK && !(dataset && image))
         status = od_fail(error, "cannot make %s: this GDAL lacks the driver", lite->base.label);
     if (status == OGRDELTA_OK) {

@@ -2,7 +2,7 @@
 #include <cpl_string.h>
 
 #include "apply/target.h"
-#include "source/crs.h"
+#include "crs/crs.h"
 
 /* Numbers for systems that no authority has. */
 #define OWN_SRIDS "srid BETWEEN 910000 AND 998999"

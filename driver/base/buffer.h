@@ -3,13 +3,16 @@
 #ifndef OD_BUFFER_H
 #define OD_BUFFER_H
 
-#include <endian.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 #include <string.h>
 
 #include "base/error.h"
+
+/* Between the CPU's byte order and little-endian, in either direction. */
+#define od_little32(number) (CPL_IS_LSB ? (number) : CPL_SWAP32(number))
+#define od_little64(number) (CPL_IS_LSB ? (number) : CPL_SWAP64(number))
 
 /* Borrowed bytes. Text in a span has no terminator. */
 typedef struct od_span {
@@ -89,13 +92,13 @@ static inline void od_put_byte(od_buffer *buffer, unsigned byte)
 
 static inline void od_put_u32(od_buffer *buffer, uint32_t number)
 {
-    number = htole32(number);
+    number = od_little32(number);
     od_put(buffer, &number, 4);
 }
 
 static inline void od_put_u64(od_buffer *buffer, uint64_t number)
 {
-    number = htole64(number);
+    number = od_little64(number);
     od_put(buffer, &number, 8);
 }
 
@@ -138,14 +141,14 @@ static inline uint32_t od_load_u32(const uint8_t *at)
 {
     uint32_t number;
     memcpy(&number, at, 4);
-    return le32toh(number);
+    return od_little32(number);
 }
 
 static inline uint64_t od_load_u64(const uint8_t *at)
 {
     uint64_t number;
     memcpy(&number, at, 8);
-    return le64toh(number);
+    return od_little64(number);
 }
 
 static inline double od_load_double(const uint8_t *at)
@@ -158,13 +161,13 @@ static inline double od_load_double(const uint8_t *at)
 
 static inline void od_save_u32(uint8_t *at, uint32_t number)
 {
-    number = htole32(number);
+    number = od_little32(number);
     memcpy(at, &number, 4);
 }
 
 static inline void od_save_u64(uint8_t *at, uint64_t number)
 {
-    number = htole64(number);
+    number = od_little64(number);
     memcpy(at, &number, 8);
 }
 

@@ -3,13 +3,13 @@
 #include <inttypes.h>
 #include <locale.h>
 #include <math.h>
-#include <pthread.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <strings.h>
 
 #include "base/names.h"
+#include "os/thread.h"
 
 enum { LONGEST_NUMBER = 400 };
 
@@ -22,8 +22,8 @@ static void make_c_locale(void)
 
 static locale_t c_locale(void)
 {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, make_c_locale);
+    static od_once_flag once = OD_ONCE_INIT;
+    od_once(&once, make_c_locale);
     return c_locale_handle;
 }
 

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 #include "base/number.h"
-#include "source/crs.h"
+#include "crs/crs.h"
 
 static int by_folded_name(const void *a, const void *b, void *arena)
 {
@@ -76,7 +76,7 @@ static od_status make_grid(const od_policy *policy, bool has_geometry, od_shape_
 {
     const od_geometry_policy *rules = &policy->geometry;
     od_crs_units units = shape->crs ? od_crs_units_of(shape->crs) : (od_crs_units){0};
-    od_place place = od_policy_place(policy, "hash.geometry.grid_size");
+    od_location place = od_policy_location(policy, "hash.geometry.grid_size");
     bool metric = rules->grid_size.unit == OD_UNIT_METRE || rules->tolerance.unit == OD_UNIT_METRE;
     if (has_geometry && !units.known && metric)
         return od_fail_as(error, OGRDELTA_USAGE,
@@ -101,7 +101,7 @@ static od_status make_grid(const od_policy *policy, bool has_geometry, od_shape_
         return od_fail_as(
             error, OGRDELTA_USAGE,
             "%s: hash.geometry.tolerance is smaller than grid_size. Make it at least as large, or 0",
-            od_policy_place(policy, "hash.geometry.tolerance").text);
+            od_policy_location(policy, "hash.geometry.tolerance").text);
     /* A tolerance wider than the grid is meant for heights too. */
     if (grid->tolerance > 0) {
         double metres = !units.known ? 1 : units.size * (units.angular ? OD_METRES_PER_DEGREE : 1);

@@ -1,7 +1,7 @@
 /* Whether two definitions mean the same. */
 #include "canon/definition.h"
 
-#include "source/crs.h"
+#include "crs/crs.h"
 
 static const char *rule_change(const od_rule *a, const od_rule *b)
 {

@@ -1,11 +1,11 @@
 /* Rows that were read and hashed in one process, and are settled in another. */
 #include "diff/worker.h"
 
-od_status od_batch_add(od_buffer *batch, const od_changes *changes, od_spool_reader *reader, uint64_t place,
+od_status od_batch_add(od_buffer *batch, const od_changes *changes, od_spool_reader *reader, uint64_t ref,
                        od_error *error)
 {
     od_span item;
-    OD_TRY(od_spool_read(changes->spool, reader, place >> OD_PLACE_SHIFT, &item, error));
+    OD_TRY(od_spool_read(changes->spool, reader, ref >> OD_REF_SHIFT, &item, error));
     od_put_u32(batch, (uint32_t)item.size);
     od_put(batch, item.data, item.size);
     return od_buffer_check(batch, error);

@@ -130,9 +130,9 @@ od_status od_causes_find(const od_changes *changes, const od_layouts *layouts, c
     }
     for (size_t i = 0; i < changes->count; i++) {
         od_change change;
-        if (od_place_kind(changes->places[i]) != OGRDELTA_UPDATED)
+        if (od_ref_kind(changes->refs[i]) != OGRDELTA_UPDATED)
             continue;
-        OD_GOTO(od_changes_read(changes, &reader, changes->places[i], &change, error));
+        OD_GOTO(od_changes_read(changes, &reader, changes->refs[i], &change, error));
         OD_GOTO(count_update(&judge, &change, arena, causes->items, error));
     }
     qsort(causes->items, slots, sizeof(od_cause), by_rows);

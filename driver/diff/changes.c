@@ -49,7 +49,7 @@ uint64_t od_tally_changes(const od_tally *tally)
 
 od_status od_changes_init(od_changes *changes, od_error *error)
 {
-    *changes = (od_changes){.lock = PTHREAD_MUTEX_INITIALIZER};
+    *changes = (od_changes){.lock = OD_MUTEX_INIT};
     return od_spool_new(&changes->spool, error);
 }
 
@@ -57,7 +57,7 @@ void od_changes_free(od_changes *changes)
 {
     od_spool_free(changes->spool);
     od_buffer_free(&changes->tickets);
-    free(changes->places);
+    free(changes->refs);
     *changes = (od_changes){0};
 }
 
@@ -90,18 +90,18 @@ void od_changes_finish(od_changes *changes)
     changes->count = OD_ITEM_COUNT(&changes->tickets, od_ticket);
     od_sort(memory, changes->count, sizeof(od_ticket), offsetof(od_ticket, order), NULL);
     for (size_t i = 0; i < changes->count; i++)
-        memcpy(memory + i * sizeof(uint64_t), memory + i * sizeof(od_ticket) + offsetof(od_ticket, place),
+        memcpy(memory + i * sizeof(uint64_t), memory + i * sizeof(od_ticket) + offsetof(od_ticket, ref),
                sizeof(uint64_t));
     void *smaller = realloc(memory, (changes->count + 1) * sizeof(uint64_t));
-    changes->places = smaller ? smaller : memory;
+    changes->refs = smaller ? smaller : memory;
     changes->tickets = (od_buffer){0};
 }
 
-od_status od_changes_read(const od_changes *changes, od_spool_reader *reader, uint64_t place,
-                          od_change *change, od_error *error)
+od_status od_changes_read(const od_changes *changes, od_spool_reader *reader, uint64_t ref, od_change *change,
+                          od_error *error)
 {
     od_span item;
-    OD_TRY(od_spool_read(changes->spool, reader, place >> OD_PLACE_SHIFT, &item, error));
+    OD_TRY(od_spool_read(changes->spool, reader, ref >> OD_REF_SHIFT, &item, error));
     return od_change_get(item, change) ? OGRDELTA_OK
                                        : od_fail(error, "the temporary file of the changed rows is damaged");
 }
@@ -146,8 +146,7 @@ od_status od_sink_hold(od_sink *sink, const od_change *change, od_ticket ticket,
     size_t start = od_item_begin(&sink->batch);
     od_change_put(&sink->batch, change);
     od_item_end(&sink->batch, start);
-    ticket.place =
-        (ticket.place & OD_PLACE_HIDDEN) | (uint64_t)start << OD_PLACE_SHIFT | change->now.version.kind;
+    ticket.ref = (ticket.ref & OD_REF_HIDDEN) | (uint64_t)start << OD_REF_SHIFT | change->now.version.kind;
     od_put(&sink->tickets, &ticket, sizeof ticket);
     return sink->batch.size < BATCH_SIZE ? OGRDELTA_OK : od_sink_flush(sink, error);
 }
@@ -159,12 +158,12 @@ od_status od_sink_flush(od_sink *sink, od_error *error)
     OD_TRY(od_buffer_check(&sink->tickets, error));
     OD_TRY(od_spool_append(changes->spool, &sink->batch, &offset, error));
     for (size_t i = 0; i < OD_ITEM_COUNT(&sink->tickets, od_ticket); i++)
-        OD_ITEMS(&sink->tickets, od_ticket)[i].place += offset << OD_PLACE_SHIFT;
-    pthread_mutex_lock(&changes->lock);
+        OD_ITEMS(&sink->tickets, od_ticket)[i].ref += offset << OD_REF_SHIFT;
+    od_lock(&changes->lock);
     od_put(&changes->tickets, sink->tickets.data, sink->tickets.size);
     od_tally_add(&changes->tally, &sink->tally);
     od_status status = od_buffer_check(&changes->tickets, error);
-    pthread_mutex_unlock(&changes->lock);
+    od_unlock(&changes->lock);
     sink->batch.size = sink->tickets.size = 0;
     sink->tally = (od_tally){0};
     return status;

@@ -4,6 +4,7 @@
 
 #include "diff/layouts.h"
 #include "diff/spool.h"
+#include "os/thread.h"
 #include "store/index.h"
 
 typedef struct od_change {
@@ -24,12 +25,12 @@ static inline od_side *od_change_shown(od_change *change)
 void od_change_put(od_buffer *out, const od_change *change);
 bool od_change_get(od_span bytes, od_change *change);
 
-/* A place is a change's offset in the spool, above these bits. */
-enum { OD_PLACE_KIND = 7, OD_PLACE_HIDDEN = 8 /* its timestamp would have hidden it */, OD_PLACE_SHIFT = 4 };
+/* A ref is a change's offset in the spool, above these bits. */
+enum { OD_REF_KIND = 7, OD_REF_HIDDEN = 8 /* its timestamp would have hidden it */, OD_REF_SHIFT = 4 };
 
-static inline od_kind od_place_kind(uint64_t place)
+static inline od_kind od_ref_kind(uint64_t ref)
 {
-    return (od_kind)(place & OD_PLACE_KIND);
+    return (od_kind)(ref & OD_REF_KIND);
 }
 
 /* What stays in memory of a change until the changes are finished. */
@@ -37,7 +38,7 @@ typedef struct od_ticket {
     od_key_hash key;
     uint32_t part;
     uint64_t order;
-    uint64_t place;
+    uint64_t ref;
 } od_ticket;
 
 /* Deleted rows follow the delivered ones. */
@@ -57,12 +58,12 @@ uint64_t od_tally_changes(const od_tally *tally);
 
 typedef struct od_changes {
     od_spool *spool;
-    pthread_mutex_t lock;
+    od_mutex lock;
     od_buffer tickets;
     od_tally tally;
 
     /* Once finished, in the order of the delta. */
-    uint64_t *places;
+    uint64_t *refs;
     size_t count;
 } od_changes;
 
@@ -76,12 +77,12 @@ void od_changes_group(od_changes *changes);
 /* How many tickets from `first` on have its key. */
 size_t od_changes_group_size(const od_changes *changes, const od_ticket *first);
 
-/* Turns the tickets into `places`. */
+/* Turns the tickets into `refs`. */
 void od_changes_finish(od_changes *changes);
 
 /* The sides are not decoded yet. The change is valid until the reader's next call. */
-od_status od_changes_read(const od_changes *changes, od_spool_reader *reader, uint64_t place,
-                          od_change *change, od_error *error);
+od_status od_changes_read(const od_changes *changes, od_spool_reader *reader, uint64_t ref, od_change *change,
+                          od_error *error);
 
 /* DELTA_ID: a digest of the base and the changes. */
 od_status od_changes_id(const od_changes *changes, const char *store_id, int64_t base_run,
@@ -95,7 +96,7 @@ typedef struct od_sink {
     od_sha sha;
 } od_sink;
 
-/* Counts and spools the change. `ticket.place` has the hidden bit at most. */
+/* Counts and spools the change. `ticket.ref` has the hidden bit at most. */
 od_status od_sink_add(od_sink *sink, const od_change *change, od_ticket ticket, od_error *error);
 
 /* Spools it without counting. */

@@ -84,9 +84,9 @@ static od_status first_key(const od_changes *changes, od_kind kind, od_value_tex
     od_spool_reader reader = {0};
     od_change change;
     size_t i = 0;
-    while (od_place_kind(changes->places[i]) != kind)
+    while (od_ref_kind(changes->refs[i]) != kind)
         i++;
-    od_status status = od_changes_read(changes, &reader, changes->places[i], &change, error);
+    od_status status = od_changes_read(changes, &reader, changes->refs[i], &change, error);
     if (status == OGRDELTA_OK)
         *key = od_key_show(change.now.version.key);
     od_buffer_free(&reader.window);

@@ -26,7 +26,7 @@ static void check_ceiling(const od_case *facts, const char *key, double ceiling,
                            "\"%s: %s\" would let them through",
                            od_grouped(count).text, what, count == 1 ? "" : "s",
                            od_grouped(facts->head->live).text, figures[0], figures[1],
-                           od_policy_place(facts->policy, key).text, strchr(key, '.') + 1, figures[2]));
+                           od_policy_location(facts->policy, key).text, strchr(key, '.') + 1, figures[2]));
     objections->about_rows = true;
 }
 
@@ -62,10 +62,11 @@ static void check_setting(const od_case *facts, const char *key, const char *bef
         return;
     od_value old_value = od_text(before), new_value = od_text(now);
     object(objections, arena, key,
-           od_arena_printf(
-               arena, "it was %s in the last run, and is %s now (%s), so other rows are delivered",
-               before ? od_value_show(&old_value).text : "not set",
-               now ? od_value_show(&new_value).text : "not set", od_policy_place(facts->policy, key).text));
+           od_arena_printf(arena,
+                           "it was %s in the last run, and is %s now (%s), so other rows are delivered",
+                           before ? od_value_show(&old_value).text : "not set",
+                           now ? od_value_show(&new_value).text : "not set",
+                           od_policy_location(facts->policy, key).text));
 }
 
 static void check_source(const od_case *facts, od_arena *arena, od_objections *objections)

@@ -16,7 +16,7 @@ od_status od_judge_init(od_judge *judge, const od_layouts *layouts, const uint8_
 void od_judge_free(od_judge *judge)
 {
     od_hasher_free(&judge->hasher);
-    od_decoder_free(&judge->decoder);
+    od_row_decoder_free(&judge->decoder);
     od_buffer_free(&judge->record);
     od_buffer_free(&judge->names);
     od_buffer_free(&judge->forms[0]);

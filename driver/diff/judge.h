@@ -10,7 +10,7 @@ typedef struct od_judge {
     const od_layouts *layouts;
     const od_definition *definition;
     od_hasher hasher;
-    od_decoder decoder;
+    od_row_decoder decoder;
 
     /* Of the last comparison. */
     bool *differs; /* for each slot */

@@ -14,7 +14,7 @@ od_value_text od_key_show(od_span key)
 
 void od_key_faults_null(od_key_faults *faults, const od_row *row)
 {
-    pthread_mutex_lock(&faults->lock);
+    od_lock(&faults->lock);
     size_t at = faults->nulls < OD_FAULTS_NAMED ? faults->nulls : OD_FAULTS_NAMED;
     for (; at > 0 && faults->null_rows[at - 1].order > row->order; at--)
         if (at < OD_FAULTS_NAMED)
@@ -22,13 +22,13 @@ void od_key_faults_null(od_key_faults *faults, const od_row *row)
     if (at < OD_FAULTS_NAMED)
         faults->null_rows[at] = *row;
     faults->nulls++;
-    pthread_mutex_unlock(&faults->lock);
+    od_unlock(&faults->lock);
 }
 
 void od_key_faults_repeat(od_key_faults *faults, od_key_fault fault, od_span key)
 {
     od_value_text shown = od_key_show(key);
-    pthread_mutex_lock(&faults->lock);
+    od_lock(&faults->lock);
     size_t at = 0;
     while (at < faults->key_count && strcmp(faults->keys[at].text, shown.text) < 0)
         at++;
@@ -39,7 +39,7 @@ void od_key_faults_repeat(od_key_faults *faults, od_key_fault fault, od_span key
     }
     faults->fault = fault;
     faults->repeats++;
-    pthread_mutex_unlock(&faults->lock);
+    od_unlock(&faults->lock);
 }
 
 static void describe_nulls(const od_key_faults *faults, const od_source *source, const char *key,
@@ -50,7 +50,7 @@ static void describe_nulls(const od_key_faults *faults, const od_source *source,
     for (size_t i = 0; i < faults->nulls && i < OD_FAULTS_NAMED; i++)
         od_buffer_printf(
             out, "%s%s", i ? "; " : "",
-            od_source_place(source, faults->null_rows[i].part, faults->null_rows[i].number).text);
+            od_source_location(source, faults->null_rows[i].part, faults->null_rows[i].number).text);
     od_put_text(out, ". Choose an identity_column that every row has, or set duplicates.mode to pair");
 }
 

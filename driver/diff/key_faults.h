@@ -2,18 +2,17 @@
 #ifndef OD_KEY_FAULTS_H
 #define OD_KEY_FAULTS_H
 
-#include <pthread.h>
-
+#include "os/thread.h"
 #include "source/source.h"
 
 enum { OD_FAULTS_NAMED = 5 };
 
 typedef enum od_key_fault { OD_KEY_REPEATED, OD_KEY_TIED } od_key_fault;
 
-/* Starts as {.lock = PTHREAD_MUTEX_INITIALIZER}. Threads may share it. It keeps the least keys and the first
+/* Starts as {.lock = OD_MUTEX_INIT}. Threads may share it. It keeps the least keys and the first
  * rows, so the message does not depend on which thread met what. */
 typedef struct od_key_faults {
-    pthread_mutex_t lock;
+    od_mutex lock;
     uint64_t nulls, repeats;
     od_key_fault fault;
     od_row null_rows[OD_FAULTS_NAMED];

@@ -92,7 +92,7 @@ typedef struct running {
     od_projector *projector;
 } running;
 
-static od_status move(od_decoder *decoder, const char *pipeline, od_span *wkb, od_error *error)
+static od_status move(od_row_decoder *decoder, const char *pipeline, od_span *wkb, od_error *error)
 {
     const running *known = OD_ITEMS(&decoder->projectors, running);
     for (size_t i = 0; i < OD_ITEM_COUNT(&decoder->projectors, running); i++)
@@ -108,7 +108,7 @@ static od_status move(od_decoder *decoder, const char *pipeline, od_span *wkb, o
     return od_projector_move(added.projector, wkb, &decoder->arena, error);
 }
 
-od_status od_decode(od_decoder *decoder, od_side *side, od_error *error)
+od_status od_decode(od_row_decoder *decoder, od_side *side, od_error *error)
 {
     const od_version *version = &side->version;
     side->values = NULL;
@@ -134,7 +134,7 @@ od_status od_decode(od_decoder *decoder, od_side *side, od_error *error)
     return OGRDELTA_OK;
 }
 
-void od_decoder_free(od_decoder *decoder)
+void od_row_decoder_free(od_row_decoder *decoder)
 {
     for (size_t i = 0; i < OD_ITEM_COUNT(&decoder->projectors, running); i++)
         od_projector_free(OD_ITEMS(&decoder->projectors, running)[i].projector);

@@ -3,7 +3,7 @@
 #ifndef OD_LAYOUTS_H
 #define OD_LAYOUTS_H
 
-#include "source/crs.h"
+#include "crs/crs.h"
 #include "store/runs.h"
 
 typedef struct od_layout {
@@ -51,14 +51,14 @@ typedef struct od_side {
 } od_side;
 
 /* Starts as {.layouts = ...}. One thread at a time may use it. */
-typedef struct od_decoder {
+typedef struct od_row_decoder {
     const od_layouts *layouts;
     od_arena arena; /* holds the values; the caller resets it */
     od_buffer projectors;
-} od_decoder;
+} od_row_decoder;
 
 /* Fills in the side's values. Geometry comes in the current CRS. */
-od_status od_decode(od_decoder *decoder, od_side *side, od_error *error);
-void od_decoder_free(od_decoder *decoder);
+od_status od_decode(od_row_decoder *decoder, od_side *side, od_error *error);
+void od_row_decoder_free(od_row_decoder *decoder);
 
 #endif

@@ -15,7 +15,7 @@ static od_status identify(od_worker *worker, const od_row *row, od_arrival *arri
         (od_arrival){.side = {.version = {.layout = request->layouts->current}, .values = row->values}};
     worker->rows++;
     if (request->window.column >= 0) {
-        OD_TRY(od_window_place(&request->window, row->values, stamp, reach, error));
+        OD_TRY(od_window_locate(&request->window, row->values, stamp, reach, error));
         if (*reach == OD_WANTED)
             od_window_raise(&request->window, &worker->mark, stamp);
     }
@@ -28,7 +28,7 @@ static od_status identify(od_worker *worker, const od_row *row, od_arrival *arri
     }
     arrival->side.version.key = key;
     arrival->ticket = (od_ticket){od_key_hash_of(request->head, key), row->part, row->order,
-                                  *reach == OD_OLD ? OD_PLACE_HIDDEN : 0};
+                                  *reach == OD_OLD ? OD_REF_HIDDEN : 0};
     return OGRDELTA_OK;
 }
 

@@ -7,6 +7,7 @@
 
 #include "base/progress.h"
 #include "diff/worker.h"
+#include "os/thread.h"
 
 enum { LANES = 3, LARGE_INDEX = 20000, MOST_THREADS_WITH_LANES = 16 };
 enum { ROUNDS_IN_A_STEP = 256, STEPS_IN_A_HOLD = 32 };
@@ -16,7 +17,7 @@ typedef struct job {
     size_t count;
     od_row_visitor *visit;
     bool reports; /* on the caller's thread */
-    pthread_t thread;
+    od_thread thread;
 } job;
 
 size_t od_lanes_for(const od_scanner *scanner)
@@ -34,7 +35,7 @@ static od_status blame_row(const od_worker *worker, od_status status, od_error *
         return status;
     return od_fail(
         error, "%s: %s",
-        od_source_place(worker->scanner->request->source, worker->row.part, worker->row.number).text,
+        od_source_location(worker->scanner->request->source, worker->row.part, worker->row.number).text,
         error->message);
 }
 
@@ -110,11 +111,11 @@ od_status od_run_pass(od_worker *workers, size_t count, const od_pass *pass, od_
     for (size_t i = 0; i < threads; i++)
         jobs[i] = (job){.workers = &workers[i * lanes], .count = lanes, .visit = visit, .reports = i == 0};
     /* A thread that cannot start only leaves more rows to the others. */
-    while (started < threads && pthread_create(&jobs[started].thread, NULL, run_job, &jobs[started]) == 0)
+    while (started < threads && od_thread_start(&jobs[started].thread, run_job, &jobs[started]))
         started++;
     run_job(jobs);
     for (size_t i = 1; i < started; i++)
-        pthread_join(jobs[i].thread, NULL);
+        od_thread_join(jobs[i].thread);
     free(jobs);
 
     const od_worker *failed = NULL;

@@ -8,7 +8,7 @@ od_status od_waiting_read(od_worker *worker, const od_ticket *ticket, bool keep,
 {
     od_arena *arena = &worker->judge.decoder.arena;
     od_change change;
-    OD_TRY(od_changes_read(&worker->scanner->waiting, &worker->reader, ticket->place, &change, error));
+    OD_TRY(od_changes_read(&worker->scanner->waiting, &worker->reader, ticket->ref, &change, error));
     if (keep) {
         od_version_keep(&change.now.version, arena);
         change.rank = od_arena_span(arena, change.rank);

@@ -86,7 +86,7 @@ static od_status find_repeated_inserts(od_worker *worker, od_error *error)
         od_change change;
         if (!od_key_hash_equal(tickets[i].key, tickets[i - 1].key))
             continue;
-        OD_GOTO(od_changes_read(changes, &reader, tickets[i].place, &change, error));
+        OD_GOTO(od_changes_read(changes, &reader, tickets[i].ref, &change, error));
         od_key_faults_repeat(&worker->scanner->faults, OD_KEY_REPEATED, change.now.version.key);
     }
 cleanup:

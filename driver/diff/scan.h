@@ -52,8 +52,8 @@ od_status od_scan_skip(const od_scan_request *request, od_findings *findings, od
  * their tickets in order. It needs no store. */
 od_status od_scan_gather(const od_scan_request *request, od_findings *findings, od_error *error);
 
-/* Appends the change at `place` to a batch, which is a run of spool items. */
-od_status od_batch_add(od_buffer *batch, const od_changes *changes, od_spool_reader *reader, uint64_t place,
+/* Appends the change at `ref` to a batch, which is a run of spool items. */
+od_status od_batch_add(od_buffer *batch, const od_changes *changes, od_spool_reader *reader, uint64_t ref,
                        od_error *error);
 
 /* Reads a batch's next change, or returns false if it is malformed. */

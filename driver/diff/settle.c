@@ -17,7 +17,7 @@ od_status od_worker_fetch(od_worker *worker, const od_entry *entry, bool keep, o
                           od_error *error)
 {
     od_store *store = NULL;
-    od_decoder *decoder = &worker->judge.decoder;
+    od_row_decoder *decoder = &worker->judge.decoder;
     OD_TRY(od_worker_store(worker, &store, error));
     OD_TRY(od_versions_get(store, entry->version, &stored->version, error));
     if (stored->version.kind == OGRDELTA_DELETED)

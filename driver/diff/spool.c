@@ -4,13 +4,14 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "base/temporary.h"
+#include "os/file.h"
+#include "os/thread.h"
 
 enum { IN_MEMORY = 16 << 20, LEAST_READ = 1024, MOST_READ = 256 << 10 };
 
 /* Offsets below IN_MEMORY are in `memory`; the others are in the file, less IN_MEMORY. */
 struct od_spool {
-    pthread_mutex_t lock;
+    od_mutex lock;
     od_buffer memory;
     char *folder;
     int file;
@@ -26,7 +27,7 @@ od_status od_spool_new(od_spool **made, od_error *error)
         free(folder);
         return od_no_memory(error);
     }
-    pthread_mutex_init(&spool->lock, NULL);
+    spool->lock = OD_NEW_MUTEX;
     spool->folder = folder;
     spool->file = -1;
     *made = spool;
@@ -39,7 +40,6 @@ void od_spool_free(od_spool *spool)
         return;
     if (spool->file >= 0)
         close(spool->file);
-    pthread_mutex_destroy(&spool->lock);
     od_buffer_free(&spool->memory);
     free(spool->folder);
     free(spool);
@@ -75,7 +75,7 @@ static od_status append_locked(od_spool *spool, od_span batch, uint64_t *offset,
     }
     if (spool->file < 0)
         spool->file = od_temporary_file(spool->folder);
-    if (spool->file < 0 || !od_write_at(spool->file, batch, spool->file_size))
+    if (spool->file < 0 || !od_write_at(spool->file, batch.data, batch.size, spool->file_size))
         return file_failed(spool, "keep", error);
     *offset = IN_MEMORY + spool->file_size;
     spool->file_size += batch.size;
@@ -85,9 +85,9 @@ static od_status append_locked(od_spool *spool, od_span batch, uint64_t *offset,
 od_status od_spool_append(od_spool *spool, const od_buffer *batch, uint64_t *offset, od_error *error)
 {
     OD_TRY(od_buffer_check(batch, error));
-    pthread_mutex_lock(&spool->lock);
+    od_lock(&spool->lock);
     od_status status = append_locked(spool, od_buffer_span(batch), offset, error);
-    pthread_mutex_unlock(&spool->lock);
+    od_unlock(&spool->lock);
     return status;
 }
 

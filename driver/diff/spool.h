@@ -3,8 +3,6 @@
 #ifndef OD_SPOOL_H
 #define OD_SPOOL_H
 
-#include <pthread.h>
-
 #include "base/buffer.h"
 
 typedef struct od_spool od_spool;

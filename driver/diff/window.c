@@ -71,8 +71,8 @@ static od_status read_stamp(const od_window *window, const od_value *value, od_v
     return OGRDELTA_OK;
 }
 
-od_status od_window_place(const od_window *window, const od_value *row, od_value *stamp, od_reach *reach,
-                          od_error *error)
+od_status od_window_locate(const od_window *window, const od_value *row, od_value *stamp, od_reach *reach,
+                           od_error *error)
 {
     OD_TRY(read_stamp(window, &row[window->column], stamp, error));
     *reach = is_below(stamp, &window->floor)   ? OD_NEVER

@@ -21,8 +21,8 @@ od_window od_window_make(const od_policy *policy, const od_schema *schema, const
 typedef enum od_reach { OD_WANTED, OD_OLD, OD_NEVER } od_reach;
 
 /* Where a row lies. A row without a stamp is wanted. */
-od_status od_window_place(const od_window *window, const od_value *row, od_value *stamp, od_reach *reach,
-                          od_error *error);
+od_status od_window_locate(const od_window *window, const od_value *row, od_value *stamp, od_reach *reach,
+                           od_error *error);
 
 /* Raises `*mark` to `stamp`, unless that lies after the start of the scan. */
 void od_window_raise(const od_window *window, od_value *mark, const od_value *stamp);

@@ -1,10 +1,8 @@
-# The library holds every stage and the driver. The plugin only registers that driver.
-ogrdelta_stage(ogr SOURCES arrow.cpp commands.cpp dataset.cpp driver.cpp export.c host.c layer.cpp USES od_run)
-
-get_property(stages GLOBAL PROPERTY OGRDELTA_STAGES)
-list(TRANSFORM stages REPLACE "(.+)" "$<TARGET_OBJECTS:\\1>" OUTPUT_VARIABLE objects)
+# The library holds every folder and the driver. The plugin only registers that driver.
+get_property(folders GLOBAL PROPERTY OGRDELTA_FOLDERS)
+list(TRANSFORM folders REPLACE "(.+)" "$<TARGET_OBJECTS:\\1>" OUTPUT_VARIABLE objects)
 add_library(ogrdelta SHARED ${objects})
-target_link_libraries(ogrdelta PRIVATE ${stages} PUBLIC PkgConfig::GDAL)
+target_link_libraries(ogrdelta PRIVATE ${folders} PUBLIC PkgConfig::GDAL)
 target_include_directories(ogrdelta PUBLIC ${PROJECT_SOURCE_DIR}/include)
 # It commits from an exit handler, so it must never be unloaded.
 target_link_options(ogrdelta PRIVATE LINKER:-z,nodelete

@@ -3,12 +3,12 @@
 #include <cpl_string.h>
 #include <errno.h>
 #include <inttypes.h>
-#include <pthread.h>
 #include <signal.h>
 #include <stdatomic.h>
 #include <unistd.h>
 
 #include "ogr/host.h"
+#include "os/thread.h"
 
 struct od_export {
     od_export *older;
@@ -22,7 +22,7 @@ struct od_export {
     char policy[PATH_MAX];
 };
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static od_mutex lock = OD_MUTEX_INIT;
 static od_export *newest;
 static CPLErrorHandler next_handler;
 static atomic_bool gdal_failed;
@@ -116,7 +116,7 @@ static bool hear_exit(void)
 
 static bool enlist(od_export *watched)
 {
-    pthread_mutex_lock(&lock);
+    od_lock(&lock);
     bool heard = newest || hear_exit();
     if (heard && !newest && watched->host.exports)
         next_handler = CPLSetErrorHandler(notice_failure);
@@ -131,7 +131,7 @@ static bool enlist(od_export *watched)
         watched->older = newest;
         newest = watched;
     }
-    pthread_mutex_unlock(&lock);
+    od_unlock(&lock);
     return heard;
 }
 

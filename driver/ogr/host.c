@@ -10,7 +10,7 @@
 #include <sys/statvfs.h>
 #include <unistd.h>
 
-#include "base/temporary.h"
+#include "os/file.h"
 
 /* Each list has a blank before and after each name. */
 typedef struct grammar {
@@ -231,8 +231,8 @@ static int check_room(const od_host *host, const place *output)
         (uint64_t)disk.f_bavail * disk.f_frsize < output->size + sizeof probe)
         return ENOSPC;
     int file = od_temporary_file(output->folder);
-    od_span bytes = {probe, output->limit < sizeof probe ? output->limit : sizeof probe};
-    int cause = file >= 0 && od_write_at(file, bytes, 0) ? 0 : errno;
+    size_t size = output->limit < sizeof probe ? output->limit : sizeof probe;
+    int cause = file >= 0 && od_write_at(file, probe, size, 0) ? 0 : errno;
     if (file >= 0)
         close(file);
     return cause == ENOSPC || cause == EDQUOT ? cause : 0;

@@ -46,7 +46,7 @@ static od_status locate(od_policy *policy, od_error *error)
     if (!strcmp(policy->store.path, file))
         return od_fail_as(error, OGRDELTA_USAGE,
                           "%s: store.path: this is the policy itself; name another file",
-                          od_policy_place(policy, "store.path").text);
+                          od_policy_location(policy, "store.path").text);
     return OGRDELTA_OK;
 }
 
@@ -169,13 +169,13 @@ od_rule od_policy_rule(const od_policy *policy, const char *column, bool hashed)
     return rule;
 }
 
-od_place od_policy_place(const od_policy *policy, const char *key)
+od_location od_policy_location(const od_policy *policy, const char *key)
 {
     const od_tree *tree = &policy->details->tree;
     bool found;
     const od_entry *entry = od_tree_find(tree, key, &found);
     const od_node *node = entry ? entry->key : tree->root;
-    od_place place;
+    od_location place;
     (void)snprintf(place.text, sizeof place.text, "%.980s:%zu:%zu", policy->path, node->line, node->column);
     od_redact(place.text);
     return place;

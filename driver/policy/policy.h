@@ -144,10 +144,10 @@ od_rule od_policy_rule(const od_policy *policy, const char *column, bool hashed)
 
 /* "file:line:column" of a dotted key such as "hash.geometry.grid_size"; of its nearest written parent if it
  * is not written itself. */
-typedef struct od_place {
+typedef struct od_location {
     char text[1024];
-} od_place;
-od_place od_policy_place(const od_policy *policy, const char *key);
+} od_location;
+od_location od_policy_location(const od_policy *policy, const char *key);
 
 /* A dataset name from the policy, as GDAL should open it: a relative path gets `folder` in front, also
  * inside /vsizip/ and behind a prefix such as GPKG: or CSV:. Connection strings and URLs stay as they are. */

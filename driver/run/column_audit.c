@@ -20,12 +20,12 @@ static od_status lacks(audit *state, const char *key, const char *name, const ch
     const char *nearest = od_nearest(name, spare.items, spare.count);
     shown.count = shown.count < COLUMNS_NAMED ? shown.count : COLUMNS_NAMED;
     od_strings_join(&shown, ", ", &columns);
-    od_status status =
-        od_fail(error,
-                "%s lacks the column \"%s\", which %s names (%s). Its columns are %s%s. If the supplier has "
-                "renamed it, add \"rename: {%s: %s}\" under source",
-                where, name, key, od_policy_place(state->delta->policy, key).text, od_buffer_text(&columns),
-                shown.count < state->fields.count ? ", ..." : "", nearest ? nearest : "THEIR_NAME", name);
+    od_status status = od_fail(
+        error,
+        "%s lacks the column \"%s\", which %s names (%s). Its columns are %s%s. If the supplier has "
+        "renamed it, add \"rename: {%s: %s}\" under source",
+        where, name, key, od_policy_location(state->delta->policy, key).text, od_buffer_text(&columns),
+        shown.count < state->fields.count ? ", ..." : "", nearest ? nearest : "THEIR_NAME", name);
     od_buffer_free(&columns);
     return status;
 }

@@ -18,9 +18,9 @@ static od_status add_versions(const ogrdelta_delta *delta, od_writer *writer, od
     od_spool_reader reader = {0};
     for (size_t i = 0; i < changes->count; i++) {
         od_change change;
-        if (od_place_kind(changes->places[i]) == OGRDELTA_UNCHANGED)
+        if (od_ref_kind(changes->refs[i]) == OGRDELTA_UNCHANGED)
             continue;
-        OD_GOTO(od_changes_read(changes, &reader, changes->places[i], &change, error));
+        OD_GOTO(od_changes_read(changes, &reader, changes->refs[i], &change, error));
         /* A row that a rollback restores keeps what it had. */
         OD_GOTO(delta->options.mode == OD_MODE_PENDING
                     ? od_write_delivered(writer, &change, delta->policy->store.keep_features, error)
@@ -45,7 +45,7 @@ od_status od_delta_commit(ogrdelta_delta *delta, int64_t least_run, int64_t *run
             *run = 0;
         return OGRDELTA_OK;
     }
-    pthread_mutex_lock(&delta->lock);
+    od_lock(&delta->lock);
     od_commit commit = delta->commit;
     commit.run.number = least_run;
     if (delta->makes_store && !delta->committed)
@@ -58,7 +58,7 @@ od_status od_delta_commit(ogrdelta_delta *delta, int64_t least_run, int64_t *run
         *run = commit.run.number;
 cleanup:
     od_writer_close(&writer);
-    pthread_mutex_unlock(&delta->lock);
+    od_unlock(&delta->lock);
     return status;
 }
 

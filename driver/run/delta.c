@@ -30,7 +30,7 @@ od_status od_delta_new(const char *policy, const char *const *options, ogrdelta_
     if (!delta)
         return od_no_memory(error);
     atomic_init(&delta->references, 1);
-    pthread_mutex_init(&delta->lock, NULL);
+    delta->lock = OD_NEW_MUTEX;
     OD_GOTO(od_options_parse(options, &delta->arena, &delta->options, error));
     const char *text = delta->options.policy_text;
     OD_GOTO(text ? od_policy_parse(policy, od_span_of(text), &delta->policy, error)
@@ -51,7 +51,7 @@ static od_status no_store(const ogrdelta_delta *delta, od_error *error)
             error,
             "the store %s is missing or has no runs, and store.must_exist is true (%s). Restore it, or set "
             "must_exist to false for a first run",
-            delta->store_path, od_policy_place(delta->policy, "store.must_exist").text);
+            delta->store_path, od_policy_location(delta->policy, "store.must_exist").text);
     return od_fail(error, "there is no store at %s, so there are no runs yet", delta->store_path);
 }
 
@@ -161,7 +161,6 @@ void ogrdelta_close(ogrdelta_delta *delta)
     od_store_close(delta->store);
     od_policy_free(delta->policy);
     od_arena_free(&delta->arena);
-    pthread_mutex_destroy(&delta->lock);
     free(delta);
 }
 
@@ -181,10 +180,10 @@ od_status od_delta_find_causes(ogrdelta_delta *delta, od_error *error)
 ogrdelta_status ogrdelta_causes(ogrdelta_delta *delta, const ogrdelta_cause *const **causes,
                                 ogrdelta_error *error)
 {
-    pthread_mutex_lock(&delta->lock);
+    od_lock(&delta->lock);
     od_status status = od_delta_find_causes(delta, error);
     *causes = delta->cause_list;
-    pthread_mutex_unlock(&delta->lock);
+    od_unlock(&delta->lock);
     return status;
 }
 
@@ -263,9 +262,9 @@ ogrdelta_status ogrdelta_table_get(ogrdelta_delta *delta, const char *name, ogrd
     if (!ogrdelta_table_name(delta, index) &&
         (delta->options.mode == OD_MODE_AUDIT || !od_name_equal(name, BEFORE)))
         return OGRDELTA_OK;
-    pthread_mutex_lock(&delta->lock);
+    od_lock(&delta->lock);
     od_status status = delta->tables[index] ? OGRDELTA_OK : make_table(delta, index, error);
     *table = delta->tables[index];
-    pthread_mutex_unlock(&delta->lock);
+    od_unlock(&delta->lock);
     return status;
 }

@@ -5,6 +5,7 @@
 #include <stdatomic.h>
 
 #include "diff/guards.h"
+#include "os/thread.h"
 #include "run/manifest.h"
 #include "run/options.h"
 #include "store/writer.h"
@@ -19,7 +20,7 @@ typedef struct od_provenance {
 
 struct ogrdelta_delta {
     atomic_int references;
-    pthread_mutex_t lock; /* for all that changes after the open, and for the arena */
+    od_mutex lock; /* for all that changes after the open, and for the arena */
     od_arena arena;
     od_options options;
     od_policy *policy;

@@ -12,7 +12,7 @@
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
-#include "base/temporary.h"
+#include "os/file.h"
 
 enum { MOST_BYTES = 1024 };
 
@@ -169,36 +169,11 @@ bool od_manifest_may_stand(const char *store, const od_manifest *manifest)
     return stands;
 }
 
-int od_sync_folder_of(const char *path)
-{
-    const char *slash = strrchr(path, '/');
-    char *name = slash ? strndup(path, (size_t)(slash - path) + 1) : strdup(".");
-    int folder = name ? open(name, O_RDONLY | O_DIRECTORY | O_CLOEXEC) : -1;
-    /* Some file systems cannot sync a folder, and have no need to. */
-    int cause = folder < 0 || (fsync(folder) != 0 && errno != EINVAL) ? errno : 0;
-    if (folder >= 0)
-        close(folder);
-    free(name);
-    return cause;
-}
-
-int od_draft_publish(int file, const char *draft, const char *path)
-{
-    int cause = fsync(file) != 0 ? errno : 0;
-    if (close(file) != 0 && !cause)
-        cause = errno;
-    if (!cause && link(draft, path) != 0 &&
-        (errno == EEXIST || renameat2(AT_FDCWD, draft, AT_FDCWD, path, RENAME_NOREPLACE) != 0))
-        cause = errno;
-    unlink(draft);
-    return cause;
-}
-
 static int write_manifest(const char *draft, const char *path, od_span text)
 {
     int file = open(draft, O_CREAT | O_TRUNC | O_WRONLY | O_CLOEXEC, 0666);
-    if (file >= 0 && od_write_at(file, text, 0))
-        return od_draft_publish(file, draft, path);
+    if (file >= 0 && od_write_at(file, text.data, text.size, 0))
+        return od_publish_draft(file, draft, path) ? 0 : errno;
     int cause = errno;
     if (file >= 0)
         close(file);
@@ -221,7 +196,7 @@ od_status od_manifest_publish(const char *store, const od_manifest *manifest, od
     const char *const named[] = {draft, path, store};
     int cause = 0;
     for (size_t i = 0; i < OD_COUNT(named) && !cause; i++)
-        cause = od_sync_folder_of(named[i]);
+        cause = od_sync_folder_of(named[i]) ? 0 : errno;
     if (!cause)
         cause = write_manifest(draft, path, od_buffer_span(&text));
     /* Over a network a link can be made and still be reported as failed, so the file has the last word. */

@@ -37,11 +37,4 @@ bool od_manifest_may_stand(const char *store, const od_manifest *manifest);
 /* The commit. It is OGRDELTA_CONFLICT if another attempt became that generation. */
 od_status od_manifest_publish(const char *store, const od_manifest *manifest, od_error *error);
 
-/* Syncs and closes `file`, and gives its `draft` the name `path` unless that is taken. The draft is gone
- * afterwards. Returns 0 or an errno. */
-int od_draft_publish(int file, const char *draft, const char *path);
-
-/* Makes the entries of the folder that holds `path` last. Returns 0 or an errno. */
-int od_sync_folder_of(const char *path);
-
 #endif

@@ -75,10 +75,10 @@ const char *ogrdelta_item(const ogrdelta_delta *delta, const char *name)
 
 const char *ogrdelta_take_warning(ogrdelta_delta *delta)
 {
-    pthread_mutex_lock(&delta->lock);
+    od_lock(&delta->lock);
     const char *warning =
         delta->warnings_taken < delta->warnings.count ? delta->warnings.items[delta->warnings_taken++] : NULL;
-    pthread_mutex_unlock(&delta->lock);
+    od_unlock(&delta->lock);
     return warning;
 }
 

@@ -90,7 +90,7 @@ static od_status check_policy_change(od_pending *run, od_error *error)
             error, OGRDELTA_USAGE,
             "%s: %s has changed since the last run, so the stored keys no longer apply. Change it back, "
             "or start afresh with `ogrdelta reset %s`",
-            od_policy_place(policy, key).text, key, policy->path);
+            od_policy_location(policy, key).text, key, policy->path);
     key = od_definition_digest_change(&stored->definition, &run->state.definition, &run->delta->arena);
     run->rehash = key != NULL;
     if (key && strcmp(stored->policy_version, policy->version) == 0)
@@ -98,7 +98,7 @@ static od_status check_policy_change(od_pending *run, od_error *error)
             error, OGRDELTA_USAGE,
             "%s: %s has changed since the last run, but policy_version is still \"%s\". Change it back, "
             "or set a new policy_version; the next run is then a rehash",
-            od_policy_place(policy, key).text, key, policy->version);
+            od_policy_location(policy, key).text, key, policy->version);
     return OGRDELTA_OK;
 }
 
@@ -175,13 +175,13 @@ static od_status warn_of_hidden(const od_pending *run, od_error *error)
     od_spool_reader reader = {0};
     uint64_t hidden = 0;
     for (size_t i = 0; i < changes->count; i++) {
-        od_kind kind = od_place_kind(changes->places[i]);
+        od_kind kind = od_ref_kind(changes->refs[i]);
         bool missed =
             kind == OGRDELTA_UPDATED || (kind == OGRDELTA_INSERTED && !delta->policy->source.complete);
         od_change change;
-        if (!(changes->places[i] & OD_PLACE_HIDDEN) || !missed || ++hidden > MOST_NAMED)
+        if (!(changes->refs[i] & OD_REF_HIDDEN) || !missed || ++hidden > MOST_NAMED)
             continue;
-        OD_GOTO(od_changes_read(changes, &reader, changes->places[i], &change, error));
+        OD_GOTO(od_changes_read(changes, &reader, changes->refs[i], &change, error));
         od_strings_add(&delta->warnings, &delta->arena,
                        od_arena_printf(&delta->arena,
                                        "key %s was %s, but its %s is before %s, so only FORCE finds that",

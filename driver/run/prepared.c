@@ -8,7 +8,7 @@
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
-#include "base/temporary.h"
+#include "os/file.h"
 #include "run/manifest.h"
 
 enum { WORD = 8, BATCH_SIZE = 1 << 20 };
@@ -55,7 +55,7 @@ static od_status put_chunk(output *out, od_span content, od_error *error)
     od_save_u64(seal, XXH3_64bits_withSeed(content.data, content.size, out->seed++));
     const od_span pieces[] = {{size, WORD}, content, {seal, WORD}};
     for (size_t i = 0; i < OD_COUNT(pieces); out->offset += pieces[i++].size)
-        if (!od_write_at(out->file, pieces[i], out->offset))
+        if (!od_write_at(out->file, pieces[i].data, pieces[i].size, out->offset))
             return cannot_write(out->path, errno, error);
     return OGRDELTA_OK;
 }
@@ -77,7 +77,7 @@ static od_status put_all(output *out, const od_findings *findings, od_span note,
     OD_TRY(put_chunk(out, od_buffer_span(&findings->refreshed), error));
     OD_TRY(put_chunk(out, od_buffer_span(&findings->sightings), error));
     for (size_t i = 0; i < changes->count; i++) {
-        OD_TRY(od_batch_add(&out->batch, changes, &out->reader, changes->places[i], error));
+        OD_TRY(od_batch_add(&out->batch, changes, &out->reader, changes->refs[i], error));
         if (out->batch.size >= BATCH_SIZE || i + 1 == changes->count)
             OD_TRY(put_batch(out, error));
     }
@@ -95,10 +95,10 @@ od_status od_prepared_write(const char *path, int64_t shard, const od_findings *
     od_buffer_printf(&draft, "%s.%s", path, token);
     out.file = open(od_buffer_text(&draft), O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, 0666);
     OD_GOTO(out.file < 0 ? cannot_write(path, errno, error) : put_all(&out, findings, note, error));
-    int cause = od_draft_publish(out.file, od_buffer_text(&draft), path);
+    int cause = od_publish_draft(out.file, od_buffer_text(&draft), path) ? 0 : errno;
     out.file = -1;
     if (!cause || cause == EEXIST)
-        cause = od_sync_folder_of(path);
+        cause = od_sync_folder_of(path) ? 0 : errno;
     if (cause)
         status = cannot_write(path, cause, error);
 cleanup:

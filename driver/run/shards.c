@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "base/temporary.h"
+#include "os/file.h"
 #include "run/prepared.h"
 
 od_status od_shards_moved_on(const ogrdelta_delta *delta, od_error *error)
@@ -248,7 +248,7 @@ static od_status gather(od_store *store, void *context, od_error *error)
     OD_GOTO(all->replay(all->delta, store, &some, error));
     for (size_t i = 0; i < some.count; i++) {
         od_change change;
-        OD_GOTO(od_changes_read(&some, &reader, some.places[i], &change, error));
+        OD_GOTO(od_changes_read(&some, &reader, some.refs[i], &change, error));
         od_ticket ticket = {.order = (uint64_t)change.run << ROW_BITS | all->rows++};
         OD_GOTO(od_sink_hold(&all->sink, &change, ticket, error));
     }

@@ -8,6 +8,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "os/thread.h"
 #include "run/intake.h"
 
 /* So many deltas are kept although no handle is open on them. */
@@ -19,8 +20,8 @@ typedef struct slot {
     ogrdelta_delta *delta; /* NULL while a thread makes or checks it */
 } slot;
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static pthread_cond_t finished = PTHREAD_COND_INITIALIZER;
+static od_mutex lock = OD_MUTEX_INIT;
+static od_condition finished = OD_CONDITION_INIT;
 static slot *newest;
 
 static _Thread_local const ogrdelta_delta *last_closed; /* only ever compared */
@@ -28,25 +29,25 @@ static _Thread_local int64_t closed_at;
 
 static void before_fork(void)
 {
-    pthread_mutex_lock(&lock);
+    od_lock(&lock);
 }
 
 static void in_parent(void)
 {
-    pthread_mutex_unlock(&lock);
+    od_unlock(&lock);
 }
 
 /* The threads that were making or reading these deltas do not exist here, and would never let go of them. */
 static void in_child(void)
 {
     newest = NULL;
-    finished = (pthread_cond_t)PTHREAD_COND_INITIALIZER;
-    pthread_mutex_unlock(&lock);
+    finished = (od_condition)OD_CONDITION_INIT;
+    od_unlock(&lock);
 }
 
 static void hear_forks(void)
 {
-    pthread_atfork(before_fork, in_parent, in_child);
+    od_on_fork(before_fork, in_parent, in_child);
 }
 
 static int is_qgis(struct dl_phdr_info *library, size_t size, void *context)
@@ -185,11 +186,11 @@ static od_status claim(slot *mine, ogrdelta_delta **kept, od_error *error)
 {
     od_status status = OGRDELTA_OK;
     slot **link;
-    pthread_mutex_lock(&lock);
+    od_lock(&lock);
     while (*(link = find_slot(mine->request)) && !(*link)->delta) {
         if (od_source_is_reading())
             OD_GOTO(od_fail(error, "the source of this policy leads back to the policy itself"));
-        pthread_cond_wait(&finished, &lock);
+        od_wait(&finished, &lock);
     }
     if (*link) {
         *kept = (*link)->delta;
@@ -200,14 +201,14 @@ static od_status claim(slot *mine, ogrdelta_delta **kept, od_error *error)
     newest = mine;
     drop_idle();
 cleanup:
-    pthread_mutex_unlock(&lock);
+    od_unlock(&lock);
     return status;
 }
 
 od_status od_delta_share(ogrdelta_delta **delta, od_delta_maker *make, od_error *error)
 {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, hear_forks);
+    static od_once_flag once = OD_ONCE_INIT;
+    od_once(&once, hear_forks);
     bool inspect = (*delta)->options.inspect;
     ogrdelta_delta *kept = NULL;
     char *request = request_of(*delta);
@@ -231,13 +232,13 @@ od_status od_delta_share(ogrdelta_delta **delta, od_delta_maker *make, od_error 
             true; /* QGIS tries a failed open several times, so a refusal is kept too */
         status = make(delta, error);
     }
-    pthread_mutex_lock(&lock);
+    od_lock(&lock);
     if (status == OGRDELTA_OK)
         mine->delta = ogrdelta_retain(*delta);
     else
         drop(find_slot(request));
-    pthread_cond_broadcast(&finished);
-    pthread_mutex_unlock(&lock);
+    od_wake_all(&finished);
+    od_unlock(&lock);
     if (status == OGRDELTA_OK && (*delta)->refusal && !inspect)
         return od_fail_as(error, OGRDELTA_REFUSED, "%s", (*delta)->refusal);
     return status;

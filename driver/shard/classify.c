@@ -16,7 +16,7 @@ typedef struct classifier {
 /* A batch that is missing would make its rows look deleted, so there must be exactly one of each task. */
 static od_status sort_batches(classifier *state, const ogrdelta_bytes *batches, size_t count, od_error *error)
 {
-    const od_plan *plan = &state->stage.plan;
+    const od_cluster_plan *plan = &state->stage.plan;
     if (count != plan->tasks)
         return od_fail(error, "shard %zu got %zu batches from %s tasks. Nothing was committed", state->shard,
                        count, od_grouped(plan->tasks).text);

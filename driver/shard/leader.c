@@ -74,7 +74,7 @@ static od_status check_policy(const od_policy *policy, od_error *error)
     return od_fail_as(
         error, OGRDELTA_USAGE,
         "%s: incremental.mode %s does not work on a cluster, which hashes every row. Set it to full",
-        od_policy_place(policy, "incremental.mode").text,
+        od_policy_location(policy, "incremental.mode").text,
         policy->incremental.mode == OD_STATEFUL ? "stateful" : "rolling_window");
 }
 
@@ -141,7 +141,7 @@ static od_status write_plan(ogrdelta_cluster *cluster, const char *here, od_erro
 {
     ogrdelta_delta *delta = cluster->delta;
     od_arena *arena = &delta->arena;
-    od_plan *plan = &cluster->plan;
+    od_cluster_plan *plan = &cluster->plan;
     od_buffer out = {0};
     char digest[OD_DIGEST_TEXT];
     OD_TRY(od_sha_text(od_span_of(delta->policy->text), digest, error));
@@ -161,7 +161,7 @@ static od_status write_plan(ogrdelta_cluster *cluster, const char *here, od_erro
     if (cluster->run.source)
         od_schema_put(&out, od_source_schema(cluster->run.source));
     plan->schema = od_arena_take(arena, &out);
-    od_plan_put(&out, plan);
+    od_cluster_plan_put(&out, plan);
     cluster->plan_bytes = od_arena_take(arena, &out);
     return od_arena_check(arena, error);
 }

@@ -8,7 +8,7 @@
 struct ogrdelta_cluster {
     ogrdelta_delta *delta;
     od_pending run;
-    od_plan plan;
+    od_cluster_plan plan;
     od_span plan_bytes;
     od_buffer tasks; /* an od_span for each */
     int64_t shards_wanted, range_rows;

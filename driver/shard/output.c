@@ -2,9 +2,9 @@
  */
 #include <gdal_utils.h>
 
+#include "base/gdal_errors.h"
 #include "run/prepared.h"
 #include "shard/plan.h"
-#include "source/catch.h"
 
 static od_status load(od_stage *stage, size_t shard, od_error *error)
 {
@@ -62,18 +62,18 @@ static int64_t count_rows(const char *path, const char *format)
 static od_status write_part(ogrdelta_delta *delta, const char *path, const char *format, od_error *error)
 {
     od_status status = OGRDELTA_OK;
-    od_catch catcher;
+    od_gdal_errors catcher;
     if (!GDALGetDriverByName(format))
         return od_fail(error, "a worker's GDAL has no %s driver. Install it, or choose another format",
                        format);
-    od_catch_begin(&catcher, NULL, path);
+    od_gdal_errors_begin(&catcher, NULL, path);
     if (!translate(delta, path, format) || catcher.failed)
-        status =
-            od_fail(error, "writing %s failed: %s", path, od_catch_reason(&catcher, "GDAL gave no reason"));
+        status = od_fail(error, "writing %s failed: %s", path,
+                         od_gdal_errors_reason(&catcher, "GDAL gave no reason"));
     else if (count_rows(path, format) != (int64_t)delta->findings.changes.count)
         status = od_fail(error, "%s did not get all of its %s rows. The disk may be full", path,
                          od_grouped(delta->findings.changes.count).text);
-    return od_catch_end(&catcher, status, error);
+    return od_gdal_errors_end(&catcher, status, error);
 }
 
 ogrdelta_status ogrdelta_cluster_write(ogrdelta_bytes plan, size_t shard, const char *path,

@@ -10,7 +10,7 @@
 
 enum { SEAL_SIZE = 8 };
 
-void od_plan_put(od_buffer *out, const od_plan *plan)
+void od_cluster_plan_put(od_buffer *out, const od_cluster_plan *plan)
 {
     od_record_put_text(out, ogrdelta_version());
     od_record_put_text(out, plan->policy);
@@ -33,7 +33,7 @@ static od_status malformed(od_error *error)
     return od_fail_as(error, OGRDELTA_USAGE, "these bytes are not the plan of a cluster");
 }
 
-static od_status get_plan(od_span bytes, od_arena *arena, od_plan *plan, od_error *error)
+static od_status get_plan(od_span bytes, od_arena *arena, od_cluster_plan *plan, od_error *error)
 {
     od_reader reader = od_reader_of(bytes);
     const char *version = od_record_get_text(&reader, arena);
@@ -105,7 +105,7 @@ static void configure(od_stage *stage)
 
 od_status od_stage_enter(od_stage *stage, ogrdelta_bytes bytes, size_t shard, od_error *error)
 {
-    const od_plan *plan = &stage->plan;
+    const od_cluster_plan *plan = &stage->plan;
     OD_TRY(get_plan(od_span_from(bytes), &stage->arena, &stage->plan, error));
     if (shard >= (size_t)plan->manifest.shards)
         return od_fail_as(error, OGRDELTA_USAGE, "the store has no shard %zu", shard);
@@ -122,7 +122,7 @@ od_status od_stage_enter(od_stage *stage, ogrdelta_bytes bytes, size_t shard, od
 static od_status check_base(const od_stage *stage, od_error *error)
 {
     const ogrdelta_delta *delta = stage->delta;
-    const od_plan *plan = &stage->plan;
+    const od_cluster_plan *plan = &stage->plan;
     char digest[OD_DIGEST_TEXT];
     OD_TRY(od_sha_text(od_span_of(delta->policy->text), digest, error));
     if (strcmp(digest, plan->policy_digest) != 0)
@@ -169,18 +169,18 @@ const char *od_stage_prepared(od_stage *stage, size_t shard)
     return od_prepared_path(&stage->arena, stage->delta->store_path, &stage->plan.manifest, (int64_t)shard);
 }
 
-static uint64_t seal_of(od_span content, const od_plan *plan, size_t shard)
+static uint64_t seal_of(od_span content, const od_cluster_plan *plan, size_t shard)
 {
     uint64_t seed = XXH3_64bits_withSeed(plan->manifest.token, strlen(plan->manifest.token), shard);
     return XXH3_64bits_withSeed(content.data, content.size, seed);
 }
 
-void od_parcel_seal(od_buffer *content, const od_plan *plan, size_t shard)
+void od_parcel_seal(od_buffer *content, const od_cluster_plan *plan, size_t shard)
 {
     od_put_u64(content, seal_of(od_buffer_span(content), plan, shard));
 }
 
-bool od_parcel_open(ogrdelta_bytes parcel, const od_plan *plan, size_t shard, od_reader *content)
+bool od_parcel_open(ogrdelta_bytes parcel, const od_cluster_plan *plan, size_t shard, od_reader *content)
 {
     if (parcel.size < SEAL_SIZE)
         return false;

@@ -5,7 +5,7 @@
 
 #include "run/shards.h"
 
-typedef struct od_plan {
+typedef struct od_cluster_plan {
     const char *policy, *policy_digest;
     od_strings options;
     od_strings config;    /* GDAL's, as NAME=value */
@@ -16,9 +16,9 @@ typedef struct od_plan {
     od_span schema; /* of the source, before the store had its say */
     uint64_t tasks;
     bool skipped; /* see od_pending */
-} od_plan;
+} od_cluster_plan;
 
-void od_plan_put(od_buffer *out, const od_plan *plan);
+void od_cluster_plan_put(od_buffer *out, const od_cluster_plan *plan);
 
 /* A file, or a range of one. */
 typedef struct od_task {
@@ -33,7 +33,7 @@ bool od_task_get(od_span bytes, od_arena *arena, od_task *task);
 /* One stage at work. Starts as {0}, and is left after a failure too. */
 typedef struct od_stage {
     od_arena arena;
-    od_plan plan;
+    od_cluster_plan plan;
     ogrdelta_delta *delta;
     od_state state;
     bool configured;
@@ -52,8 +52,8 @@ void od_stage_leave(od_stage *stage);
 const char *od_stage_prepared(od_stage *stage, size_t shard);
 
 /* Batches and reports end in a seal, which also ties them to their attempt and shard. */
-void od_parcel_seal(od_buffer *content, const od_plan *plan, size_t shard);
-bool od_parcel_open(ogrdelta_bytes parcel, const od_plan *plan, size_t shard, od_reader *content);
+void od_parcel_seal(od_buffer *content, const od_cluster_plan *plan, size_t shard);
+bool od_parcel_open(ogrdelta_bytes parcel, const od_cluster_plan *plan, size_t shard, od_reader *content);
 
 static inline od_span od_span_from(ogrdelta_bytes bytes)
 {

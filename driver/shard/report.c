@@ -90,9 +90,9 @@ od_status od_report_put(od_buffer *out, const od_findings *findings, const od_ca
         put_cause(out, &causes->items[i]);
     unsigned quoted = 0;
     for (size_t i = 0; i < changes->count && status == OGRDELTA_OK; i++) {
-        unsigned bit = 1U << od_place_kind(changes->places[i]);
+        unsigned bit = 1U << od_ref_kind(changes->refs[i]);
         if (!(quoted & bit))
-            status = od_batch_add(out, changes, &reader, changes->places[i], error);
+            status = od_batch_add(out, changes, &reader, changes->refs[i], error);
         quoted |= bit;
     }
     od_buffer_free(&reader.window);

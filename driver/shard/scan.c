@@ -64,7 +64,7 @@ static od_status deal(const od_stage *stage, const od_task *task, od_span receip
     }
     for (size_t i = 0; i < OD_ITEM_COUNT(&rows->tickets, od_ticket); i++)
         OD_GOTO(
-            od_batch_add(&batches[shard_of(tickets[i].key, shards)], rows, &reader, tickets[i].place, error));
+            od_batch_add(&batches[shard_of(tickets[i].key, shards)], rows, &reader, tickets[i].ref, error));
     for (size_t shard = 0; shard < shards; shard++) {
         od_parcel_seal(&batches[shard], &stage->plan, shard);
         OD_GOTO(od_buffer_check(&batches[shard], error));

@@ -105,7 +105,7 @@ static od_status refuse_twins(const od_source *source, const od_input *input, co
                 input->part->label, a, b);
         return od_fail(error,
                        "%s: source.rename gives \"%s\" and \"%s\" of %s the same name, \"%s\"; rename both",
-                       od_policy_place(source->request.policy, "source.rename").text, a, b,
+                       od_policy_location(source->request.policy, "source.rename").text, a, b,
                        input->part->label, named->columns[names[i].link].name);
     }
     return OGRDELTA_OK;

@@ -56,8 +56,9 @@ od_status od_cursor_blame(const od_cursor *cursor, const od_link *link, od_statu
         return status;
     od_row row = row_of(cursor);
     const char *name = link ? cursor->source->schema.columns[link->column].name : "";
-    return od_fail_as(error, status, "%s%s%s: %s", od_source_place(cursor->source, row.part, row.number).text,
-                      *name ? ", column " : "", name, error->message);
+    return od_fail_as(error, status, "%s%s%s: %s",
+                      od_source_location(cursor->source, row.part, row.number).text, *name ? ", column " : "",
+                      name, error->message);
 }
 
 od_status od_cursor_refuse(const od_cursor *cursor, const char *reason, od_error *error)

@@ -6,8 +6,8 @@ static od_status parse(od_source *source, const char *key, const char *text, con
     od_error why;
     if (!text || od_crs_parse(text, &source->arena, crs, &why) == OGRDELTA_OK)
         return OGRDELTA_OK;
-    return od_fail_as(error, OGRDELTA_USAGE, "%s: %s: %s", od_policy_place(source->request.policy, key).text,
-                      key, why.message);
+    return od_fail_as(error, OGRDELTA_USAGE, "%s: %s: %s",
+                      od_policy_location(source->request.policy, key).text, key, why.message);
 }
 
 od_status od_georeference_init(od_source *source, od_georeference *reference, od_error *error)
@@ -21,11 +21,11 @@ od_status od_georeference_init(od_source *source, od_georeference *reference, od
 /* It only guides the choice of an operation, so a layer that cannot tell has none. */
 static od_box extent_of(OGRLayerH layer, int index)
 {
-    od_catch catcher;
+    od_gdal_errors catcher;
     OGREnvelope extent;
-    od_catch_begin(&catcher, NULL, "");
+    od_gdal_errors_begin(&catcher, NULL, "");
     bool known = OGR_L_GetExtentEx(layer, index, &extent, TRUE) == OGRERR_NONE;
-    od_catch_end(&catcher, OGRDELTA_OK, NULL);
+    od_gdal_errors_end(&catcher, OGRDELTA_OK, NULL);
     return known ? (od_box){extent.MinX, extent.MinY, extent.MaxX, extent.MaxY} : OD_NO_BOX;
 }
 

@@ -53,7 +53,7 @@ static bool is_table(const od_opener *opener, const char *name)
 }
 
 static od_status open_dataset(od_opener *opener, const od_part *part, od_handle *handle,
-                              const od_catch *catcher, od_error *error)
+                              const od_gdal_errors *catcher, od_error *error)
 {
     if (is_table(opener, part->name)) {
         OD_TRY(od_table_file_open(&opener->policy, part->name, &handle->table, error));
@@ -75,12 +75,12 @@ static od_status open_dataset(od_opener *opener, const od_part *part, od_handle 
     CSLDestroy(options);
     if (!handle->dataset)
         return od_fail(error, "%s cannot be opened: %s", part->label,
-                       od_catch_reason(catcher, "no driver of this GDAL reads it as vector data"));
+                       od_gdal_errors_reason(catcher, "no driver of this GDAL reads it as vector data"));
     return OGRDELTA_OK;
 }
 
 /* Some drivers report a failure for a name that they lack. */
-static OGRLayerH layer_named(GDALDatasetH dataset, const char *name, od_catch *catcher)
+static OGRLayerH layer_named(GDALDatasetH dataset, const char *name, od_gdal_errors *catcher)
 {
     bool failed = catcher->failed;
     OGRLayerH layer = GDALDatasetGetLayerByName(dataset, name);
@@ -107,7 +107,7 @@ static od_status refuse_layers(const od_part *part, GDALDatasetH dataset, const 
 }
 
 static od_status choose_layer(const od_policy *policy, const od_part *part, od_handle *handle,
-                              od_catch *catcher, od_error *error)
+                              od_gdal_errors *catcher, od_error *error)
 {
     const char *wanted = policy->source.layer ? policy->source.layer : policy->layer;
     handle->layer = wanted ? layer_named(handle->dataset, wanted, catcher) : NULL;
@@ -144,19 +144,19 @@ static void run(GDALDatasetH dataset, const char *statement)
 }
 
 static od_status run_query(const od_policy *policy, const od_part *part, od_handle *handle,
-                           const od_catch *catcher, od_error *error)
+                           const od_gdal_errors *catcher, od_error *error)
 {
     const char *query = query_of(policy->source.sql);
     if (!query)
         return od_fail_as(error, OGRDELTA_USAGE, "%s: source.sql must be a query, such as SELECT * FROM %s",
-                          od_policy_place(policy, "source.sql").text, policy->layer);
+                          od_policy_location(policy, "source.sql").text, policy->layer);
     if (od_handle_is(handle, "PostgreSQL"))
         run(handle->dataset, "SET default_transaction_read_only = on");
     handle->from_sql = true;
     handle->layer = GDALDatasetExecuteSQL(handle->dataset, query, NULL, NULL);
     if (!handle->layer || catcher->failed)
-        return od_fail(error, "%s: source.sql fails on %s: %s", od_policy_place(policy, "source.sql").text,
-                       part->label, od_catch_reason(catcher, "it gives no result"));
+        return od_fail(error, "%s: source.sql fails on %s: %s", od_policy_location(policy, "source.sql").text,
+                       part->label, od_gdal_errors_reason(catcher, "it gives no result"));
     return OGRDELTA_OK;
 }
 
@@ -167,22 +167,22 @@ od_status od_handle_filter(od_opener *opener, const od_part *part, od_handle *ha
     od_buffer both = {0};
     if (where && bound)
         od_buffer_printf(&both, "(%s\n) AND (%s)", where, bound); /* `where` may end in a comment */
-    od_catch catcher;
-    od_catch_begin(&catcher, &opener->warnings, part->label);
+    od_gdal_errors catcher;
+    od_gdal_errors_begin(&catcher, &opener->warnings, part->label);
     od_status status = od_buffer_check(&both, error);
     const char *filter = !where ? bound : bound ? od_buffer_text(&both) : where;
     if (OGR_L_SetAttributeFilter(handle->layer, filter) != OGRERR_NONE || catcher.failed)
         status = od_fail(error, "%s: %s fails on %s: %s. It must use the delivery's own column names",
-                         od_policy_place(&opener->policy, where ? "source.where" : "incremental").text,
+                         od_policy_location(&opener->policy, where ? "source.where" : "incremental").text,
                          where ? "source.where" : "the filter on incremental.column", part->label,
-                         od_catch_reason(&catcher, "the driver refuses it"));
+                         od_gdal_errors_reason(&catcher, "the driver refuses it"));
     OGR_L_ResetReading(handle->layer);
     od_buffer_free(&both);
-    return od_catch_end(&catcher, status, error);
+    return od_gdal_errors_end(&catcher, status, error);
 }
 
-static od_status open_layer(od_opener *opener, const od_part *part, od_handle *handle, od_catch *catcher,
-                            od_error *error)
+static od_status open_layer(od_opener *opener, const od_part *part, od_handle *handle,
+                            od_gdal_errors *catcher, od_error *error)
 {
     OD_TRY(open_dataset(opener, part, handle, catcher, error));
     /* Otherwise a scan of a large table starts wherever another one has got to. */
@@ -202,9 +202,9 @@ od_status od_handle_open(od_opener *opener, const od_part *part, od_handle *hand
 {
     *handle = (od_handle){0};
     char **before = set_options();
-    od_catch catcher;
-    od_catch_begin(&catcher, &opener->warnings, part->label);
-    od_status status = od_catch_end(&catcher, open_layer(opener, part, handle, &catcher, error), error);
+    od_gdal_errors catcher;
+    od_gdal_errors_begin(&catcher, &opener->warnings, part->label);
+    od_status status = od_gdal_errors_end(&catcher, open_layer(opener, part, handle, &catcher, error), error);
     restore_options(before);
     if (status != OGRDELTA_OK)
         od_handle_close(handle);
@@ -228,10 +228,10 @@ void od_handle_close(od_handle *handle)
 {
     if (handle->dataset) {
         char **before = set_options();
-        od_catch catcher;
-        od_catch_begin(&catcher, NULL, "");
+        od_gdal_errors catcher;
+        od_gdal_errors_begin(&catcher, NULL, "");
         close_dataset(handle);
-        od_catch_end(&catcher, OGRDELTA_OK, NULL);
+        od_gdal_errors_end(&catcher, OGRDELTA_OK, NULL);
         restore_options(before);
     }
     od_sqlite_file_close(&handle->sqlite);

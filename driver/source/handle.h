@@ -2,11 +2,11 @@
 #ifndef OD_HANDLE_H
 #define OD_HANDLE_H
 
-#include "source/catch.h"
-#include "source/sqlite_file.h"
+#include "base/gdal_errors.h"
+#include "source/locate/sqlite_file.h"
 #include "tabular/table.h"
 
-#include "source/delivery.h"
+#include "source/locate/delivery.h"
 
 /* What all parts are opened with. */
 typedef struct od_opener {

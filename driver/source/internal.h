@@ -5,8 +5,9 @@
 
 #include <stdatomic.h>
 
+#include "os/thread.h"
+#include "source/check/shapefile.h"
 #include "source/handle.h"
-#include "source/shapefile.h"
 #include "source/source.h"
 #include "tabular/spelling.h"
 
@@ -52,8 +53,8 @@ typedef struct od_input {
 typedef struct od_scan {
     od_source *source;
     od_input *input;
-    pthread_mutex_t lock; /* guards starting, and then whatever the method wants it to */
-    unsigned users;       /* under the source's lock */
+    od_mutex lock;  /* guards starting, and then whatever the method wants it to */
+    unsigned users; /* under the source's lock */
     bool started;
     od_error failure; /* of starting */
 
@@ -78,7 +79,7 @@ struct od_source {
     bool fast;
 
     od_pass pass;
-    pthread_mutex_t lock;
+    od_mutex lock;
     size_t unclaimed, first_busy; /* parts */
     bool cut_short;               /* a cursor left a part before its end */
     atomic_uint_least64_t progress;
@@ -211,12 +212,12 @@ od_status od_feature_read(od_cursor *cursor, OGRFeatureH feature, const od_link 
 od_status od_cursor_ask(od_cursor *cursor, const od_link *link, od_error *error);
 
 /* Whether a warning that came with the feature explains a missing geometry. If not, it is forgotten. */
-bool od_feature_lost_geometry(OGRFeatureH feature, od_catch *catcher);
+bool od_feature_lost_geometry(OGRFeatureH feature, od_gdal_errors *catcher);
 
 /* An od_method's `split`, for a part in which GDAL can go to a given row. */
 void od_feature_split(od_scan *scan, int64_t rows, od_buffer *ranges);
 
-/* An od_survey whose context is a scan. */
-od_survey od_feature_survey;
+/* An od_column_walker whose context is a scan. */
+od_column_walker od_feature_walk_column;
 
 #endif

@@ -8,7 +8,7 @@
 
 bool od_source_is_reading(void)
 {
-    return od_catch_is_active();
+    return od_gdal_errors_are_caught();
 }
 
 static bool has_option(const od_strings *options, const char *option)
@@ -61,8 +61,8 @@ static od_status open_input(od_source *source, od_georeference *reference, od_in
     od_status status;
     od_arena scratch = {0};
     od_files files = {0};
-    od_catch catcher;
-    od_catch_begin(&catcher, &source->opener.warnings, input->part->label);
+    od_gdal_errors catcher;
+    od_gdal_errors_begin(&catcher, &source->opener.warnings, input->part->label);
     OD_GOTO(od_files_list(input->part, &scratch, &files, error));
     input->stamp = od_files_stamp(&files);
     OD_GOTO(od_handle_open(&source->opener, input->part, &input->handle, error));
@@ -71,7 +71,7 @@ cleanup:
     if (!od_input_is_kept(source, input))
         od_handle_close(&input->handle);
     od_arena_free(&scratch);
-    return od_catch_end(&catcher, status, error);
+    return od_gdal_errors_end(&catcher, status, error);
 }
 
 static od_status find_lacking(od_source *source, od_error *error)
@@ -129,8 +129,8 @@ od_status od_source_open(const od_source_request *request, od_source **source, o
     opened->request = *request;
     opened->config = CPLGetThreadLocalConfigOptions();
     opened->fast = CPLTestBoolean(CPLGetConfigOption("OGRDELTA_FAST_READ", "YES"));
-    pthread_mutex_init(&opened->lock, NULL);
-    pthread_mutex_init(&opened->opener.warnings.lock, NULL);
+    opened->lock = OD_NEW_MUTEX;
+    opened->opener.warnings.lock = OD_NEW_MUTEX;
     od_status status = open_inputs(opened, error);
     if (status == OGRDELTA_OK)
         *source = opened;
@@ -145,8 +145,6 @@ void od_source_close(od_source *source)
         return;
     for (size_t i = 0; source->inputs && i < source->request.part_count; i++)
         od_handle_close(&source->inputs[i].handle);
-    pthread_mutex_destroy(&source->lock);
-    pthread_mutex_destroy(&source->opener.warnings.lock);
     CSLDestroy(source->config);
     od_arena_free(&source->arena);
     free(source);
@@ -182,14 +180,14 @@ static od_status check_unchanged(const od_input *input, od_error *error)
 {
     od_arena scratch = {0};
     od_files files = {0};
-    od_catch catcher;
-    od_catch_begin(&catcher, NULL, input->part->label);
+    od_gdal_errors catcher;
+    od_gdal_errors_begin(&catcher, NULL, input->part->label);
     od_status status = od_files_list(input->part, &scratch, &files, error);
     if (status == OGRDELTA_OK && od_files_stamp(&files) != input->stamp)
         status =
             od_fail(error, "%s changed while it was read; try again when it is complete", input->part->label);
     od_arena_free(&scratch);
-    return od_catch_end(&catcher, status, error);
+    return od_gdal_errors_end(&catcher, status, error);
 }
 
 od_status od_source_end(od_source *source, od_error *error)
@@ -222,9 +220,9 @@ od_status od_source_confirm(od_source *source, size_t part, int64_t rows, od_err
     return od_damage_count(&source->inputs[part], error);
 }
 
-od_place od_source_place(const od_source *source, uint32_t part, int64_t number)
+od_location od_source_location(const od_source *source, uint32_t part, int64_t number)
 {
-    od_place place;
+    od_location place;
     const od_input *input = &source->inputs[part];
     snprintf(place.text, sizeof place.text, "%.900s, %s %" PRId64, input->part->label,
              input->has_rows ? "row" : "feature", number);

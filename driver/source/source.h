@@ -7,8 +7,8 @@
 #define OD_SOURCE_H
 
 #include "base/schema.h"
-#include "source/crs.h"
-#include "source/delivery.h"
+#include "crs/crs.h"
+#include "source/locate/delivery.h"
 
 typedef struct od_source od_source;
 typedef struct od_cursor od_cursor;
@@ -110,6 +110,6 @@ od_status od_cursor_next(od_cursor *cursor, od_row *row, od_error *error);
 od_status od_cursor_fill(od_cursor *cursor, od_error *error);
 
 /* "parcels.csv, row 17" or "parcels.gpkg, feature 17". */
-od_place od_source_place(const od_source *source, uint32_t part, int64_t number);
+od_location od_source_location(const od_source *source, uint32_t part, int64_t number);
 
 #endif

@@ -10,7 +10,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/temporary.h"
+#include "os/file.h"
 #include "store/seen.h"
 #include "store/sql.h"
 
@@ -68,62 +68,6 @@ cleanup:
     return status;
 }
 
-static bool fill(int file, od_span image)
-{
-    return file >= 0 && od_write_at(file, image, 0) && fsync(file) == 0;
-}
-
-static bool publish_nameless(const char *folder, const char *path, od_span image)
-{
-    char handle[40];
-    int file = open(folder, O_TMPFILE | O_WRONLY | O_CLOEXEC, 0666);
-    (void)snprintf(handle, sizeof handle, "/proc/self/fd/%d", file);
-    bool done = fill(file, image) &&
-                (linkat(AT_FDCWD, handle, AT_FDCWD, path, AT_SYMLINK_FOLLOW) == 0 || errno == EEXIST);
-    if (file >= 0)
-        close(file);
-    return done;
-}
-
-static bool is_named(int file, const char *path)
-{
-    struct stat opened, named;
-    return fstat(file, &opened) == 0 && stat(path, &named) == 0 && opened.st_ino == named.st_ino;
-}
-
-/* Whoever holds the lock on the draft may write it and give it the store's name. The draft has one name, so
- * what a killed process left is used up by the next. */
-static int lock_draft(const char *draft)
-{
-    for (;;) {
-        int file = open(draft, O_CREAT | O_WRONLY | O_NOFOLLOW | O_CLOEXEC, 0666);
-        if (file < 0)
-            return -1;
-        int cause = flock(file, LOCK_EX) == 0 ? 0 : errno;
-        if (!cause && is_named(file, draft))
-            return file;
-        close(file);
-        errno = cause;
-        if (cause && cause != EINTR)
-            return -1;
-    }
-}
-
-/* For file systems without nameless files or links, such as network drives. Returns 0 or an errno. */
-static int publish_named(const char *draft, const char *path, od_span image)
-{
-    int file = lock_draft(draft);
-    if (file < 0)
-        return errno;
-    bool beaten = access(path, F_OK) == 0;
-    bool renamed = !beaten && ftruncate(file, 0) == 0 && fill(file, image) && rename(draft, path) == 0;
-    int cause = beaten || renamed ? 0 : errno;
-    if (!renamed)
-        unlink(draft);
-    close(file);
-    return cause;
-}
-
 od_status od_store_check_absence(const char *path, od_error *error)
 {
     char other[PATH_MAX] = "";
@@ -147,26 +91,16 @@ od_status od_store_check_absence(const char *path, od_error *error)
 od_status od_store_create(const char *path, const od_head *head, od_error *error)
 {
     od_status status;
-    od_arena arena = {0};
     uint8_t *image = NULL;
     sqlite3_int64 size = 0;
-    if (access(path, F_OK) == 0)
+    if (od_path_exists(path))
         return OGRDELTA_OK;
-    const char *slash = strrchr(path, '/');
-    const char *folder =
-        slash ? od_arena_copy(&arena, (od_span){(const uint8_t *)path, slash - path + 1}) : ".";
-    const char *draft = od_arena_printf(&arena, "%s-draft", path);
-    OD_GOTO(od_arena_check(&arena, error));
     OD_GOTO(build_image(path, head, &image, &size, error));
     OD_GOTO(od_store_check_absence(path, error));
-
-    od_span bytes = {image, (size_t)size};
-    int cause = publish_nameless(folder, path, bytes) ? 0 : publish_named(draft, path, bytes);
-    if (cause)
-        OD_GOTO(od_fail(error, "cannot make the store %s: %s", path, strerror(cause)));
+    if (!od_publish_bytes(path, image, (size_t)size))
+        status = od_fail(error, "cannot make the store %s: %s", path, strerror(errno));
 cleanup:
     sqlite3_free(image);
-    od_arena_free(&arena);
     return status;
 }
 
@@ -175,7 +109,7 @@ od_status od_store_create_in(int file, const od_head *head, od_error *error)
     uint8_t *image = NULL;
     sqlite3_int64 size = 0;
     OD_TRY(build_image(OD_NAMELESS_STORE, head, &image, &size, error));
-    int cause = od_write_at(file, (od_span){image, (size_t)size}, 0) ? 0 : errno;
+    int cause = od_write_at(file, image, (size_t)size, 0) ? 0 : errno;
     sqlite3_free(image);
     return cause ? od_fail(error, "cannot make a temporary store: %s", strerror(cause)) : OGRDELTA_OK;
 }

@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 #include "base/sort.h"
-#include "base/temporary.h"
+#include "os/file.h"
 
 enum { RECORDS_AT = 8, NONCE_AT = 12, PAGE_COUNT_AT = 16, SECTOR_SIZE_AT = 20, PAGE_SIZE_AT = 24 };
 enum { MOST_SIZE = 65536, CHECKSUM_STRIDE = 200 };

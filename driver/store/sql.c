@@ -3,7 +3,7 @@
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
-#include "store/looking.h"
+#include "store/read_only_vfs.h"
 
 typedef struct prepared {
     const char *sql;

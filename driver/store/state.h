@@ -3,7 +3,7 @@
 #define OD_STATE_H
 
 #include "canon/definition.h"
-#include "source/crs.h"
+#include "crs/crs.h"
 
 typedef struct od_state {
     const char *policy_version;

@@ -6,7 +6,7 @@
 #include <sys/stat.h>
 
 #include "base/record.h"
-#include "store/looking.h"
+#include "store/read_only_vfs.h"
 #include "store/sql.h"
 
 enum { BUSY_MILLISECONDS = 60000, READS_IN_A_HOLD = 4096, MOST_BUCKET_BITS = 24 };
@@ -128,7 +128,7 @@ static od_status connect(od_store *store, bool writable, od_error *error)
 {
     int flags = (writable ? SQLITE_OPEN_READWRITE : SQLITE_OPEN_READONLY) | SQLITE_OPEN_NOMUTEX;
     bool nameless = strncmp(store->path, OD_NAMELESS_STORE, strlen(OD_NAMELESS_STORE)) == 0;
-    const char *vfs = nameless ? OD_NAMELESS_STORE : writable ? NULL : od_looking_vfs();
+    const char *vfs = nameless ? OD_NAMELESS_STORE : writable ? NULL : od_read_only_vfs();
     if (sqlite3_open_v2(store->path, &store->db, flags, vfs) != SQLITE_OK)
         return store->db ? od_sql_fail(store, error) : od_no_memory(error);
     sqlite3_extended_result_codes(store->db, 1);

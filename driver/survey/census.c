@@ -12,11 +12,11 @@ typedef struct entry {
     uint64_t hash, row;
 } entry;
 
-od_status od_census_init(od_census *census, od_plan *plan, od_error *error)
+od_status od_census_init(od_census *census, od_survey *survey, od_error *error)
 {
-    size_t older = plan->extracts[0].prints.rows, newer = plan->extracts[1].prints.rows;
+    size_t older = survey->extracts[0].prints.rows, newer = survey->extracts[1].prints.rows;
     size_t rows = older > newer ? older : newer;
-    *census = (od_census){.plan = plan};
+    *census = (od_census){.survey = survey};
     while (rows >> census->shift > SAMPLE_ROWS)
         census->shift++;
     for (size_t i = 0; i < 2; i++)
@@ -35,15 +35,15 @@ void od_census_free(od_census *census)
 static od_status load(const od_census *census, const od_trait *trait, size_t side, uint64_t *out,
                       od_error *error)
 {
-    const od_extract *extract = &census->plan->extracts[side];
-    OD_TRY(od_progress(od_plan_progress, census->plan, 0, error));
-    return od_prints_load(&extract->prints, od_print_column(extract, trait, side), out, error);
+    const od_extract *extract = &census->survey->extracts[side];
+    OD_TRY(od_progress(od_survey_progress, census->survey, 0, error));
+    return od_cell_hashes_load(&extract->prints, od_print_column(extract, trait, side), out, error);
 }
 
 /* Leaves the hash of each row's key in the first of `columns`: 0 where all its parts are null. */
 static od_status hash_keys(od_census *census, const od_candidate *candidate, size_t side, od_error *error)
 {
-    size_t rows = census->plan->extracts[side].prints.rows;
+    size_t rows = census->survey->extracts[side].prints.rows;
     uint64_t *hashes = census->columns[0], *prints = census->columns[1];
     memset(hashes, 0, rows * sizeof *hashes);
     for (size_t part = 0; rows && part < candidate->part_count; part++) {
@@ -67,7 +67,7 @@ static od_status take_sample(od_census *census, const od_candidate *candidate, s
     const uint64_t *hashes = census->columns[0], mask = (UINT64_C(1) << census->shift) - 1;
     OD_TRY(hash_keys(census, candidate, side, error));
     sample->size = 0;
-    for (size_t row = 0; row < census->plan->extracts[side].prints.rows; row++)
+    for (size_t row = 0; row < census->survey->extracts[side].prints.rows; row++)
         if (!(hashes[row] & mask) && OD_ITEM_COUNT(sample, entry) < (size_t)4 * SAMPLE_ROWS)
             od_put(sample, &(entry){hashes[row], row}, sizeof(entry));
     if (sample->size)
@@ -79,7 +79,7 @@ static void count_sample(const od_census *census, size_t side, od_candidate *can
 {
     const entry *entries = OD_ITEMS(&census->samples[side], entry);
     size_t count = OD_ITEM_COUNT(&census->samples[side], entry), distinct = 0;
-    size_t rows = census->plan->extracts[side].prints.rows;
+    size_t rows = census->survey->extracts[side].prints.rows;
     for (size_t i = 0, run = 0; i < count; i++) {
         run = i && entries[i].hash == entries[i - 1].hash ? run + 1 : 1;
         distinct += run == 1;
@@ -100,7 +100,7 @@ od_status od_census_count(od_census *census, od_candidate *candidate, od_error *
     candidate->share = 1;
     candidate->repeats = candidate->most = 0;
     candidate->unique = true;
-    for (size_t side = 0; side < census->plan->extract_count; side++) {
+    for (size_t side = 0; side < census->survey->extract_count; side++) {
         OD_TRY(take_sample(census, candidate, side, error));
         count_sample(census, side, candidate);
     }
@@ -110,8 +110,8 @@ od_status od_census_count(od_census *census, od_candidate *candidate, od_error *
 od_status od_census_confirm(od_census *census, od_candidate *candidate, od_error *error)
 {
     candidate->repeats = 0;
-    for (size_t side = 0; side < census->plan->extract_count; side++) {
-        size_t rows = census->plan->extracts[side].prints.rows, repeats = 0;
+    for (size_t side = 0; side < census->survey->extract_count; side++) {
+        size_t rows = census->survey->extracts[side].prints.rows, repeats = 0;
         uint64_t *hashes = census->columns[0];
         OD_TRY(hash_keys(census, candidate, side, error));
         od_sort(hashes, rows, sizeof *hashes, 0, NULL);
@@ -130,7 +130,7 @@ static od_status match(od_census *census, od_candidate *candidate, od_error *err
     const entry *older = OD_ITEMS(&census->samples[0], entry), *newer = OD_ITEMS(&census->samples[1], entry);
     size_t newer_count = OD_ITEM_COUNT(&census->samples[1], entry);
     candidate->older_count = OD_ITEM_COUNT(&census->samples[0], entry);
-    candidate->matches = od_arena_alloc(&census->plan->arena, candidate->older_count + 1, sizeof(od_match));
+    candidate->matches = od_arena_alloc(&census->survey->arena, candidate->older_count + 1, sizeof(od_match));
     if (!candidate->matches)
         return od_no_memory(error);
     for (size_t i = 0, j = 0; i < candidate->older_count && j < newer_count;) {
@@ -167,7 +167,7 @@ static size_t count_agreeing(const od_census *census, const od_match *matches, s
 static void vote(const od_census *census, const od_trait *trait, const od_candidate *candidates, size_t count,
                  double *votes)
 {
-    double weight = log2(fmax(1, trait->share * (double)census->plan->extracts[0].prints.rows));
+    double weight = log2(fmax(1, trait->share * (double)census->survey->extracts[0].prints.rows));
     bool steady = false;
     for (const od_candidate *key = candidates; key < candidates + count; key++)
         steady |= 2 * count_agreeing(census, key->matches, key->match_count) > key->older_count;
@@ -178,17 +178,17 @@ static void vote(const od_census *census, const od_trait *trait, const od_candid
 
 od_status od_census_follow(od_census *census, od_candidate *candidates, size_t count, od_error *error)
 {
-    od_plan *plan = census->plan;
+    od_survey *survey = census->survey;
     size_t total = 0;
     for (size_t i = 0; i < count; i++) {
         if (!candidates[i].matches)
             OD_TRY(match(census, &candidates[i], error));
         total += candidates[i].match_count;
     }
-    double *votes = od_arena_alloc(&plan->arena, total + 1, sizeof *votes);
+    double *votes = od_arena_alloc(&survey->arena, total + 1, sizeof *votes);
     if (!votes)
         return od_no_memory(error);
-    for (const od_trait *trait = plan->traits; trait < plan->traits + plan->trait_count; trait++) {
+    for (const od_trait *trait = survey->traits; trait < survey->traits + survey->trait_count; trait++) {
         if (!trait->shared || trait->counts || trait->hints.row_number)
             continue;
         OD_TRY(load_both(census, trait, error));
@@ -205,14 +205,14 @@ od_status od_census_follow(od_census *census, od_candidate *candidates, size_t c
 
 od_status od_census_changes(od_census *census, od_error *error)
 {
-    od_plan *plan = census->plan;
-    for (od_trait *trait = plan->traits; plan->match_count && trait < plan->traits + plan->trait_count;
-         trait++) {
+    od_survey *survey = census->survey;
+    for (od_trait *trait = survey->traits;
+         survey->match_count && trait < survey->traits + survey->trait_count; trait++) {
         if (!trait->shared)
             continue;
         OD_TRY(load_both(census, trait, error));
-        trait->changed =
-            1 - (double)count_agreeing(census, plan->matches, plan->match_count) / (double)plan->match_count;
+        trait->changed = 1 - (double)count_agreeing(census, survey->matches, survey->match_count) /
+                                 (double)survey->match_count;
     }
     return OGRDELTA_OK;
 }

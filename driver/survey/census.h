@@ -3,7 +3,7 @@
 #ifndef OD_CENSUS_H
 #define OD_CENSUS_H
 
-#include "survey/plan.h"
+#include "survey/survey.h"
 
 typedef struct od_candidate {
     od_trait **parts;
@@ -22,14 +22,14 @@ typedef struct od_candidate {
 } od_candidate;
 
 typedef struct od_census {
-    od_plan *plan;
+    od_survey *survey;
     unsigned shift; /* how many zero bits */
     uint64_t *columns[2];
     od_buffer samples[2];
 } od_census;
 
 /* Free it after a failure too. */
-od_status od_census_init(od_census *census, od_plan *plan, od_error *error);
+od_status od_census_init(od_census *census, od_survey *survey, od_error *error);
 void od_census_free(od_census *census);
 
 /* Fills `share`, `repeats`, `most` and `unique` from the sample. */
@@ -41,7 +41,7 @@ od_status od_census_confirm(od_census *census, od_candidate *candidate, od_error
 /* Fills the matches and `kept` of them all. Each trait's `share` is known by then. */
 od_status od_census_follow(od_census *census, od_candidate *candidates, size_t count, od_error *error);
 
-/* Fills each trait's `changed` from the plan's matches. */
+/* Fills each trait's `changed` from the survey's matches. */
 od_status od_census_changes(od_census *census, od_error *error);
 
 #endif

@@ -3,9 +3,9 @@
 #include <math.h>
 
 #include "base/progress.h"
-#include "source/dataset_name.h"
 #include "source/handle.h"
-#include "survey/plan.h"
+#include "source/locate/dataset_name.h"
+#include "survey/survey.h"
 
 enum { ROWS_BETWEEN_REPORTS = 4096 };
 
@@ -36,83 +36,83 @@ static const char *pick_layer(GDALDatasetH dataset, const char *like, const od_p
 }
 
 /* NULL if the file does not open; the source stage says why. */
-static const char *pick_layer_of_file(od_plan *plan, const od_part *part, const char *like)
+static const char *pick_layer_of_file(od_survey *survey, const od_part *part, const char *like)
 {
-    od_catch catcher;
+    od_gdal_errors catcher;
     od_sqlite_file sqlite = {0};
     od_error ignored;
     od_strings options = {0};
-    od_catch_begin(&catcher, NULL, part->label);
+    od_gdal_errors_begin(&catcher, NULL, part->label);
     bool readable = od_sqlite_file_open(part, &sqlite, &ignored) == OGRDELTA_OK;
-    od_strings_add(&options, &plan->arena, "@WRITE_GFS=NO");
+    od_strings_add(&options, &survey->arena, "@WRITE_GFS=NO");
     if (sqlite.immutable)
-        od_strings_add(&options, &plan->arena, "@IMMUTABLE=YES");
-    for (size_t i = 0; i < plan->open_options.count; i++)
-        od_strings_add(&options, &plan->arena, plan->open_options.items[i]);
+        od_strings_add(&options, &survey->arena, "@IMMUTABLE=YES");
+    for (size_t i = 0; i < survey->open_options.count; i++)
+        od_strings_add(&options, &survey->arena, survey->open_options.items[i]);
     GDALDatasetH dataset =
         readable ? GDALOpenEx(sqlite.name ? sqlite.name : part->name, GDAL_OF_VECTOR | GDAL_OF_INTERNAL,
-                              plan->drivers.items, options.items, NULL)
+                              survey->drivers.items, options.items, NULL)
                  : NULL;
     const char *layer = dataset && GDALDatasetGetLayerCount(dataset) > 1
-                            ? pick_layer(dataset, like, part, &plan->arena)
+                            ? pick_layer(dataset, like, part, &survey->arena)
                             : NULL;
     if (dataset)
         GDALClose(dataset);
     od_sqlite_file_close(&sqlite);
-    od_catch_end(&catcher, OGRDELTA_OK, NULL);
+    od_gdal_errors_end(&catcher, OGRDELTA_OK, NULL);
     return layer;
 }
 
-static void note_layers(od_plan *plan, const od_handle *handle, od_extract *extract)
+static void note_layers(od_survey *survey, const od_handle *handle, od_extract *extract)
 {
-    extract->layer = od_arena_text(&plan->arena, OGR_L_GetName(handle->layer));
-    for (int i = 0; !plan->layer && i < GDALDatasetGetLayerCount(handle->dataset); i++) {
+    extract->layer = od_arena_text(&survey->arena, OGR_L_GetName(handle->layer));
+    for (int i = 0; !survey->layer && i < GDALDatasetGetLayerCount(handle->dataset); i++) {
         OGRLayerH other = GDALDatasetGetLayer(handle->dataset, i);
         if (other && other != handle->layer)
-            od_strings_add(&extract->other_layers, &plan->arena, OGR_L_GetName(other));
+            od_strings_add(&extract->other_layers, &survey->arena, OGR_L_GetName(other));
     }
 }
 
 /* A table's primary key and a GeoJSON feature's id are no fields, yet may be the key. */
-static const char *hidden_fid(od_plan *plan, const od_handle *handle, od_extract *extract)
+static const char *hidden_fid(od_survey *survey, const od_handle *handle, od_extract *extract)
 {
     const char *name = OGR_L_GetFIDColumn(handle->layer);
     extract->schemaless = od_handle_is(handle, "GeoJSON") || od_handle_is(handle, "GeoJSONSeq");
     extract->fid_is_own = !*name && extract->schemaless;
     name = extract->fid_is_own ? "fid" : name;
     return *name && OGR_FD_GetFieldIndex(OGR_L_GetLayerDefn(handle->layer), name) < 0
-               ? od_arena_text(&plan->arena, name)
+               ? od_arena_text(&survey->arena, name)
                : NULL;
 }
 
 /* Settles the layer, and has the policy ask for the FID where that may be a key. */
-static od_status look_inside(od_plan *plan, const od_part *part, const char *like, od_policy *policy,
+static od_status look_inside(od_survey *survey, const od_part *part, const char *like, od_policy *policy,
                              od_extract *extract, char *separator, od_error *error)
 {
-    od_catch catcher;
+    od_gdal_errors catcher;
     od_handle handle;
     od_opener opener = {
-        .policy = *policy, .drivers = plan->drivers, .warnings.lock = PTHREAD_MUTEX_INITIALIZER};
-    opener.policy.source.open_options = plan->open_options;
-    opener.policy.source.layer = plan->layer;
+        .policy = *policy, .drivers = survey->drivers, .warnings.lock = PTHREAD_MUTEX_INITIALIZER};
+    opener.policy.source.open_options = survey->open_options;
+    opener.policy.source.layer = survey->layer;
     opener.policy.layer = like ? like : policy->layer;
     od_status status = od_handle_open(&opener, part, &handle, error);
-    if (status != OGRDELTA_OK && !plan->layer && od_dataset_name_split(part->name, &plan->arena).path &&
-        (opener.policy.source.layer = pick_layer_of_file(plan, part, like)) != NULL)
+    if (status != OGRDELTA_OK && !survey->layer && od_dataset_name_split(part->name, &survey->arena).path &&
+        (opener.policy.source.layer = pick_layer_of_file(survey, part, like)) != NULL)
         status = od_handle_open(&opener, part, &handle, error);
-    if (status != OGRDELTA_OK && !plan->layer && strstr(error->message, "source.layer"))
+    if (status != OGRDELTA_OK && !survey->layer && strstr(error->message, "source.layer"))
         return od_fail_as(error, OGRDELTA_USAGE, "name the layer with -layer. %s", error->message);
     OD_TRY(status);
-    od_catch_begin(&catcher, NULL, part->label);
-    note_layers(plan, &handle, extract);
+    od_gdal_errors_begin(&catcher, NULL, part->label);
+    note_layers(survey, &handle, extract);
     policy->layer = extract->layer;
     extract->is_table = handle.table != NULL;
     if (handle.table)
         *separator = od_table_file_separator(handle.table);
-    const char *fid = hidden_fid(plan, &handle, extract);
+    const char *fid = hidden_fid(survey, &handle, extract);
     if (fid)
         od_strings_add(&policy->attributes, &policy->arena, fid);
-    od_catch_end(&catcher, OGRDELTA_OK, NULL);
+    od_gdal_errors_end(&catcher, OGRDELTA_OK, NULL);
     od_handle_close(&handle);
     return OGRDELTA_OK;
 }
@@ -164,27 +164,27 @@ static od_status take_row(od_profiler *profiler, od_extract *extract, const od_v
             OD_TRY(od_profile_take(profiler, &extract->profiles[i], &values[i], &prints[i], error));
     if (extract->shape >= 0)
         print_shape(extract, &values[extract->shape], prints + schema->count);
-    return od_prints_add(&extract->prints, prints, error);
+    return od_cell_hashes_add(&extract->prints, prints, error);
 }
 
-static od_status read_rows(od_plan *plan, od_source *source, od_profiler *profiler, od_extract *extract,
+static od_status read_rows(od_survey *survey, od_source *source, od_profiler *profiler, od_extract *extract,
                            od_error *error)
 {
     od_status status;
     od_cursor *cursor = NULL;
     size_t count = extract->schema.count;
-    bool *eager = od_arena_alloc(&plan->arena, count + 1, sizeof *eager);
-    od_type *types = od_arena_alloc(&plan->arena, count + 1, sizeof *types);
-    uint64_t *prints = od_arena_alloc(&plan->arena, count + OD_SHAPE_PRINTS, sizeof *prints);
+    bool *eager = od_arena_alloc(&survey->arena, count + 1, sizeof *eager);
+    od_type *types = od_arena_alloc(&survey->arena, count + 1, sizeof *types);
+    uint64_t *prints = od_arena_alloc(&survey->arena, count + OD_SHAPE_PRINTS, sizeof *prints);
     if (!eager || !types || !prints)
         return od_no_memory(error);
     memset(eager, true, count);
-    OD_GOTO(od_prints_open(&extract->prints, count + OD_SHAPE_PRINTS, error));
+    OD_GOTO(od_cell_hashes_open(&extract->prints, count + OD_SHAPE_PRINTS, error));
     OD_GOTO(od_source_begin(source, &(od_pass){.eager = eager, .types = types, .bounded_column = -1}, error));
     OD_GOTO(od_cursor_open(source, &cursor, error));
     for (od_row row; (status = od_cursor_next(cursor, &row, error)) == OGRDELTA_OK && row.values;) {
         if (extract->prints.rows % ROWS_BETWEEN_REPORTS == 0)
-            OD_GOTO(od_progress(od_plan_progress, plan, od_source_progress(source), error));
+            OD_GOTO(od_progress(od_survey_progress, survey, od_source_progress(source), error));
         OD_GOTO(take_row(profiler, extract, row.values, prints, error));
     }
 cleanup:
@@ -192,15 +192,15 @@ cleanup:
     return status == OGRDELTA_OK ? od_source_end(source, error) : status;
 }
 
-static od_status take_schema(od_plan *plan, const od_source *source, const od_policy *policy,
+static od_status take_schema(od_survey *survey, const od_source *source, const od_policy *policy,
                              od_extract *extract, od_error *error)
 {
     const od_schema *schema = od_source_schema(source);
-    extract->profiles = od_arena_alloc(&plan->arena, schema->count + 1, sizeof *extract->profiles);
+    extract->profiles = od_arena_alloc(&survey->arena, schema->count + 1, sizeof *extract->profiles);
     if (!extract->profiles)
         return od_no_memory(error);
     for (size_t i = 0; i < schema->count; i++) {
-        od_schema_add(&extract->schema, &plan->arena, &schema->columns[i]);
+        od_schema_add(&extract->schema, &survey->arena, &schema->columns[i]);
         extract->profiles[i] = od_profile_of(&schema->columns[i]);
         if (schema->columns[i].is_geometry && extract->shape < 0)
             extract->shape = (int)i;
@@ -209,10 +209,10 @@ static od_status take_schema(od_plan *plan, const od_source *source, const od_po
     }
     if (policy->attributes.count)
         extract->fid = od_schema_find(schema, policy->attributes.items[0], false);
-    return od_arena_check(&plan->arena, error);
+    return od_arena_check(&survey->arena, error);
 }
 
-od_status od_extract_read(od_plan *plan, const char *like, od_extract *extract, od_error *error)
+od_status od_extract_read(od_survey *survey, const char *like, od_extract *extract, od_error *error)
 {
     od_status status;
     od_policy *policy = NULL;
@@ -222,28 +222,28 @@ od_status od_extract_read(od_plan *plan, const char *like, od_extract *extract, 
     extract->fid = extract->shape = -1;
     extract->box = OD_NO_BOX;
     OD_GOTO(profiler.cells ? OGRDELTA_OK : od_no_memory(error));
-    OD_GOTO(od_policy_parse(plan->comparing ? "diff" : "init", od_span_of(PROBE), &policy, error));
-    OD_GOTO(od_parts_find(policy, extract->name, &plan->arena, &parts, error));
+    OD_GOTO(od_policy_parse(survey->comparing ? "diff" : "init", od_span_of(PROBE), &policy, error));
+    OD_GOTO(od_parts_find(policy, extract->name, &survey->arena, &parts, error));
     for (; parts.series && parts.items[0].date != parts.items[parts.count - 1].date; parts.count--)
         parts.items++;
-    extract->label = od_path_leaf(od_path_label(&plan->arena, extract->name));
+    extract->label = od_path_leaf(od_path_label(&survey->arena, extract->name));
     if (!*extract->label)
         extract->label = parts.items[0].base;
-    OD_GOTO(look_inside(plan, parts.items, like, policy, extract, &profiler.separator, error));
+    OD_GOTO(look_inside(survey, parts.items, like, policy, extract, &profiler.separator, error));
     od_operations operations = {0};
     od_strings warnings = {0}; /* a run gives them again */
     od_source_request request = {.policy = policy,
                                  .parts = parts.items,
                                  .part_count = parts.count,
-                                 .layer = plan->layer,
-                                 .open_options = plan->open_options,
-                                 .drivers = plan->drivers,
+                                 .layer = survey->layer,
+                                 .open_options = survey->open_options,
+                                 .drivers = survey->drivers,
                                  .operations = &operations,
                                  .warnings = &warnings,
-                                 .arena = &plan->arena};
+                                 .arena = &survey->arena};
     OD_GOTO(od_source_open(&request, &source, error));
-    OD_GOTO(take_schema(plan, source, policy, extract, error));
-    status = read_rows(plan, source, &profiler, extract, error);
+    OD_GOTO(take_schema(survey, source, policy, extract, error));
+    status = read_rows(survey, source, &profiler, extract, error);
 cleanup:
     od_source_close(source);
     od_policy_free(policy);

@@ -4,8 +4,8 @@
 
 #include "base/progress.h"
 #include "base/sort.h"
-#include "source/proj_context.h"
-#include "survey/plan.h"
+#include "crs/proj_context.h"
+#include "survey/survey.h"
 
 enum { MOST_LANDMARKS = 63, FEWEST_LANDMARKS = 3 };
 
@@ -25,28 +25,28 @@ typedef struct search {
     size_t count;
 } search;
 
-static od_status load_axis(const od_plan *plan, size_t lost, size_t side, size_t axis, search *state,
+static od_status load_axis(const od_survey *survey, size_t lost, size_t side, size_t axis, search *state,
                            od_error *error)
 {
-    const od_extract *extract = &plan->extracts[side];
+    const od_extract *extract = &survey->extracts[side];
     uint64_t *prints = malloc(extract->prints.rows * sizeof *prints);
-    od_status status =
-        prints ? od_prints_load(&extract->prints, extract->schema.count + OD_PRINT_X + axis, prints, error)
-               : od_no_memory(error);
+    od_status status = prints ? od_cell_hashes_load(&extract->prints,
+                                                    extract->schema.count + OD_PRINT_X + axis, prints, error)
+                              : od_no_memory(error);
     for (size_t i = 0; status == OGRDELTA_OK && i < state->count; i++) {
         PJ_COORD *point = side == lost ? &state->marks[i].lost : &state->marks[i].known;
-        point->v[axis] = od_real_of_print(prints[plan->matches[i].rows[side]]);
+        point->v[axis] = od_real_of_print(prints[survey->matches[i].rows[side]]);
         point->v[3] = HUGE_VAL;
     }
     free(prints);
     return status;
 }
 
-static od_status find_landmarks(const od_plan *plan, size_t lost, search *state, od_error *error)
+static od_status find_landmarks(const od_survey *survey, size_t lost, search *state, od_error *error)
 {
-    state->count = plan->match_count < MOST_LANDMARKS ? plan->match_count : MOST_LANDMARKS;
+    state->count = survey->match_count < MOST_LANDMARKS ? survey->match_count : MOST_LANDMARKS;
     for (size_t i = 0; i < 4; i++)
-        OD_TRY(load_axis(plan, lost, i / 2, i % 2, state, error));
+        OD_TRY(load_axis(survey, lost, i / 2, i % 2, state, error));
     PJ *from_degrees = od_proj_from_degrees(state->context, state->known);
     size_t kept = 0;
     for (size_t i = 0; from_degrees && i < state->count; i++) {
@@ -125,9 +125,9 @@ static PROJ_CRS_INFO **list_systems(const search *state, int *count)
     return list;
 }
 
-od_status od_plan_identify_crs(od_plan *plan, size_t lost, const char **code, od_error *error)
+od_status od_survey_identify_crs(od_survey *survey, size_t lost, const char **code, od_error *error)
 {
-    const od_extract *other = &plan->extracts[!lost];
+    const od_extract *other = &survey->extracts[!lost];
     const char *crs = other->schema.columns[other->shape].crs;
     od_crs_units units = od_crs_units_of(crs);
     search state = {.context = od_proj_context(),
@@ -141,7 +141,7 @@ od_status od_plan_identify_crs(od_plan *plan, size_t lost, const char **code, od
     PJ *whole = proj_create(state.context, crs);
     state.known = whole ? od_proj_horizontal(state.context, whole) : NULL;
     if (state.known)
-        OD_GOTO(find_landmarks(plan, lost, &state, error));
+        OD_GOTO(find_landmarks(survey, lost, &state, error));
     if (state.count >= FEWEST_LANDMARKS)
         list = list_systems(&state, &count);
     double least = SURELY;
@@ -150,9 +150,9 @@ od_status od_plan_identify_crs(od_plan *plan, size_t lost, const char **code, od
         double distance = misfit_of(&state, candidate);
         if (distance < least) {
             least = distance - CLEARLY_BETTER;
-            *code = od_arena_printf(&plan->arena, "EPSG:%s", candidate);
+            *code = od_arena_printf(&survey->arena, "EPSG:%s", candidate);
         }
-        OD_GOTO(od_progress(od_plan_progress, plan, 0, error));
+        OD_GOTO(od_progress(od_survey_progress, survey, 0, error));
     }
 cleanup:
     proj_crs_info_list_destroy(list);

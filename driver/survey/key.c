@@ -15,7 +15,7 @@ static const double EACH_FURTHER_PART = -0.75, A_FEW_REPEATS = -1.5, SOME_REPEAT
 static const double PRIOR_WEIGHT = 0.004, NEAR_UNIQUE = 0.9;
 
 typedef struct contest {
-    od_plan *plan;
+    od_survey *survey;
     od_census census;
     od_trait **parts; /* the columns that may be in a key, the most promising first */
     size_t part_count;
@@ -28,16 +28,16 @@ static bool numbers_rows(const od_trait *trait)
     return trait->counts || trait->hints.row_number;
 }
 
-static double rank_of(const od_plan *plan, const od_trait *trait)
+static double rank_of(const od_survey *survey, const od_trait *trait)
 {
-    if (plan->signals && trait->hints.lists)
+    if (survey->signals && trait->hints.lists)
         return OD_RANK_ID + (trait->hints.rank != OD_RANK_ID);
     bool is_number = od_profile_fits(&trait->all, OD_TYPE_NUMBER) && trait->all.values;
     return trait->hints.rank == OD_RANK_OTHER && is_number ? OD_RANK_NUMBER : trait->hints.rank;
 }
 
 /* `most` rows share one value. Among otherwise distinct values, such as -1, that stands for null. */
-static bool may_be_part(const od_plan *plan, const od_trait *trait, size_t most)
+static bool may_be_part(const od_survey *survey, const od_trait *trait, size_t most)
 {
     const od_profile *all = &trait->all;
     const od_hints *hints = &trait->hints;
@@ -45,43 +45,43 @@ static bool may_be_part(const od_plan *plan, const od_trait *trait, size_t most)
     bool named = hints->rank >= OD_RANK_CODE, is_time = od_profile_fits(all, OD_TYPE_DATETIME);
     bool is_amount = od_profile_fits(all, OD_TYPE_NUMBER) && (hints->measure || (all->fractional && !named));
     bool has_stand_in =
-        trait->share > 0.5 && (double)most > fmax(3, 0.01 * rows / (double)plan->extract_count);
+        trait->share > 0.5 && (double)most > fmax(3, 0.01 * rows / (double)survey->extract_count);
     if (trait->is_geometry || od_name_equal(trait->name, "geometry") || trait->use != OD_USE_HASHED)
         return false;
     if (hints->stamp || hints->derived || ((hints->edited || hints->export) && is_time) ||
-        (plan->signals && hints->signal != OD_SIGNAL_NONE))
+        (survey->signals && hints->signal != OD_SIGNAL_NONE))
         return false;
     return !(is_amount && all->values) && !has_stand_in && all->longest <= LONGEST_PART &&
            all->natural != OD_TYPE_JSON && (double)all->nulls <= (named ? 0.1 : 0.01) * rows;
 }
 
-static int by_promise(const void *left, const void *right, void *plan)
+static int by_promise(const void *left, const void *right, void *survey)
 {
     const od_trait *a = *(od_trait *const *)left, *b = *(od_trait *const *)right;
-    int order = OD_ORDER(rank_of(plan, b) + 4 * b->share, rank_of(plan, a) + 4 * a->share);
+    int order = OD_ORDER(rank_of(survey, b) + 4 * b->share, rank_of(survey, a) + 4 * a->share);
     return order ? order : OD_ORDER(a, b);
 }
 
 static od_status list_parts(contest *state, od_error *error)
 {
-    od_plan *plan = state->plan;
-    state->parts = od_arena_alloc(&plan->arena, plan->trait_count + 1, sizeof(od_trait *));
+    od_survey *survey = state->survey;
+    state->parts = od_arena_alloc(&survey->arena, survey->trait_count + 1, sizeof(od_trait *));
     if (!state->parts)
         return od_no_memory(error);
-    for (od_trait *trait = plan->traits; trait < plan->traits + plan->trait_count; trait++) {
+    for (od_trait *trait = survey->traits; trait < survey->traits + survey->trait_count; trait++) {
         od_candidate alone = {.parts = &trait, .part_count = 1};
         if (!trait->shared)
             continue;
         OD_TRY(od_census_count(&state->census, &alone, error));
         trait->share = alone.share;
-        if (may_be_part(plan, trait, alone.most) && !numbers_rows(trait))
+        if (may_be_part(survey, trait, alone.most) && !numbers_rows(trait))
             state->parts[state->part_count++] = trait;
     }
-    qsort_r(state->parts, state->part_count, sizeof(od_trait *), by_promise, plan);
+    qsort_r(state->parts, state->part_count, sizeof(od_trait *), by_promise, survey);
     return OGRDELTA_OK;
 }
 
-static double prior_of(const od_plan *plan, const od_candidate *key)
+static double prior_of(const od_survey *survey, const od_candidate *key)
 {
     const od_trait *first = key->parts[0];
     if (first->is_geometry)
@@ -91,7 +91,7 @@ static double prior_of(const od_plan *plan, const od_candidate *key)
     double prior = EACH_FURTHER_PART * (double)(key->part_count - 1);
     /* Of two composite keys, that with fewer values in its parts is less likely to be unique by chance. */
     for (size_t i = 0; i < key->part_count; i++)
-        prior += rank_of(plan, key->parts[i]) / (double)key->part_count - 0.01 * key->parts[i]->share;
+        prior += rank_of(survey, key->parts[i]) / (double)key->part_count - 0.01 * key->parts[i]->share;
     if (key->unique)
         return prior;
     return prior + (key->share >= 0.99          ? A_FEW_REPEATS
@@ -102,13 +102,13 @@ static double prior_of(const od_plan *plan, const od_candidate *key)
 static od_status try_parts(contest *state, od_trait *const *parts, size_t count, od_candidate *key,
                            od_error *error)
 {
-    *key = (od_candidate){.parts = od_arena_alloc(&state->plan->arena, count, sizeof(od_trait *)),
+    *key = (od_candidate){.parts = od_arena_alloc(&state->survey->arena, count, sizeof(od_trait *)),
                           .part_count = count};
     if (!key->parts)
         return od_no_memory(error);
     memcpy(key->parts, parts, count * sizeof(od_trait *));
     OD_TRY(od_census_count(&state->census, key, error));
-    key->prior = prior_of(state->plan, key);
+    key->prior = prior_of(state->survey, key);
     return OGRDELTA_OK;
 }
 
@@ -188,19 +188,19 @@ static od_status enter_composites(contest *state, od_error *error)
 
 static od_status enter_last_resorts(contest *state, od_error *error)
 {
-    od_plan *plan = state->plan;
+    od_survey *survey = state->survey;
     size_t first = state->count;
     od_candidate key;
-    for (od_trait *trait = plan->traits; trait < plan->traits + plan->trait_count; trait++) {
-        if (!trait->shared || !numbers_rows(trait) || trait->share < 1 || !od_plan_can_measure(plan))
+    for (od_trait *trait = survey->traits; trait < survey->traits + survey->trait_count; trait++) {
+        if (!trait->shared || !numbers_rows(trait) || trait->share < 1 || !od_survey_can_measure(survey))
             continue;
         OD_TRY(try_parts(state, &trait, 1, &key, error));
         enter(state, first, &key);
     }
     /* Where nothing else is left, any column does: under `pair`, rows with one key are told apart. */
     od_trait *last = NULL;
-    for (od_trait *trait = plan->traits; trait < plan->traits + plan->trait_count; trait++) {
-        if (!trait->shared || trait->use != OD_USE_HASHED || (trait->is_geometry && plan->signals))
+    for (od_trait *trait = survey->traits; trait < survey->traits + survey->trait_count; trait++) {
+        if (!trait->shared || trait->use != OD_USE_HASHED || (trait->is_geometry && survey->signals))
             continue;
         if (!last || trait->is_geometry ||
             (!last->is_geometry && !numbers_rows(trait) &&
@@ -244,7 +244,7 @@ static double score_of(const contest *state, const od_candidate *key)
 /* The winner's uniqueness is checked on all rows, which may cost it the lead. NULL without candidates. */
 static od_status pick(contest *state, od_candidate **winner, od_error *error)
 {
-    if (od_plan_can_measure(state->plan))
+    if (od_survey_can_measure(state->survey))
         OD_TRY(od_census_follow(&state->census, state->candidates, state->count, error));
     for (bool settled = false; !settled;) {
         od_candidate *best = NULL;
@@ -269,49 +269,51 @@ static od_status find_key(contest *state, od_candidate **winner, od_error *error
     OD_TRY(pick(state, winner, error));
     const od_candidate *key = *winner;
     if (key && key->unique && key->prior > OD_RANK_NAME &&
-        (!od_plan_can_measure(state->plan) || key->kept >= 0.9))
+        (!od_survey_can_measure(state->survey) || key->kept >= 0.9))
         return OGRDELTA_OK;
     OD_TRY(enter_composites(state, error));
     OD_TRY(enter_last_resorts(state, error));
     return pick(state, winner, error);
 }
 
-static od_status find_named(od_plan *plan, const char *name, od_trait **found, od_error *error)
+static od_status find_named(od_survey *survey, const char *name, od_trait **found, od_error *error)
 {
     od_strings names = {0};
-    int renamed = od_strings_find_name(&plan->rename_from, name);
-    name = renamed < 0 ? name : plan->rename_to.items[renamed];
-    for (od_trait *trait = plan->traits; trait < plan->traits + plan->trait_count; trait++) {
+    int renamed = od_strings_find_name(&survey->rename_from, name);
+    name = renamed < 0 ? name : survey->rename_to.items[renamed];
+    for (od_trait *trait = survey->traits; trait < survey->traits + survey->trait_count; trait++) {
         *found = trait;
         if (trait->shared && od_name_equal(trait->name, name))
             return trait->use == OD_USE_KEY
                        ? od_fail_as(error, OGRDELTA_USAGE, "the key names \"%s\" twice", name)
                        : OGRDELTA_OK;
         if (trait->shared)
-            od_strings_add(&names, &plan->arena, trait->name);
+            od_strings_add(&names, &survey->arena, trait->name);
     }
     const char *nearest = od_nearest(name, names.items, names.count);
     return od_fail_as(error, OGRDELTA_USAGE, "the key names \"%s\", which is not a column of %s; %s %s%s",
-                      name, plan->extract_count == 2 ? "both deliveries" : od_newest(plan)->label,
+                      name, survey->extract_count == 2 ? "both deliveries" : od_newest(survey)->label,
                       nearest ? "did you mean" : "choose from",
-                      nearest ? nearest : od_strings_joined(&names, ", ", &plan->arena), nearest ? "?" : "");
+                      nearest ? nearest : od_strings_joined(&names, ", ", &survey->arena),
+                      nearest ? "?" : "");
 }
 
 static od_status take_named_key(contest *state, od_candidate **winner, od_error *error)
 {
     od_status status = OGRDELTA_OK;
     od_candidate *key = *winner = &state->candidates[state->count++];
-    char **names = CSLTokenizeString2(state->plan->identity, ",", CSLT_HONOURSTRINGS | CSLT_STRIPLEADSPACES);
-    key->parts = od_arena_alloc(&state->plan->arena, (size_t)CSLCount(names) + 1, sizeof(od_trait *));
+    char **names =
+        CSLTokenizeString2(state->survey->identity, ",", CSLT_HONOURSTRINGS | CSLT_STRIPLEADSPACES);
+    key->parts = od_arena_alloc(&state->survey->arena, (size_t)CSLCount(names) + 1, sizeof(od_trait *));
     if (!key->parts)
         OD_GOTO(od_no_memory(error));
     if (!CSLCount(names))
         OD_GOTO(od_fail_as(error, OGRDELTA_USAGE, "the key names no column"));
     for (char **name = names; *name; name++) {
-        OD_GOTO(find_named(state->plan, *name, &key->parts[key->part_count], error));
+        OD_GOTO(find_named(state->survey, *name, &key->parts[key->part_count], error));
         key->parts[key->part_count++]->use = OD_USE_KEY;
     }
-    if (od_plan_can_measure(state->plan))
+    if (od_survey_can_measure(state->survey))
         OD_GOTO(od_census_follow(&state->census, key, 1, error));
     status = od_census_confirm(&state->census, key, error);
 cleanup:
@@ -319,33 +321,33 @@ cleanup:
     return status;
 }
 
-static const char *explain(od_plan *plan, const od_candidate *key)
+static const char *explain(od_survey *survey, const od_candidate *key)
 {
     od_buffer text = {0};
     const od_trait *first = key->parts[0];
-    if (first->is_geometry && !plan->identity)
+    if (first->is_geometry && !survey->identity)
         od_put_text(&text, "No column tells the rows apart, so the geometry does: a moved feature is a "
                            "delete and an insert.");
     else if (key->unique)
         od_buffer_printf(&text, "Unique %sin all %s rows.", key->part_count > 1 ? "together " : "",
-                         od_grouped(od_newest(plan)->prints.rows).text);
+                         od_grouped(od_newest(survey)->prints.rows).text);
     else
         od_buffer_printf(
             &text, "%s of the rows repeat%s a key or %s none, so rows with one key are paired up.",
             od_grouped(key->repeats).text, key->repeats == 1 ? "s" : "", key->repeats == 1 ? "has" : "have");
-    if (od_plan_can_measure(plan))
+    if (od_survey_can_measure(survey))
         od_buffer_printf(&text, " It finds %d%% of the older features again.", (int)(100 * key->kept));
-    if (numbers_rows(first) && !plan->identity)
+    if (numbers_rows(first) && !survey->identity)
         od_put_text(&text, " It looks like a row number, but nothing else does as well; check that the "
                            "supplier never renumbers.");
-    for (const od_trait *trait = plan->traits; !plan->identity && trait < plan->traits + plan->trait_count;
-         trait++)
+    for (const od_trait *trait = survey->traits;
+         !survey->identity && trait < survey->traits + survey->trait_count; trait++)
         if (trait->counts && trait->shared && trait != first && !trait->hints.row_number &&
             trait->hints.rank > first->hints.rank && trait->hints.rank >= OD_RANK_CODE)
             od_buffer_printf(
                 &text, " %s counts the rows in order, as a row number does; if it is permanent, use -key %s.",
                 trait->name, trait->name);
-    return (const char *)od_arena_take(&plan->arena, &text).data;
+    return (const char *)od_arena_take(&survey->arena, &text).data;
 }
 
 static int by_place(const void *a, const void *b)
@@ -353,35 +355,35 @@ static int by_place(const void *a, const void *b)
     return OD_ORDER(*(od_trait *const *)a, *(od_trait *const *)b);
 }
 
-static void adopt(od_plan *plan, const od_candidate *key)
+static void adopt(od_survey *survey, const od_candidate *key)
 {
-    if (!plan->identity)
+    if (!survey->identity)
         qsort(key->parts, key->part_count, sizeof(od_trait *), by_place);
-    plan->paired = !key->unique;
+    survey->paired = !key->unique;
     for (size_t i = 0; i < key->part_count; i++) {
         key->parts[i]->use = OD_USE_KEY;
-        plan->paired |= key->parts[i]->is_geometry;
-        od_strings_add(&plan->key, &plan->arena, key->parts[i]->name);
+        survey->paired |= key->parts[i]->is_geometry;
+        od_strings_add(&survey->key, &survey->arena, key->parts[i]->name);
     }
-    plan->key_reason = explain(plan, key);
-    plan->matches = key->matches;
-    plan->match_count = key->match_count;
+    survey->key_reason = explain(survey, key);
+    survey->matches = key->matches;
+    survey->match_count = key->match_count;
 }
 
-od_status od_plan_choose_key(od_plan *plan, od_error *error)
+od_status od_survey_choose_key(od_survey *survey, od_error *error)
 {
     od_status status;
-    contest state = {.plan = plan};
+    contest state = {.survey = survey};
     od_candidate *key = NULL;
-    OD_GOTO(od_census_init(&state.census, plan, error));
+    OD_GOTO(od_census_init(&state.census, survey, error));
     OD_GOTO(list_parts(&state, error));
-    OD_GOTO((plan->identity ? take_named_key : find_key)(&state, &key, error));
-    if (!key && plan->extract_count == 2)
-        OD_GOTO(od_fail(error, "%s and %s have no column in common", plan->extracts[0].label,
-                        plan->extracts[1].label));
+    OD_GOTO((survey->identity ? take_named_key : find_key)(&state, &key, error));
+    if (!key && survey->extract_count == 2)
+        OD_GOTO(od_fail(error, "%s and %s have no column in common", survey->extracts[0].label,
+                        survey->extracts[1].label));
     if (!key)
-        OD_GOTO(od_fail(error, "%s has no column that could be a key", plan->extracts[0].label));
-    adopt(plan, key);
+        OD_GOTO(od_fail(error, "%s has no column that could be a key", survey->extracts[0].label));
+    adopt(survey, key);
     status = od_census_changes(&state.census, error);
 cleanup:
     od_census_free(&state.census);

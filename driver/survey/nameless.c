@@ -4,13 +4,13 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/temporary.h"
+#include "os/file.h"
+#include "os/thread.h"
 #include "store/store.h"
 
 typedef struct open_file {
@@ -55,7 +55,7 @@ static int file_read(sqlite3_file *file, void *bytes, int size, sqlite3_int64 of
 
 static int file_write(sqlite3_file *file, const void *bytes, int size, sqlite3_int64 offset)
 {
-    if (od_write_at(descriptor_of(file), (od_span){bytes, (size_t)size}, (uint64_t)offset))
+    if (od_write_at(descriptor_of(file), bytes, (size_t)size, (uint64_t)offset))
         return SQLITE_OK;
     return errno == ENOSPC ? SQLITE_FULL : SQLITE_IOERR_WRITE;
 }
@@ -152,9 +152,9 @@ static void register_system(void)
 
 od_status od_nameless_open(od_nameless *store, const char *layer, od_error *error)
 {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    static od_once_flag once = OD_ONCE_INIT;
     od_head head;
-    pthread_once(&once, register_system);
+    od_once(&once, register_system);
     store->file = od_temporary_file(od_temporary_folder());
     if (store->file < 0)
         return od_fail(error, "cannot make a temporary file in %s: %s. Set TMPDIR to another folder",

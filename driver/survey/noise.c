@@ -4,7 +4,7 @@
 
 #include "base/number.h"
 #include "base/sort.h"
-#include "survey/plan.h"
+#include "survey/survey.h"
 
 enum { MOST_SAMPLED = 20000, FEWEST_ROWS = 3 };
 
@@ -58,45 +58,45 @@ cleanup:
     return status;
 }
 
-static od_status quieten_geometry(od_plan *plan, ogrdelta_delta *delta, bool *changed, od_error *error)
+static od_status quieten_geometry(od_survey *survey, ogrdelta_delta *delta, bool *changed, od_error *error)
 {
     od_buffer shifts = {0};
     double share = 0;
     char typical[OD_NUMBER_TEXT];
     od_status status = sample_shifts(delta, &shifts, &share, error);
     size_t count = OD_ITEM_COUNT(&shifts, double);
-    for (size_t i = 0; plan->bare_degrees && i < count; i++)
+    for (size_t i = 0; survey->bare_degrees && i < count; i++)
         OD_ITEMS(&shifts, double)[i] *= OD_METRES_PER_DEGREE;
     if (status == OGRDELTA_OK && share >= 0.25 && count >= FEWEST_ROWS) {
-        plan->tolerance = tolerance_for(&shifts, MOST_COORDINATE_NOISE);
-        *changed |= plan->tolerance > 0;
+        survey->tolerance = tolerance_for(&shifts, MOST_COORDINATE_NOISE);
+        *changed |= survey->tolerance > 0;
         double median = OD_ITEMS(&shifts, double)[count / 2];
         od_print_c(typical, sizeof typical, median < 10 ? "%.2g" : "%.0f", median);
-        plan->geometry_reason =
-            od_arena_printf(&plan->arena, "%d%% of the features moved, typically by %s %s. %s",
-                            (int)(100 * fmin(share, 1)), typical, plan->bare_units ? "units" : "m",
-                            plan->tolerance > 0 ? "That is taken for noise."
-                                                : "That is too far for noise; set tolerance if it is.");
+        survey->geometry_reason =
+            od_arena_printf(&survey->arena, "%d%% of the features moved, typically by %s %s. %s",
+                            (int)(100 * fmin(share, 1)), typical, survey->bare_units ? "units" : "m",
+                            survey->tolerance > 0 ? "That is taken for noise."
+                                                  : "That is too far for noise; set tolerance if it is.");
     } else if (status == OGRDELTA_OK) {
-        plan->geometry_reason = "The deliveries show no coordinate noise beyond the grid.";
+        survey->geometry_reason = "The deliveries show no coordinate noise beyond the grid.";
     }
     od_buffer_free(&shifts);
     return status;
 }
 
 /* Sets a tolerance if the column's numbers differ by at most `part` of their usual size. */
-static od_status find_rounding(const od_plan *plan, od_trait *trait, double part, od_error *error)
+static od_status find_rounding(const od_survey *survey, od_trait *trait, double part, od_error *error)
 {
     od_status status = OGRDELTA_OK;
     uint64_t *prints[2] = {0};
     od_buffer differences = {0}, sizes = {0};
     for (size_t side = 0; side < 2; side++) {
-        const od_prints *all = &plan->extracts[side].prints;
+        const od_cell_hashes *all = &survey->extracts[side].prints;
         prints[side] = malloc(all->rows * sizeof(uint64_t));
-        OD_GOTO(prints[side] ? od_prints_load(all, (size_t)trait->columns[side], prints[side], error)
+        OD_GOTO(prints[side] ? od_cell_hashes_load(all, (size_t)trait->columns[side], prints[side], error)
                              : od_no_memory(error));
     }
-    for (const od_match *match = plan->matches; match < plan->matches + plan->match_count; match++) {
+    for (const od_match *match = survey->matches; match < survey->matches + survey->match_count; match++) {
         double older = od_real_of_print(prints[0][match->rows[0]]), size = fabs(older);
         double difference = fabs(od_real_of_print(prints[1][match->rows[1]]) - older);
         if (!(difference > 0))
@@ -117,72 +117,74 @@ cleanup:
     return status;
 }
 
-static od_status quieten_column(od_plan *plan, od_trait *trait, double share, bool *changed, od_error *error)
+static od_status quieten_column(od_survey *survey, od_trait *trait, double share, bool *changed,
+                                od_error *error)
 {
     bool everywhere = share >= OD_NEARLY_ALL;
     /* Prints hold the numbers only where they are spelt with a point. */
     if (share >= 0.25 && trait->type == OD_TYPE_NUMBER && trait->all.fractional &&
-        plan->dialect.decimal_separator != ',')
-        OD_TRY(find_rounding(plan, trait, everywhere ? 1e-2 : 1e-6, error));
+        survey->dialect.decimal_separator != ',')
+        OD_TRY(find_rounding(survey, trait, everywhere ? 1e-2 : 1e-6, error));
     if (trait->tolerance > 0) {
         trait->type_reason =
-            od_arena_printf(&plan->arena, "rounded otherwise on %d%% of the rows", (int)(100 * share));
+            od_arena_printf(&survey->arena, "rounded otherwise on %d%% of the rows", (int)(100 * share));
     } else if (everywhere) {
         trait->use = OD_USE_EXCLUDED;
-        trait->reason = od_arena_printf(
-            &plan->arena, "changed on %d%% of the rows; hash it if those are real edits", (int)(100 * share));
+        trait->reason =
+            od_arena_printf(&survey->arena, "changed on %d%% of the rows; hash it if those are real edits",
+                            (int)(100 * share));
     }
     *changed |= everywhere || trait->tolerance > 0;
     return OGRDELTA_OK;
 }
 
-static od_status quieten(od_plan *plan, ogrdelta_delta *delta, bool *changed, od_error *error)
+static od_status quieten(od_survey *survey, ogrdelta_delta *delta, bool *changed, od_error *error)
 {
     const ogrdelta_cause *const *causes = NULL;
     int64_t matched = ogrdelta_count(delta, OGRDELTA_UPDATED) + ogrdelta_count(delta, OGRDELTA_UNCHANGED);
-    if (matched < FEWEST_ROWS || plan->signals)
+    if (matched < FEWEST_ROWS || survey->signals)
         return OGRDELTA_OK;
     OD_TRY(ogrdelta_causes(delta, &causes, error));
     for (; *causes; causes++)
-        for (od_trait *trait = plan->traits; trait < plan->traits + plan->trait_count; trait++)
+        for (od_trait *trait = survey->traits; trait < survey->traits + survey->trait_count; trait++)
             if (trait->use == OD_USE_HASHED && od_name_equal(trait->name, (*causes)->column))
                 OD_TRY(
-                    quieten_column(plan, trait, (double)(*causes)->rows / (double)matched, changed, error));
-    return plan->hashes_geometry ? quieten_geometry(plan, delta, changed, error) : OGRDELTA_OK;
+                    quieten_column(survey, trait, (double)(*causes)->rows / (double)matched, changed, error));
+    return survey->hashes_geometry ? quieten_geometry(survey, delta, changed, error) : OGRDELTA_OK;
 }
 
-static void weigh(od_plan *plan, const ogrdelta_delta *delta)
+static void weigh(od_survey *survey, const ogrdelta_delta *delta)
 {
     uint64_t counts[OGRDELTA_UNCHANGED + 1];
     for (ogrdelta_kind kind = 0; kind <= OGRDELTA_UNCHANGED; kind++)
         counts[kind] = (uint64_t)ogrdelta_count(delta, kind);
-    double live = (double)plan->extracts[0].prints.rows, deleted = (double)counts[OGRDELTA_DELETED];
+    double live = (double)survey->extracts[0].prints.rows, deleted = (double)counts[OGRDELTA_DELETED];
     double changes = (double)(counts[OGRDELTA_INSERTED] + counts[OGRDELTA_UPDATED]) + deleted;
     bool above = changes > OD_DELTA_CEILING * live || deleted > OD_DELETE_CEILING * live;
-    plan->ceiling_reason = od_arena_printf(
-        &plan->arena,
+    survey->ceiling_reason = od_arena_printf(
+        &survey->arena,
         "From %s to %s, this policy finds %s inserted, %s updated, %s deleted and %s unchanged.%s",
-        plan->extracts[0].label, plan->extracts[1].label, od_grouped(counts[OGRDELTA_INSERTED]).text,
+        survey->extracts[0].label, survey->extracts[1].label, od_grouped(counts[OGRDELTA_INSERTED]).text,
         od_grouped(counts[OGRDELTA_UPDATED]).text, od_grouped(counts[OGRDELTA_DELETED]).text,
         od_grouped(counts[OGRDELTA_UNCHANGED]).text,
         above ? " That is above a ceiling, so that run will need -accept." : "");
 }
 
-od_status od_plan_measure_noise(od_plan *plan, od_error *error)
+od_status od_survey_measure_noise(od_survey *survey, od_error *error)
 {
     od_status status;
     ogrdelta_delta *delta = NULL;
     bool changed = false;
-    od_strings_add(&plan->view_options, &plan->arena, "DETAIL=YES");
-    od_strings_add(&plan->view_options, &plan->arena, "KINDS=updated");
-    OD_GOTO(od_plan_try(plan, &delta, error));
-    OD_GOTO(quieten(plan, delta, &changed, error));
+    od_strings_add(&survey->view_options, &survey->arena, "DETAIL=YES");
+    od_strings_add(&survey->view_options, &survey->arena, "KINDS=updated");
+    OD_GOTO(od_survey_try(survey, &delta, error));
+    OD_GOTO(quieten(survey, delta, &changed, error));
     if (changed) {
         ogrdelta_close(delta);
         delta = NULL;
-        OD_GOTO(od_plan_try(plan, &delta, error));
+        OD_GOTO(od_survey_try(survey, &delta, error));
     }
-    weigh(plan, delta);
+    weigh(survey, delta);
 cleanup:
     ogrdelta_close(delta);
     return status;

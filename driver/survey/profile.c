@@ -8,7 +8,7 @@
 #include "base/number.h"
 #include "canon/json.h"
 #include "canon/key.h"
-#include "survey/prints.h"
+#include "survey/cell_hashes.h"
 #include "tabular/readings.h"
 
 enum {

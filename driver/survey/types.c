@@ -1,24 +1,24 @@
 /* The type of each hashed column, and how the text in it is spelt. */
-#include "survey/plan.h"
+#include "survey/survey.h"
 #include "tabular/readings.h"
 
-static const od_profile *profile_in(const od_plan *plan, const od_trait *trait, size_t side)
+static const od_profile *profile_in(const od_survey *survey, const od_trait *trait, size_t side)
 {
-    return trait->columns[side] < 0 ? NULL : &plan->extracts[side].profiles[trait->columns[side]];
+    return trait->columns[side] < 0 ? NULL : &survey->extracts[side].profiles[trait->columns[side]];
 }
 
 /* The type that a format gives the column; text if none does. `*agreed`: no delivery gives it another. */
-static od_type declared_type(const od_plan *plan, const od_trait *trait, bool *agreed, bool *guessable)
+static od_type declared_type(const od_survey *survey, const od_trait *trait, bool *agreed, bool *guessable)
 {
     od_type declared = OD_TYPE_UNSET;
     *agreed = true;
     *guessable = false;
-    for (size_t side = 0; side < plan->extract_count; side++) {
-        const od_profile *profile = profile_in(plan, trait, side);
+    for (size_t side = 0; side < survey->extract_count; side++) {
+        const od_profile *profile = profile_in(survey, trait, side);
         if (!profile)
             continue;
         *agreed &= declared == OD_TYPE_UNSET || declared == profile->natural;
-        *guessable |= plan->extracts[side].is_table;
+        *guessable |= survey->extracts[side].is_table;
         if (declared == OD_TYPE_UNSET || declared == OD_TYPE_TEXT)
             declared = profile->natural;
     }
@@ -26,12 +26,12 @@ static od_type declared_type(const od_plan *plan, const od_trait *trait, bool *a
 }
 
 /* Unset for a column that is text, and would be read so anyway. */
-static od_type type_of(const od_plan *plan, od_trait *trait)
+static od_type type_of(const od_survey *survey, od_trait *trait)
 {
     static const od_type guesses[] = {OD_TYPE_NUMBER, OD_TYPE_DATETIME, OD_TYPE_BOOLEAN, OD_TYPE_JSON};
     const od_profile *all = &trait->all;
     bool agreed, guessable;
-    od_type declared = declared_type(plan, trait, &agreed, &guessable);
+    od_type declared = declared_type(survey, trait, &agreed, &guessable);
     if (declared != OD_TYPE_TEXT) {
         if (agreed || od_profile_fits(all, declared) || (declared == OD_TYPE_JSON && !all->broken_json))
             return declared;
@@ -63,10 +63,10 @@ static bool is_settled(unsigned possible)
 }
 
 /* Whether each delivery by itself shows what the column's values mean. */
-static bool settles_itself(const od_plan *plan, const od_trait *trait, bool by_custom)
+static bool settles_itself(const od_survey *survey, const od_trait *trait, bool by_custom)
 {
-    for (size_t side = 0; side < plan->extract_count; side++) {
-        const od_profile *profile = profile_in(plan, trait, side);
+    for (size_t side = 0; side < survey->extract_count; side++) {
+        const od_profile *profile = profile_in(survey, trait, side);
         const od_spelling *spelling = profile ? spelling_of(profile, trait->type) : NULL;
         if (spelling && (by_custom ? spelling->unusual : spelling->ambiguous) &&
             !is_settled(spelling->possible))
@@ -75,15 +75,15 @@ static bool settles_itself(const od_plan *plan, const od_trait *trait, bool by_c
     return true;
 }
 
-static void note_doubt(od_plan *plan, od_trait *trait)
+static void note_doubt(od_survey *survey, od_trait *trait)
 {
-    bool number = trait->type == OD_TYPE_NUMBER, customary = settles_itself(plan, trait, true);
+    bool number = trait->type == OD_TYPE_NUMBER, customary = settles_itself(survey, trait, true);
     const char *outcome = !customary ? "so it is compared as text"
                           : number   ? "and is read with a decimal point"
                                      : "and is read with the day first";
     od_strings_add(
-        &plan->dialect_reasons, &plan->arena,
-        od_arena_printf(&plan->arena, "%s does not show %s, %s. To settle it, set %s%s.", trait->name,
+        &survey->dialect_reasons, &survey->arena,
+        od_arena_printf(&survey->arena, "%s does not show %s, %s. To settle it, set %s%s.", trait->name,
                         number ? "its decimal mark" : "whether day or month comes first", outcome,
                         number ? "source.decimal_separator to '.' or ','" : "source.date_order to dmy or mdy",
                         customary ? ""
@@ -97,37 +97,37 @@ static void note_doubt(od_plan *plan, od_trait *trait)
 }
 
 /* The one convention that all columns of the type fit, or -1. */
-static int settle_spelling(od_plan *plan, od_type type)
+static int settle_spelling(od_survey *survey, od_type type)
 {
-    od_trait *end = plan->traits + plan->trait_count;
+    od_trait *end = survey->traits + survey->trait_count;
     unsigned possible = OD_ANY_CONVENTION;
-    for (od_trait *trait = plan->traits; trait < end; trait++)
+    for (od_trait *trait = survey->traits; trait < end; trait++)
         if (trait->type == type)
             possible &= spelling_of(&trait->all, type)->possible;
     if (is_settled(possible))
         return __builtin_ctz(possible);
-    for (od_trait *trait = plan->traits; trait < end; trait++)
-        if (trait->type == type && trait->use != OD_USE_EXCLUDED && !settles_itself(plan, trait, false))
-            note_doubt(plan, trait);
+    for (od_trait *trait = survey->traits; trait < end; trait++)
+        if (trait->type == type && trait->use != OD_USE_EXCLUDED && !settles_itself(survey, trait, false))
+            note_doubt(survey, trait);
     return -1;
 }
 
-void od_plan_choose_types(od_plan *plan)
+void od_survey_choose_types(od_survey *survey)
 {
-    for (od_trait *trait = plan->traits; trait < plan->traits + plan->trait_count; trait++) {
+    for (od_trait *trait = survey->traits; trait < survey->traits + survey->trait_count; trait++) {
         bool agreed, guessable;
-        declared_type(plan, trait, &agreed, &guessable);
+        declared_type(survey, trait, &agreed, &guessable);
         /* A key needs a type only to be the same key in two formats. */
         if (trait->use == OD_USE_NONE || trait->is_geometry || (trait->use == OD_USE_KEY && agreed) ||
             strcmp(trait->name, "*") == 0)
             continue;
-        trait->type = type_of(plan, trait);
+        trait->type = type_of(survey, trait);
         if (trait->type != OD_TYPE_TEXT && trait->type != OD_TYPE_UNSET)
             trait->null_words = trait->all.null_words;
     }
-    int mark = settle_spelling(plan, OD_TYPE_NUMBER), order = settle_spelling(plan, OD_TYPE_DATETIME);
+    int mark = settle_spelling(survey, OD_TYPE_NUMBER), order = settle_spelling(survey, OD_TYPE_DATETIME);
     if (mark >= 0)
-        plan->dialect.decimal_separator = mark == OD_COMMA ? ',' : '.';
+        survey->dialect.decimal_separator = mark == OD_COMMA ? ',' : '.';
     if (order >= 0)
-        plan->dialect.date_order = (od_date_order)(OD_DMY + order);
+        survey->dialect.date_order = (od_date_order)(OD_DMY + order);
 }

@@ -1,11 +1,11 @@
-/* A plan as a commented policy. */
+/* A survey as a commented policy. */
 #include <cpl_conv.h>
 #include <cpl_string.h>
 #include <stdlib.h>
 #include <utf8proc.h>
 
 #include "base/number.h"
-#include "survey/plan.h"
+#include "survey/survey.h"
 
 enum { COMMENT_WIDTH = 100 };
 
@@ -98,12 +98,12 @@ static void put_decimal(od_buffer *out, double number)
 }
 
 /* Relative if the delivery lies in or below the policy's folder. Else, and if that is unknown, absolute. */
-static const char *source_path(od_plan *plan)
+static const char *source_path(od_survey *survey)
 {
-    od_arena *arena = &plan->arena;
+    od_arena *arena = &survey->arena;
     char *here = CPLGetCurrentDir();
-    const char *path = od_resolve_path(arena, here ? here : "", od_newest(plan)->name);
-    char *folder = plan->policy_path ? realpath(CPLGetDirname(plan->policy_path), NULL) : NULL;
+    const char *path = od_resolve_path(arena, here ? here : "", od_newest(survey)->name);
+    char *folder = survey->policy_path ? realpath(CPLGetDirname(survey->policy_path), NULL) : NULL;
     const char *inside = folder ? strstr(path, od_arena_printf(arena, "%s/", folder)) : NULL;
     if (inside) {
         const char *relative =
@@ -116,10 +116,10 @@ static const char *source_path(od_plan *plan)
     return path;
 }
 
-static void put_without_password(od_plan *plan, od_buffer *out, int indent, const char *key,
+static void put_without_password(od_survey *survey, od_buffer *out, int indent, const char *key,
                                  const char *value)
 {
-    char *masked = (char *)od_arena_printf(&plan->arena, "%s=%s", key, value);
+    char *masked = (char *)od_arena_printf(&survey->arena, "%s=%s", key, value);
     if (!*masked)
         return;
     od_redact(masked);
@@ -130,66 +130,67 @@ static void put_without_password(od_plan *plan, od_buffer *out, int indent, cons
                   : NULL);
 }
 
-static void put_source(od_plan *plan, od_buffer *out)
+static void put_source(od_survey *survey, od_buffer *out)
 {
     static const char *const orders[] = {NULL, "dmy", "mdy", "ymd"};
-    od_arena *arena = &plan->arena;
-    const od_extract *newest = od_newest(plan);
+    od_arena *arena = &survey->arena;
+    const od_extract *newest = od_newest(survey);
     od_put_text(out, "\nsource:\n");
     put_comment(out, 2, "Each run reads this, unless -source names another delivery.");
-    put_without_password(plan, out, 2, "path", source_path(plan));
+    put_without_password(survey, out, 2, "path", source_path(survey));
     if (newest->other_layers.count)
         put_comment(out, 2,
                     od_arena_printf(arena, "It also has %s. Each layer needs its own policy: see -layer.",
                                     od_strings_joined(&newest->other_layers, ", ", arena)));
-    if (plan->layer || (newest->other_layers.count && od_name_equal(newest->layer, plan->extracts[0].layer)))
+    if (survey->layer ||
+        (newest->other_layers.count && od_name_equal(newest->layer, survey->extracts[0].layer)))
         put_entry(out, 2, "layer", newest->layer, NULL);
-    od_put_text(out, plan->open_options.count ? "  open_options:\n" : "");
-    for (size_t i = 0; i < plan->open_options.count; i++) {
+    od_put_text(out, survey->open_options.count ? "  open_options:\n" : "");
+    for (size_t i = 0; i < survey->open_options.count; i++) {
         char *name = NULL;
-        const char *value = CPLParseNameValue(plan->open_options.items[i], &name);
+        const char *value = CPLParseNameValue(survey->open_options.items[i], &name);
         if (name)
-            put_without_password(plan, out, 4, name, value);
+            put_without_password(survey, out, 4, name, value);
         CPLFree(name);
     }
-    put_comment(out, 2, plan->crs_reason);
-    put_entry(out, 2, "fallback_crs", plan->fallback_crs, NULL);
-    od_put_text(out, plan->rename_from.count ? "  rename:\n" : "");
-    for (size_t i = 0; i < plan->rename_from.count; i++)
-        put_entry(out, 4, plan->rename_from.items[i], plan->rename_to.items[i],
-                  STARTS_WITH_CI(plan->rename_to.items[i], plan->rename_from.items[i])
+    put_comment(out, 2, survey->crs_reason);
+    put_entry(out, 2, "fallback_crs", survey->fallback_crs, NULL);
+    od_put_text(out, survey->rename_from.count ? "  rename:\n" : "");
+    for (size_t i = 0; i < survey->rename_from.count; i++)
+        put_entry(out, 4, survey->rename_from.items[i], survey->rename_to.items[i],
+                  STARTS_WITH_CI(survey->rename_to.items[i], survey->rename_from.items[i])
                       ? "cut short, as in a Shapefile"
                       : "ogrdelta writes a column of that name");
-    for (size_t i = 0; i < plan->dialect_reasons.count; i++)
-        put_comment(out, 2, plan->dialect_reasons.items[i]);
-    if (plan->dialect.decimal_separator)
-        put_entry(out, 2, "decimal_separator", (char[]){plan->dialect.decimal_separator, 0},
+    for (size_t i = 0; i < survey->dialect_reasons.count; i++)
+        put_comment(out, 2, survey->dialect_reasons.items[i]);
+    if (survey->dialect.decimal_separator)
+        put_entry(out, 2, "decimal_separator", (char[]){survey->dialect.decimal_separator, 0},
                   "as the numbers show");
-    put_entry(out, 2, "date_order", orders[plan->dialect.date_order], "as the dates show");
+    put_entry(out, 2, "date_order", orders[survey->dialect.date_order], "as the dates show");
 }
 
-static void put_geometry(const od_plan *plan, od_buffer *out)
+static void put_geometry(const od_survey *survey, od_buffer *out)
 {
     od_put_text(out, "  geometry:\n");
-    put_entry(out, 4, "method", plan->hashes_geometry ? "wkb_precision" : "none", NULL);
-    if (!plan->hashes_geometry && od_strings_find_name(&plan->key, "geometry") < 0)
+    put_entry(out, 4, "method", survey->hashes_geometry ? "wkb_precision" : "none", NULL);
+    if (!survey->hashes_geometry && od_strings_find_name(&survey->key, "geometry") < 0)
         return;
     od_buffer_printf(out, "    grid_size: %s\n",
-                     plan->bare_degrees ? "1e-8 deg  # about 1 mm"
-                     : plan->bare_units ? "0.001  # 1 mm, if the units are metres"
-                                        : "1 mm");
-    put_comment(out, 4, plan->geometry_reason);
-    if (plan->tolerance > 0) {
+                     survey->bare_degrees ? "1e-8 deg  # about 1 mm"
+                     : survey->bare_units ? "0.001  # 1 mm, if the units are metres"
+                                          : "1 mm");
+    put_comment(out, 4, survey->geometry_reason);
+    if (survey->tolerance > 0) {
         od_put_text(out, "    tolerance: ");
-        put_decimal(out, plan->bare_degrees ? plan->tolerance * 1e-5 : plan->tolerance);
-        od_put_text(out, plan->bare_degrees ? " deg\n" : plan->bare_units ? "\n" : " m\n");
+        put_decimal(out, survey->bare_degrees ? survey->tolerance * 1e-5 : survey->tolerance);
+        od_put_text(out, survey->bare_degrees ? " deg\n" : survey->bare_units ? "\n" : " m\n");
     }
 }
 
-static void put_columns(const od_plan *plan, od_buffer *out, const char *key, od_use use)
+static void put_columns(const od_survey *survey, od_buffer *out, const char *key, od_use use)
 {
     bool any = false;
-    for (const od_trait *trait = plan->traits; trait < plan->traits + plan->trait_count; trait++) {
+    for (const od_trait *trait = survey->traits; trait < survey->traits + survey->trait_count; trait++) {
         if (trait->use != use)
             continue;
         if (!any)
@@ -225,23 +226,24 @@ static void put_rule(od_buffer *out, const od_trait *trait)
     end_line(out, trait->type_reason);
 }
 
-static void put_hash(od_plan *plan, od_buffer *out)
+static void put_hash(od_survey *survey, od_buffer *out)
 {
     const char *heading = "  columns:\n";
     od_put_text(out, "\nhash:\n");
-    put_geometry(plan, out);
+    put_geometry(survey, out);
     put_comment(out, 2,
-                plan->hash_reason ? plan->hash_reason : "A change in one of these makes a row `updated`.");
-    put_columns(plan, out, "attributes", OD_USE_HASHED);
+                survey->hash_reason ? survey->hash_reason
+                                    : "A change in one of these makes a row `updated`.");
+    put_columns(survey, out, "attributes", OD_USE_HASHED);
     put_comment(out, 2, "These are written with each row, but never compared.");
-    put_columns(plan, out, "exclude", OD_USE_EXCLUDED);
-    for (const od_trait *trait = plan->traits; trait < plan->traits + plan->trait_count; trait++)
+    put_columns(survey, out, "exclude", OD_USE_EXCLUDED);
+    for (const od_trait *trait = survey->traits; trait < survey->traits + survey->trait_count; trait++)
         if (trait->use == OD_USE_NONE && trait->reason)
             put_comment(out, 2,
-                        od_arena_printf(&plan->arena, "The column \"%s\" is not compared: %s.", trait->name,
+                        od_arena_printf(&survey->arena, "The column \"%s\" is not compared: %s.", trait->name,
                                         trait->reason));
     od_put_text(out, "  null_token: \"\\x00NULL\"\n");
-    for (const od_trait *trait = plan->traits; trait < plan->traits + plan->trait_count; trait++) {
+    for (const od_trait *trait = survey->traits; trait < survey->traits + survey->trait_count; trait++) {
         if (trait->type == OD_TYPE_UNSET || trait->use == OD_USE_EXCLUDED)
             continue;
         od_put_text(out, heading);
@@ -250,12 +252,12 @@ static void put_hash(od_plan *plan, od_buffer *out)
     }
 }
 
-static void put_apply(const od_plan *plan, od_buffer *out)
+static void put_apply(const od_survey *survey, od_buffer *out)
 {
     char ceilings[128];
     od_put_text(out, "\napply:\n");
     put_comment(out, 2, "A run that changes, or deletes, more than this share of the rows is refused.");
-    put_comment(out, 2, plan->ceiling_reason);
+    put_comment(out, 2, survey->ceiling_reason);
     od_print_c(ceilings, sizeof ceilings,
                "  require_delta_ratio_below: %g\n  require_delete_ratio_below: %g\n", OD_DELTA_CEILING,
                OD_DELETE_CEILING);
@@ -264,28 +266,28 @@ static void put_apply(const od_plan *plan, od_buffer *out)
     od_put_text(out, "  mode: upsert\n  deletes: soft  # sets retired_at; hard removes the row\n");
 }
 
-od_status od_plan_write(od_plan *plan, const char **yaml, od_error *error)
+od_status od_survey_write(od_survey *survey, const char **yaml, od_error *error)
 {
     od_buffer out = {0};
-    const od_extract *older = plan->extracts, *newest = od_newest(plan);
+    const od_extract *older = survey->extracts, *newest = od_newest(survey);
     put_comment(&out, 0,
                 od_arena_printf(
-                    &plan->arena, "Written by `ogrdelta init` from %s%s%s. Check it before the first run.",
+                    &survey->arena, "Written by `ogrdelta init` from %s%s%s. Check it before the first run.",
                     older->label, older == newest ? "" : " and ", older == newest ? "" : newest->label));
     od_put_text(&out, "policy_version: \"1\"  # change it whenever you change what is hashed\n");
     const char *layer = (older->other_layers.count && !newest->other_layers.count ? older : newest)->layer;
     put_entry(&out, 0, "layer", *layer ? layer : "delta", NULL);
-    put_comment(&out, 0, plan->key_reason);
+    put_comment(&out, 0, survey->key_reason);
     od_put_text(&out, "identity_column: ");
-    if (plan->key.count == 1)
-        put_scalar(&out, plan->key.items[0]);
+    if (survey->key.count == 1)
+        put_scalar(&out, survey->key.items[0]);
     else
-        put_list(&out, plan->key.items, plan->key.count);
-    od_put_text(&out, plan->paired ? "\nduplicates: {mode: pair}\n" : "\n");
-    put_entry(&out, 0, "crs", plan->crs, "deliveries are reprojected to it");
-    put_source(plan, &out);
-    put_hash(plan, &out);
-    put_apply(plan, &out);
-    *yaml = (const char *)od_arena_take(&plan->arena, &out).data;
-    return od_arena_check(&plan->arena, error);
+        put_list(&out, survey->key.items, survey->key.count);
+    od_put_text(&out, survey->paired ? "\nduplicates: {mode: pair}\n" : "\n");
+    put_entry(&out, 0, "crs", survey->crs, "deliveries are reprojected to it");
+    put_source(survey, &out);
+    put_hash(survey, &out);
+    put_apply(survey, &out);
+    *yaml = (const char *)od_arena_take(&survey->arena, &out).data;
+    return od_arena_check(&survey->arena, error);
 }

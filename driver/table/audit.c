@@ -45,12 +45,12 @@ static od_status flush(auditor *state, od_error *error)
 {
     ogrdelta_table *table = state->table;
     uint64_t offset = 0;
-    OD_TRY(od_buffer_check(&table->own_places, error));
+    OD_TRY(od_buffer_check(&table->own_refs, error));
     OD_TRY(od_buffer_check(&state->key, error));
     OD_TRY(od_spool_append(table->own_spool, &state->batch, &offset, error));
-    table->places = OD_ITEMS(&table->own_places, uint64_t);
-    for (; table->count < OD_ITEM_COUNT(&table->own_places, uint64_t); table->count++)
-        OD_ITEMS(&table->own_places, uint64_t)[table->count] += offset;
+    table->refs = OD_ITEMS(&table->own_refs, uint64_t);
+    for (; table->count < OD_ITEM_COUNT(&table->own_refs, uint64_t); table->count++)
+        OD_ITEMS(&table->own_refs, uint64_t)[table->count] += offset;
     state->batch.size = 0;
     return OGRDELTA_OK;
 }
@@ -63,7 +63,7 @@ static od_status add_row(auditor *state, const od_value *row, size_t count, od_e
     for (size_t i = 0; i < count && i < state->table->schema.count; i++)
         od_record_put(&state->batch, &row[i]);
     od_item_end(&state->batch, start);
-    od_put(&state->table->own_places, &start, sizeof start);
+    od_put(&state->table->own_refs, &start, sizeof start);
     return state->batch.size < BATCH_SIZE ? OGRDELTA_OK : flush(state, error);
 }
 
@@ -257,11 +257,11 @@ od_status od_audit_order_events(ogrdelta_table *table, od_error *error)
     OD_GOTO(od_table_reader_open(table, &reader, error));
     for (size_t row = 0; row < table->count; row++) {
         OD_GOTO(od_table_read(&reader, row, error));
-        events[row] = (event){(uint64_t)reader.values[0].integer, table->places[row]};
+        events[row] = (event){(uint64_t)reader.values[0].integer, table->refs[row]};
     }
     od_sort(events, table->count, sizeof *events, 0, by_place);
     for (size_t row = 0; row < table->count; row++)
-        OD_ITEMS(&table->own_places, uint64_t)[row] = events[row].place;
+        OD_ITEMS(&table->own_refs, uint64_t)[row] = events[row].place;
 cleanup:
     od_table_reader_close(&reader);
     free(events);

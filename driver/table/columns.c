@@ -33,7 +33,7 @@ static od_status values_of_key(od_judge *judge, od_side *side, od_error *error)
 od_status od_table_read_side(od_table_reader *reader, size_t row, const od_side **shown, od_error *error)
 {
     const ogrdelta_table *table = reader->table;
-    OD_TRY(od_changes_read(table->of.changes, &reader->spool, table->places[row], &reader->change, error));
+    OD_TRY(od_changes_read(table->of.changes, &reader->spool, table->refs[row], &reader->change, error));
     od_side *side =
         table->of.view == OD_VIEW_BEFORE ? &reader->change.before : od_change_shown(&reader->change);
     *shown = side;
@@ -119,7 +119,7 @@ static od_status fit_rows(ogrdelta_table *table, od_table_reader *reader, bool d
 {
     for (size_t row = 0; row < table->count; row++) {
         const od_side *side = NULL;
-        if (deleted_only && od_place_kind(table->places[row]) != OGRDELTA_DELETED)
+        if (deleted_only && od_ref_kind(table->refs[row]) != OGRDELTA_DELETED)
             continue;
         OD_TRY(od_table_read_side(reader, row, &side, error));
         OD_TRY(fit_row(table, side, again, error));

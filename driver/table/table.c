@@ -10,18 +10,18 @@ static od_status choose_rows(ogrdelta_table *table, od_error *error)
 {
     const od_changes *changes = table->of.changes;
     size_t shown = 0;
-    while (shown < changes->count && table->of.kinds >> od_place_kind(changes->places[shown]) & 1)
+    while (shown < changes->count && table->of.kinds >> od_ref_kind(changes->refs[shown]) & 1)
         shown++;
-    table->places = changes->places;
+    table->refs = changes->refs;
     table->count = changes->count;
     if (shown == changes->count)
         return OGRDELTA_OK;
     for (size_t i = 0; i < changes->count; i++)
-        if (table->of.kinds >> od_place_kind(changes->places[i]) & 1)
-            od_put(&table->own_places, &changes->places[i], sizeof(uint64_t));
-    table->places = OD_ITEMS(&table->own_places, uint64_t);
-    table->count = OD_ITEM_COUNT(&table->own_places, uint64_t);
-    return od_buffer_check(&table->own_places, error);
+        if (table->of.kinds >> od_ref_kind(changes->refs[i]) & 1)
+            od_put(&table->own_refs, &changes->refs[i], sizeof(uint64_t));
+    table->refs = OD_ITEMS(&table->own_refs, uint64_t);
+    table->count = OD_ITEM_COUNT(&table->own_refs, uint64_t);
+    return od_buffer_check(&table->own_refs, error);
 }
 
 od_status od_table_new(const od_table_request *request, ogrdelta_table **made, od_error *error)
@@ -31,7 +31,7 @@ od_status od_table_new(const od_table_request *request, ogrdelta_table **made, o
     if (!table)
         return od_no_memory(error);
     table->of = *request;
-    pthread_mutex_init(&table->lock, NULL);
+    table->lock = OD_NEW_MUTEX;
     if (request->view == OD_VIEW_PLAIN) {
         OD_GOTO(od_spool_new(&table->own_spool, error));
     } else {
@@ -52,9 +52,8 @@ void od_table_free(ogrdelta_table *table)
     for (size_t i = 0; table->boxes && i < table->schema.count; i++)
         od_boxes_free(&table->boxes[i]);
     od_spool_free(table->own_spool);
-    od_buffer_free(&table->own_places);
+    od_buffer_free(&table->own_refs);
     od_arena_free(&table->arena);
-    pthread_mutex_destroy(&table->lock);
     free(table);
 }
 
@@ -132,7 +131,7 @@ od_status od_table_read(od_table_reader *reader, size_t row, od_error *error)
     const od_side *side = NULL;
     if (table->of.view == OD_VIEW_PLAIN) {
         od_span record;
-        OD_TRY(od_spool_read(table->own_spool, &reader->spool, table->places[row], &record, error));
+        OD_TRY(od_spool_read(table->own_spool, &reader->spool, table->refs[row], &record, error));
         if (!od_record_read(record, NULL, reader->values, table->schema.count))
             return od_fail(error, "the temporary file of %s is damaged", table->of.name);
         return OGRDELTA_OK;
@@ -177,7 +176,7 @@ static od_status boxes_of(ogrdelta_table *table, int field, const od_boxes **box
             break;
     if (column == table->schema.count)
         return od_fail_as(error, OGRDELTA_USAGE, "%s has no geometry field %d", table->of.name, field);
-    pthread_mutex_lock(&table->lock);
+    od_lock(&table->lock);
     if (!table->boxes)
         table->boxes = od_arena_alloc(&table->arena, table->schema.count, sizeof(od_boxes));
     if (!table->boxes)
@@ -185,7 +184,7 @@ static od_status boxes_of(ogrdelta_table *table, int field, const od_boxes **box
     *boxes = &table->boxes[column];
     status = (*boxes)->built ? OGRDELTA_OK : measure_rows(table, column, &table->boxes[column], error);
 cleanup:
-    pthread_mutex_unlock(&table->lock);
+    od_unlock(&table->lock);
     return status;
 }
 

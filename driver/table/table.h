@@ -3,6 +3,7 @@
 #define OD_TABLE_TABLE_H
 
 #include "diff/judge.h"
+#include "os/thread.h"
 #include "table/boxes.h"
 
 typedef enum od_view {
@@ -45,12 +46,12 @@ struct ogrdelta_table {
     int own[OD_OWN_COUNT]; /* each one's column, or -1 */
     int **columns_of;      /* for each layout, where its columns went; -1 for those that no row fills */
 
-    const uint64_t *places;
+    const uint64_t *refs;
     size_t count;
-    od_buffer own_places; /* where the table shows only some of the changes */
-    od_spool *own_spool;  /* of a plain table */
+    od_buffer own_refs;  /* where the table shows only some of the changes */
+    od_spool *own_spool; /* of a plain table */
 
-    pthread_mutex_t lock;
+    od_mutex lock;
     od_boxes *boxes; /* for each column, built when first needed */
 };
 

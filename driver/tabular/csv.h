@@ -42,7 +42,7 @@ od_status od_csv_rows(const od_csv *csv, od_rows *rows, od_error *error);
 /* Reads the rest of `rows` for damage, and sets `end_row`, `clean` and `kept`. */
 od_status od_csv_check(od_csv *csv, const od_policy *policy, od_rows *rows, od_error *error);
 
-/* An od_survey of an od_csv. */
+/* An od_column_walker of an od_csv. */
 od_status od_csv_survey(void *context, size_t column, od_survey_sink *sink, void *sink_context,
                         od_error *error);
 

@@ -1,9 +1,9 @@
 #include "tabular/spelling.h"
 
-#include <pthread.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 
+#include "os/thread.h"
 #include "tabular/readings.h"
 
 /* A survey that has its answer stops after this many texts, so that a clean file is not read twice.
@@ -25,9 +25,9 @@ typedef struct column_state {
 struct od_speller {
     od_dialect dialect;
     char separator;
-    od_survey *survey;
+    od_column_walker *survey;
     void *context;
-    pthread_mutex_t lock;
+    od_mutex lock;
     od_status status; /* of a failed survey, which is not tried again */
     od_error failure;
     size_t count;
@@ -41,7 +41,7 @@ typedef struct surveyor {
 } surveyor;
 
 od_status od_speller_new(const od_dialect *dialect, char separator, const od_type *types, size_t count,
-                         od_survey *survey, void *context, od_speller **speller, od_error *error)
+                         od_column_walker *survey, void *context, od_speller **speller, od_error *error)
 {
     od_speller *made = *speller = calloc(1, sizeof *made + count * sizeof *made->columns);
     if (!made)
@@ -51,7 +51,7 @@ od_status od_speller_new(const od_dialect *dialect, char separator, const od_typ
     made->survey = survey;
     made->context = context;
     made->count = count;
-    pthread_mutex_init(&made->lock, NULL);
+    made->lock = OD_NEW_MUTEX;
     for (size_t i = 0; i < count; i++)
         made->columns[i].type = types[i];
     return OGRDELTA_OK;
@@ -59,8 +59,6 @@ od_status od_speller_new(const od_dialect *dialect, char separator, const od_typ
 
 void od_speller_free(od_speller *speller)
 {
-    if (speller)
-        pthread_mutex_destroy(&speller->lock);
     free(speller);
 }
 
@@ -99,7 +97,7 @@ static od_status survey_column(od_speller *speller, size_t index, od_error *erro
     column_state *column = &speller->columns[index];
     if (atomic_load(&column->surveyed))
         return OGRDELTA_OK;
-    pthread_mutex_lock(&speller->lock);
+    od_lock(&speller->lock);
     if (!atomic_load(&column->surveyed) && speller->status == OGRDELTA_OK) {
         surveyor survey = {speller, column, 0};
         column->possible = conventions_of(column->type);
@@ -107,7 +105,7 @@ static od_status survey_column(od_speller *speller, size_t index, od_error *erro
         atomic_store(&column->surveyed, speller->status == OGRDELTA_OK);
     }
     od_status status = atomic_load(&column->surveyed) ? OGRDELTA_OK : speller->status;
-    pthread_mutex_unlock(&speller->lock);
+    od_unlock(&speller->lock);
     return status == OGRDELTA_OK ? status : od_fail_as(error, status, "%s", speller->failure.message);
 }
 

@@ -13,12 +13,12 @@ typedef bool od_survey_sink(void *sink_context, od_span text);
 
 /* Passes each text of `column` in the file to `sink`, from a handle of its own. It is called when a value
  * can be read in two ways, at most once for a column, and never by two threads at once. */
-typedef od_status od_survey(void *context, size_t column, od_survey_sink *sink, void *sink_context,
-                            od_error *error);
+typedef od_status od_column_walker(void *context, size_t column, od_survey_sink *sink, void *sink_context,
+                                   od_error *error);
 
 /* `types` has an item for each column, and is copied. `separator` is that of a text file, or 0. */
 od_status od_speller_new(const od_dialect *dialect, char separator, const od_type *types, size_t count,
-                         od_survey *survey, void *context, od_speller **speller, od_error *error);
+                         od_column_walker *survey, void *context, od_speller **speller, od_error *error);
 void od_speller_free(od_speller *speller);
 
 /* Rewrites `value` if it is text in another spelling of the column's type; it stays text, in `arena`. Text

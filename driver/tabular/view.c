@@ -3,9 +3,9 @@
 #include <cpl_string.h>
 #include <errno.h>
 #include <inttypes.h>
-#include <pthread.h>
 #include <stdlib.h>
 
+#include "os/thread.h"
 #include "tabular/csv.h"
 
 #define PREFIX "/vsiogrdelta/"
@@ -23,7 +23,7 @@ typedef struct view {
     bool started, complete, at_end, failed;
 } view;
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static od_mutex lock = OD_MUTEX_INIT;
 static od_csv *offered;
 
 static void put_cell(od_buffer *out, od_span cell, bool quoted)
@@ -184,14 +184,14 @@ static const od_csv *look_up(const char *name, od_buffer *sidecar)
 {
     const char *extension = strrchr(name, '.');
     size_t stem = extension ? (size_t)(extension - name) : 0;
-    pthread_mutex_lock(&lock);
+    od_lock(&lock);
     const od_csv *csv = extension ? offered : NULL;
     while (csv && (strlen(csv->view) != strlen(PREFIX ".csv") + stem ||
                    memcmp(csv->view + strlen(PREFIX), name, stem) != 0))
         csv = csv->next_offered;
     if (csv && strcmp(extension, ".csv") != 0)
         od_buffer_printf(sidecar, "%s%s", csv->stem, extension);
-    pthread_mutex_unlock(&lock);
+    od_unlock(&lock);
     errno = ENOENT;
     return sidecar->failed ? NULL : csv;
 }
@@ -274,7 +274,7 @@ od_status od_view_offer(od_csv *csv, od_error *error)
     static uint64_t serial;
     if (csv->view)
         return OGRDELTA_OK;
-    pthread_mutex_lock(&lock);
+    od_lock(&lock);
     const char *name =
         od_arena_printf(&csv->arena, PREFIX "%" PRIu64 "/%s.csv", ++serial, CPLGetFilename(csv->stem));
     if (!csv->arena.failed && install()) {
@@ -282,13 +282,13 @@ od_status od_view_offer(od_csv *csv, od_error *error)
         csv->next_offered = offered;
         offered = csv;
     }
-    pthread_mutex_unlock(&lock);
+    od_unlock(&lock);
     return csv->view ? OGRDELTA_OK : od_no_memory(error);
 }
 
 void od_view_withdraw(od_csv *csv)
 {
-    pthread_mutex_lock(&lock);
+    od_lock(&lock);
     for (od_csv **link = &offered; *link; link = &(*link)->next_offered) {
         if (*link == csv) {
             *link = csv->next_offered;
@@ -296,5 +296,5 @@ void od_view_withdraw(od_csv *csv)
         }
     }
     csv->view = NULL;
-    pthread_mutex_unlock(&lock);
+    od_unlock(&lock);
 }

@@ -207,11 +207,11 @@ static void a_key_has_a_place(void **state)
     (void)state;
     od_policy *policy = accept_text(
         WITH("method: none", "[a, a.b]") "  columns:\n    a: {}\n    A.B: {trim: true}\nsource: x.shp\n");
-    assert_string_equal(od_policy_place(policy, "hash.geometry.method").text, "/data/p.yaml:7:14");
-    assert_string_equal(od_policy_place(policy, "hash.geometry.grid_size").text, "/data/p.yaml:7:3");
-    assert_string_equal(od_policy_place(policy, "hash.columns.a.b.trim").text, "/data/p.yaml:10:11");
-    assert_string_equal(od_policy_place(policy, "source.path").text, "/data/p.yaml:11:1");
-    assert_string_equal(od_policy_place(policy, "store.path").text, "/data/p.yaml:1:1");
+    assert_string_equal(od_policy_location(policy, "hash.geometry.method").text, "/data/p.yaml:7:14");
+    assert_string_equal(od_policy_location(policy, "hash.geometry.grid_size").text, "/data/p.yaml:7:3");
+    assert_string_equal(od_policy_location(policy, "hash.columns.a.b.trim").text, "/data/p.yaml:10:11");
+    assert_string_equal(od_policy_location(policy, "source.path").text, "/data/p.yaml:11:1");
+    assert_string_equal(od_policy_location(policy, "store.path").text, "/data/p.yaml:1:1");
     od_policy_free(policy);
 }
 

@@ -6,7 +6,7 @@
 #include <cpl_vsi.h>
 #include <stdlib.h>
 
-#include "source/delivery.h"
+#include "source/locate/delivery.h"
 #include "unit.h"
 
 typedef struct scene {

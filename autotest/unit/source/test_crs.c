@@ -4,7 +4,7 @@
 #include <math.h>
 #include <ogr_api.h>
 
-#include "source/crs.h"
+#include "crs/crs.h"
 #include "unit.h"
 
 #define UTM_32 "+proj=utm +zone=32 +ellps=GRS80 +units=m"

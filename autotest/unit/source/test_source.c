@@ -173,7 +173,8 @@ static void parts_share_one_schema(void **state)
     assert_int_equal(od_source_schema(r.source)->columns[1].type, OFTReal);
     assert_null(od_source_lacks(r.source, 1));
     assert_string_equal(od_source_lacks(r.source, 3)->label, "a.gpkg");
-    assert_string_equal(od_source_place(r.source, r.rows[1].part, r.rows[1].number).text, "b.shp, feature 0");
+    assert_string_equal(od_source_location(r.source, r.rows[1].part, r.rows[1].number).text,
+                        "b.shp, feature 0");
     reading_close(&r);
 }
 
@@ -236,7 +237,7 @@ static void empty_is_null_only_where_the_format_cannot_tell(void **state)
     reading r;
     reading_open(&r, s, "a.csv", "");
     assert_pass(&r, "1|null;2| ");
-    assert_string_equal(od_source_place(r.source, 0, r.rows[1].number).text, "a.csv, row 5");
+    assert_string_equal(od_source_location(r.source, 0, r.rows[1].number).text, "a.csv, row 5");
     reading_close(&r);
     deliver(s, "a.gpkg", "id,v\n1,a\n,b\n,\n", "");
     execute(s, "a.gpkg", "UPDATE parcels SET v = '' WHERE v IS NOT NULL");

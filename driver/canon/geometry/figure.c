@@ -129,7 +129,7 @@ static void read_part(parser *p, const od_wkb_type *type)
 {
     od_figure *figure = p->figure;
     size_t first_vertex = vertex_count(figure);
-    od_part part = {OD_ITEM_COUNT(&figure->chains, od_chain), 0};
+    od_figure_part part = {OD_ITEM_COUNT(&figure->chains, od_chain), 0};
     if (type->body == OD_WKB_RINGS || type->flat == wkbCurvePolygon) {
         uint32_t rings = read_member_count(p, type);
         for (uint32_t i = 0; i < rings && !p->reader.failed; i++) {

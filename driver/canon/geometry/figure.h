@@ -28,9 +28,9 @@ typedef struct od_chain {
 } od_chain;
 
 /* The chains of a point, a line or a polygon: one, and then the holes. */
-typedef struct od_part {
+typedef struct od_figure_part {
     size_t first, count;
-} od_part;
+} od_figure_part;
 
 /* Starts as {0}, and keeps its memory from one geometry to the next. */
 typedef struct od_figure {
@@ -57,17 +57,17 @@ static inline od_vertex *od_chain_vertices(const od_figure *figure, const od_cha
 
 static inline od_chain *od_part_chains(const od_figure *figure, size_t part)
 {
-    return OD_ITEMS(&figure->chains, od_chain) + OD_ITEMS(&figure->parts, od_part)[part].first;
+    return OD_ITEMS(&figure->chains, od_chain) + OD_ITEMS(&figure->parts, od_figure_part)[part].first;
 }
 
 static inline size_t od_part_size(const od_figure *figure, size_t part)
 {
-    return OD_ITEMS(&figure->parts, od_part)[part].count;
+    return OD_ITEMS(&figure->parts, od_figure_part)[part].count;
 }
 
 static inline size_t od_part_count(const od_figure *figure)
 {
-    return OD_ITEM_COUNT(&figure->parts, od_part);
+    return OD_ITEM_COUNT(&figure->parts, od_figure_part);
 }
 
 /* A way through the vertices of a chain that is not empty. It wraps round at the end. */

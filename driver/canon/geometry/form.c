@@ -10,7 +10,7 @@
 #include <stdlib.h>
 
 #include "base/number.h"
-#include "canon/geometry/plain.h"
+#include "canon/geometry/single_part.h"
 #include "canon/geometry/snap.h"
 
 typedef struct writer {
@@ -277,14 +277,14 @@ static od_status write_form(od_shaper *shaper, const od_grid *grid, od_span wkb,
 od_status od_shape_canonical(od_shaper *shaper, const od_grid *grid, od_span wkb, od_buffer *out,
                              od_error *error)
 {
-    if (od_plain_canonical(shaper, grid, wkb, out))
+    if (od_single_part_canonical(shaper, grid, wkb, out))
         return OGRDELTA_OK;
     return write_form(shaper, grid, wkb, false, out, error);
 }
 
 od_status od_shape_exact(od_shaper *shaper, const od_grid *grid, od_span wkb, od_buffer *out, od_error *error)
 {
-    if (od_plain_exact(grid, wkb, out))
+    if (od_single_part_exact(grid, wkb, out))
         return OGRDELTA_OK;
     return write_form(shaper, grid, wkb, true, out, error);
 }

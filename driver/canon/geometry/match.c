@@ -1,5 +1,5 @@
 #include "canon/geometry/assign.h"
-#include "canon/geometry/plain.h"
+#include "canon/geometry/single_part.h"
 #include "canon/geometry/trail.h"
 
 /* Halfway between the 0.99 that is never a change and one whole grid step, which always is. */
@@ -198,7 +198,7 @@ od_status od_shapes_match(od_shaper *shaper, const od_grid *grid, od_span a, od_
                           od_error *error)
 {
     double reach = SHARE_OF_TOLERANCE * grid->tolerance, z_reach = SHARE_OF_TOLERANCE * grid->z_tolerance;
-    *match = od_plain_match(grid, reach, a, b);
+    *match = od_single_part_match(grid, reach, a, b);
     if (*match)
         return OGRDELTA_OK;
     matcher m = {shaper, grid, &shaper->a, &shaper->b, {reach, reach, z_reach, z_reach}, BASE_WORK};

@@ -1,0 +1,292 @@
+#include "crs/crs.h"
+
+#include <cpl_conv.h>
+#include <cpl_string.h>
+#include <math.h>
+#include <proj_experimental.h>
+#include <stdatomic.h>
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+#include "crs/proj_context.h"
+
+static const char *export_wkt(OGRSpatialReferenceH system, od_arena *arena)
+{
+    static const char *const options[] = {"FORMAT=WKT2_2019", "MULTILINE=NO", NULL};
+    char *wkt = NULL;
+    CPLPushErrorHandler(CPLQuietErrorHandler);
+    bool done = OSRExportToWktEx(system, &wkt, options) == OGRERR_NONE && wkt && *wkt;
+    CPLPopErrorHandler();
+    const char *copy = done ? od_arena_text(arena, wkt) : NULL;
+    CPLFree(wkt);
+    return copy;
+}
+
+/* GDAL resolves the OGC's own URLs from its database, and fetches any other. */
+static bool needs_network(const char *text)
+{
+    static const char *const known[] = {"http://opengis.net/def/crs", "https://opengis.net/def/crs",
+                                        "http://www.opengis.net/def/crs", "https://www.opengis.net/def/crs"};
+    if (STARTS_WITH_CI(text, "ESRI::"))
+        text += strlen("ESRI::");
+    text += strspn(text, " \t\r\n");
+    for (size_t i = 0; i < OD_COUNT(known); i++)
+        if (STARTS_WITH_CI(text, known[i]))
+            return false;
+    return STARTS_WITH_CI(text, "http://") || STARTS_WITH_CI(text, "https://") || strstr(text, "/vsi");
+}
+
+/* PROJ answers a bare word with any system whose name holds it: "foo" gives Amersfoort. */
+static bool is_guess(const char *text, OGRSpatialReferenceH system)
+{
+    static const char *const short_names[] = {"WGS84", "WGS72", "NAD27", "NAD83", "CRS84", NULL};
+    const char *name = OSRGetName(system);
+    return !strpbrk(text, ":[({<+/=") && CSLFindString((CSLConstList)short_names, text) < 0 &&
+           !(name && EQUAL(name, text));
+}
+
+od_status od_crs_parse(const char *text, od_arena *arena, const char **crs, od_error *error)
+{
+    const char *input = od_arena_copy(arena, od_trim(od_span_of(text)));
+    if (*input && !input[strspn(input, "0123456789")])
+        input = od_arena_printf(arena, "EPSG:%s", input);
+    if (needs_network(input))
+        return od_fail_as(error, OGRDELTA_USAGE,
+                          "the CRS \"%s\" would have to be fetched; write a code such as EPSG:25832, or WKT",
+                          text);
+    OGRSpatialReferenceH system = OSRNewSpatialReference(NULL);
+    CPLPushErrorHandler(CPLQuietErrorHandler);
+    bool known = *input && OSRSetFromUserInput(system, input) == OGRERR_NONE && !is_guess(input, system) &&
+                 (!OSRIsVertical(system) || OSRIsCompound(system));
+    CPLPopErrorHandler();
+    *crs = known ? export_wkt(system, arena) : NULL;
+    OSRRelease(system);
+    OD_TRY(od_arena_check(arena, error));
+    if (!*crs)
+        return od_fail_as(error, OGRDELTA_USAGE,
+                          "\"%s\" is not a known horizontal CRS; write a code such as EPSG:25832, WKT or a "
+                          "PROJ string",
+                          text);
+    return OGRDELTA_OK;
+}
+
+const char *od_crs_of(OGRSpatialReferenceH system, od_arena *arena)
+{
+    /* The spellings with underscores are what a Shapefile makes of them. */
+    static const char *const undefined[] = {
+        "Undefined geographic SRS",     "Undefined Cartesian SRS", "Undefined SRS",
+        "GCS_Undefined_geographic_SRS", "Undefined_Cartesian_SRS", NULL};
+    const char *name = system ? OSRGetName(system) : NULL;
+    if (!system || (name && CSLFindString((CSLConstList)undefined, name) >= 0))
+        return NULL;
+    return export_wkt(system, arena);
+}
+
+OGRSpatialReferenceH od_crs_system(const char *crs)
+{
+    if (!crs)
+        return NULL;
+    CPLPushErrorHandler(CPLQuietErrorHandler);
+    OGRSpatialReferenceH system = OSRNewSpatialReference(crs);
+    CPLPopErrorHandler();
+    if (system)
+        OSRSetAxisMappingStrategy(system, OAMS_TRADITIONAL_GIS_ORDER);
+    return system;
+}
+
+const char *od_crs_label(const char *crs, od_arena *arena)
+{
+    OGRSpatialReferenceH system = od_crs_system(crs);
+    if (!system)
+        return crs ? "an unreadable CRS" : "no CRS";
+    const char *authority = OSRGetAuthorityName(system, NULL), *code = OSRGetAuthorityCode(system, NULL);
+    const char *label = authority && code ? od_arena_printf(arena, "%s:%s", authority, code)
+                                          : od_arena_text(arena, OSRGetName(system));
+    if (!label || EQUAL(label, "unknown")) {
+        char *definition = NULL;
+        CPLPushErrorHandler(CPLQuietErrorHandler);
+        bool done = OSRExportToProj4(system, &definition) == OGRERR_NONE;
+        CPLPopErrorHandler();
+        label = done ? od_arena_copy(arena, od_trim(od_span_of(definition))) : "an unnamed CRS";
+        CPLFree(definition);
+    }
+    OSRRelease(system);
+    return label;
+}
+
+od_crs_units od_crs_units_of(const char *crs)
+{
+    OGRSpatialReferenceH system = od_crs_system(crs);
+    if (!system)
+        return (od_crs_units){0};
+    od_crs_units units = {.angular = OSRIsGeographic(system)};
+    units.size =
+        units.angular ? OSRGetAngularUnits(system, NULL) * 180 / M_PI : OSRGetLinearUnits(system, NULL);
+    if (fabs(units.size - 1) < 1e-12) /* WKT rounds the degree */
+        units.size = 1;
+    units.known = units.size > 0;
+    OSRRelease(system);
+    return units;
+}
+
+/* One of two systems that are being compared. */
+typedef struct side {
+    PJ *whole, *horizontal, *datum, *from_degrees;
+} side;
+
+static side side_open(PJ_CONTEXT *context, const char *crs)
+{
+    side opened = {.whole = proj_create(context, crs)};
+    opened.horizontal = opened.whole ? od_proj_horizontal(context, opened.whole) : NULL;
+    PJ *geodetic = opened.horizontal ? proj_crs_get_geodetic_crs(context, opened.horizontal) : NULL;
+    if (geodetic) {
+        opened.datum = proj_crs_get_datum_forced(context, geodetic);
+        opened.from_degrees = od_proj_from_degrees(context, opened.horizontal);
+    }
+    proj_destroy(geodetic);
+    return opened;
+}
+
+static void side_close(side *closed)
+{
+    proj_destroy(closed->from_degrees);
+    proj_destroy(closed->datum);
+    proj_destroy(closed->horizontal);
+    proj_destroy(closed->whole);
+}
+
+static bool near(double a, double b, double margin)
+{
+    return fabs(a - b) <= margin + 1e-11 * fabs(a);
+}
+
+/* Formats rename methods, reorder parameters and round them, so the projections are compared by what they
+ * do to points all over the globe. */
+static bool same_projection(const side *a, const side *b)
+{
+    double margin = proj_get_type(a->horizontal) == PJ_TYPE_PROJECTED_CRS ? 1e-5 : 1e-10;
+    int compared = 0;
+    for (int longitude = -173; longitude < 180; longitude += 30) {
+        for (int latitude = -71; latitude < 80; latitude += 29) {
+            PJ_COORD point = proj_coord(longitude, latitude, 0, HUGE_VAL);
+            PJ_XY left = proj_trans(a->from_degrees, PJ_FWD, point).xy;
+            PJ_XY right = proj_trans(b->from_degrees, PJ_FWD, point).xy;
+            if (!isfinite(left.x + left.y + right.x + right.y) || fabs(left.x) + fabs(left.y) > 2e8)
+                continue;
+            if (!near(left.x, right.x, margin) || !near(left.y, right.y, margin))
+                return false;
+            compared++;
+        }
+    }
+    return compared > 1;
+}
+
+typedef struct figure {
+    double major, minor, meridian;
+} figure;
+
+static figure figure_of(PJ_CONTEXT *context, const PJ *crs)
+{
+    figure found = {NAN, NAN, NAN};
+    double radians = NAN;
+    PJ *ellipsoid = proj_get_ellipsoid(context, crs), *meridian = proj_get_prime_meridian(context, crs);
+    if (ellipsoid && meridian) {
+        proj_ellipsoid_get_parameters(context, ellipsoid, &found.major, &found.minor, NULL, NULL);
+        proj_prime_meridian_get_parameters(context, meridian, &found.meridian, &radians, NULL);
+    }
+    proj_destroy(ellipsoid);
+    proj_destroy(meridian);
+    found.meridian *= radians;
+    return found;
+}
+
+/* The minor axes of GRS 80 and WGS 84 differ by 0.1 mm. */
+static bool same_figure(PJ_CONTEXT *context, const side *a, const side *b)
+{
+    figure left = figure_of(context, a->horizontal), right = figure_of(context, b->horizontal);
+    return fabs(left.major - right.major) < 1e-5 && fabs(left.minor - right.minor) < 1e-5 &&
+           fabs(left.meridian - right.meridian) < 1e-9;
+}
+
+/* A PROJ string gives an ellipsoid, and no name for the datum. */
+static bool is_unnamed(const PJ *datum)
+{
+    const char *name = proj_get_name(datum);
+    return !name || strcasestr(name, "unknown") || strcasestr(name, "unnamed") ||
+           STARTS_WITH_CI(name, "Not specified") || STARTS_WITH_CI(name, "Not_specified");
+}
+
+/* Whether a datum shift that is bound to either system puts it elsewhere than the other. The shifts that are
+ * published for one datum differ by some metres. */
+static bool shifted_apart(PJ_CONTEXT *context, const side *a, const side *b)
+{
+    if (proj_get_type(a->whole) != PJ_TYPE_BOUND_CRS && proj_get_type(b->whole) != PJ_TYPE_BOUND_CRS)
+        return false;
+    double west = 10, south = 45, east = 10, north = 45;
+    if (!proj_get_area_of_use(context, a->horizontal, &west, &south, &east, &north, NULL))
+        proj_get_area_of_use(context, b->horizontal, &west, &south, &east, &north, NULL);
+    double longitude = west <= east ? (west + east) / 2 : west;
+    PJ_COORD point = proj_trans(a->from_degrees, PJ_FWD, proj_coord(longitude, (south + north) / 2, 0, 0));
+    PJ *operation = od_proj_between(context, a->whole, b->whole);
+    PJ_COORD moved = operation ? proj_trans(operation, PJ_FWD, point) : point;
+    proj_destroy(operation);
+    double distance = hypot(moved.xy.x - point.xy.x, moved.xy.y - point.xy.y);
+    return isfinite(distance) &&
+           distance > (proj_get_type(a->horizontal) == PJ_TYPE_PROJECTED_CRS ? 20 : 2e-4);
+}
+
+static bool same_code(const PJ *a, const PJ *b)
+{
+    const char *left = proj_get_id_code(a, 0), *right = proj_get_id_code(b, 0);
+    return left && right && EQUAL(left, right) &&
+           EQUAL(proj_get_id_auth_name(a, 0), proj_get_id_auth_name(b, 0));
+}
+
+static bool same_datum(PJ_CONTEXT *context, const side *a, const side *b)
+{
+    /* EPSG renames datums, so one code may come with two names. */
+    if (same_code(a->horizontal, b->horizontal))
+        return true;
+    if (is_unnamed(a->datum) || is_unnamed(b->datum))
+        return same_figure(context, a, b) && !shifted_apart(context, a, b);
+    return proj_is_equivalent_to_with_ctx(context, a->datum, b->datum, PJ_COMP_EQUIVALENT);
+}
+
+static bool same_sides(PJ_CONTEXT *context, const side *a, const side *b)
+{
+    if (!a->horizontal || !b->horizontal)
+        return false;
+    bool equivalent = proj_is_equivalent_to_with_ctx(context, a->horizontal, b->horizontal,
+                                                     PJ_COMP_EQUIVALENT_EXCEPT_AXIS_ORDER_GEOGCRS);
+    if (!a->datum || !b->datum || !a->from_degrees || !b->from_degrees)
+        return equivalent;
+    if (equivalent && !is_unnamed(a->datum) && !is_unnamed(b->datum))
+        return true;
+    return same_datum(context, a, b) && (equivalent || same_projection(a, b));
+}
+
+bool od_crs_same(const char *a, const char *b)
+{
+    /* Recent answers: a hash of the pair, with the answer in its lowest bit. Asking PROJ takes milliseconds.
+     */
+    static _Atomic uint64_t answers[64];
+    if (!a || !b || strcmp(a, b) == 0)
+        return !a == !b;
+    uint64_t pair = (XXH64(a, strlen(a), 0) + XXH64(b, strlen(b), 0)) | 1;
+    _Atomic uint64_t *slot = &answers[(pair >> 1) % OD_COUNT(answers)];
+    uint64_t known = atomic_load(slot);
+    if ((known | 1) == pair)
+        return known & 1;
+
+    PJ_CONTEXT *context = od_proj_context();
+    if (!context)
+        return false;
+    bool ordered = strcmp(a, b) < 0;
+    side left = side_open(context, ordered ? a : b), right = side_open(context, ordered ? b : a);
+    bool same = same_sides(context, &left, &right);
+    side_close(&left);
+    side_close(&right);
+    proj_context_destroy(context);
+    atomic_store(slot, same ? pair : pair - 1);
+    return same;
+}

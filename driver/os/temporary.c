@@ -1,0 +1,83 @@
+/* Temporary files: those without a name, and a folder for those that need one. Neither outlives the process.
+ */
+#include <cpl_conv.h>
+#include <fcntl.h>
+#include <pthread.h>
+#include <spawn.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "ogrdelta.h"
+#include "os/file.h"
+
+const char *od_temporary_folder(void)
+{
+    const char *folder = CPLGetConfigOption("CPL_TMPDIR", CPLGetConfigOption("TMPDIR", ""));
+    return *folder && strncmp(folder, "/vsi", 4) != 0 ? folder : "/tmp";
+}
+
+int od_temporary_file(const char *folder)
+{
+    int file = open(folder, O_TMPFILE | O_RDWR | O_CLOEXEC, 0600);
+    char *path = NULL;
+    if (file >= 0 || asprintf(&path, "%s/ogrdelta-XXXXXX", folder) < 0)
+        return file;
+    file = mkostemp(path, O_CLOEXEC);
+    if (file >= 0)
+        unlink(path);
+    free(path);
+    return file;
+}
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static char *scratch;
+
+/* A killed process cannot tidy up, so a shell in a session of its own waits for a pipe to close. */
+static void start_janitor(void)
+{
+    char *const command[] = {"sh", "-c", "read -r line; exec rm -rf -- \"$0\"", scratch, NULL};
+    char *const environment[] = {"PATH=/usr/bin:/bin", NULL};
+    posix_spawn_file_actions_t files;
+    posix_spawnattr_t attributes;
+    int ends[2];
+    if (pipe2(ends, O_CLOEXEC) != 0)
+        return;
+    posix_spawn_file_actions_init(&files);
+    posix_spawn_file_actions_adddup2(&files, ends[0], STDIN_FILENO);
+    posix_spawn_file_actions_addopen(&files, STDOUT_FILENO, "/dev/null", O_WRONLY, 0);
+    posix_spawn_file_actions_adddup2(&files, STDOUT_FILENO, STDERR_FILENO);
+    posix_spawnattr_init(&attributes);
+    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID);
+    posix_spawn(&(pid_t){0}, "/bin/sh", &files, &attributes, command, environment);
+    posix_spawnattr_destroy(&attributes);
+    posix_spawn_file_actions_destroy(&files);
+    close(ends[0]);
+}
+
+const char *ogrdelta_scratch_folder(void)
+{
+    char *made = NULL;
+    pthread_mutex_lock(&lock);
+    if ((!scratch || access(scratch, F_OK) != 0) &&
+        asprintf(&made, "%s/ogrdelta-XXXXXX", od_temporary_folder()) >= 0) {
+        scratch = mkdtemp(made);
+        if (scratch)
+            start_janitor();
+        else
+            free(made);
+    }
+    const char *found = scratch;
+    pthread_mutex_unlock(&lock);
+    return found;
+}
+
+char *od_scratch_path(const char *suffix)
+{
+    static atomic_uint count;
+    const char *folder = ogrdelta_scratch_folder();
+    char *path = NULL;
+    /* A forked child has the same folder and the same count. */
+    return folder && asprintf(&path, "%s/%d-%u%s", folder, getpid(), ++count, suffix) >= 0 ? path : NULL;
+}

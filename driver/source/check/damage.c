@@ -1,0 +1,156 @@
+#include <cpl_conv.h>
+
+#include "source/internal.h"
+#include "source/read/flatgeobuf_file.h"
+
+static bool ends_with(const char *name, const char *suffix)
+{
+    size_t size = strlen(name), tail = strlen(suffix);
+    return size >= tail && EQUAL(name + size - tail, suffix);
+}
+
+/* The path, less its extension, of a layer in a dataset that is one file, a folder or an archive. */
+static const char *stem_of(const char *name, OGRLayerH layer, od_arena *arena)
+{
+    VSIStatBufL info;
+    if (VSIStatL(name, &info) == 0 && VSI_ISDIR(info.st_mode))
+        return od_arena_printf(arena, "%s/%s", name, OGR_L_GetName(layer));
+    if (ends_with(name, ".shz") || ends_with(name, ".zip"))
+        return od_arena_printf(arena, "/vsizip/{%s}/%s", name, OGR_L_GetName(layer));
+    const char *dot = strrchr(CPLGetFilename(name), '.');
+    return od_arena_copy(arena, (od_span){(const uint8_t *)name, dot ? (size_t)(dot - name) : strlen(name)});
+}
+
+static od_status inspect_flatgeobuf(const char *path, const char *label, od_error *error)
+{
+    uint64_t declared, found;
+    od_flatgeobuf_count(path, &declared, &found);
+    return found < declared ? od_damage_short(label, declared, found, "", error) : OGRDELTA_OK;
+}
+
+static od_status inspect_layer(od_source *source, od_input *input, OGRLayerH layer, od_error *error)
+{
+    const od_part *part = input->part;
+    const od_handle *handle = &input->handle;
+    bool filtered = handle->from_sql || source->opener.policy.source.where;
+    if (od_handle_is(handle, "ESRI Shapefile")) {
+        od_shapefile files;
+        OD_TRY(od_shapefile_inspect(stem_of(part->name, layer, &source->arena), filtered, &source->arena,
+                                    &files, error));
+        if (!handle->from_sql)
+            input->shapefile = files;
+        return OGRDELTA_OK;
+    }
+    /* Behind a filter, the rows that arrive cannot be held against the header. */
+    if (!filtered)
+        return OGRDELTA_OK;
+    const char *path =
+        ends_with(part->name, ".fgb")
+            ? part->name
+            : od_arena_printf(&source->arena, "%s.fgb", stem_of(part->name, layer, &source->arena));
+    return inspect_flatgeobuf(path, part->label, error);
+}
+
+static od_status inspect_layers(od_source *source, od_input *input, od_error *error)
+{
+    const od_handle *handle = &input->handle;
+    if (!handle->from_sql)
+        return inspect_layer(source, input, handle->layer, error);
+    for (int i = 0; i < GDALDatasetGetLayerCount(handle->dataset); i++) {
+        OGRLayerH layer = GDALDatasetGetLayer(handle->dataset, i);
+        if (layer && strcasestr(source->opener.policy.source.sql, OGR_L_GetName(layer)))
+            OD_TRY(inspect_layer(source, input, layer, error));
+    }
+    return OGRDELTA_OK;
+}
+
+/* A VRT hides the formats behind it, but its files show them. */
+static od_status inspect_behind(od_source *source, od_input *input, const od_files *files, od_error *error)
+{
+    for (size_t i = 0; i < files->count; i++) {
+        const char *path = files->items[i].path;
+        od_shapefile unused;
+        input->empty_is_null |=
+            ends_with(path, ".dbf") || (!ends_with(path, ".zip") && od_table_file_handles(path));
+        if (ends_with(path, ".fgb"))
+            OD_TRY(inspect_flatgeobuf(path, path, error));
+        if (ends_with(path, ".shp"))
+            OD_TRY(od_shapefile_inspect(
+                od_arena_copy(&source->arena, (od_span){(const uint8_t *)path, strlen(path) - 4}), true,
+                &source->arena, &unused, error));
+    }
+    return OGRDELTA_OK;
+}
+
+/* GDAL would count the rows if the table has no entry, so the entry is read directly. */
+static int64_t geopackage_count(const od_handle *handle)
+{
+    od_buffer query = {0};
+    od_put_text(&query, "SELECT CAST(feature_count AS TEXT) FROM gpkg_ogr_contents WHERE table_name = ");
+    od_put_quoted(&query, OGR_L_GetName(handle->layer), '\'');
+    od_put_text(&query, " COLLATE NOCASE");
+    od_gdal_errors catcher;
+    od_gdal_errors_begin(&catcher, NULL, "");
+    OGRLayerH result = GDALDatasetExecuteSQL(handle->dataset, od_buffer_text(&query), NULL, NULL);
+    OGRFeatureH row = result ? OGR_L_GetNextFeature(result) : NULL;
+    int64_t count = row && OGR_F_IsFieldSetAndNotNull(row, 0) ? OGR_F_GetFieldAsInteger64(row, 0) : -1;
+    OGR_F_Destroy(row);
+    if (result)
+        GDALDatasetReleaseResultSet(handle->dataset, result);
+    od_gdal_errors_end(&catcher, OGRDELTA_OK, NULL);
+    od_buffer_free(&query);
+    return count;
+}
+
+static bool is_one_of(const od_handle *handle, const char *const *drivers)
+{
+    while (*drivers && !od_handle_is(handle, *drivers))
+        drivers++;
+    return *drivers != NULL;
+}
+
+static int64_t declared_count(const od_handle *handle)
+{
+    /* These have the count in a header, or from the parse that opened them. */
+    static const char *const counting[] = {"FlatGeobuf", "OpenFileGDB", "Parquet",
+                                           "GeoJSON",    "GeoJSONSeq",  NULL};
+    if (od_handle_is(handle, "GPKG"))
+        return geopackage_count(handle);
+    if (is_one_of(handle, counting) && OGR_L_TestCapability(handle->layer, OLCFastFeatureCount))
+        return OGR_L_GetFeatureCount(handle->layer, FALSE);
+    return -1;
+}
+
+od_status od_damage_inspect(od_source *source, od_input *input, const od_files *files, od_error *error)
+{
+    static const char *const without_null[] = {"CSV", "XLSX", "XLS", "ODS", "ESRI Shapefile", NULL};
+    const od_handle *handle = &input->handle;
+    input->empty_is_null = handle->table || is_one_of(handle, without_null);
+    input->text_unchecked = GDAL_VERSION_NUM < GDAL_COMPUTE_VERSION(3, 13, 0) && od_handle_is(handle, "CSV");
+    input->is_geopackage = od_handle_is(handle, "GPKG");
+    if (od_handle_is(handle, "ESRI Shapefile") || od_handle_is(handle, "FlatGeobuf"))
+        OD_TRY(inspect_layers(source, input, error));
+    if (od_handle_is(handle, "OGR_VRT"))
+        OD_TRY(inspect_behind(source, input, files, error));
+    input->declared = handle->from_sql || source->opener.policy.source.where ? -1 : declared_count(handle);
+    input->expected = input->shapefile.records ? input->shapefile.records : input->declared;
+    return OGRDELTA_OK;
+}
+
+od_status od_damage_short(const char *label, uint64_t declared, uint64_t rows, const char *remedy,
+                          od_error *error)
+{
+    return od_fail(error, "%s is cut short: it declares %s rows, but has %s; get the delivery again%s", label,
+                   od_grouped(declared).text, od_grouped(rows).text, remedy);
+}
+
+od_status od_damage_count(const od_input *input, od_error *error)
+{
+    static const char stale[] = ". If the rows were deleted on purpose, the count is stale: run "
+                                "UPDATE gpkg_ogr_contents SET feature_count = NULL on the file";
+    int64_t rows = atomic_load(&input->rows);
+    if (input->filtered || rows >= input->declared)
+        return OGRDELTA_OK;
+    return od_damage_short(input->part->label, (uint64_t)input->declared, (uint64_t)rows,
+                           input->is_geopackage ? stale : "", error);
+}

@@ -1,0 +1,130 @@
+#include "source/locate/sqlite_file.h"
+
+#include <cpl_conv.h>
+#include <cpl_string.h>
+#include <cpl_vsi.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+
+#include "os/file.h"
+
+enum { HEADER_SIZE = 72, READ_VERSION_AT = 19, APPLICATION_AT = 68, WAL_VERSION = 2, BUSY_MILLIS = 5000 };
+
+static bool read_header(const char *path, char header[HEADER_SIZE])
+{
+    struct stat info;
+    FILE *file = stat(path, &info) == 0 && S_ISREG(info.st_mode) ? fopen(path, "rbe") : NULL;
+    if (!file)
+        return false;
+    bool whole = fread(header, HEADER_SIZE, 1, file) == 1;
+    fclose(file);
+    return whole && memcmp(header, "SQLite format 3", 16) == 0;
+}
+
+/* -1 if there is no such file. */
+static int64_t size_beside(const char *path, const char *suffix)
+{
+    struct stat info;
+    return stat(CPLSPrintf("%s%s", path, suffix), &info) == 0 ? info.st_size : -1;
+}
+
+static void put_uri(od_buffer *out, const char *path, bool immutable)
+{
+    od_put_text(out, *path == '/' ? "file://" : "file:");
+    for (; *path; path++)
+        if (strchr("%?#", *path))
+            od_buffer_printf(out, "%%%02X", (unsigned)*path);
+        else
+            od_put(out, path, 1);
+    od_put_text(out, immutable ? "?immutable=1" : "");
+}
+
+sqlite3 *od_sqlite_connect(const char *path, bool immutable)
+{
+    od_buffer uri = {0};
+    sqlite3 *connection = NULL;
+    put_uri(&uri, path, immutable);
+    if (uri.failed || sqlite3_open_v2(od_buffer_text(&uri), &connection,
+                                      SQLITE_OPEN_READONLY | SQLITE_OPEN_NOMUTEX | SQLITE_OPEN_URI, NULL)) {
+        sqlite3_close(connection);
+        connection = NULL;
+    } else {
+        sqlite3_busy_timeout(connection, BUSY_MILLIS);
+    }
+    od_buffer_free(&uri);
+    return connection;
+}
+
+/* A log without its index can only be read by making one beside it, so that is done elsewhere. */
+static od_status copy_away(const od_part *part, const char *path, od_sqlite_file *file, od_error *error)
+{
+    const char *temporary = od_temporary_folder(), *scratch = ogrdelta_scratch_folder();
+    char *folder = scratch ? CPLStrdup(CPLSPrintf("%s/XXXXXX", scratch)) : NULL;
+    if (!folder || !mkdtemp(folder)) {
+        CPLFree(folder);
+        return od_fail(error, "%s has a -wal file, and %s has no room for a copy to read; set CPL_TMPDIR",
+                       part->label, temporary);
+    }
+    file->folder = folder;
+    file->name = CPLStrdup(CPLSPrintf("%s/%s", folder, CPLGetFilename(part->name)));
+    char *log = CPLStrdup(CPLSPrintf("%s-wal", path)),
+         *log_copy = CPLStrdup(CPLSPrintf("%s-wal", file->name));
+    bool copied = CPLCopyFile(file->name, path) == 0 && CPLCopyFile(log_copy, log) == 0;
+    CPLFree(log);
+    CPLFree(log_copy);
+    if (!copied)
+        return od_fail(error, "%s has a -wal file, and cannot be copied to %s to be read; set CPL_TMPDIR",
+                       part->label, temporary);
+    return OGRDELTA_OK;
+}
+
+static od_status shield_log(const od_part *part, const char *path, const char *header, od_sqlite_file *file,
+                            od_error *error)
+{
+    int64_t log_size = size_beside(path, "-wal");
+    if (log_size >= 0 && size_beside(path, "-shm") >= 0) {
+        file->guest = od_sqlite_connect(path, false);
+        if (file->guest)
+            sqlite3_exec(file->guest, "PRAGMA schema_version", NULL, NULL, NULL);
+        return OGRDELTA_OK;
+    }
+    if (log_size >= 0)
+        return copy_away(part, path, file, error);
+    file->path = part->name;
+    file->immutable = true;
+    /* Only the GeoPackage driver has an open option for it. */
+    if (memcmp(header + APPLICATION_AT, "GP", 2) != 0 && !strcasestr(CPLGetFilename(part->name), ".gpkg")) {
+        od_buffer uri = {0};
+        od_put_text(&uri, "SQLITE:");
+        put_uri(&uri, path, true);
+        file->name = CPLStrdup(od_buffer_text(&uri));
+        od_buffer_free(&uri);
+    }
+    return OGRDELTA_OK;
+}
+
+od_status od_sqlite_file_open(const od_part *part, od_sqlite_file *file, od_error *error)
+{
+    *file = (od_sqlite_file){0};
+    char header[HEADER_SIZE];
+    /* SQLite keeps the log beside the file that a link leads to. */
+    char *path = read_header(part->name, header) ? realpath(part->name, NULL) : NULL;
+    od_status status = OGRDELTA_OK;
+    if (path && (header[READ_VERSION_AT] == WAL_VERSION || size_beside(path, "-wal") > 0))
+        status = shield_log(part, path, header, file, error);
+    else if (path)
+        file->path = part->name;
+    free(path);
+    return status;
+}
+
+void od_sqlite_file_close(od_sqlite_file *file)
+{
+    sqlite3_close(file->guest);
+    if (file->folder)
+        VSIRmdirRecursive(file->folder);
+    CPLFree(file->folder);
+    CPLFree(file->name);
+    *file = (od_sqlite_file){0};
+}

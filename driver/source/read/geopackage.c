@@ -1,0 +1,375 @@
+/* Reads a GeoPackage table straight from SQLite. Each cursor has a connection, and takes the next range of
+ * FIDs. The connections see one state of the file: it has no log, and a write to it fails the pass. */
+#include <stdlib.h>
+
+#include "source/internal.h"
+#include "source/read/direct_values.h"
+
+/* A range has at most RANGE_ROWS rows. FIDs count as dense if SAMPLE_ROWS of them lie within DENSE_SPAN. */
+enum { RANGE_BITS = 12, RANGE_ROWS = 1 << RANGE_BITS, SAMPLE_ROWS = 8, DENSE_SPAN = 128 };
+
+/* With more lazy columns than this, a second lookup for the few rows that need them is cheaper. */
+enum { LAZY_IN_SCAN = 8 };
+
+enum { BLOB_HEADER = 8, FIRST_ODD_FLAG = 0x10 /* empty, extended */, MAX_ENVELOPE_KIND = 4 };
+
+typedef struct table_scan {
+    const char *rows_sql, *lookup_sql, *seek_sql; /* `lookup_sql` is NULL if the rows have all columns */
+    int64_t next_fid, last_fid;
+    uint64_t next_range;
+    bool done;
+} table_scan;
+
+typedef struct reader {
+    sqlite3 *connection;
+    sqlite3_stmt *rows, *lookup, *seek;
+    bool in_range, looked_up;
+    uint64_t range;
+    int64_t taken; /* from this range */
+} reader;
+
+static const char *quoted(od_arena *arena, const char *name, char quote)
+{
+    od_buffer text = {0};
+    od_put_quoted(&text, name, quote);
+    return (const char *)od_arena_take(arena, &text).data;
+}
+
+/* Each with a comma in front. The table's alias keeps SQLite from taking an unknown name for a string. */
+static const char *column_list(od_arena *arena, const od_links *links)
+{
+    od_buffer text = {0};
+    for (size_t i = 0; i < links->count; i++) {
+        od_put_text(&text, ", m.");
+        od_put_quoted(&text, links->items[i].own.name, '"');
+    }
+    return (const char *)od_arena_take(arena, &text).data;
+}
+
+/* 1 if the query has a row, 0 if it has none, -1 if it fails. */
+static int has_row(sqlite3 *connection, const char *query)
+{
+    sqlite3_stmt *statement = NULL;
+    int result = sqlite3_prepare_v2(connection, query, -1, &statement, NULL);
+    if (result == SQLITE_OK)
+        result = sqlite3_step(statement);
+    sqlite3_finalize(statement);
+    return result == SQLITE_ROW ? 1 : result == SQLITE_DONE ? 0 : -1;
+}
+
+/* Whether it is an ordinary table whose FID is its rowid, and whose coordinates GDAL does not round. */
+static bool is_plain_table(sqlite3 *connection, OGRLayerH layer, od_arena *arena)
+{
+    const char *table = quoted(arena, OGR_L_GetName(layer), '\'');
+    const char *plain = od_arena_printf(
+        arena,
+        "SELECT 1 FROM sqlite_master WHERE type = 'table' AND rootpage > 0 AND name = %s COLLATE NOCASE "
+        "AND EXISTS (SELECT 1 FROM pragma_table_info(%s) WHERE pk AND name = %s COLLATE NOCASE) "
+        "AND NOT EXISTS (SELECT 1 FROM pragma_index_list(%s) WHERE origin = 'pk')",
+        table, table, quoted(arena, OGR_L_GetFIDColumn(layer), '\''), table);
+    return has_row(connection, plain) == 1 &&
+           has_row(connection, "SELECT 1 FROM gpkg_metadata WHERE metadata LIKE "
+                               "'%undo_discard_coord_lsb_on_reading=\"true\"%'") != 1;
+}
+
+/* Where SQLite would use an index, GDAL's rows come in that order, and for a filter it is faster too. */
+static bool reads_in_fid_order(sqlite3 *connection, const char *query, od_arena *arena)
+{
+    sqlite3_stmt *plan = NULL;
+    sqlite3_prepare_v2(connection, od_arena_printf(arena, "EXPLAIN QUERY PLAN %s", query), -1, &plan, NULL);
+    bool in_order = plan && sqlite3_step(plan) == SQLITE_ROW;
+    const char *detail = in_order ? (const char *)sqlite3_column_text(plan, 3) : NULL;
+    in_order = detail && STARTS_WITH(detail, "SCAN") && !strstr(detail, " USING ");
+    sqlite3_finalize(plan);
+    return in_order;
+}
+
+static bool lazy_is_bulky(const od_scan *scan)
+{
+    bool bulky = scan->source->pass.eager_only || scan->lazy.count > LAZY_IN_SCAN;
+    for (size_t i = 0; i < scan->lazy.count; i++)
+        bulky |= scan->lazy.items[i].own.is_geometry || scan->lazy.items[i].own.type == OFTBinary;
+    return bulky;
+}
+
+static table_scan *plan_scan(od_scan *scan, sqlite3 *connection, const char *bound)
+{
+    od_arena *arena = &scan->arena;
+    OGRLayerH layer = scan->input->handle.layer;
+    const char *table = quoted(arena, OGR_L_GetName(layer), '"');
+    const char *fid = quoted(arena, OGR_L_GetFIDColumn(layer), '"');
+    const char *eager = column_list(arena, &scan->eager), *lazy = column_list(arena, &scan->lazy);
+    const char *filter = bound ? bound : "1";
+    table_scan *shared = od_arena_alloc(arena, 1, sizeof *shared);
+    if (!shared || !is_plain_table(connection, layer, arena) ||
+        !reads_in_fid_order(
+            connection,
+            od_arena_printf(arena, "SELECT %s%s%s FROM %s m WHERE %s", fid, eager, lazy, table, filter),
+            arena))
+        return NULL;
+    if (lazy_is_bulky(scan))
+        shared->lookup_sql =
+            od_arena_printf(arena, "SELECT %s%s FROM %s m WHERE %s = ?", fid, lazy, table, fid);
+    shared->rows_sql =
+        od_arena_printf(arena, "SELECT %s%s%s FROM %s m NOT INDEXED WHERE %s BETWEEN ? AND ? AND (%s)", fid,
+                        eager, shared->lookup_sql ? "" : lazy, table, fid, filter);
+    shared->seek_sql = od_arena_printf(
+        arena, "SELECT %s FROM %s NOT INDEXED WHERE %s >= ? ORDER BY 1 LIMIT 1 OFFSET ?", fid, table, fid);
+    const od_range *range = &scan->source->request.range;
+    shared->next_fid = range->method ? range->first : INT64_MIN;
+    shared->last_fid = range->method ? range->last : INT64_MAX;
+    return shared;
+}
+
+static od_status start(od_scan *scan, od_error *error)
+{
+    const od_sqlite_file *file = &scan->input->handle.sqlite;
+    const od_source_policy *policy = &scan->source->opener.policy.source;
+    if (!scan->input->is_geopackage || !file->path || policy->where || policy->sql ||
+        policy->open_options.count)
+        return OGRDELTA_OK;
+    sqlite3 *connection = od_sqlite_connect(file->path, file->immutable);
+    const char *bound = od_bound_filter(scan);
+    scan->shared = connection ? plan_scan(scan, connection, bound) : NULL;
+    scan->input->filtered = scan->shared && bound;
+    sqlite3_close(connection);
+    return od_arena_check(&scan->arena, error);
+}
+
+static void stop(od_scan *scan)
+{
+    (void)scan;
+}
+
+static od_status refuse(const od_cursor *cursor, od_error *error)
+{
+    const reader *own = cursor->own;
+    return od_fail(error, "%s cannot be read whole: %s", cursor->scan->input->part->label,
+                   own->connection ? sqlite3_errmsg(own->connection) : "SQLite cannot open it");
+}
+
+static od_status join(od_cursor *cursor, od_error *error)
+{
+    const table_scan *shared = cursor->scan->shared;
+    const od_sqlite_file *file = &cursor->scan->input->handle.sqlite;
+    reader *own = cursor->own = calloc(1, sizeof *own);
+    if (!own)
+        return od_no_memory(error);
+    own->connection = od_sqlite_connect(file->path, file->immutable);
+    /* No page is needed twice, and a small cache keeps its pages in the CPU's. */
+    if (!own->connection ||
+        sqlite3_exec(own->connection, "PRAGMA mmap_size = 0; PRAGMA cache_size = 16; BEGIN", NULL, NULL,
+                     NULL) ||
+        sqlite3_prepare_v2(own->connection, shared->rows_sql, -1, &own->rows, NULL) ||
+        sqlite3_prepare_v2(own->connection, shared->seek_sql, -1, &own->seek, NULL) ||
+        (shared->lookup_sql &&
+         sqlite3_prepare_v2(own->connection, shared->lookup_sql, -1, &own->lookup, NULL)))
+        return refuse(cursor, error);
+    return OGRDELTA_OK;
+}
+
+static void leave(od_cursor *cursor)
+{
+    reader *own = cursor->own;
+    sqlite3_finalize(own->rows);
+    sqlite3_finalize(own->lookup);
+    sqlite3_finalize(own->seek);
+    sqlite3_close(own->connection);
+    free(own);
+}
+
+/* The FID that lies `rows` after the first one from `from` on. Returns SQLite's result. */
+static int seek(reader *own, int64_t from, int rows, int64_t *fid)
+{
+    sqlite3_bind_int64(own->seek, 1, from);
+    sqlite3_bind_int(own->seek, 2, rows);
+    int result = sqlite3_step(own->seek);
+    *fid = result == SQLITE_ROW ? sqlite3_column_int64(own->seek, 0) : INT64_MAX;
+    sqlite3_reset(own->seek);
+    return result;
+}
+
+/* Under the scan's lock. The ranges depend on the file alone, and so does each row's order. */
+static bool claim_range(table_scan *shared, reader *own)
+{
+    int64_t first, last;
+    int result = seek(own, shared->next_fid, 0, &first);
+    if (result == SQLITE_ROW)
+        result = seek(own, first, SAMPLE_ROWS, &last);
+    else
+        last = INT64_MAX;
+    if (result == SQLITE_ROW && (uint64_t)last - (uint64_t)first <= DENSE_SPAN &&
+        first < INT64_MAX - RANGE_ROWS)
+        last = first + RANGE_ROWS - 1;
+    else if (result == SQLITE_ROW)
+        result = seek(own, first, RANGE_ROWS - 1, &last);
+    /* FIDs that go backwards mean a damaged tree, in which this would never end. */
+    bool sound =
+        (result == SQLITE_ROW || result == SQLITE_DONE) && first >= shared->next_fid && last >= first;
+    last = last < shared->last_fid ? last : shared->last_fid;
+    shared->done = !sound || last == shared->last_fid;
+    shared->next_fid = shared->done ? last : last + 1;
+    own->range = shared->next_range++;
+    sqlite3_bind_int64(own->rows, 1, first);
+    sqlite3_bind_int64(own->rows, 2, last);
+    return sound;
+}
+
+static od_status next_range(od_cursor *cursor, od_error *error)
+{
+    od_scan *scan = cursor->scan;
+    table_scan *shared = scan->shared;
+    reader *own = cursor->own;
+    od_scan_count(scan, own->taken);
+    own->taken = 0;
+    sqlite3_reset(own->rows);
+    od_lock(&scan->lock);
+    own->in_range = !shared->done;
+    bool sound = shared->done || claim_range(shared, own);
+    od_unlock(&scan->lock);
+    if (!sound && sqlite3_errcode(own->connection) == SQLITE_OK)
+        return od_fail(error, "%s is damaged: its rows are out of order; get the delivery again",
+                       scan->input->part->label);
+    return sound ? OGRDELTA_OK : refuse(cursor, error);
+}
+
+static od_status step(od_cursor *cursor, bool *found, od_error *error)
+{
+    reader *own = cursor->own;
+    int result = own->in_range ? sqlite3_step(own->rows) : SQLITE_DONE;
+    while (result == SQLITE_DONE) {
+        OD_TRY(next_range(cursor, error));
+        *found = own->in_range;
+        if (!*found)
+            return OGRDELTA_OK;
+        result = sqlite3_step(own->rows);
+    }
+    if (result != SQLITE_ROW)
+        return refuse(cursor, error);
+    *found = true;
+    own->looked_up = false;
+    cursor->fid = sqlite3_column_int64(own->rows, 0);
+    cursor->order = own->range << RANGE_BITS | (uint64_t)own->taken++;
+    return OGRDELTA_OK;
+}
+
+static od_span bytes_of(sqlite3_value *cell)
+{
+    const uint8_t *data = sqlite3_value_blob(cell);
+    return (od_span){data, data ? (size_t)sqlite3_value_bytes(cell) : 0};
+}
+
+/* The blob is "GP", a version, flags, a CRS code, an envelope, then WKB. */
+static bool convert_geometry(od_span blob, od_arena *arena, od_value *value)
+{
+    static const uint8_t envelope_sizes[] = {0, 32, 48, 48, 64};
+    if (blob.size < BLOB_HEADER || memcmp(blob.data, "GP", 3) != 0)
+        return false;
+    unsigned flags = blob.data[3], kind = flags >> 1 & 7;
+    if (flags >= FIRST_ODD_FLAG || kind > MAX_ENVELOPE_KIND ||
+        blob.size < (size_t)BLOB_HEADER + envelope_sizes[kind])
+        return false;
+    size_t header = (size_t)BLOB_HEADER + envelope_sizes[kind];
+    return od_convert_wkb((od_span){blob.data + header, blob.size - header}, arena, value);
+}
+
+static bool convert_text(const od_column *column, sqlite3_value *cell, od_value *value)
+{
+    *value = od_text((const char *)sqlite3_value_text(cell));
+    if (value->tag == OD_NULL || column->type == OFTString)
+        return value->tag == OD_TEXT;
+    if (column->type == OFTDate)
+        return od_direct_date(value->bytes, value);
+    return column->type == OFTDateTime && od_direct_datetime(value->bytes, value);
+}
+
+static bool convert(const od_column *column, sqlite3_value *cell, od_arena *arena, od_value *value)
+{
+    int storage = sqlite3_value_type(cell);
+    value->tag = OD_NULL;
+    if (storage == SQLITE_NULL)
+        return true;
+    if (column->is_geometry)
+        return storage == SQLITE_BLOB && convert_geometry(bytes_of(cell), arena, value);
+    switch (storage) {
+    case SQLITE_TEXT:
+        return convert_text(column, cell, value);
+    case SQLITE_INTEGER:
+        return od_direct_integer(column, sqlite3_value_int64(cell), value);
+    case SQLITE_FLOAT:
+        return od_direct_real(column, sqlite3_value_double(cell), value);
+    default:
+        *value = od_bytes(OD_BINARY, bytes_of(cell));
+        return column->type == OFTBinary && value->bytes.size;
+    }
+}
+
+static od_status look_up(od_cursor *cursor, od_error *error)
+{
+    reader *own = cursor->own;
+    if (own->looked_up)
+        return OGRDELTA_OK;
+    own->looked_up = true;
+    sqlite3_reset(own->lookup);
+    sqlite3_bind_int64(own->lookup, 1, cursor->fid);
+    return sqlite3_step(own->lookup) == SQLITE_ROW ? OGRDELTA_OK : refuse(cursor, error);
+}
+
+static od_status read_values(od_cursor *cursor, const od_links *links, od_error *error)
+{
+    const od_scan *scan = cursor->scan;
+    reader *own = cursor->own;
+    sqlite3_stmt *statement = own->rows;
+    size_t first = 1;
+    if (links != &scan->eager && links->count) {
+        first += (size_t)(links->items - scan->lazy.items) + (own->lookup ? 0 : scan->eager.count);
+        statement = own->lookup ? own->lookup : own->rows;
+        if (own->lookup)
+            OD_TRY(look_up(cursor, error));
+    }
+    for (size_t i = 0; i < links->count; i++) {
+        const od_link *link = &links->items[i];
+        /* One thread has the connection, so the cell needs no protection. */
+        sqlite3_value *cell = sqlite3_column_value(statement, (int)(first + i));
+        if (!convert(&link->own, cell, &cursor->arena, &cursor->values[link->column]))
+            OD_TRY(od_cursor_ask(cursor, link, error));
+    }
+    return OGRDELTA_OK;
+}
+
+/* Without a count, about as many as the file has room for. */
+static int64_t most_rows(const od_input *input)
+{
+    enum { BYTES_IN_A_SMALL_ROW = 64 };
+    VSIStatBufL info;
+    if (input->expected >= 0)
+        return input->expected;
+    return VSIStatL(input->handle.sqlite.path, &info) == 0 ? info.st_size / BYTES_IN_A_SMALL_ROW : 0;
+}
+
+/* Dense FIDs are cut by arithmetic; others by counting. Where that fails, the last range takes the rest, and
+ * whoever reads it meets the fault. */
+static void split(od_scan *scan, int64_t rows, od_buffer *ranges)
+{
+    const table_scan *shared = scan->shared;
+    const od_sqlite_file *file = &scan->input->handle.sqlite;
+    reader own = {.connection = od_sqlite_connect(file->path, file->immutable)};
+    int64_t count = most_rows(scan->input), first = 0, beyond = 0;
+    od_put(ranges, &(od_range){.method = OD_BY_GEOPACKAGE, .first = INT64_MIN}, sizeof(od_range));
+    bool found = own.connection &&
+                 sqlite3_prepare_v2(own.connection, shared->seek_sql, -1, &own.seek, NULL) == SQLITE_OK &&
+                 seek(&own, INT64_MIN, 0, &first) == SQLITE_ROW;
+    bool dense = found && count < INT64_MAX / 4 && first < INT64_MAX / 4 &&
+                 seek(&own, first + count + count / 4, 0, &beyond) == SQLITE_DONE;
+    while (found) {
+        int64_t before = first;
+        int result = dense ? seek(&own, before + rows, 0, &first) : seek(&own, before, (int)rows, &first);
+        found = result == SQLITE_ROW && first > before;
+        if (found)
+            od_put(ranges, &(od_range){.method = OD_BY_GEOPACKAGE, .first = first}, sizeof(od_range));
+    }
+    sqlite3_finalize(own.seek);
+    sqlite3_close(own.connection);
+}
+
+const od_method od_geopackage_method = {start, stop, join, leave, step, read_values, split};

@@ -1,0 +1,392 @@
+/* Reads any layer with GetNextFeature. A cursor locks a lane, takes a batch of features, and converts and
+ * frees them after unlocking, so that one thread reads while the others hash. Most layers have one lane. A
+ * Shapefile or a large CSV file has several, each with a handle of its own that takes the next range. */
+#include <stdlib.h>
+
+#include "os/thread.h"
+#include "source/internal.h"
+
+/* A large batch makes up for the time that a waiting thread takes to wake. Where nobody waits, a small one is
+ * faster, because malloc hands the same few blocks out again. */
+enum { BATCH_ROWS = 512, LONE_BATCH_ROWS = 3, BATCH_BYTES = 1 << 20 };
+enum { RANGE_ROWS = 4096, BYTES_PER_FIELD = 16, LARGE_CSV = 1 << 20 };
+
+/* Each handle on a Shapefile holds the whole index, 8 bytes a record. */
+enum { MAX_LANES = 4 };
+
+typedef struct lane {
+    od_mutex lock;
+    od_handle *handle, extra;
+    od_thread first_user;
+    atomic_uint users; /* the cursors of the first user count as one, as they never wait for each other */
+    bool done;
+    int64_t position, range_end;
+    OGRFeatureH ahead; /* read past the end of a range, because deleted records were skipped */
+} lane;
+
+typedef struct layer_scan {
+    lane lanes[MAX_LANES];
+    OGRLayerH narrow; /* read in place of the layer */
+    bool ranged, lazy_ignored;
+    unsigned joined; /* under the scan's lock */
+    atomic_int_least64_t next_range;
+    od_links sized; /* those whose values have no fixed size */
+} layer_scan;
+
+typedef struct batch {
+    lane *lane;
+    OGRFeatureH features[BATCH_ROWS];
+    uint64_t first_order;
+    size_t count, next;
+    int64_t uncounted;
+    od_shapefile_probe probe;
+} batch;
+
+/* A row whose eager columns are empty must be read again whole, to tell whether it is blank. That has to be
+ * possible, and rare. */
+static bool can_ignore_lazy(const od_scan *scan)
+{
+    const od_source *source = scan->source;
+    const od_handle *handle = &scan->input->handle;
+    bool has_field = false;
+    for (size_t i = 0; i < scan->eager.count; i++)
+        has_field |= scan->eager.items[i].kind == OD_LINK_FIELD;
+    /* SQLite evaluates a filter itself. OGR does it on the feature, where an ignored field is null. */
+    bool filter_safe =
+        scan->input->is_geopackage || !(source->opener.policy.source.where || scan->input->filtered);
+    return source->fast && source->pass.eager_only && has_field && filter_safe && !handle->from_sql &&
+           OGR_L_TestCapability(handle->layer, OLCIgnoreFields) &&
+           OGR_L_TestCapability(handle->layer, OLCRandomRead) && !od_handle_is(handle, "OGR_VRT") &&
+           (!scan->input->is_geopackage || *OGR_L_GetFIDColumn(handle->layer));
+}
+
+static void ignore_lazy(const od_scan *scan, OGRLayerH layer)
+{
+    od_arena scratch = {0};
+    od_strings names = {0};
+    for (size_t i = 0; i < scan->lazy.count; i++) {
+        const od_link *link = &scan->lazy.items[i];
+        if (link->kind == OD_LINK_FIELD || (link->kind == OD_LINK_GEOMETRY && link->index == 0))
+            od_strings_add(&names, &scratch, link->kind == OD_LINK_FIELD ? link->own.name : "OGR_GEOMETRY");
+    }
+    if (!scratch.failed)
+        OGR_L_SetIgnoredFields(layer, names.items);
+    od_arena_free(&scratch);
+}
+
+static void list_sized(const od_links *links, od_links *sized)
+{
+    for (size_t i = 0; i < links->count; i++) {
+        OGRFieldType type = links->items[i].own.type;
+        bool fixed = type == OFTInteger || type == OFTInteger64 || type == OFTReal || type == OFTDate ||
+                     type == OFTTime || type == OFTDateTime;
+        if (links->items[i].own.is_geometry || !fixed)
+            sized->items[sized->count++] = links->items[i];
+    }
+}
+
+/* Seeking within an archive, or over a network, is not cheap. */
+static bool has_ranges(const od_input *input)
+{
+    VSIStatBufL info;
+    const char *table = input->shapefile.paths[OD_DBF], *name = input->part->name;
+    if (table)
+        return !STARTS_WITH(table, "/vsi") && input->shapefile.records > RANGE_ROWS;
+    return od_handle_is(&input->handle, "CSV") && !input->handle.from_sql && !STARTS_WITH(name, "/vsi") &&
+           VSIStatL(name, &info) == 0 && VSI_ISREG(info.st_mode) && info.st_size > LARGE_CSV;
+}
+
+static od_status start(od_scan *scan, od_error *error)
+{
+    od_source *source = scan->source;
+    od_input *input = scan->input;
+    layer_scan *shared = od_arena_alloc(&scan->arena, 1, sizeof *shared);
+    if (!shared || !(shared->sized.items = od_arena_alloc(&scan->arena, input->links.count, sizeof(od_link))))
+        return od_no_memory(error);
+    for (size_t i = 0; i < MAX_LANES; i++) {
+        shared->lanes[i].lock = OD_NEW_MUTEX;
+        shared->lanes[i].handle = i ? &shared->lanes[i].extra : &input->handle;
+    }
+    scan->shared = shared;
+
+    const char *where = source->opener.policy.source.where;
+    const od_range *range = &source->request.range;
+    shared->ranged = source->fast && !range->method && !where && has_ranges(input);
+    const char *bound = shared->ranged ? NULL : od_bound_filter(scan);
+    input->filtered = bound != NULL;
+    shared->narrow = od_narrow_query(scan, bound);
+    shared->lazy_ignored = shared->narrow || can_ignore_lazy(scan);
+    list_sized(shared->narrow ? &scan->eager : &input->links, &shared->sized);
+    if (shared->narrow)
+        return OGRDELTA_OK;
+    if (shared->lazy_ignored)
+        ignore_lazy(scan, input->handle.layer);
+    if (bound || where)
+        return od_handle_filter(&source->opener, input->part, &input->handle, bound, error);
+    OGR_L_ResetReading(input->handle.layer);
+    shared->lanes->position = range->first;
+    if (range->first && OGR_L_SetNextByIndex(input->handle.layer, range->first) != OGRERR_NONE)
+        return od_fail(error, "%s cannot be read whole: GDAL cannot seek in it", input->part->label);
+    return OGRDELTA_OK;
+}
+
+static void stop(od_scan *scan)
+{
+    layer_scan *shared = scan->shared;
+    od_input *input = scan->input;
+    for (size_t i = 0; i < MAX_LANES; i++) {
+        OGR_F_Destroy(shared->lanes[i].ahead);
+        od_handle_close(&shared->lanes[i].extra);
+    }
+    od_gdal_errors catcher;
+    od_gdal_errors_begin(&catcher, NULL, "");
+    if (shared->narrow)
+        GDALDatasetReleaseResultSet(input->handle.dataset, shared->narrow);
+    else if (shared->lazy_ignored)
+        OGR_L_SetIgnoredFields(input->handle.layer, NULL);
+    if (input->filtered)
+        OGR_L_SetAttributeFilter(input->handle.layer, NULL);
+    /* The next pass must not inherit this one's view, so a handle in doubt is opened anew. */
+    if (od_gdal_errors_end(&catcher, OGRDELTA_OK, NULL) != OGRDELTA_OK)
+        od_handle_close(&input->handle);
+}
+
+/* Under the scan's lock. */
+static lane *lane_of_thread(layer_scan *shared)
+{
+    for (lane *used = shared->lanes; used < shared->lanes + MAX_LANES; used++)
+        if (atomic_load(&used->users) && od_thread_is_current(used->first_user))
+            return used;
+    lane *next = &shared->lanes[shared->ranged ? shared->joined++ % MAX_LANES : 0];
+    if (atomic_fetch_add(&next->users, 1) == 0)
+        next->first_user = od_thread_current();
+    return next;
+}
+
+static od_status join(od_cursor *cursor, od_error *error)
+{
+    batch *own = cursor->own = calloc(1, sizeof *own);
+    if (!own)
+        return od_no_memory(error);
+    od_lock(&cursor->scan->lock);
+    own->lane = lane_of_thread(cursor->scan->shared);
+    od_unlock(&cursor->scan->lock);
+    return OGRDELTA_OK;
+}
+
+static void drop_features(batch *own)
+{
+    for (size_t i = 0; i < own->count; i++)
+        OGR_F_Destroy(own->features[i]);
+    own->count = own->next = 0;
+}
+
+static void leave(od_cursor *cursor)
+{
+    batch *own = cursor->own;
+    drop_features(own);
+    od_shapefile_probe_close(&own->probe);
+    free(own);
+}
+
+static size_t size_of_value(OGRFeatureH feature, const od_link *link)
+{
+    if (link->kind == OD_LINK_GEOMETRY) {
+        OGRGeometryH geometry = OGR_F_GetGeomFieldRef(feature, link->index);
+        return geometry ? OGR_G_WkbSizeEx(geometry) : 0;
+    }
+    const OGRField *raw = OGR_F_GetRawFieldRef(feature, link->index);
+    if (OGR_RawField_IsUnset(raw) || OGR_RawField_IsNull(raw))
+        return 0;
+    if (link->own.type == OFTString)
+        return strlen(raw->String);
+    if (link->own.type == OFTBinary)
+        return (size_t)raw->Binary.nCount;
+    size_t size = (size_t)raw->IntegerList.nCount * sizeof(double);
+    for (int i = 0; link->own.type == OFTStringList && i < raw->StringList.nCount; i++)
+        size += strlen(raw->StringList.paList[i]);
+    return size;
+}
+
+static size_t size_of(OGRFeatureH feature, const od_scan *scan)
+{
+    const od_links *sized = &((const layer_scan *)scan->shared)->sized;
+    size_t size = scan->input->links.count * BYTES_PER_FIELD;
+    for (size_t i = 0; i < sized->count; i++)
+        size += size_of_value(feature, &sized->items[i]);
+    return size;
+}
+
+/* GetNextFeature skips deleted records, so it may land in a later range, which may be another lane's. */
+static OGRFeatureH next_in_ranges(layer_scan *shared, lane *from, int64_t records)
+{
+    for (;;) {
+        if (from->position >= from->range_end) {
+            int64_t first = atomic_fetch_add(&shared->next_range, RANGE_ROWS);
+            if (first >= records)
+                return NULL;
+            if (!from->ahead || OGR_F_GetFID(from->ahead) < first) {
+                OGR_F_Destroy(from->ahead);
+                from->ahead = NULL;
+                if (OGR_L_SetNextByIndex(from->handle->layer, first) != OGRERR_NONE) {
+                    CPLError(CE_Failure, CPLE_FileIO, "GDAL cannot seek in it");
+                    return NULL;
+                }
+            }
+            from->range_end = first + RANGE_ROWS;
+        }
+        OGRFeatureH feature = from->ahead ? from->ahead : OGR_L_GetNextFeature(from->handle->layer);
+        from->ahead = NULL;
+        if (!feature)
+            return NULL;
+        from->position = OGR_F_GetFID(feature) + 1;
+        if (from->position <= from->range_end)
+            return feature;
+        from->ahead = feature;
+    }
+}
+
+/* In a CSV file FIDs count from 1. GetFeature goes on from the last line, and only splits those that it
+ * passes, which is a small part of reading them. */
+static OGRFeatureH next_in_lines(layer_scan *shared, lane *from)
+{
+    if (from->position++ < from->range_end)
+        return OGR_L_GetNextFeature(from->handle->layer);
+    int64_t first = atomic_fetch_add(&shared->next_range, RANGE_ROWS);
+    from->position = first + 1;
+    from->range_end = first + RANGE_ROWS;
+    return OGR_L_GetFeature(from->handle->layer, first + 1);
+}
+
+/* A Shapefile's range counts its deleted records too. */
+static OGRFeatureH next_in_layer(const od_scan *scan, const layer_scan *shared, const lane *from)
+{
+    const od_range *range = &scan->source->request.range;
+    OGRFeatureH feature = OGR_L_GetNextFeature(shared->narrow ? shared->narrow : from->handle->layer);
+    if (!feature || !range->method ||
+        (scan->input->shapefile.records ? OGR_F_GetFID(feature) : from->position) <= range->last)
+        return feature;
+    OGR_F_Destroy(feature);
+    return NULL;
+}
+
+static od_status refuse_feature(od_cursor *cursor, OGRFeatureH feature, const char *reason, od_error *error)
+{
+    cursor->fid = OGR_F_GetFID(feature);
+    return od_cursor_refuse(cursor, reason, error);
+}
+
+/* Under the lane's lock. */
+static od_status fill_batch(od_cursor *cursor, od_gdal_errors *catcher, od_error *error)
+{
+    od_scan *scan = cursor->scan;
+    layer_scan *shared = scan->shared;
+    batch *own = cursor->own;
+    lane *from = own->lane;
+    if (!from->done && !from->handle->dataset) {
+        OD_TRY(od_input_open(scan->source, scan->input, from->handle, error));
+        if (shared->lazy_ignored)
+            ignore_lazy(scan, from->handle->layer);
+    }
+    own->first_order = (uint64_t)from->position;
+    size_t most = atomic_load(&from->users) > 1 ? BATCH_ROWS : LONE_BATCH_ROWS;
+    for (size_t bytes = 0; !from->done && own->count < most && bytes < BATCH_BYTES;) {
+        int64_t records = scan->input->shapefile.records;
+        OGRFeatureH feature = !shared->ranged ? next_in_layer(scan, shared, from)
+                              : records       ? next_in_ranges(shared, from, records)
+                                              : next_in_lines(shared, from);
+        from->done = !feature;
+        if (!feature)
+            break;
+        from->position += !shared->ranged;
+        own->features[own->count++] = feature;
+        if (catcher->failed)
+            break;
+        if (catcher->suspect && !shared->lazy_ignored && od_feature_lost_geometry(feature, catcher))
+            return refuse_feature(cursor, feature, catcher->message, error);
+        size_t size = size_of(feature, scan);
+        if (size > OD_MAX_ROW_BYTES)
+            return refuse_feature(cursor, feature, OD_TOO_LARGE, error);
+        bytes += size;
+    }
+    return OGRDELTA_OK;
+}
+
+static od_status take_batch(od_cursor *cursor, od_error *error)
+{
+    od_scan *scan = cursor->scan;
+    batch *own = cursor->own;
+    drop_features(own);
+    od_gdal_errors catcher;
+    od_gdal_errors_begin(&catcher, &scan->source->opener.warnings, scan->input->part->label);
+    od_lock(&own->lane->lock);
+    od_status status = fill_batch(cursor, &catcher, error);
+    own->lane->done |= status != OGRDELTA_OK || catcher.failed;
+    od_unlock(&own->lane->lock);
+    own->uncounted += (int64_t)own->count;
+    if (own->uncounted >= BATCH_ROWS || !own->count) {
+        od_scan_count(scan, own->uncounted);
+        own->uncounted = 0;
+    }
+    if (status == OGRDELTA_OK && catcher.failed && scan->source->opener.policy.source.where)
+        status = od_fail(error, "%s cannot be read whole, or source.where fails on it: %s", catcher.label,
+                         catcher.message);
+    return od_gdal_errors_end(&catcher, status, error);
+}
+
+/* Zeros in a Shapefile read as a record without a shape, or without values. */
+static od_status check_record(od_cursor *cursor, OGRFeatureH feature, od_error *error)
+{
+    const od_scan *scan = cursor->scan;
+    const od_shapefile *shapefile = &scan->input->shapefile;
+    batch *own = cursor->own;
+    if (shapefile->paths[OD_SHP] && !OGR_F_GetGeometryRef(feature) &&
+        !OGR_FD_IsGeometryIgnored(OGR_F_GetDefnRef(feature)))
+        OD_TRY(od_shapefile_check_shape(shapefile, &own->probe, cursor->fid, error));
+    for (int i = 0, count = OGR_F_GetFieldCount(feature); i < count; i++)
+        if (OGR_F_IsFieldSetAndNotNull(feature, i))
+            return OGRDELTA_OK;
+    return od_shapefile_check_values(shapefile, &own->probe, cursor->fid, error);
+}
+
+static od_status step(od_cursor *cursor, bool *found, od_error *error)
+{
+    const layer_scan *shared = cursor->scan->shared;
+    batch *own = cursor->own;
+    if (own->next == own->count)
+        OD_TRY(take_batch(cursor, error));
+    *found = own->next < own->count;
+    if (!*found)
+        return OGRDELTA_OK;
+    OGRFeatureH feature = own->features[own->next];
+    cursor->fid = shared->narrow ? OGR_F_GetFieldAsInteger64(feature, OD_NARROW_FID) : OGR_F_GetFID(feature);
+    cursor->not_blank = shared->narrow && OGR_F_GetFieldAsInteger(feature, OD_NARROW_CONTENT);
+    cursor->order = shared->ranged ? (uint64_t)cursor->fid : own->first_order + own->next;
+    own->next++;
+    return cursor->scan->input->shapefile.paths[OD_DBF] ? check_record(cursor, feature, error) : OGRDELTA_OK;
+}
+
+static od_status read_values(od_cursor *cursor, const od_links *links, od_error *error)
+{
+    const od_scan *scan = cursor->scan;
+    const batch *own = cursor->own;
+    bool ignored = links != &scan->eager && ((const layer_scan *)scan->shared)->lazy_ignored;
+    for (const od_link *link = links->items; link < links->items + links->count; link++)
+        OD_TRY(ignored ? od_cursor_ask(cursor, link, error)
+                       : od_feature_read(cursor, own->features[own->next - 1], link, error));
+    return OGRDELTA_OK;
+}
+
+void od_feature_split(od_scan *scan, int64_t rows, od_buffer *ranges)
+{
+    const od_input *input = scan->input;
+    const od_handle *handle = &input->handle;
+    if (scan->source->opener.policy.source.where || handle->from_sql ||
+        !(input->shapefile.records || od_handle_is(handle, "Parquet")) ||
+        !OGR_L_TestCapability(handle->layer, OLCFastSetNextByIndex))
+        return;
+    for (int64_t row = 0; row < input->expected; row += rows)
+        od_put(ranges, &(od_range){.method = OD_BY_FEATURE, .first = row}, sizeof(od_range));
+}
+
+const od_method od_feature_method = {start, stop, join, leave, step, read_values, od_feature_split};

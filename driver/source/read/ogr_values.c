@@ -1,0 +1,94 @@
+/* Values out of single OGR features. */
+#include "base/field.h"
+#include "source/internal.h"
+
+static od_status get_geometry(od_cursor *cursor, OGRGeometryH geometry, od_value *value, od_error *error)
+{
+    OGRwkbGeometryType type = OGR_G_GetGeometryType(geometry);
+    if (type <= wkbGeometryCollection || wkbFlatten(type) <= wkbPolygon)
+        return od_geometry_get(geometry, &cursor->arena, value, error);
+    /* GDAL warns as it writes a part that has fewer axes than its whole. */
+    od_gdal_errors catcher;
+    od_gdal_errors_begin(&catcher, &cursor->source->opener.warnings, cursor->scan->input->part->label);
+    return od_gdal_errors_end(&catcher, od_geometry_get(geometry, &cursor->arena, value, error), error);
+}
+
+od_status od_feature_read(od_cursor *cursor, OGRFeatureH feature, const od_link *link, od_error *error)
+{
+    od_value *value = &cursor->values[link->column];
+    if (link->kind != OD_LINK_GEOMETRY) {
+        *value = link->kind == OD_LINK_FID ? od_integer(cursor->fid)
+                                           : od_field_get(feature, link->index, &link->own, &cursor->arena);
+        return OGRDELTA_OK;
+    }
+    OGRGeometryH geometry = OGR_F_GetGeomFieldRef(feature, link->index);
+    value->tag = OD_NULL;
+    if (!geometry)
+        return od_csv_check_geometry(cursor->scan, error);
+    od_status status = get_geometry(cursor, geometry, value, error);
+    return status == OGRDELTA_OK ? status : od_cursor_blame(cursor, link, status, error);
+}
+
+/* A cursor's rows rise, so going forward reads the layer once at most. */
+static OGRFeatureH fetch(od_cursor *cursor, od_gdal_errors *catcher)
+{
+    if (!cursor->scan->ask_in_order)
+        return OGR_L_GetFeature(cursor->spare.layer, cursor->fid);
+    for (;;) {
+        catcher->suspect = catcher->failed;
+        OGRFeatureH feature = OGR_L_GetNextFeature(cursor->spare.layer);
+        if (!feature || cursor->spare_position++ == cursor->order)
+            return feature;
+        OGR_F_Destroy(feature);
+    }
+}
+
+od_status od_cursor_ask(od_cursor *cursor, const od_link *link, od_error *error)
+{
+    const od_input *input = cursor->scan->input;
+    if (!cursor->spare.dataset)
+        OD_TRY(od_input_open(cursor->source, input, &cursor->spare, error));
+    if (!cursor->asked) {
+        od_gdal_errors catcher;
+        od_gdal_errors_begin(&catcher, &cursor->source->opener.warnings, input->part->label);
+        cursor->asked = fetch(cursor, &catcher);
+        od_status status = OGRDELTA_OK;
+        if (!cursor->asked || catcher.failed || od_feature_lost_geometry(cursor->asked, &catcher))
+            status =
+                od_cursor_refuse(cursor, catcher.suspect ? catcher.message : "GDAL does not find it", error);
+        OD_TRY(od_gdal_errors_end(&catcher, status, error));
+    }
+    return od_feature_read(cursor, cursor->asked, link, error);
+}
+
+bool od_feature_lost_geometry(OGRFeatureH feature, od_gdal_errors *catcher)
+{
+    for (int i = 0; catcher->suspect && i < OGR_F_GetGeomFieldCount(feature); i++)
+        if (!OGR_F_GetGeomFieldRef(feature, i))
+            return true;
+    catcher->suspect = false;
+    return false;
+}
+
+od_status od_feature_walk_column(void *context, size_t column, od_survey_sink *sink, void *sink_context,
+                                 od_error *error)
+{
+    const od_scan *scan = context;
+    const od_links *links = &scan->input->links;
+    const od_link *link = links->items;
+    while (link < links->items + links->count - 1 && link->column != column)
+        link++;
+    od_handle handle;
+    OD_TRY(od_input_open(scan->source, scan->input, &handle, error));
+    od_gdal_errors catcher;
+    od_gdal_errors_begin(&catcher, NULL, scan->input->part->label);
+    OGR_L_ResetReading(handle.layer);
+    OGRFeatureH feature;
+    for (bool more = true; more && !catcher.failed && (feature = OGR_L_GetNextFeature(handle.layer));) {
+        const char *text = OGR_F_GetFieldAsString(feature, link->index);
+        more = !*text || sink(sink_context, od_span_of(text));
+        OGR_F_Destroy(feature);
+    }
+    od_handle_close(&handle);
+    return od_gdal_errors_end(&catcher, OGRDELTA_OK, error);
+}

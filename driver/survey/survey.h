@@ -1,0 +1,149 @@
+/* What one or two deliveries show, and the policy that follows from it. */
+#ifndef OD_SURVEY_H
+#define OD_SURVEY_H
+
+#include "source/source.h"
+#include "survey/cell_hashes.h"
+#include "survey/hints.h"
+#include "survey/profile.h"
+
+/* The prints of a row end with these three for its first geometry. */
+enum { OD_PRINT_BOX, OD_PRINT_X, OD_PRINT_Y, OD_SHAPE_PRINTS };
+
+/* One delivery, read to its end. */
+typedef struct od_extract {
+    const char *name, *label;
+    const char *layer;
+    od_strings other_layers;
+    bool is_table;   /* a CSV file or a spreadsheet */
+    bool schemaless; /* its columns are whatever its features hold */
+    int fid;         /* the column that is the FID, or -1 */
+    bool fid_is_own; /* the format has no name for it, so the supplier wrote it */
+    od_schema schema;
+    od_profile *profiles; /* one for each column */
+    int shape;            /* the first geometry column, or -1 */
+    od_box box;
+    od_cell_hashes prints;
+} od_extract;
+
+typedef enum od_use { OD_USE_HASHED, OD_USE_KEY, OD_USE_EXCLUDED, OD_USE_NONE } od_use;
+
+/* A column of either delivery. */
+typedef struct od_trait {
+    const char *name;
+    int columns[2]; /* in each delivery, or -1 */
+    od_hints hints;
+    od_profile all; /* both deliveries together, though `varies` is within one */
+    bool shared, is_geometry, is_fid;
+    bool counts;    /* 1, 2, 3 in every delivery */
+    double share;   /* distinct values for each row */
+    double changed; /* the share of the matched rows in which it differs */
+
+    od_use use;
+    const char *reason; /* for not hashing it, or NULL */
+    od_type type;       /* unset if the policy need not name it */
+    const char *type_reason;
+    unsigned null_words;
+    double tolerance;
+} od_trait;
+
+/* The rows of one key in the two deliveries. */
+typedef struct od_match {
+    size_t rows[2];
+} od_match;
+
+typedef struct od_survey {
+    od_arena arena;
+    GDALProgressFunc progress;
+    void *progress_data;
+    double from, to; /* the part of the progress that the present step fills */
+
+    /* What was asked. */
+    bool comparing; /* for ogrdelta_compare, which hides as little as it can */
+    bool signals;
+    const char *layer, *identity, *policy_path;
+    od_strings open_options, drivers;
+    od_strings source_options, view_options; /* NAME=value, for ogrdelta_open */
+
+    od_extract extracts[2]; /* the older first */
+    size_t extract_count;
+    od_trait *traits;
+    size_t trait_count;
+    od_strings rename_from, rename_to;
+
+    od_strings key;
+    bool paired;
+    const char *key_reason;
+    od_match *matches; /* a sample, under that key */
+    size_t match_count;
+
+    bool hashes_geometry;
+    bool bare_degrees, bare_units; /* there is no CRS, and the coordinates look like degrees, or do not */
+    const char *crs, *fallback_crs, *crs_reason;
+    double tolerance; /* in metres or bare units; 0 for the grid */
+    const char *geometry_reason;
+
+    od_dialect dialect;
+    od_strings dialect_reasons;
+    const char *hash_reason, *ceiling_reason;
+} od_survey;
+
+static inline const od_extract *od_newest(const od_survey *survey)
+{
+    return &survey->extracts[survey->extract_count - 1];
+}
+
+/* Whether there are two deliveries with rows to match. */
+static inline bool od_survey_can_measure(const od_survey *survey)
+{
+    return survey->extracts[0].prints.rows && survey->extracts[1].prints.rows;
+}
+
+/* A trait of a geometry stands for its box. */
+static inline size_t od_print_column(const od_extract *extract, const od_trait *trait, size_t side)
+{
+    return trait->is_geometry ? extract->schema.count + OD_PRINT_BOX : (size_t)trait->columns[side];
+}
+
+static const double OD_DELTA_CEILING = 0.35, OD_DELETE_CEILING = 0.05;
+
+/* A column that differs in this share of the rows differs in nearly all. */
+static const double OD_NEARLY_ALL = 0.9;
+
+/* survey.c */
+
+od_status od_survey_take_options(od_survey *survey, const char *const *options, od_error *error);
+
+/* Reads the deliveries and decides all that needs no trial run. `newer` may be NULL. */
+od_status od_survey_make(od_survey *survey, const char *older, const char *newer, od_error *error);
+void od_survey_free(od_survey *survey);
+
+/* A GDALProgressFunc whose data is the survey. */
+int CPL_STDCALL od_survey_progress(double done, const char *message, void *survey);
+
+/* extract.c: reads `extract->name`. Of several layers it prefers `like`, which may be NULL. */
+od_status od_extract_read(od_survey *survey, const char *like, od_extract *extract, od_error *error);
+
+/* types.c */
+void od_survey_choose_types(od_survey *survey);
+
+/* key.c: also fills in the matches, and each trait's `changed`. */
+od_status od_survey_choose_key(od_survey *survey, od_error *error);
+
+/* place.c */
+od_status od_survey_choose_crs(od_survey *survey, od_error *error);
+
+/* identify.c: the EPSG system that puts the matched rows of delivery `lost` where the other has them, or
+ * NULL. */
+od_status od_survey_identify_crs(od_survey *survey, size_t lost, const char **code, od_error *error);
+
+/* write.c: the policy, in the survey's arena. */
+od_status od_survey_write(od_survey *survey, const char **yaml, od_error *error);
+
+/* compare.c: the delta between the two deliveries under the survey's policy as it stands. */
+od_status od_survey_try(od_survey *survey, ogrdelta_delta **delta, od_error *error);
+
+/* noise.c: tries the policy, and quietens what is noise. */
+od_status od_survey_measure_noise(od_survey *survey, od_error *error);
+
+#endif

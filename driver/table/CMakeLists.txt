@@ -1,1 +1,0 @@
-ogrdelta_stage(table SOURCES arrow.c arrow_column.c audit.c boxes.c columns.c cursor.c table.c USES od_diff)
