@@ -4,49 +4,6 @@
 
 enum { BATCH_SIZE = 256 << 10 };
 
-void od_change_put(od_buffer *out, const od_change *change)
-{
-    od_version_put(out, &change->now.version);
-    if (change->now.version.kind != OGRDELTA_INSERTED)
-        od_version_put(out, &change->before.version);
-    od_put_u64(out, change->fingerprint.words[0]);
-    od_put_u64(out, change->fingerprint.words[1]);
-    od_put_span(out, change->rank);
-    od_put_varint(out, (uint64_t)change->run);
-    od_put_varint(out, (uint64_t)change->time);
-}
-
-bool od_change_get(od_span bytes, od_change *change)
-{
-    od_reader reader = od_reader_of(bytes);
-    *change = (od_change){0};
-    if (!od_version_get(&reader, &change->now.version) ||
-        (change->now.version.kind != OGRDELTA_INSERTED && !od_version_get(&reader, &change->before.version)))
-        return false;
-    change->fingerprint.words[0] = od_get_u64(&reader);
-    change->fingerprint.words[1] = od_get_u64(&reader);
-    change->rank = od_get_span(&reader);
-    change->run = (int64_t)od_get_varint(&reader);
-    change->time = (int64_t)od_get_varint(&reader);
-    return !reader.failed && !reader.left;
-}
-
-void od_tally_add(od_tally *total, const od_tally *more)
-{
-    for (size_t i = 0; i < OD_KIND_COUNT; i++)
-        total->counts[i] += more->counts[i];
-    for (size_t i = 0; i < OD_COUNT(total->sum); i++)
-        total->sum[i] += more->sum[i];
-    total->gone_null += more->gone_null;
-    total->shapeless += more->shapeless;
-}
-
-uint64_t od_tally_changes(const od_tally *tally)
-{
-    return tally->counts[OGRDELTA_INSERTED] + tally->counts[OGRDELTA_UPDATED] +
-           tally->counts[OGRDELTA_DELETED] + tally->counts[OGRDELTA_REHASHED];
-}
-
 od_status od_changes_init(od_changes *changes, od_error *error)
 {
     *changes = (od_changes){.lock = OD_MUTEX_INIT};

@@ -7,24 +7,6 @@
 #include "os/thread.h"
 #include "store/index.h"
 
-typedef struct od_change {
-    od_side now;
-    od_side before; /* unless `now` is inserted */
-    od_fingerprint fingerprint;
-
-    od_span rank;      /* of a row that waits for the others of its key: its `order_by` values */
-    int64_t run, time; /* of a row in a feature's history */
-} od_change;
-
-/* The side whose values the delta shows. */
-static inline od_side *od_change_shown(od_change *change)
-{
-    return change->now.version.kind == OGRDELTA_DELETED ? &change->before : &change->now;
-}
-
-void od_change_put(od_buffer *out, const od_change *change);
-bool od_change_get(od_span bytes, od_change *change);
-
 /* A ref is a change's offset in the spool, above these bits. */
 enum { OD_REF_KIND = 7, OD_REF_HIDDEN = 8 /* its timestamp would have hidden it */, OD_REF_SHIFT = 4 };
 
@@ -43,18 +25,6 @@ typedef struct od_ticket {
 
 /* Deleted rows follow the delivered ones. */
 #define OD_ORDER_OF_DELETED(version) ((uint64_t)1 << 63 | (version))
-
-typedef struct od_tally {
-    uint64_t counts[OD_KIND_COUNT];
-    uint64_t gone_null; /* updated rows that lost their geometry */
-    uint64_t shapeless; /* stored rows that were seen again, and had none */
-    uint64_t sum[4];    /* of the SHA-256 of each change, so that their order does not matter */
-} od_tally;
-
-void od_tally_add(od_tally *total, const od_tally *more);
-
-/* All that is not unchanged. */
-uint64_t od_tally_changes(const od_tally *tally);
 
 typedef struct od_changes {
     od_spool *spool;

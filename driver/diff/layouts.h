@@ -4,6 +4,7 @@
 #define OD_LAYOUTS_H
 
 #include "crs/crs.h"
+#include "store/change.h"
 #include "store/runs.h"
 
 typedef struct od_layout {
@@ -43,12 +44,6 @@ static inline const od_layout *od_current_layout(const od_layouts *layouts)
 {
     return od_layout_of(layouts, layouts->current);
 }
-
-/* A version with its values, which follow its layout's schema and are NULL if it has no record. */
-typedef struct od_side {
-    od_version version;
-    const od_value *values;
-} od_side;
 
 /* Starts as {.layouts = ...}. One thread at a time may use it. */
 typedef struct od_row_decoder {

@@ -13,28 +13,6 @@
 
 enum { WORD = 8, BATCH_SIZE = 1 << 20 };
 
-void od_tally_put(od_buffer *out, const od_tally *tally)
-{
-    for (size_t i = 0; i < OD_KIND_COUNT; i++)
-        od_put_varint(out, tally->counts[i]);
-    od_put_varint(out, tally->gone_null);
-    od_put_varint(out, tally->shapeless);
-    for (size_t i = 0; i < OD_COUNT(tally->sum); i++)
-        od_put_varint(out, tally->sum[i]);
-}
-
-od_tally od_tally_get(od_reader *reader)
-{
-    od_tally tally = {0};
-    for (size_t i = 0; i < OD_KIND_COUNT; i++)
-        tally.counts[i] = od_get_varint(reader);
-    tally.gone_null = od_get_varint(reader);
-    tally.shapeless = od_get_varint(reader);
-    for (size_t i = 0; i < OD_COUNT(tally.sum); i++)
-        tally.sum[i] = od_get_varint(reader);
-    return tally;
-}
-
 typedef struct output {
     const char *path;
     int file;

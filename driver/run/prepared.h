@@ -30,7 +30,4 @@ void od_prepared_close(od_prepared *prepared);
 /* The change is valid until the next call. */
 od_status od_prepared_next(od_prepared *prepared, od_change *change, bool *found, od_error *error);
 
-void od_tally_put(od_buffer *out, const od_tally *tally);
-od_tally od_tally_get(od_reader *reader);
-
 #endif

@@ -1,0 +1,66 @@
+#include "store/change.h"
+
+void od_change_put(od_buffer *out, const od_change *change)
+{
+    od_version_put(out, &change->now.version);
+    if (change->now.version.kind != OGRDELTA_INSERTED)
+        od_version_put(out, &change->before.version);
+    od_put_u64(out, change->fingerprint.words[0]);
+    od_put_u64(out, change->fingerprint.words[1]);
+    od_put_span(out, change->rank);
+    od_put_varint(out, (uint64_t)change->run);
+    od_put_varint(out, (uint64_t)change->time);
+}
+
+bool od_change_get(od_span bytes, od_change *change)
+{
+    od_reader reader = od_reader_of(bytes);
+    *change = (od_change){0};
+    if (!od_version_get(&reader, &change->now.version) ||
+        (change->now.version.kind != OGRDELTA_INSERTED && !od_version_get(&reader, &change->before.version)))
+        return false;
+    change->fingerprint.words[0] = od_get_u64(&reader);
+    change->fingerprint.words[1] = od_get_u64(&reader);
+    change->rank = od_get_span(&reader);
+    change->run = (int64_t)od_get_varint(&reader);
+    change->time = (int64_t)od_get_varint(&reader);
+    return !reader.failed && !reader.left;
+}
+
+void od_tally_add(od_tally *total, const od_tally *more)
+{
+    for (size_t i = 0; i < OD_KIND_COUNT; i++)
+        total->counts[i] += more->counts[i];
+    for (size_t i = 0; i < OD_COUNT(total->sum); i++)
+        total->sum[i] += more->sum[i];
+    total->gone_null += more->gone_null;
+    total->shapeless += more->shapeless;
+}
+
+uint64_t od_tally_changes(const od_tally *tally)
+{
+    return tally->counts[OGRDELTA_INSERTED] + tally->counts[OGRDELTA_UPDATED] +
+           tally->counts[OGRDELTA_DELETED] + tally->counts[OGRDELTA_REHASHED];
+}
+
+void od_tally_put(od_buffer *out, const od_tally *tally)
+{
+    for (size_t i = 0; i < OD_KIND_COUNT; i++)
+        od_put_varint(out, tally->counts[i]);
+    od_put_varint(out, tally->gone_null);
+    od_put_varint(out, tally->shapeless);
+    for (size_t i = 0; i < OD_COUNT(tally->sum); i++)
+        od_put_varint(out, tally->sum[i]);
+}
+
+od_tally od_tally_get(od_reader *reader)
+{
+    od_tally tally = {0};
+    for (size_t i = 0; i < OD_KIND_COUNT; i++)
+        tally.counts[i] = od_get_varint(reader);
+    tally.gone_null = od_get_varint(reader);
+    tally.shapeless = od_get_varint(reader);
+    for (size_t i = 0; i < OD_COUNT(tally.sum); i++)
+        tally.sum[i] = od_get_varint(reader);
+    return tally;
+}
