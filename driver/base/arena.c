@@ -1,7 +1,5 @@
 #include "base/arena.h"
 
-#include <stdarg.h>
-#include <stdio.h>
 #include <stdlib.h>
 
 enum { BLOCK_SIZE = 32 * 1024, ALIGNMENT = 16 };
@@ -73,16 +71,12 @@ const char *od_arena_text(od_arena *arena, const char *text)
 
 const char *od_arena_printf(od_arena *arena, const char *format, ...)
 {
-    char *text = NULL;
     va_list arguments;
     va_start(arguments, format);
-    int size = vasprintf(&text, format, arguments);
+    char *text = od_vformat(format, arguments);
     va_end(arguments);
-    if (size < 0) {
-        arena->failed = true;
-        return "";
-    }
-    const char *copy = od_arena_text(arena, text);
+    arena->failed |= !text;
+    const char *copy = text ? od_arena_text(arena, text) : "";
     free(text);
     return copy;
 }

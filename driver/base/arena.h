@@ -1,4 +1,5 @@
-/* Many small allocations that are freed together. */
+/* An arena hands out many small pieces of memory, which are all freed together. It owns things that live
+ * equally long, such as the parts of a policy or the values of one row. */
 #ifndef OD_ARENA_H
 #define OD_ARENA_H
 

@@ -1,6 +1,5 @@
 #include "base/buffer.h"
 
-#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -27,18 +26,38 @@ uint8_t *od_buffer_grow(od_buffer *buffer, size_t more)
     return data + buffer->size;
 }
 
-void od_buffer_printf(od_buffer *buffer, const char *format, ...)
+char *od_vformat(const char *format, va_list arguments)
 {
-    char *text = NULL;
+    char start[256];
+    va_list again;
+    va_copy(again, arguments);
+    int size = vsnprintf(start, sizeof start, format, arguments);
+    char *text = size < 0 ? NULL : malloc((size_t)size + 1);
+    if (text && (size_t)size < sizeof start)
+        memcpy(text, start, (size_t)size + 1);
+    else if (text)
+        (void)vsnprintf(text, (size_t)size + 1, format, again);
+    va_end(again);
+    return text;
+}
+
+char *od_format(const char *format, ...)
+{
     va_list arguments;
     va_start(arguments, format);
-    int size = vasprintf(&text, format, arguments);
+    char *text = od_vformat(format, arguments);
     va_end(arguments);
-    if (size < 0) {
-        buffer->failed = true;
-        return;
-    }
-    od_put(buffer, text, (size_t)size);
+    return text;
+}
+
+void od_buffer_printf(od_buffer *buffer, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    char *text = od_vformat(format, arguments);
+    va_end(arguments);
+    buffer->failed |= !text;
+    od_put_text(buffer, text ? text : "");
     free(text);
 }
 

@@ -3,6 +3,7 @@
 #ifndef OD_BUFFER_H
 #define OD_BUFFER_H
 
+#include <stdarg.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -33,6 +34,10 @@ typedef struct od_buffer {
 void od_buffer_free(od_buffer *buffer);
 uint8_t *od_buffer_grow(od_buffer *buffer, size_t more);
 void od_buffer_printf(od_buffer *buffer, const char *format, ...) OD_PRINTF(2);
+
+/* The formatted text, which the caller frees; NULL without memory. */
+char *od_format(const char *format, ...) OD_PRINTF(1);
+char *od_vformat(const char *format, va_list arguments) __attribute__((format(printf, 1, 0)));
 
 /* The content as a C string, valid until the next change; "" after a failure. */
 const char *od_buffer_text(od_buffer *buffer);

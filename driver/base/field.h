@@ -1,4 +1,5 @@
-/* Values to and from the fields and geometries of OGR features. */
+/* Converts between OGR's features and our values: reading a field or a geometry of a delivery, and setting
+ * a field of the output. */
 #ifndef OD_FIELD_H
 #define OD_FIELD_H
 

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <time.h>
 
+#include "base/ascii.h"
 #include "base/names.h"
 #include "base/value.h"
 
@@ -14,7 +15,8 @@ static int64_t floor_divide(int64_t a, int64_t b)
     return a / b - (a % b < 0);
 }
 
-/* Days from 1970 to that day. A month or day past its range runs on into the next. */
+/* Days from 1970 to that day. A month or day past its range runs on into the next. CPL's calendar
+ * (cpl_time.h) will not do: it cannot be linked from C, and is wrong before the year 1. */
 static int64_t day_number(int64_t year, int64_t month, int64_t day)
 {
     int64_t months = year * 12 + month - 3; /* years that start in March end with the leap day */
@@ -62,7 +64,7 @@ static bool skip(od_reader *text, char wanted)
 
 static bool at_digit(const od_reader *text)
 {
-    return text->left && *text->at >= '0' && *text->at <= '9';
+    return text->left && od_is_digit(*text->at);
 }
 
 /* A number of `fewest` to `most` digits that is at most `limit`. */
@@ -160,6 +162,6 @@ void od_moment_print(const od_moment *moment, bool date, bool time, char out[OD_
 int64_t od_now(void)
 {
     struct timespec now;
-    clock_gettime(CLOCK_REALTIME, &now);
+    (void)timespec_get(&now, TIME_UTC);
     return (int64_t)now.tv_sec * 1000000 + now.tv_nsec / 1000;
 }

@@ -1,4 +1,5 @@
-/* Dates and times, whatever the time zone of the process. */
+/* A moment is a date, a time of day, or both. These functions read, print and count moments in the
+ * Gregorian calendar, whatever the time zone and the locale of the process. */
 #ifndef OD_MOMENT_H
 #define OD_MOMENT_H
 

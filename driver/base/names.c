@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <utf8proc.h>
 
+#include "base/ascii.h"
 #include "base/unicode.h"
 
 void od_strings_add(od_strings *list, od_arena *arena, const char *text)
@@ -66,27 +67,14 @@ od_span od_trim(od_span text)
     return text;
 }
 
-static bool is_ascii(od_span text)
-{
-    for (size_t i = 0; i < text.size; i++)
-        if (text.data[i] >= 0x80)
-            return false;
-    return true;
-}
-
-static uint8_t lower(uint8_t byte)
-{
-    return byte >= 'A' && byte <= 'Z' ? (uint8_t)(byte + ('a' - 'A')) : byte;
-}
-
 const char *od_name_fold(od_arena *arena, const char *name)
 {
     od_span text = od_trim(od_span_of(name));
-    if (!is_ascii(text) && od_compose(arena, true, &text))
+    if (!od_is_ascii(text) && od_compose(arena, true, &text))
         return (const char *)text.data;
     uint8_t *folded = od_arena_alloc(arena, text.size + 1, 1);
     for (size_t i = 0; folded && i < text.size; i++)
-        folded[i] = lower(text.data[i]);
+        folded[i] = od_lower(text.data[i]);
     return folded ? (const char *)folded : "";
 }
 
@@ -96,7 +84,7 @@ enum { MOST_PIECES = 8 };
  * UTF-8. */
 static size_t take_pieces(od_span *text, int32_t pieces[MOST_PIECES])
 {
-    int32_t character = text->size ? lower(text->data[0]) : 0;
+    int32_t character = text->size ? od_lower(text->data[0]) : 0;
     utf8proc_ssize_t size = text->size > 0, count = size;
     pieces[0] = character;
     if (character >= 0x80) {
@@ -143,7 +131,7 @@ bool od_name_equal(const char *a, const char *b)
     od_span left = od_trim(od_span_of(a)), right = od_trim(od_span_of(b));
     if (surely_differ(left, right))
         return false;
-    if (is_ascii(left) && is_ascii(right))
+    if (od_is_ascii(left) && od_is_ascii(right))
         return left.size == right.size; /* one starts with the other */
     od_arena arena = {0};
     bool equal = strcmp(od_name_fold(&arena, a), od_name_fold(&arena, b)) == 0 && !arena.failed;
@@ -168,7 +156,7 @@ static unsigned edit_distance(od_span a, od_span b)
                 edits[i][j] = (unsigned)(i + j);
                 continue;
             }
-            unsigned best = edits[i - 1][j - 1] + (lower(a.data[i - 1]) != lower(b.data[j - 1]));
+            unsigned best = edits[i - 1][j - 1] + (od_lower(a.data[i - 1]) != od_lower(b.data[j - 1]));
             best = least(best, least(edits[i - 1][j], edits[i][j - 1]) + 1);
             if (i > 1 && j > 1 && a.data[i - 1] == b.data[j - 2] && a.data[i - 2] == b.data[j - 1])
                 best = least(best, edits[i - 2][j - 2] + 1);
@@ -188,8 +176,8 @@ const char *od_nearest(const char *word, const char *const *candidates, size_t c
         if (candidate.size > LONGEST_WORD)
             continue;
         unsigned edits = edit_distance(typed, candidate);
-        bool part = (typed.size >= 3 && strcasestr(candidates[i], word)) ||
-                    (candidate.size >= 3 && strcasestr(word, candidates[i]));
+        bool part = (typed.size >= 3 && od_find_any_case(candidates[i], word)) ||
+                    (candidate.size >= 3 && od_find_any_case(word, candidates[i]));
         if (edits < best && (part || edits <= 1 + typed.size / 3)) {
             best = edits;
             nearest = candidates[i];

@@ -1,4 +1,5 @@
-/* Lists of strings, and how names are compared. */
+/* Lists of strings, and small helpers for names and messages: whether two column names are the same, which
+ * name a typing error was meant to be, and how a count is shown. */
 #ifndef OD_NAMES_H
 #define OD_NAMES_H
 
@@ -13,7 +14,7 @@ typedef struct od_strings {
 /* Adds a copy of `text`. A failure shows in the arena. */
 void od_strings_add(od_strings *list, od_arena *arena, const char *text);
 
-/* The place of the item that is the same name as `name`, or -1. */
+/* The index of the item that is the same name as `name`, or -1. */
 int od_strings_find_name(const od_strings *list, const char *name);
 
 /* Appends the items with `separator` between them. */

@@ -1,42 +1,13 @@
 #include "base/number.h"
 
 #include <inttypes.h>
-#include <locale.h>
 #include <math.h>
-#include <stdarg.h>
 #include <stdio.h>
-#include <stdlib.h>
-#include <strings.h>
 
+#include "base/ascii.h"
 #include "base/names.h"
-#include "os/thread.h"
 
 enum { LONGEST_NUMBER = 400 };
-
-static locale_t c_locale_handle;
-
-static void make_c_locale(void)
-{
-    c_locale_handle = newlocale(LC_ALL_MASK, "C", (locale_t)0);
-}
-
-static locale_t c_locale(void)
-{
-    static od_once_flag once = OD_ONCE_INIT;
-    od_once(&once, make_c_locale);
-    return c_locale_handle;
-}
-
-int od_print_c(char *out, size_t size, const char *format, ...)
-{
-    locale_t previous = uselocale(c_locale());
-    va_list arguments;
-    va_start(arguments, format);
-    int length = vsnprintf(out, size, format, arguments);
-    va_end(arguments);
-    uselocale(previous);
-    return length;
-}
 
 bool od_real_is_integer(double real, int64_t *integer)
 {
@@ -63,7 +34,7 @@ static bool parse_integer(const char *digits, size_t count, bool negative, od_va
 static size_t count_digits(const char *text)
 {
     size_t count = 0;
-    while (text[count] >= '0' && text[count] <= '9')
+    while (od_is_digit((uint8_t)text[count]))
         count++;
     return count;
 }
@@ -86,8 +57,9 @@ bool od_number_parse(od_span text, od_value *out)
         at += fraction;
     }
     if (whole + fraction == 0) {
-        if (strcasecmp_l(start, "nan", c_locale()) != 0 && strcasecmp_l(start, "inf", c_locale()) != 0 &&
-            strcasecmp_l(start, "infinity", c_locale()) != 0)
+        od_span word = od_span_of(start);
+        if (!od_equal_any_case(word, "nan") && !od_equal_any_case(word, "inf") &&
+            !od_equal_any_case(word, "infinity"))
             return false;
     } else if (*at == 'e' || *at == 'E') {
         at += 1 + (at[1] == '-' || at[1] == '+');
@@ -98,7 +70,7 @@ bool od_number_parse(od_span text, od_value *out)
     } else if (zeros == fraction && parse_integer(start, whole, copy[0] == '-', out)) {
         return true;
     }
-    double real = strtod_l(copy, NULL, c_locale());
+    double real = od_strtod_c(copy);
     if (isinf(real) && whole + fraction > 0)
         return false;
     *out = od_real(real);
@@ -118,8 +90,7 @@ void od_real_print(double real, bool float32, char out[OD_NUMBER_TEXT])
     }
     for (int digits = float32 ? 6 : 15; digits <= 17; digits++) {
         od_print_c(out, OD_NUMBER_TEXT, "%.*g", digits, real);
-        if (float32 ? strtof_l(out, NULL, c_locale()) == (float)real
-                    : strtod_l(out, NULL, c_locale()) == real)
+        if (float32 ? od_strtof_c(out) == (float)real : od_strtod_c(out) == real)
             return;
     }
 }

@@ -1,8 +1,10 @@
-/* Numbers to and from text, whatever the locale. */
+/* Reads numbers from text and prints them, in one standard spelling that no locale changes. A supplier's
+ * own spelling, such as 1.234,5, is first converted by tabular/. */
 #ifndef OD_NUMBER_H
 #define OD_NUMBER_H
 
 #include "base/value.h"
+#include "os/c_locale.h"
 
 enum { OD_NUMBER_TEXT = 40 };
 
@@ -14,9 +16,6 @@ bool od_number_parse(od_span text, od_value *out);
 /* A text that reads back as the same real, or as the same Float32, in the fewest of 15 to 17 (6 to 9)
  * digits. A whole number under 2^63 has all its digits and no point. */
 void od_real_print(double real, bool float32, char out[OD_NUMBER_TEXT]);
-
-/* snprintf in the C locale. */
-int od_print_c(char *out, size_t size, const char *format, ...) OD_PRINTF(3);
 
 /* A number, or text that spells one, as a double; NaN for anything else. */
 double od_number_of(const od_value *value);

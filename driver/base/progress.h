@@ -1,4 +1,4 @@
-/* Telling the caller how far long work has come. */
+/* Tells the caller's progress function how far long work has come, and lets it cancel the work. */
 #ifndef OD_PROGRESS_H
 #define OD_PROGRESS_H
 

@@ -1,4 +1,5 @@
-/* A record is values back to back, without loss. Each is its od_tag in one byte, then:
+/* A record is how a row is kept in the store and in temporary files: its values back to back, without
+ * loss. Each is its od_tag in one byte, then:
  *
  *   null                  nothing
  *   integer               zigzag varint

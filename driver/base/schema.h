@@ -1,4 +1,5 @@
-/* The columns of a delivery. A row is one value for each. */
+/* A schema lists the columns of a delivery, fields and geometries alike, with OGR's types. A row is an
+ * array with one value for each column. */
 #ifndef OD_SCHEMA_H
 #define OD_SCHEMA_H
 
@@ -24,10 +25,10 @@ typedef struct od_schema {
     size_t count, capacity;
 } od_schema;
 
-/* Appends a copy, and returns its place. A failure shows in the arena, and returns -1. */
+/* Appends a copy, and returns its index. A failure shows in the arena, and returns -1. */
 int od_schema_add(od_schema *schema, od_arena *arena, const od_column *column);
 
-/* The place of the field, or of the geometry column, of that name; or -1. */
+/* The index of the field, or of the geometry column, of that name; or -1. */
 int od_schema_find(const od_schema *schema, const char *name, bool is_geometry);
 
 size_t od_schema_geometry_count(const od_schema *schema);

@@ -1,4 +1,5 @@
-/* Sorting in place. qsort may copy its input, which the largest arrays here cannot afford. */
+/* Sorts large arrays, such as the index of all keys, by a 64-bit number in each item. It needs no second
+ * copy of the array, which qsort may make. */
 #ifndef OD_SORT_H
 #define OD_SORT_H
 

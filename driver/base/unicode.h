@@ -1,4 +1,5 @@
-/* Unicode's composed form, in time that is linear in the text. */
+/* Unicode can spell one letter in several ways, such as an accented letter as one character or as two.
+ * This gives the composed spelling (NFC), in time that is linear in the text. */
 #ifndef OD_UNICODE_H
 #define OD_UNICODE_H
 

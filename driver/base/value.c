@@ -76,21 +76,21 @@ void od_value_print(const od_value *value, od_buffer *out)
 od_value_text od_value_show(const od_value *value)
 {
     enum { MOST_BYTES = 48 }; /* an escape takes six */
-    od_buffer plain = {0}, shown = {0};
-    od_value_print(value, &plain);
-    bool cut = plain.size > MOST_BYTES;
+    od_buffer printed = {0}, shown = {0};
+    od_value_print(value, &printed);
+    bool cut = printed.size > MOST_BYTES;
     if (cut)
-        for (plain.size = MOST_BYTES; plain.size && (plain.data[plain.size] & 0xC0) == 0x80;)
-            plain.size--;
+        for (printed.size = MOST_BYTES; printed.size && (printed.data[printed.size] & 0xC0) == 0x80;)
+            printed.size--;
     if (value->tag == OD_TEXT)
-        od_put_json_string(&shown, od_buffer_span(&plain));
+        od_put_json_string(&shown, od_buffer_span(&printed));
     else if (value->tag == OD_NULL || value->tag == OD_GEOMETRY)
         od_put_text(&shown, value->tag == OD_NULL ? "null" : "(geometry)");
     else
-        od_put(&shown, plain.data, plain.size);
+        od_put(&shown, printed.data, printed.size);
     od_value_text result;
     (void)snprintf(result.text, sizeof result.text, "%s%s", od_buffer_text(&shown), cut ? "..." : "");
-    od_buffer_free(&plain);
+    od_buffer_free(&printed);
     od_buffer_free(&shown);
     return result;
 }

@@ -1,4 +1,5 @@
-/* One cell of a row, as it was delivered. */
+/* A value is one cell of a row, as it was delivered. Readers make values, the store keeps them, and the
+ * output is filled from them. Whether two values count as the same is decided in canon/. */
 #ifndef OD_VALUE_H
 #define OD_VALUE_H
 

@@ -1,4 +1,4 @@
-/* WKB in about two thirds of its size, without loss.
+/* Packs WKB into about two thirds of its size, without loss. Records hold geometries in this form.
  *
  *   packed    varint size of the WKB, geometry
  *   geometry  varint type code, then a run (point, line), or a varint count and that many runs (rings) or

@@ -3,6 +3,7 @@
 #include <float.h>
 #include <math.h>
 
+#include "base/ascii.h"
 #include "base/names.h"
 #include "base/number.h"
 #include "canon/decimal.h"
@@ -74,7 +75,7 @@ static od_span whole_digits(od_span text)
     while (start < text.size && text.data[start] == '0')
         start++;
     size_t end = start;
-    while (end < text.size && text.data[end] >= '0' && text.data[end] <= '9')
+    while (end < text.size && od_is_digit(text.data[end]))
         end++;
     for (size_t i = end; i < text.size; i++)
         if (text.data[i] != (i == end ? '.' : '0'))
@@ -206,12 +207,12 @@ od_span od_amount_print(const od_amount *amount, bool coarse, char room[OD_AMOUN
     return signed_text(amount->real < 0, put_decimal(room + OD_AMOUNT_TEXT, decimal), room + OD_AMOUNT_TEXT);
 }
 
-/* The digit of a whole number's text that stands for 10^place, with the number's sign. */
-static int signed_digit(od_span text, size_t place)
+/* The digit of a whole number's text that stands for 10^power, with the number's sign. */
+static int signed_digit(od_span text, size_t power)
 {
-    if (place >= text.size || text.data[text.size - 1 - place] == '-')
+    if (power >= text.size || text.data[text.size - 1 - power] == '-')
         return 0;
-    int digit = text.data[text.size - 1 - place] - '0';
+    int digit = text.data[text.size - 1 - power] - '0';
     return text.data[0] == '-' ? -digit : digit;
 }
 
@@ -221,8 +222,8 @@ static double whole_distance(const od_amount *a, const od_amount *b)
     char a_room[OD_AMOUNT_TEXT], b_room[OD_AMOUNT_TEXT];
     od_span x = od_amount_print(a, false, a_room), y = od_amount_print(b, false, b_room);
     double distance = 0;
-    for (size_t place = x.size > y.size ? x.size : y.size; place-- > 0;)
-        distance = distance * 10 + (signed_digit(x, place) - signed_digit(y, place));
+    for (size_t power = x.size > y.size ? x.size : y.size; power-- > 0;)
+        distance = distance * 10 + (signed_digit(x, power) - signed_digit(y, power));
     return fabs(distance);
 }
 

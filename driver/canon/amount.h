@@ -1,4 +1,5 @@
-/* Numbers as the canonical form sees them: whole ones exactly, the others as doubles. */
+/* An amount is a number as it is compared, whether it came as an integer, a real or text. Whole numbers
+ * are exact at any length; the others are doubles, of which 14 digits count. */
 #ifndef OD_AMOUNT_H
 #define OD_AMOUNT_H
 

@@ -53,7 +53,7 @@ od_status od_cell_canonical(od_cells *cells, const od_rule *rule, od_span null_t
                             od_buffer *out, od_error *error)
 {
     if (rule->type == OD_TYPE_TEXT && value->tag == OD_TEXT && od_rule_is_plain(rule) &&
-        od_text_is_ascii(value->bytes))
+        od_is_ascii(value->bytes))
         return put_form(out, OD_FORM_TEXT, value->bytes, error);
     od_reading reading;
     od_cells_reset(cells);

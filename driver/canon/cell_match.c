@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "base/ascii.h"
 #include "canon/reading.h"
 
 static bool is_list_text(const od_value *value)
@@ -51,8 +52,8 @@ static bool readings_match(od_cells *cells, const od_rule *rule, const od_value 
 static bool is_code(od_span text)
 {
     size_t sign = text.data[0] == '-';
-    return text.data[0] == '+' || (text.size > sign + 1 && text.data[sign] == '0' &&
-                                   text.data[sign + 1] >= '0' && text.data[sign + 1] <= '9');
+    return text.data[0] == '+' ||
+           (text.size > sign + 1 && text.data[sign] == '0' && od_is_digit(text.data[sign + 1]));
 }
 
 static bool may_spell(const od_rule *rule, const od_value *value, od_type type)

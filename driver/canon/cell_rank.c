@@ -11,8 +11,7 @@ static const uint64_t TOP_BIT = (uint64_t)1 << 63;
 
 static void put_big_endian(od_buffer *out, uint64_t number)
 {
-    number = htobe64(number);
-    od_put(out, &number, sizeof number);
+    od_put_u64(out, CPL_SWAP64(number));
 }
 
 static void turn_round(od_buffer *out, size_t start)

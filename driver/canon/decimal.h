@@ -1,4 +1,5 @@
-/* Doubles to and from a few decimal digits, with the results of printf and strtod but mostly without them. */
+/* Rounds a double to a number of decimal digits, and back. The results are those of printf and strtod,
+ * which are too slow to call for every number of a delivery. */
 #ifndef OD_DECIMAL_H
 #define OD_DECIMAL_H
 

@@ -6,23 +6,32 @@
 #include "base/number.h"
 #include "crs/crs.h"
 
-static int by_folded_name(const void *a, const void *b, void *arena)
+typedef struct folded_term {
+    const char *name;
+    const uint8_t *term;
+} folded_term;
+
+static int by_name(const void *a, const void *b)
 {
-    /* Both kinds of term start with their name. */
-    return strcmp(od_name_fold(arena, *(const char *const *)a), od_name_fold(arena, *(const char *const *)b));
+    return strcmp(((const folded_term *)a)->name, ((const folded_term *)b)->name);
 }
 
-static od_status sort_terms(void *terms, size_t count, size_t size, od_error *error)
+/* Both kinds of term start with their name. */
+static od_status sort_terms(void *terms, size_t count, size_t size, od_arena *arena, od_error *error)
 {
-    od_arena folded = {0};
-    qsort_r(terms, count, size, by_folded_name, &folded);
-    od_status status = od_arena_check(&folded, error);
-    od_arena_free(&folded);
-    return status;
+    const uint8_t *copy = od_arena_span(arena, (od_span){terms, count * size}).data;
+    folded_term *order = od_arena_alloc(arena, count, sizeof *order);
+    OD_TRY(od_arena_check(arena, error));
+    for (size_t i = 0; i < count; i++, copy += size)
+        order[i] = (folded_term){od_name_fold(arena, *(const char *const *)(const void *)copy), copy};
+    qsort(order, count, sizeof *order, by_name);
+    for (size_t i = 0; i < count; i++)
+        memcpy((uint8_t *)terms + i * size, order[i].term, size);
+    return od_arena_check(arena, error);
 }
 
-static od_type settled_type(const od_policy *policy, const char *name, const od_schema *schema,
-                            const od_definition *stored)
+static od_type chosen_type(const od_policy *policy, const char *name, const od_schema *schema,
+                           const od_definition *stored)
 {
     bool has_tolerance = od_policy_rule(policy, name, false).tolerance > 0;
     int column = od_schema_find(schema, name, false);
@@ -50,9 +59,9 @@ static od_status make_terms(const od_policy *policy, const od_schema *schema, co
         term->name = policy->attributes.items[i];
         term->rule = od_policy_rule(policy, term->name, true);
         if (term->rule.type == OD_TYPE_UNSET)
-            term->rule.type = settled_type(policy, term->name, schema, stored);
+            term->rule.type = chosen_type(policy, term->name, schema, stored);
     }
-    return sort_terms(definition->columns, definition->column_count, sizeof(od_term), error);
+    return sort_terms(definition->columns, definition->column_count, sizeof(od_term), arena, error);
 }
 
 /* In the units of the CRS. Twelve digits make "1 mm" and 0.001 the same number. */
@@ -76,20 +85,20 @@ static od_status make_grid(const od_policy *policy, bool has_geometry, od_shape_
 {
     const od_geometry_policy *rules = &policy->geometry;
     od_crs_units units = shape->crs ? od_crs_units_of(shape->crs) : (od_crs_units){0};
-    od_location place = od_policy_location(policy, "hash.geometry.grid_size");
+    od_location location = od_policy_location(policy, "hash.geometry.grid_size");
     bool metric = rules->grid_size.unit == OD_UNIT_METRE || rules->tolerance.unit == OD_UNIT_METRE;
     if (has_geometry && !units.known && metric)
         return od_fail_as(error, OGRDELTA_USAGE,
                           "%s: hash.geometry.grid_size or tolerance has a unit, but the delivery has no CRS. "
                           "Set source.crs, or give the size in the units of the coordinates",
-                          place.text);
+                          location.text);
     if (units.known && units.angular && rules->grid_size.unit == OD_UNIT_CRS &&
         rules->grid_size.amount >= 1e-4)
         return od_fail_as(
             error, OGRDELTA_USAGE,
             "%s: hash.geometry.grid_size has no unit and the layer is in degrees, so it would hide "
             "moves of %.0f m. Give it a unit, as in \"grid_size: 1 mm\" or \"grid_size: 1e-7 deg\"",
-            place.text, rules->grid_size.amount * units.size * OD_METRES_PER_DEGREE);
+            location.text, rules->grid_size.amount * units.size * OD_METRES_PER_DEGREE);
 
     od_grid *grid = &shape->grid;
     *grid = (od_grid){.size = in_crs_units(rules->grid_size, units),
@@ -120,7 +129,7 @@ static const od_shape_term *stored_shape(const od_definition *stored, const char
 }
 
 /* Keeps the store's spelling of the CRS, so that a supplier's new spelling changes nothing. */
-static od_status settle_crs(const od_policy *policy, od_column *column, const od_definition *stored,
+static od_status choose_crs(const od_policy *policy, od_column *column, const od_definition *stored,
                             od_arena *arena, od_shape_term *shape, od_error *error)
 {
     const od_shape_term *known = stored_shape(stored, shape->name);
@@ -155,11 +164,11 @@ static od_status make_shapes(const od_policy *policy, od_schema *schema, const o
         od_column *column = next < schema->count ? &schema->columns[next++] : NULL;
         od_shape_term *shape = &definition->shapes[i];
         shape->name = column && delivered > 1 ? column->name : "geometry";
-        OD_TRY(settle_crs(policy, column, stored, arena, shape, error));
+        OD_TRY(choose_crs(policy, column, stored, arena, shape, error));
         if (gridded)
             OD_TRY(make_grid(policy, column != NULL, shape, error));
     }
-    return sort_terms(definition->shapes, definition->shape_count, sizeof(od_shape_term), error);
+    return sort_terms(definition->shapes, definition->shape_count, sizeof(od_shape_term), arena, error);
 }
 
 od_status od_definition_make(const od_policy *policy, od_schema *schema, const od_definition *stored,

@@ -1,4 +1,6 @@
-/* What is hashed and how: a policy, with the types and the CRS that a delivery or the store settled. */
+/* A definition says which columns make the key, which are hashed, and by what rules. It is the policy's
+ * hash settings, completed with the types and the CRS of the first delivery. The store keeps it, so that a
+ * later change to it is noticed. */
 #ifndef OD_DEFINITION_H
 #define OD_DEFINITION_H
 
@@ -41,7 +43,7 @@ static inline const char *od_slot_name(const od_definition *definition, size_t s
                                            : definition->shapes[slot - definition->column_count].name;
 }
 
-/* `stored` is the store's definition, or NULL. It settles the types that the policy leaves open, and the CRS
+/* `stored` is the store's definition, or NULL. It gives the types that the policy leaves open, and the CRS
  * of a delivery that has none, which is written into `schema`. A delivery in another CRS is an error. */
 od_status od_definition_make(const od_policy *policy, od_schema *schema, const od_definition *stored,
                              od_arena *arena, od_definition *definition, od_error *error);

@@ -1,4 +1,6 @@
-/* The key, the fingerprint and the digest of a row. */
+/* A hasher turns a row into the three things that it is compared by: its key, which says which feature it
+ * is; its fingerprint, a quick hash that proves most rows unchanged; and its digest, the SHA-256 of its
+ * canonical form. */
 #ifndef OD_HASHER_H
 #define OD_HASHER_H
 

@@ -18,11 +18,11 @@ static void print_string(od_span text, od_buffer *out)
     od_put_byte(out, '"');
 }
 
-static void print_children(const od_json *parent, od_buffer *out)
+static void print_children(const od_json_node *parent, od_buffer *out)
 {
     bool object = parent->kind == OD_JSON_OBJECT;
     od_put_byte(out, object ? '{' : '[');
-    for (const od_json *child = parent->first; child; child = child->next) {
+    for (const od_json_node *child = parent->first; child; child = child->next) {
         if (object) {
             print_string(child->name, out);
             od_put_byte(out, ':');
@@ -34,7 +34,7 @@ static void print_children(const od_json *parent, od_buffer *out)
     od_put_byte(out, object ? '}' : ']');
 }
 
-void od_json_print(const od_json *json, od_buffer *out)
+void od_json_print(const od_json_node *json, od_buffer *out)
 {
     if (json->kind == OD_JSON_NULL) {
         od_put_text(out, "null");
@@ -49,7 +49,7 @@ void od_json_print(const od_json *json, od_buffer *out)
     }
 }
 
-bool od_json_match(od_arena *arena, const od_rule *rule, const od_json *a, const od_json *b)
+bool od_json_match(od_arena *arena, const od_rule *rule, const od_json_node *a, const od_json_node *b)
 {
     if (a->kind != b->kind || a->kind == OD_JSON_NULL)
         return a->kind == b->kind;
@@ -63,7 +63,7 @@ bool od_json_match(od_arena *arena, const od_rule *rule, const od_json *a, const
     return !a && !b;
 }
 
-static bool take_item(od_arena *arena, const od_rule *rule, const od_json *item, od_span *items)
+static bool take_item(od_arena *arena, const od_rule *rule, const od_json_node *item, od_span *items)
 {
     size_t pieces = 1;
     for (size_t i = 0; item->kind == OD_JSON_STRING && i < item->string.size; i++)
@@ -73,17 +73,17 @@ static bool take_item(od_arena *arena, const od_rule *rule, const od_json *item,
         return false;
     if (item->kind == OD_JSON_STRING)
         return od_span_equal(item->string, od_text_normal(arena, text.bytes, rule->trim, rule->ignore_case));
-    const od_json *number = item->kind == OD_JSON_NUMBER ? od_json_read(arena, rule, &text) : NULL;
+    const od_json_node *number = item->kind == OD_JSON_NUMBER ? od_json_read(arena, rule, &text) : NULL;
     return number && od_json_match(arena, rule, item, number);
 }
 
-bool od_json_match_list(od_arena *arena, const od_rule *rule, const od_json *array, od_span text)
+bool od_json_match_list(od_arena *arena, const od_rule *rule, const od_json_node *array, od_span text)
 {
     size_t count, taken = 0;
     od_span items;
     if (array->kind != OD_JSON_ARRAY || !od_json_split_list(text, &count, &items))
         return false;
-    for (const od_json *item = array->first; item; item = item->next, taken++)
+    for (const od_json_node *item = array->first; item; item = item->next, taken++)
         if (!take_item(arena, rule, item, &items))
             return false;
     return taken == count && !items.data;

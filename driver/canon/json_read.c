@@ -13,24 +13,24 @@ typedef struct parser {
     od_reader text;
 } parser;
 
-static od_json *new_node(parser *p, od_json_kind kind)
+static od_json_node *new_node(parser *p, od_json_kind kind)
 {
-    od_json *node = od_arena_alloc(p->arena, 1, sizeof *node);
+    od_json_node *node = od_arena_alloc(p->arena, 1, sizeof *node);
     if (node)
         node->kind = kind;
     return node;
 }
 
 /* NULL if the value is no number. */
-static od_json *new_number(parser *p, od_value value)
+static od_json_node *new_number(parser *p, od_value value)
 {
-    od_json *node = new_node(p, OD_JSON_NUMBER);
+    od_json_node *node = new_node(p, OD_JSON_NUMBER);
     return node && od_amount_read(p->arena, &value, &node->amount) ? node : NULL;
 }
 
-static od_json *new_string(parser *p, od_span text)
+static od_json_node *new_string(parser *p, od_span text)
 {
-    od_json *node = new_node(p, OD_JSON_STRING);
+    od_json_node *node = new_node(p, OD_JSON_STRING);
     if (node)
         node->string = od_text_normal(p->arena, text, p->rule->trim, p->rule->ignore_case);
     return node;
@@ -121,7 +121,7 @@ static bool take_string(parser *p, od_span *string)
 
 static bool is_digit(od_span text, size_t at)
 {
-    return at < text.size && text.data[at] >= '0' && text.data[at] <= '9';
+    return at < text.size && od_is_digit(text.data[at]);
 }
 
 static bool is_word(od_span text, const char *word)
@@ -130,16 +130,16 @@ static bool is_word(od_span text, const char *word)
 }
 
 /* NULL for text that is more likely a code than a number, such as 007, +49 or .5. */
-static od_json *new_spelt_number(parser *p, od_span text)
+static od_json_node *new_spelt_number(parser *p, od_span text)
 {
     size_t sign = text.size && text.data[0] == '-';
     od_span rest = {text.data + sign, text.size - sign};
-    bool plain =
+    bool ordinary =
         is_digit(rest, 0) && is_digit(rest, rest.size - 1) && !(rest.data[0] == '0' && is_digit(rest, 1));
     /* JSON lacks these, but GDAL writes them. */
     bool special =
         is_word(rest, "NaN") || is_word(rest, "Infinity") || is_word(rest, "nan") || is_word(rest, "inf");
-    return plain || special ? new_number(p, od_bytes(OD_TEXT, text)) : NULL;
+    return ordinary || special ? new_number(p, od_bytes(OD_TEXT, text)) : NULL;
 }
 
 static bool ends_word(uint8_t byte)
@@ -147,7 +147,7 @@ static bool ends_word(uint8_t byte)
     return is_space(byte) || byte == ',' || byte == ']' || byte == '}';
 }
 
-static od_json *take_word(parser *p)
+static od_json_node *take_word(parser *p)
 {
     od_span word = {p->text.at, 0};
     while (word.size < p->text.left && !ends_word(word.data[word.size]))
@@ -161,24 +161,24 @@ static od_json *take_word(parser *p)
 }
 
 typedef struct member {
-    od_json *node;
-    size_t place;
+    od_json_node *node;
+    size_t position;
 } member;
 
 static int compare_members(const void *left, const void *right)
 {
     const member *a = left, *b = right;
     int order = od_span_compare(a->node->name, b->node->name);
-    return order ? order : (a->place > b->place) - (a->place < b->place);
+    return order ? order : (a->position > b->position) - (a->position < b->position);
 }
 
-static bool sort_members(od_arena *arena, od_json *object, size_t count)
+static bool sort_members(od_arena *arena, od_json_node *object, size_t count)
 {
     member *members = od_arena_alloc(arena, count, sizeof *members);
     if (!members)
         return false;
     count = 0;
-    for (od_json *node = object->first; node; node = node->next, count++)
+    for (od_json_node *node = object->first; node; node = node->next, count++)
         members[count] = (member){node, count};
     qsort(members, count, sizeof *members, compare_members);
     for (object->first = NULL; count-- > 0; object->first = members[count].node)
@@ -186,28 +186,28 @@ static bool sort_members(od_arena *arena, od_json *object, size_t count)
     return true;
 }
 
-static od_json *take_value(parser *p, int depth);
+static od_json_node *take_value(parser *p, int depth);
 
-static od_json *take_member(parser *p, int depth)
+static od_json_node *take_member(parser *p, int depth)
 {
     od_span name;
     if (!take(&p->text, '"') || !take_string(p, &name) || !take(&p->text, ':'))
         return NULL;
-    od_json *node = take_value(p, depth);
+    od_json_node *node = take_value(p, depth);
     if (node)
         node->name = od_text_normal(p->arena, name, false, false);
     return node;
 }
 
 /* After the opening bracket. */
-static od_json *take_children(parser *p, od_json_kind kind, int depth)
+static od_json_node *take_children(parser *p, od_json_kind kind, int depth)
 {
     bool object = kind == OD_JSON_OBJECT;
     char close = object ? '}' : ']';
-    od_json *parent = depth <= OD_JSON_MAX_DEPTH ? new_node(p, kind) : NULL;
+    od_json_node *parent = depth <= OD_JSON_MAX_DEPTH ? new_node(p, kind) : NULL;
     if (!parent || take(&p->text, close))
         return parent;
-    od_json **link = &parent->first;
+    od_json_node **link = &parent->first;
     size_t count = 0;
     do {
         *link = object ? take_member(p, depth) : take_value(p, depth);
@@ -219,7 +219,7 @@ static od_json *take_children(parser *p, od_json_kind kind, int depth)
     return take(&p->text, close) && (!object || sort_members(p->arena, parent, count)) ? parent : NULL;
 }
 
-static od_json *take_value(parser *p, int depth)
+static od_json_node *take_value(parser *p, int depth)
 {
     od_span string;
     if (take(&p->text, '{'))
@@ -260,7 +260,7 @@ od_span od_json_take_pieces(od_span *items, size_t pieces)
 }
 
 /* GDAL writes 2.0 but not 1.10 or 1e3. Those are strings, and an edit to their spelling is a change. */
-static od_json *new_listed_number(parser *p, od_span text)
+static od_json_node *new_listed_number(parser *p, od_span text)
 {
     const uint8_t *point = memchr(text.data, '.', text.size), *last = text.data + text.size - 1;
     const uint8_t *power = memchr(text.data, 'e', text.size);
@@ -270,12 +270,12 @@ static od_json *new_listed_number(parser *p, od_span text)
 }
 
 /* NULL unless there are exactly `count` items, of that kind. */
-static od_json *read_pieces(parser *p, size_t count, od_span items, od_json_kind kind)
+static od_json_node *read_pieces(parser *p, size_t count, od_span items, od_json_kind kind)
 {
-    od_json *array = new_node(p, OD_JSON_ARRAY);
+    od_json_node *array = new_node(p, OD_JSON_ARRAY);
     if (!array)
         return NULL;
-    for (od_json **link = &array->first; count > 0; count--, link = &(*link)->next) {
+    for (od_json_node **link = &array->first; count > 0; count--, link = &(*link)->next) {
         od_span piece = od_json_take_pieces(&items, 1);
         if (piece.data)
             *link = kind == OD_JSON_NUMBER ? new_listed_number(p, piece) : new_string(p, piece);
@@ -285,11 +285,11 @@ static od_json *read_pieces(parser *p, size_t count, od_span items, od_json_kind
     return items.data ? NULL : array;
 }
 
-static od_json *read_text(parser *p, od_span text)
+static od_json_node *read_text(parser *p, od_span text)
 {
     size_t count;
     od_span items;
-    od_json *json = NULL;
+    od_json_node *json = NULL;
     if (od_json_split_list(text, &count, &items)) {
         json = read_pieces(p, count, items, OD_JSON_NUMBER);
         json = json ? json : read_pieces(p, count, items, OD_JSON_STRING);
@@ -303,13 +303,13 @@ static od_json *read_text(parser *p, od_span text)
     return take(&start, '{') || take(&start, '[') ? NULL : new_string(p, text);
 }
 
-static od_json *read_record(parser *p, od_span record)
+static od_json_node *read_record(parser *p, od_span record)
 {
-    od_json *array = new_node(p, OD_JSON_ARRAY);
+    od_json_node *array = new_node(p, OD_JSON_ARRAY);
     if (!array)
         return NULL;
     od_reader reader = od_reader_of(record);
-    for (od_json **link = &array->first; reader.left; link = &(*link)->next) {
+    for (od_json_node **link = &array->first; reader.left; link = &(*link)->next) {
         od_value item;
         if (od_record_get(&reader, NULL, &item))
             *link = item.tag == OD_NULL   ? new_node(p, OD_JSON_NULL)
@@ -321,7 +321,7 @@ static od_json *read_record(parser *p, od_span record)
     return array;
 }
 
-const od_json *od_json_read(od_arena *arena, const od_rule *rule, const od_value *value)
+const od_json_node *od_json_read(od_arena *arena, const od_rule *rule, const od_value *value)
 {
     parser p = {.arena = arena, .rule = rule};
     if (value->tag == OD_LIST)

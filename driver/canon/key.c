@@ -19,7 +19,7 @@ static bool starts_as_date(od_span text)
 static bool is_finer_than_millis(od_span text)
 {
     const uint8_t *point = memchr(text.data, '.', text.size), *end = text.data + text.size;
-    for (const uint8_t *at = point ? point + 1 : end; at < end && *at >= '0' && *at <= '9'; at++)
+    for (const uint8_t *at = point ? point + 1 : end; at < end && od_is_digit(*at); at++)
         if (at - point > 3 && *at != '0')
             return true;
     return false;
@@ -75,10 +75,11 @@ od_status od_key_put_value(od_cells *cells, const od_rule *rule, const od_value 
                            od_error *error)
 {
     char room[OD_AMOUNT_TEXT];
-    bool plain = od_rule_is_plain(rule) && (rule->type == OD_TYPE_UNSET || rule->type == OD_TYPE_TEXT);
-    if (value->tag == OD_INTEGER && (plain || (rule->type == OD_TYPE_NUMBER && od_rule_is_plain(rule))))
+    bool as_delivered = od_rule_is_plain(rule) && (rule->type == OD_TYPE_UNSET || rule->type == OD_TYPE_TEXT);
+    if (value->tag == OD_INTEGER &&
+        (as_delivered || (rule->type == OD_TYPE_NUMBER && od_rule_is_plain(rule))))
         od_key_put(key, OD_KEY_TEXT, od_integer_print(value->integer, room));
-    else if (value->tag == OD_TEXT && plain && od_text_is_ascii(value->bytes) &&
+    else if (value->tag == OD_TEXT && as_delivered && od_is_ascii(value->bytes) &&
              !starts_as_date(value->bytes))
         od_key_put(key, OD_KEY_TEXT, value->bytes);
     else

@@ -1,4 +1,5 @@
-/* A key is its parts back to back. A part is a varint, 4 * length + kind, and then that many bytes. */
+/* A key is the bytes that identify a feature, made from the values of its identity columns. It is its
+ * parts back to back. A part is a varint, 4 * length + kind, and then that many bytes. */
 #ifndef OD_KEY_H
 #define OD_KEY_H
 

@@ -43,7 +43,7 @@ static bool text_of(od_cells *cells, const od_rule *rule, const od_value *value,
     } else if (od_amount_read(&cells->arena, value, &amount)) {
         *text = od_amount_print(&amount, false, room);
     } else if (value->tag == OD_LIST) {
-        const od_json *json = od_json_read(&cells->arena, rule, value);
+        const od_json_node *json = od_json_read(&cells->arena, rule, value);
         if (!json)
             return false;
         od_json_print(json, &cells->scratch);
@@ -67,7 +67,7 @@ static int truth_of(od_span text, od_type type)
 {
     static const char *const WORDS[] = {"false", "true", "f", "t", "no", "yes", "n", "y"};
     for (size_t i = 0; i < (type == OD_TYPE_BOOLEAN ? OD_COUNT(WORDS) : 2); i++)
-        if (od_text_is(text, WORDS[i]))
+        if (od_equal_any_case(text, WORDS[i]))
             return (int)(i % 2);
     return -1;
 }

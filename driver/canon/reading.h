@@ -1,4 +1,5 @@
-/* A value read as a type: what canonical forms, matches, keys and ranks are made from. */
+/* A reading is a value taken as a given type, such as the text "7.50" as a number. Canonical forms,
+ * matches, keys and sort orders are all made from readings, so they agree with each other. */
 #ifndef OD_READING_H
 #define OD_READING_H
 
@@ -32,7 +33,7 @@ typedef struct od_reading {
             od_moment moment;
             int64_t millis; /* not for OD_FORM_NO_SUCH_DAY */
         };
-        const od_json *json;
+        const od_json_node *json;
     };
     char room[OD_MOMENT_TEXT];
 } od_reading;

@@ -14,7 +14,7 @@ typedef enum item_set { SINGLE, UNSEEN, SET_COUNT } item_set;
 typedef struct node {
     size_t item;
     double split;
-    int place;                 /* of `split` in the summaries */
+    int measure;               /* of `split` in the summaries */
     bool member[SET_COUNT];    /* the item itself */
     size_t members[SET_COUNT]; /* in the whole subtree */
     size_t partner;
@@ -24,7 +24,7 @@ typedef struct node {
 typedef struct seeker {
     size_t partner;      /* a node */
     size_t root, parent; /* the seeker that began this search, and the one that wants this one's partner */
-    bool no_single;      /* no single item fits, and none ever will again */
+    bool no_single;      /* no single item matches, and none ever will again */
 } seeker;
 
 typedef struct solver {
@@ -48,8 +48,8 @@ od_summary od_summary_of(const od_figure *figure, const od_chain *chain)
 {
     od_summary summary = {{0}};
     const od_vertex *vertices = od_chain_vertices(figure, chain);
-    for (int place = 0; place < OD_SUMMARY_LANDMARK; place++)
-        summary.at[place] = place % 2 ? -INFINITY : INFINITY;
+    for (int measure = 0; measure < OD_SUMMARY_LANDMARK; measure++)
+        summary.at[measure] = measure % 2 ? -INFINITY : INFINITY;
     for (size_t i = 0; i < chain->count; i++) {
         const double *at = vertices[i].at;
         for (int axis = 0; axis < OD_AXES; axis++)
@@ -57,8 +57,8 @@ od_summary od_summary_of(const od_figure *figure, const od_chain *chain)
         extend(&summary.at[OD_SUMMARY_DIAGONALS], at[OD_X] / 2 + at[OD_Y] / 2);
         extend(&summary.at[OD_SUMMARY_DIAGONALS + 2], at[OD_X] / 2 - at[OD_Y] / 2);
     }
-    for (int place = 0; place < OD_SUMMARY_LANDMARK; place++)
-        summary.at[place] = isfinite(summary.at[place]) ? summary.at[place] : 0;
+    for (int measure = 0; measure < OD_SUMMARY_LANDMARK; measure++)
+        summary.at[measure] = isfinite(summary.at[measure]) ? summary.at[measure] : 0;
     summary.at[OD_SUMMARY_KIND] = chain->kind;
     return summary;
 }
@@ -66,44 +66,44 @@ od_summary od_summary_of(const od_figure *figure, const od_chain *chain)
 static od_summary summary_reach(const double reach[OD_AXES])
 {
     od_summary summary = {{0}};
-    for (int place = 0; place < OD_SUMMARY_KIND; place++)
-        summary.at[place] = reach[place < OD_SUMMARY_DIAGONALS ? place / 2 : OD_X];
+    for (int measure = 0; measure < OD_SUMMARY_KIND; measure++)
+        summary.at[measure] = reach[measure < OD_SUMMARY_DIAGONALS ? measure / 2 : OD_X];
     return summary;
 }
 
 /* Whether `high` is too far above `low`, allowing for the rounding of the diagonals. */
-static bool beyond(const solver *s, int place, double low, double high)
+static bool beyond(const solver *s, int measure, double low, double high)
 {
-    return high - low > s->reach.at[place] + fabs(high) * 0x1p-50;
+    return high - low > s->reach.at[measure] + fabs(high) * 0x1p-50;
 }
 
-static bool fits(const solver *s, size_t a, size_t b)
+static bool matches(const solver *s, size_t a, size_t b)
 {
     const double *p = s->task->a[a].at, *q = s->task->b[b].at;
-    for (int place = 0; place < OD_SUMMARY_SIZE; place++)
-        if (beyond(s, place, p[place], q[place]) || beyond(s, place, q[place], p[place]))
+    for (int measure = 0; measure < OD_SUMMARY_SIZE; measure++)
+        if (beyond(s, measure, p[measure], q[measure]) || beyond(s, measure, q[measure], p[measure]))
             return false;
-    return !s->task->fits || s->task->fits(s->task->context, a, b);
+    return !s->task->matches || s->task->matches(s->task->context, a, b);
 }
 
-/* The place in the summaries that tells the items apart best. */
-static int widest_place(const solver *s, const node *nodes, size_t count)
+/* The measure in the summaries that tells the items apart best. */
+static int widest_measure(const solver *s, const node *nodes, size_t count)
 {
     od_summary low = s->task->b[nodes[0].item], high = low;
     for (size_t i = 1; i < count; i++) {
         const double *at = s->task->b[nodes[i].item].at;
-        for (int place = 0; place < OD_SUMMARY_SIZE; place++) {
-            low.at[place] = at[place] < low.at[place] ? at[place] : low.at[place];
-            high.at[place] = at[place] > high.at[place] ? at[place] : high.at[place];
+        for (int measure = 0; measure < OD_SUMMARY_SIZE; measure++) {
+            low.at[measure] = at[measure] < low.at[measure] ? at[measure] : low.at[measure];
+            high.at[measure] = at[measure] > high.at[measure] ? at[measure] : high.at[measure];
         }
     }
     int widest = 0;
     double most = 0;
-    for (int place = 0; place < OD_SUMMARY_SIZE; place++) {
-        double width = (high.at[place] - low.at[place]) / (s->reach.at[place] + 1e-100);
+    for (int measure = 0; measure < OD_SUMMARY_SIZE; measure++) {
+        double width = (high.at[measure] - low.at[measure]) / (s->reach.at[measure] + 1e-100);
         if (width > most) {
             most = width;
-            widest = place;
+            widest = measure;
         }
     }
     return widest;
@@ -117,10 +117,10 @@ static int compare_nodes(const void *left, const void *right)
     return (a->item > b->item) - (a->item < b->item);
 }
 
-static void sort_nodes(node *nodes, size_t count, const od_summary *summaries, int place)
+static void sort_nodes(node *nodes, size_t count, const od_summary *summaries, int measure)
 {
     for (size_t i = 0; i < count; i++)
-        nodes[i].split = summaries[nodes[i].item].at[place];
+        nodes[i].split = summaries[nodes[i].item].at[measure];
     qsort(nodes, count, sizeof *nodes, compare_nodes);
 }
 
@@ -130,17 +130,17 @@ static void build(const solver *s, node *nodes, node *opposite, size_t count, in
     if (count == 0)
         return;
     size_t middle = count / 2;
-    int place = count > 1 ? widest_place(s, nodes, count) : 0;
-    if (place != sorted_by) {
-        sort_nodes(nodes, count, s->task->b, place);
-        sort_nodes(opposite, count, s->task->a, place);
+    int measure = count > 1 ? widest_measure(s, nodes, count) : 0;
+    if (measure != sorted_by) {
+        sort_nodes(nodes, count, s->task->b, measure);
+        sort_nodes(opposite, count, s->task->a, measure);
     }
     node *root = &nodes[middle];
-    root->place = place;
+    root->measure = measure;
     root->member[SINGLE] = true;
     root->members[SINGLE] = count;
-    build(s, nodes, opposite, middle, place);
-    build(s, root + 1, opposite + middle + 1, count - middle - 1, place);
+    build(s, nodes, opposite, middle, measure);
+    build(s, root + 1, opposite + middle + 1, count - middle - 1, measure);
 }
 
 static void forget_seen(node *nodes, size_t count)
@@ -170,20 +170,20 @@ static void take(const solver *s, item_set set, size_t target)
     }
 }
 
-/* A node of the set, from `low` to before `high`, that fits the seeker; or NONE. */
+/* A node of the set, from `low` to before `high`, that matches the seeker; or NONE. */
 static size_t find(const solver *s, item_set set, size_t a, size_t low, size_t high)
 {
     size_t middle = low + (high - low) / 2;
     if (low == high || s->nodes[middle].members[set] == 0 || --*s->task->work < 0)
         return NONE;
     const node *root = &s->nodes[middle];
-    double value = s->task->a[a].at[root->place];
+    double value = s->task->a[a].at[root->measure];
     bool left = value < root->split;
     size_t found = left ? find(s, set, a, low, middle) : find(s, set, a, middle + 1, high);
-    if (found != NONE || beyond(s, root->place, value, root->split) ||
-        beyond(s, root->place, root->split, value))
+    if (found != NONE || beyond(s, root->measure, value, root->split) ||
+        beyond(s, root->measure, root->split, value))
         return found;
-    if (root->member[set] && fits(s, a, root->item))
+    if (root->member[set] && matches(s, a, root->item))
         return middle;
     return left ? find(s, set, a, middle + 1, high) : find(s, set, a, low, middle);
 }
@@ -268,7 +268,7 @@ const size_t *od_assign(const od_assignment *task, od_arena *arena)
     }
     build(&s, s.nodes, opposite, count, OD_SUMMARY_SIZE);
     for (size_t i = 0; i < count; i++) {
-        if (fits(&s, opposite[i].item, s.nodes[i].item)) {
+        if (matches(&s, opposite[i].item, s.nodes[i].item)) {
             hand_over(&s, opposite[i].item, i);
             served++;
         }

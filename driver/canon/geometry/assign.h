@@ -4,7 +4,7 @@
 
 #include "canon/geometry/figure.h"
 
-/* The places in a summary. Each extent is a least and a greatest value. */
+/* The measures in a summary. Each extent is a least and a greatest value. */
 enum {
     OD_SUMMARY_EXTENTS = 0,                         /* of X, Y, Z and M */
     OD_SUMMARY_DIAGONALS = 2 * OD_AXES,             /* extents of (X + Y) / 2 and (X - Y) / 2 */
@@ -26,7 +26,7 @@ typedef struct od_assignment {
     size_t count;
     const od_summary *a, *b;
     const double *reach; /* how far the vertices of partners can be apart, on each axis */
-    bool (*fits)(void *context, size_t a, size_t b); /* NULL if the summaries alone decide */
+    bool (*matches)(void *context, size_t a, size_t b); /* NULL if the summaries alone decide */
     void *context;
     int64_t *work; /* the steps left; below 0, the search gives up */
 } od_assignment;

@@ -12,7 +12,7 @@ typedef struct parser {
     unsigned ignore;
 } parser;
 
-static bool same_place(const od_vertex *a, const od_vertex *b)
+static bool same_point(const od_vertex *a, const od_vertex *b)
 {
     return a->cell[OD_X] == b->cell[OD_X] && a->cell[OD_Y] == b->cell[OD_Y] &&
            a->cell[OD_Z] == b->cell[OD_Z] && a->cell[OD_M] == b->cell[OD_M];
@@ -22,11 +22,11 @@ static bool same_place(const od_vertex *a, const od_vertex *b)
  * is an arc, and 0 if it does go somewhere. */
 static size_t idle_piece(const od_vertex *vertices, size_t count, const od_vertex *end)
 {
-    if (count == 0 || end->control || !same_place(&vertices[count - 1], end))
+    if (count == 0 || end->control || !same_point(&vertices[count - 1], end))
         return 0;
     if (!vertices[count - 1].control)
         return 1;
-    return same_place(&vertices[count - 2], end) ? 2 : 0;
+    return same_point(&vertices[count - 2], end) ? 2 : 0;
 }
 
 size_t od_drop_repeats(od_vertex *vertices, size_t count, bool ring)
@@ -116,7 +116,7 @@ static void end_chain(od_figure *figure, od_chain_kind kind, size_t first)
     chain.most = chain.count + od_is_ring(kind);
     if (chain.count > 1) {
         od_vertex *vertices = od_chain_vertices(figure, &chain);
-        closed = od_is_ring(kind) && same_place(vertices, vertices + chain.count - 1);
+        closed = od_is_ring(kind) && same_point(vertices, vertices + chain.count - 1);
         chain.count = od_drop_repeats(vertices, chain.count, od_is_ring(kind));
     }
     chain.fewest = chain.count + closed;

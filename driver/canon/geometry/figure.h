@@ -10,7 +10,7 @@ enum { OD_X, OD_Y, OD_Z, OD_M, OD_AXES };
 typedef struct od_vertex {
     union {
         double at[OD_AXES];    /* a Z or M that is absent, ignored or "no data" is NaN */
-        int64_t cell[OD_AXES]; /* the bits of `at`, or the place on the grid once it has been snapped */
+        int64_t cell[OD_AXES]; /* the bits of `at`, or the cell of the grid once it has been snapped */
     };
     bool control; /* the middle one of an arc's three vertices */
     bool slight;  /* for matching: its arc is so small that it may be a repeated vertex with noise */

@@ -141,19 +141,19 @@ static size_t least_rotation(const od_route *ring)
     return starts[0] < starts[1] ? starts[0] : starts[1];
 }
 
-/* The place of the one end with the least X; the count if there is a tie. */
+/* The index of the one end with the least X; the count if there is a tie. */
 static size_t only_leftmost(const od_route *ring)
 {
-    size_t place = 0, ties = 0;
+    size_t index = 0, ties = 0;
     int64_t least = INT64_MAX;
     for (size_t i = 0; i < ring->count; i++) {
         int64_t x = ring->vertices[i].control ? INT64_MAX : ring->vertices[i].cell[OD_X];
-        place ^= (place ^ i) & (0 - (size_t)(x < least));
+        index ^= (index ^ i) & (0 - (size_t)(x < least));
         least = x < least ? x : least;
     }
     for (size_t i = 0; i < ring->count; i++)
         ties += ring->vertices[i].cell[OD_X] == least;
-    return ties == 1 ? place : ring->count;
+    return ties == 1 ? index : ring->count;
 }
 
 static od_route least_route(const writer *w, const od_chain *chain)
@@ -163,9 +163,9 @@ static od_route least_route(const writer *w, const od_chain *chain)
     if (od_is_ring(chain->kind) ? !w->grid->normalize_rings : !(w->grid->ignore & OD_IGNORE_LINE_DIRECTION))
         return ahead;
     if (od_is_ring(chain->kind)) {
-        size_t place = only_leftmost(&ahead);
-        ahead.start = place < chain->count ? place : least_rotation(&ahead);
-        back.start = place < chain->count ? chain->count - 1 - place : least_rotation(&back);
+        size_t index = only_leftmost(&ahead);
+        ahead.start = index < chain->count ? index : least_rotation(&ahead);
+        back.start = index < chain->count ? chain->count - 1 - index : least_rotation(&back);
     }
     int order = 0;
     for (size_t i = 0; i < chain->count && order == 0; i++)

@@ -78,12 +78,12 @@ static bool chains_match(matcher *m, const od_chain *a, const od_chain *b)
 static bool fit_in_order(const od_assignment *task)
 {
     for (size_t i = 0; i < task->count; i++)
-        if (!task->fits(task->context, i, i))
+        if (!task->matches(task->context, i, i))
             return false;
     return true;
 }
 
-static bool holes_fit(void *context, size_t a, size_t b)
+static bool hole_matches(void *context, size_t a, size_t b)
 {
     const hole_lists *holes = context;
     return chains_match(holes->m, &holes->a[a], &holes->b[b]);
@@ -103,7 +103,7 @@ static const od_summary *summarize_holes(matcher *m, const od_figure *figure, co
 static bool holes_match(matcher *m, const od_chain *a, const od_chain *b, size_t count)
 {
     hole_lists holes = {m, a, b};
-    od_assignment task = {count, NULL, NULL, m->reach, holes_fit, &holes, &m->work};
+    od_assignment task = {count, NULL, NULL, m->reach, hole_matches, &holes, &m->work};
     if (fit_in_order(&task))
         return true;
     if (count == 1 || m->work < 0)
@@ -114,7 +114,7 @@ static bool holes_match(matcher *m, const od_chain *a, const od_chain *b, size_t
     return od_assign(&task, &m->shaper->hole_arena) != NULL;
 }
 
-static bool parts_fit(void *context, size_t i, size_t j)
+static bool parts_match(void *context, size_t i, size_t j)
 {
     matcher *m = context;
     const od_chain *a = od_part_chains(m->a, i), *b = od_part_chains(m->b, j);
@@ -155,7 +155,7 @@ static const od_summary *summarize_parts(const matcher *m, const od_figure *figu
 
 static bool figures_match(matcher *m)
 {
-    od_assignment task = {od_part_count(m->a), NULL, NULL, m->reach, parts_fit, m, &m->work};
+    od_assignment task = {od_part_count(m->a), NULL, NULL, m->reach, parts_match, m, &m->work};
     if (task.count != od_part_count(m->b) || m->a->z != m->b->z || m->a->m != m->b->m)
         return false;
     if (fit_in_order(&task))

@@ -1,4 +1,4 @@
-/* The scratch memory behind shape.h. */
+/* A shaper is the scratch memory that the functions of shape.h reuse from one geometry to the next. */
 #ifndef OD_SHAPER_H
 #define OD_SHAPER_H
 

@@ -9,18 +9,18 @@
 enum { PAIR = 16, HEADER = 5, COUNT = 4, FORM_HEADER_ROOM = 16, MOST_STARTS = 4 };
 
 /* `pairs` holds X and Y as little-endian 64-bit words: doubles, or cells once they have been snapped. */
-typedef struct plain {
+typedef struct single_part {
     od_chain_kind kind;
     const uint8_t *pairs;
     size_t count;
-} plain;
+} single_part;
 
 /* The order in which the vertices are written. A step back is a step of count - 1. */
 typedef struct order {
     size_t start, step;
 } order;
 
-ALWAYS_INLINE bool read_plain(od_span wkb, plain *shape)
+ALWAYS_INLINE bool read_single_part(od_span wkb, single_part *shape)
 {
     if (wkb.size < HEADER + PAIR)
         return false;
@@ -32,29 +32,29 @@ ALWAYS_INLINE bool read_plain(od_span wkb, plain *shape)
     }
     at += HEADER;
     if (type == wkbPolygon && od_load_u32(at) == 1)
-        *shape = (plain){OD_SHELL, at + 2 * COUNT, 0};
+        *shape = (single_part){OD_SHELL, at + 2 * COUNT, 0};
     else if (type == wkbLineString)
-        *shape = (plain){OD_LINE, at + COUNT, 0};
+        *shape = (single_part){OD_LINE, at + COUNT, 0};
     else if (type == wkbPoint && !isnan(od_load_double(at)))
-        *shape = (plain){OD_POINT, at, 0};
+        *shape = (single_part){OD_POINT, at, 0};
     else
         return false;
     shape->count = (size_t)(end - shape->pairs) / PAIR;
     return shape->count > 0;
 }
 
-ALWAYS_INLINE int64_t word(const plain *shape, size_t vertex, size_t axis)
+ALWAYS_INLINE int64_t word(const single_part *shape, size_t vertex, size_t axis)
 {
     return (int64_t)od_load_u64(shape->pairs + vertex * PAIR + axis * 8);
 }
 
-ALWAYS_INLINE bool same(const plain *shape, size_t i, size_t j)
+ALWAYS_INLINE bool same(const single_part *shape, size_t i, size_t j)
 {
     return ((word(shape, i, OD_X) ^ word(shape, j, OD_X)) | (word(shape, i, OD_Y) ^ word(shape, j, OD_Y))) ==
            0;
 }
 
-ALWAYS_INLINE bool before(const plain *shape, size_t i, size_t j)
+ALWAYS_INLINE bool before(const single_part *shape, size_t i, size_t j)
 {
     int64_t xi = word(shape, i, OD_X), xj = word(shape, j, OD_X);
     return (xi < xj) | ((xi == xj) & (word(shape, i, OD_Y) < word(shape, j, OD_Y)));
@@ -66,14 +66,14 @@ ALWAYS_INLINE size_t advance(size_t vertex, size_t step, size_t count)
     return vertex >= count ? vertex - count : vertex;
 }
 
-ALWAYS_INLINE void open_ring(plain *shape)
+ALWAYS_INLINE void open_ring(single_part *shape)
 {
     if (shape->kind == OD_SHELL && shape->count > 1 && same(shape, 0, shape->count - 1))
         shape->count--;
 }
 
 /* False if the least vertex occurs twice. Only ties on X take a branch. */
-ALWAYS_INLINE bool find_least(const plain *shape, size_t *place)
+ALWAYS_INLINE bool find_least(const single_part *shape, size_t *index)
 {
     size_t least = 0;
     int64_t least_x = word(shape, 0, OD_X);
@@ -87,12 +87,12 @@ ALWAYS_INLINE bool find_least(const plain *shape, size_t *place)
         least ^= (least ^ i) & (0 - (size_t)(x < least_x));
         least_x = x < least_x ? x : least_x;
     }
-    *place = least;
+    *index = least;
     return true;
 }
 
-/* False if one comparison of vertices does not settle the order. */
-ALWAYS_INLINE bool find_order(const plain *shape, const od_grid *grid, order *found)
+/* False if one comparison of vertices does not decide the order. */
+ALWAYS_INLINE bool find_order(const single_part *shape, const od_grid *grid, order *found)
 {
     size_t last = shape->count - 1, ahead = 0, behind = last;
     *found = (order){0, 1};
@@ -115,7 +115,7 @@ ALWAYS_INLINE bool find_order(const plain *shape, const od_grid *grid, order *fo
 }
 
 /* No Z or M, one part, its kind, one chain, and the chain's size. */
-ALWAYS_INLINE uint8_t *save_header(uint8_t *at, const plain *shape)
+ALWAYS_INLINE uint8_t *save_header(uint8_t *at, const single_part *shape)
 {
     od_save_u32(at, 1U << 8 | (uint32_t)shape->kind << 16 | 1U << 24);
     at += 4;
@@ -127,7 +127,7 @@ ALWAYS_INLINE uint8_t *save_header(uint8_t *at, const plain *shape)
 }
 
 /* Appends the form, unless a vertex is repeated. */
-ALWAYS_INLINE bool write_form(plain shape, const od_grid *grid, bool exact, od_buffer *out)
+ALWAYS_INLINE bool write_form(single_part shape, const od_grid *grid, bool exact, od_buffer *out)
 {
     order way;
     open_ring(&shape);
@@ -158,14 +158,14 @@ ALWAYS_INLINE bool write_form(plain shape, const od_grid *grid, bool exact, od_b
 
 bool od_single_part_exact(const od_grid *grid, od_span wkb, od_buffer *out)
 {
-    plain shape;
-    return read_plain(wkb, &shape) && write_form(shape, grid, true, out);
+    single_part shape;
+    return read_single_part(wkb, &shape) && write_form(shape, grid, true, out);
 }
 
 bool od_single_part_canonical(od_shaper *shaper, const od_grid *grid, od_span wkb, od_buffer *out)
 {
-    plain shape;
-    if (!read_plain(wkb, &shape) || (grid->ignore & OD_IGNORE_EXTRA_VERTICES && shape.count > 2))
+    single_part shape;
+    if (!read_single_part(wkb, &shape) || (grid->ignore & OD_IGNORE_EXTRA_VERTICES && shape.count > 2))
         return false;
     uint8_t *cells = od_shaper_scratch(shaper, shape.count * PAIR);
     if (!cells)
@@ -182,14 +182,14 @@ bool od_single_part_canonical(od_shaper *shaper, const od_grid *grid, od_span wk
     return closed == same(&shape, 0, shape.count - 1) && write_form(shape, grid, false, out);
 }
 
-ALWAYS_INLINE bool near(const plain *a, size_t i, const plain *b, size_t j, double reach)
+ALWAYS_INLINE bool near(const single_part *a, size_t i, const single_part *b, size_t j, double reach)
 {
     const uint8_t *p = a->pairs + i * PAIR, *q = b->pairs + j * PAIR;
     return fabs(od_load_double(p) - od_load_double(q)) <= reach &&
            fabs(od_load_double(p + 8) - od_load_double(q + 8)) <= reach;
 }
 
-ALWAYS_INLINE bool in_step(const plain *a, const plain *b, order way, double reach)
+ALWAYS_INLINE bool in_step(const single_part *a, const single_part *b, order way, double reach)
 {
     for (size_t i = 0, j = way.start; i < a->count; i++, j = advance(j, way.step, b->count))
         if (!near(a, i, b, j, reach))
@@ -199,8 +199,8 @@ ALWAYS_INLINE bool in_step(const plain *a, const plain *b, order way, double rea
 
 bool od_single_part_match(const od_grid *grid, double reach, od_span a_wkb, od_span b_wkb)
 {
-    plain a, b;
-    if (!read_plain(a_wkb, &a) || !read_plain(b_wkb, &b) || a.kind != b.kind)
+    single_part a, b;
+    if (!read_single_part(a_wkb, &a) || !read_single_part(b_wkb, &b) || a.kind != b.kind)
         return false;
     open_ring(&a);
     open_ring(&b);

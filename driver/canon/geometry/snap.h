@@ -1,4 +1,5 @@
-/* Coordinates to whole numbers on the grid, and those to bytes. */
+/* Rounds coordinates to the cells of the policy's grid, exactly and on every CPU alike, and writes the
+ * differences between cells for the canonical form. */
 #ifndef OD_SNAP_H
 #define OD_SNAP_H
 
