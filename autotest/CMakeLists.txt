@@ -24,6 +24,15 @@ endif()
 if(GDAL_VERSION VERSION_GREATER_EQUAL 3.13)
   list(APPEND markers_on gdal_cli)
 endif()
+
+# Says so now, and in CTest's list of the tests that did not run.
+macro(switch_off marker reason)
+  list(APPEND markers_off ${marker})
+  message(NOTICE "The tests marked ${marker} are switched off: ${reason}")
+  add_test(NAME marked_${marker} COMMAND ${CMAKE_COMMAND} -E false)
+  set_tests_properties(marked_${marker} PROPERTIES DISABLED ON)
+endmacro()
+
 set(markers_off "")
 foreach(marker parquet pyogrio dask gdal_cli qgis deb chromium)
   string(TOUPPER OGRDELTA_TEST_${marker} switch)
@@ -33,9 +42,14 @@ foreach(marker parquet pyogrio dask gdal_cli qgis deb chromium)
     option(${switch} "Run the tests marked ${marker}" OFF)
   endif()
   if(NOT ${switch})
-    list(APPEND markers_off ${marker})
+    switch_off(${marker} "${switch} is OFF")
   endif()
 endforeach()
+get_filename_component(real_data ${PROJECT_SOURCE_DIR}/../shared/real ABSOLUTE)
+set(OGRDELTA_REAL_DATA ${real_data} CACHE PATH "Real deliveries, which are no part of the project")
+if(NOT EXISTS ${OGRDELTA_REAL_DATA})
+  switch_off(real_data "there is no folder ${OGRDELTA_REAL_DATA}")
+endif()
 list(JOIN markers_off "|" markers_off)
 
 # Read by support/build.py.
@@ -46,6 +60,7 @@ programs = ${gdal_programs}
 plugins = ${gdal_libraries}/gdalplugins
 [tests]
 markers_off = ${markers_off}
+real_data = ${OGRDELTA_REAL_DATA}
 sanitizer = ${OGRDELTA_SANITIZER}
 ]])
 
@@ -62,9 +77,17 @@ foreach(module ${modules})
   endif()
 endforeach()
 
-pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
+# What only the tests need does not stop the build. It fails the test run.
+pkg_check_modules(CMOCKA IMPORTED_TARGET cmocka)
+if(NOT CMOCKA_FOUND)
+  message(NOTICE "cmocka is missing, so the C unit tests are not built, and a test run will fail")
+  add_test(NAME cmocka_is_installed COMMAND ${CMAKE_COMMAND} -E false)
+endif()
 file(GLOB lists CONFIGURE_DEPENDS */CMakeLists.txt)
 foreach(list ${lists})
   get_filename_component(folder ${list} DIRECTORY)
-  add_subdirectory(${folder})
+  file(STRINGS ${list} needs_cmocka REGEX "PkgConfig::CMOCKA")
+  if(CMOCKA_FOUND OR NOT needs_cmocka)
+    add_subdirectory(${folder})
+  endif()
 endforeach()

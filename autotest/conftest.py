@@ -5,12 +5,14 @@ Run one suite by hand with the Python that has GDAL's bindings:
     OGRDELTA_BUILD=build /usr/bin/python3 -m pytest autotest/driver
 
 A test with a marker of pytest.ini runs only if the build has it on (OGRDELTA_TEST_<MARKER>). A file with
-a line `pytestmark = pytest.mark.<marker>` is not even imported otherwise.
+a line `pytestmark = pytest.mark.<marker>` is not even imported otherwise. The run ends by naming the markers
+that are off.
 """
 
 import re
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import pytest
 
@@ -55,3 +57,8 @@ def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item
 
     config.hook.pytest_deselected(items=[item for item in items if is_off(item)])
     items[:] = [item for item in items if not is_off(item)]
+
+
+def pytest_terminal_summary(terminalreporter: Any) -> None:
+    if build.MARKERS_OFF:
+        terminalreporter.line(f"switched off in this build: {', '.join(sorted(build.MARKERS_OFF))}")

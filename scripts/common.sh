@@ -91,7 +91,7 @@ configure() {
     local options=(-DOGRDELTA_WERROR="${OGRDELTA_WERROR:-OFF}")
     on_conda && options+=(-DCMAKE_PREFIX_PATH="$CONDA_PREFIX")
     [[ ! -f $build/CMakeCache.txt ]] && command -v ninja >/dev/null && options+=(-G Ninja)
-    cmake -S "$root" -B "$build" --log-level=WARNING "${options[@]}" "$@"
+    cmake -S "$root" -B "$build" --log-level=NOTICE "${options[@]}" "$@"
 }
 
 # configure_sanitized address|thread: moves `build` to a folder of its own for that sanitizer.

@@ -19,6 +19,7 @@ GDAL_VERSION = tuple(int(part) for part in _settings["gdal"]["version"].split(".
 GDAL_PROGRAMS = Path(_settings["gdal"]["programs"])
 GDAL_PLUGINS = Path(_settings["gdal"]["plugins"])
 MARKERS_OFF = frozenset(filter(None, _settings["tests"]["markers_off"].split("|")))
+REAL_DATA = Path(_settings["tests"]["real_data"])
 
 # What a program must preload before it loads a plugin that was built with a sanitizer; else "".
 SANITIZER = _settings["tests"].get("sanitizer", "")
