@@ -89,7 +89,7 @@ static void check_pattern(od_reader *input)
     int64_t instant;
     if (od_pattern_compile(text, format, &arena, &pattern, NULL) == OGRDELTA_OK && !strchr(pattern, '/')) {
         bool matches = od_pattern_match(pattern, name, &fields);
-        REQUIRE(!od_pattern_is_plain(pattern) || matches == !strcmp(pattern, name));
+        REQUIRE(!od_pattern_is_literal(pattern) || matches == !strcmp(pattern, name));
         if (matches && od_date_fields_instant(&fields, &instant)) {
             od_moment moment = od_moment_at(instant);
             REQUIRE(od_moment_instant(&moment) == instant);

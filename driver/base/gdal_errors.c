@@ -3,6 +3,8 @@
 #include <cpl_string.h>
 #include <stdlib.h>
 
+#include "base/ascii.h"
+
 static _Thread_local int depth;
 
 static void remember(od_warnings *warnings, const char *label, const char *message)
@@ -47,7 +49,7 @@ static bool may_lose_geometry(const char *message)
 {
     if (strstr(message, "Non closed ring"))
         return false;
-    return strcasestr(message, "geometr") || strstr(message, "WKT") || strstr(message, "WKB") ||
+    return od_find_any_case(message, "geometr") || strstr(message, "WKT") || strstr(message, "WKB") ||
            strstr(message, "Invalid value type");
 }
 
@@ -76,7 +78,7 @@ void od_gdal_errors_begin(od_gdal_errors *catcher, od_warnings *warnings, const 
     catcher->message[0] = '\0';
     catcher->outer_class = CPLGetLastErrorType();
     catcher->outer_number = CPLGetLastErrorNo();
-    catcher->outer_message = catcher->outer_class == CE_None ? NULL : strdup(CPLGetLastErrorMsg());
+    catcher->outer_message = catcher->outer_class == CE_None ? NULL : od_format("%s", CPLGetLastErrorMsg());
     CPLPushErrorHandlerEx(receive, catcher);
     CPLSetCurrentErrorHandlerCatchDebug(FALSE);
     depth++;

@@ -1,4 +1,6 @@
-/* Catches what GDAL reports on one thread, so that nothing is printed and no failure goes unseen. */
+/* GDAL reports most failures only to an error handler, and then goes on as if the data had ended. Put calls
+ * of GDAL between od_gdal_errors_begin and od_gdal_errors_end: nothing is printed, a failure becomes a
+ * status, and warnings are collected for the user. It works on the calling thread only. */
 #ifndef OD_GDAL_ERRORS_H
 #define OD_GDAL_ERRORS_H
 
@@ -34,7 +36,7 @@ typedef struct od_gdal_errors {
     char *outer_message;
 } od_gdal_errors;
 
-/* `warnings` may be NULL, which drops them. Catches nest. */
+/* `warnings` may be NULL, which drops them. These pairs may nest. */
 void od_gdal_errors_begin(od_gdal_errors *catcher, od_warnings *warnings, const char *label);
 
 /* Returns `status` if that is a failure, else the first failure that was caught, with the label. GDAL's

@@ -8,6 +8,7 @@
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
+#include "base/ascii.h"
 #include "crs/proj_context.h"
 
 static const char *export_wkt(OGRSpatialReferenceH system, od_arena *arena)
@@ -121,7 +122,7 @@ od_crs_units od_crs_units_of(const char *crs)
         return (od_crs_units){0};
     od_crs_units units = {.angular = OSRIsGeographic(system)};
     units.size =
-        units.angular ? OSRGetAngularUnits(system, NULL) * 180 / M_PI : OSRGetLinearUnits(system, NULL);
+        units.angular ? proj_todeg(OSRGetAngularUnits(system, NULL)) : OSRGetLinearUnits(system, NULL);
     if (fabs(units.size - 1) < 1e-12) /* WKT rounds the degree */
         units.size = 1;
     units.known = units.size > 0;
@@ -181,13 +182,13 @@ static bool same_projection(const side *a, const side *b)
     return compared > 1;
 }
 
-typedef struct figure {
+typedef struct earth_shape {
     double major, minor, meridian;
-} figure;
+} earth_shape;
 
-static figure figure_of(PJ_CONTEXT *context, const PJ *crs)
+static earth_shape earth_shape_of(PJ_CONTEXT *context, const PJ *crs)
 {
-    figure found = {NAN, NAN, NAN};
+    earth_shape found = {NAN, NAN, NAN};
     double radians = NAN;
     PJ *ellipsoid = proj_get_ellipsoid(context, crs), *meridian = proj_get_prime_meridian(context, crs);
     if (ellipsoid && meridian) {
@@ -201,9 +202,9 @@ static figure figure_of(PJ_CONTEXT *context, const PJ *crs)
 }
 
 /* The minor axes of GRS 80 and WGS 84 differ by 0.1 mm. */
-static bool same_figure(PJ_CONTEXT *context, const side *a, const side *b)
+static bool same_earth_shape(PJ_CONTEXT *context, const side *a, const side *b)
 {
-    figure left = figure_of(context, a->horizontal), right = figure_of(context, b->horizontal);
+    earth_shape left = earth_shape_of(context, a->horizontal), right = earth_shape_of(context, b->horizontal);
     return fabs(left.major - right.major) < 1e-5 && fabs(left.minor - right.minor) < 1e-5 &&
            fabs(left.meridian - right.meridian) < 1e-9;
 }
@@ -212,7 +213,7 @@ static bool same_figure(PJ_CONTEXT *context, const side *a, const side *b)
 static bool is_unnamed(const PJ *datum)
 {
     const char *name = proj_get_name(datum);
-    return !name || strcasestr(name, "unknown") || strcasestr(name, "unnamed") ||
+    return !name || od_find_any_case(name, "unknown") || od_find_any_case(name, "unnamed") ||
            STARTS_WITH_CI(name, "Not specified") || STARTS_WITH_CI(name, "Not_specified");
 }
 
@@ -248,7 +249,7 @@ static bool same_datum(PJ_CONTEXT *context, const side *a, const side *b)
     if (same_code(a->horizontal, b->horizontal))
         return true;
     if (is_unnamed(a->datum) || is_unnamed(b->datum))
-        return same_figure(context, a, b) && !shifted_apart(context, a, b);
+        return same_earth_shape(context, a, b) && !shifted_apart(context, a, b);
     return proj_is_equivalent_to_with_ctx(context, a->datum, b->datum, PJ_COMP_EQUIVALENT);
 }
 

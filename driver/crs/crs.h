@@ -1,5 +1,6 @@
-/* Coordinate reference systems: comparing them, and moving geometry between them. A CRS is WKT2, and
- * coordinates are in GDAL's traditional GIS order. */
+/* Coordinate reference systems (CRS). Formats spell one CRS in many ways, so this tells whether two are the
+ * same; and it reprojects geometry with a PROJ operation that is chosen once and then kept, or "pinned".
+ * A CRS is passed as WKT2 text. Coordinates are in GDAL's traditional GIS order, with east first. */
 #ifndef OD_CRS_H
 #define OD_CRS_H
 

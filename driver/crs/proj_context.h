@@ -1,4 +1,4 @@
-/* What the files that call PROJ share. */
+/* Helpers for calling PROJ, for the files of this folder only. */
 #ifndef OD_PROJ_CONTEXT_H
 #define OD_PROJ_CONTEXT_H
 

@@ -160,17 +160,17 @@ static od_status run_query(const od_policy *policy, const od_part *part, od_hand
     return OGRDELTA_OK;
 }
 
-od_status od_handle_filter(od_opener *opener, const od_part *part, od_handle *handle, const char *bound,
+od_status od_handle_filter(od_opener *opener, const od_part *part, od_handle *handle, const char *also,
                            od_error *error)
 {
     const char *where = opener->policy.source.where;
     od_buffer both = {0};
-    if (where && bound)
-        od_buffer_printf(&both, "(%s\n) AND (%s)", where, bound); /* `where` may end in a comment */
+    if (where && also)
+        od_buffer_printf(&both, "(%s\n) AND (%s)", where, also); /* `where` may end in a comment */
     od_gdal_errors catcher;
     od_gdal_errors_begin(&catcher, &opener->warnings, part->label);
     od_status status = od_buffer_check(&both, error);
-    const char *filter = !where ? bound : bound ? od_buffer_text(&both) : where;
+    const char *filter = !where ? also : also ? od_buffer_text(&both) : where;
     if (OGR_L_SetAttributeFilter(handle->layer, filter) != OGRERR_NONE || catcher.failed)
         status = od_fail(error, "%s: %s fails on %s: %s. It must use the delivery's own column names",
                          od_policy_location(&opener->policy, where ? "source.where" : "incremental").text,

@@ -1,12 +1,11 @@
-/* One part, open in GDAL, with its layer chosen or `sql` run. */
+/* Opens one dataset of a delivery in GDAL, and chooses its layer or runs `source.sql`. Each thread that reads
+ * through GDAL has a handle of its own. Opening never changes a file. */
 #ifndef OD_HANDLE_H
 #define OD_HANDLE_H
 
 #include "base/gdal_errors.h"
 #include "source/locate/sqlite_file.h"
 #include "tabular/table.h"
-
-#include "source/locate/delivery.h"
 
 /* What all parts are opened with. */
 typedef struct od_opener {
@@ -31,8 +30,8 @@ void od_handle_close(od_handle *handle);
 /* Whether the driver of that short name has it open. */
 bool od_handle_is(const od_handle *handle, const char *driver);
 
-/* Keeps the rows that pass both `source.where` and `bound`, which may be NULL, and goes back to the first. */
-od_status od_handle_filter(od_opener *opener, const od_part *part, od_handle *handle, const char *bound,
+/* Keeps the rows that pass both `source.where` and `also`, which may be NULL, and goes back to the first. */
+od_status od_handle_filter(od_opener *opener, const od_part *part, od_handle *handle, const char *also,
                            od_error *error);
 
 /* Appends `name` as SQL quotes it: between two of `quote`, and with each inner one doubled. */

@@ -222,9 +222,9 @@ od_status od_source_confirm(od_source *source, size_t part, int64_t rows, od_err
 
 od_location od_source_location(const od_source *source, uint32_t part, int64_t number)
 {
-    od_location place;
+    od_location location;
     const od_input *input = &source->inputs[part];
-    snprintf(place.text, sizeof place.text, "%.900s, %s %" PRId64, input->part->label,
+    snprintf(location.text, sizeof location.text, "%.900s, %s %" PRId64, input->part->label,
              input->has_rows ? "row" : "feature", number);
-    return place;
+    return location;
 }

@@ -29,7 +29,7 @@ static od_status check_rows(const od_scan *scan, od_error *error)
     od_status status;
     od_arena scratch = {0};
     od_handle handle = {0};
-    od_opener opener = {.policy = scan->source->opener.policy, .warnings.lock = PTHREAD_MUTEX_INITIALIZER};
+    od_opener opener = {.policy = scan->source->opener.policy, .warnings.lock = OD_MUTEX_INIT};
     const od_strings *given = &scan->source->opener.policy.source.open_options;
     opener.policy.source.open_options = (od_strings){0};
     od_strings_add(&opener.policy.source.open_options, &scratch, "KEEP_GEOM_COLUMNS=YES");

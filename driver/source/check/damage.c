@@ -1,24 +1,16 @@
-#include <cpl_conv.h>
-
+#include "base/ascii.h"
 #include "source/internal.h"
+#include "source/locate/dataset_name.h"
 #include "source/read/flatgeobuf_file.h"
 
-static bool ends_with(const char *name, const char *suffix)
+/* The file of a layer in a dataset that is one file, a folder or an archive. */
+static const char *file_of(const char *name, OGRLayerH layer, const char *extension, od_arena *arena)
 {
-    size_t size = strlen(name), tail = strlen(suffix);
-    return size >= tail && EQUAL(name + size - tail, suffix);
-}
-
-/* The path, less its extension, of a layer in a dataset that is one file, a folder or an archive. */
-static const char *stem_of(const char *name, OGRLayerH layer, od_arena *arena)
-{
-    VSIStatBufL info;
-    if (VSIStatL(name, &info) == 0 && VSI_ISDIR(info.st_mode))
-        return od_arena_printf(arena, "%s/%s", name, OGR_L_GetName(layer));
-    if (ends_with(name, ".shz") || ends_with(name, ".zip"))
-        return od_arena_printf(arena, "/vsizip/{%s}/%s", name, OGR_L_GetName(layer));
-    const char *dot = strrchr(CPLGetFilename(name), '.');
-    return od_arena_copy(arena, (od_span){(const uint8_t *)name, dot ? (size_t)(dot - name) : strlen(name)});
+    if (od_path_is_folder(name))
+        return od_arena_printf(arena, "%s/%s%s", name, OGR_L_GetName(layer), extension);
+    if (od_path_ending(name, ".shz .zip"))
+        return od_arena_printf(arena, "/vsizip/{%s}/%s%s", name, OGR_L_GetName(layer), extension);
+    return od_path_ending(name, extension) ? name : od_path_beside(arena, name, extension, false);
 }
 
 static od_status inspect_flatgeobuf(const char *path, const char *label, od_error *error)
@@ -35,8 +27,8 @@ static od_status inspect_layer(od_source *source, od_input *input, OGRLayerH lay
     bool filtered = handle->from_sql || source->opener.policy.source.where;
     if (od_handle_is(handle, "ESRI Shapefile")) {
         od_shapefile files;
-        OD_TRY(od_shapefile_inspect(stem_of(part->name, layer, &source->arena), filtered, &source->arena,
-                                    &files, error));
+        OD_TRY(od_shapefile_inspect(file_of(part->name, layer, ".shp", &source->arena), filtered,
+                                    &source->arena, &files, error));
         if (!handle->from_sql)
             input->shapefile = files;
         return OGRDELTA_OK;
@@ -44,11 +36,7 @@ static od_status inspect_layer(od_source *source, od_input *input, OGRLayerH lay
     /* Behind a filter, the rows that arrive cannot be held against the header. */
     if (!filtered)
         return OGRDELTA_OK;
-    const char *path =
-        ends_with(part->name, ".fgb")
-            ? part->name
-            : od_arena_printf(&source->arena, "%s.fgb", stem_of(part->name, layer, &source->arena));
-    return inspect_flatgeobuf(path, part->label, error);
+    return inspect_flatgeobuf(file_of(part->name, layer, ".fgb", &source->arena), part->label, error);
 }
 
 static od_status inspect_layers(od_source *source, od_input *input, od_error *error)
@@ -58,7 +46,7 @@ static od_status inspect_layers(od_source *source, od_input *input, od_error *er
         return inspect_layer(source, input, handle->layer, error);
     for (int i = 0; i < GDALDatasetGetLayerCount(handle->dataset); i++) {
         OGRLayerH layer = GDALDatasetGetLayer(handle->dataset, i);
-        if (layer && strcasestr(source->opener.policy.source.sql, OGR_L_GetName(layer)))
+        if (layer && od_find_any_case(source->opener.policy.source.sql, OGR_L_GetName(layer)))
             OD_TRY(inspect_layer(source, input, layer, error));
     }
     return OGRDELTA_OK;
@@ -71,13 +59,11 @@ static od_status inspect_behind(od_source *source, od_input *input, const od_fil
         const char *path = files->items[i].path;
         od_shapefile unused;
         input->empty_is_null |=
-            ends_with(path, ".dbf") || (!ends_with(path, ".zip") && od_table_file_handles(path));
-        if (ends_with(path, ".fgb"))
+            od_path_ending(path, ".dbf") || (!od_path_ending(path, ".zip") && od_table_file_handles(path));
+        if (od_path_ending(path, ".fgb"))
             OD_TRY(inspect_flatgeobuf(path, path, error));
-        if (ends_with(path, ".shp"))
-            OD_TRY(od_shapefile_inspect(
-                od_arena_copy(&source->arena, (od_span){(const uint8_t *)path, strlen(path) - 4}), true,
-                &source->arena, &unused, error));
+        if (od_path_ending(path, ".shp"))
+            OD_TRY(od_shapefile_inspect(path, true, &source->arena, &unused, error));
     }
     return OGRDELTA_OK;
 }

@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-#include "base/names.h"
+#include "source/locate/dataset_name.h"
 
 enum { SHP_HEADER = 100, SHP_TYPE_AT = 32, SHP_BOX_AT = 36, ENTRY = 8, VERTEX = 16, DBF_HEADER = 12 };
 enum { TYPE_POINT = 1, TYPE_MULTIPOINT = 8, COUNTS_AT = 36, SHAPE_START = 44, DBF_MAX_RECORD = 65536 };
@@ -11,7 +11,7 @@ enum { TYPE_POINT = 1, TYPE_MULTIPOINT = 8, COUNTS_AT = 36, SHAPE_START = 44, DB
 
 static uint64_t load_words(const uint8_t *at)
 {
-    return 2 * (uint64_t)__builtin_bswap32(od_load_u32(at));
+    return 2 * (uint64_t)CPL_SWAP32(od_load_u32(at));
 }
 
 static bool all_zero(const uint8_t *bytes, size_t size)
@@ -152,21 +152,12 @@ static od_status read_counts(od_shapefile *shapefile, od_shapefile_probe *probe,
     return OGRDELTA_OK;
 }
 
-static const char *find(const char *stem, const char *lower, const char *upper, od_arena *arena)
-{
-    VSIStatBufL info;
-    const char *path = od_arena_printf(arena, "%s.%s", stem, lower);
-    if (VSIStatExL(path, &info, VSI_STAT_EXISTS_FLAG) == 0)
-        return path;
-    path = od_arena_printf(arena, "%s.%s", stem, upper);
-    return VSIStatExL(path, &info, VSI_STAT_EXISTS_FLAG) == 0 ? path : NULL;
-}
-
-od_status od_shapefile_inspect(const char *stem, bool every_record, od_arena *arena, od_shapefile *shapefile,
+od_status od_shapefile_inspect(const char *path, bool every_record, od_arena *arena, od_shapefile *shapefile,
                                od_error *error)
 {
-    *shapefile = (od_shapefile){.paths = {find(stem, "shp", "SHP", arena), find(stem, "shx", "SHX", arena),
-                                          find(stem, "dbf", "DBF", arena)}};
+    *shapefile =
+        (od_shapefile){.paths = {od_path_sidecar(arena, path, ".shp"), od_path_sidecar(arena, path, ".shx"),
+                                 od_path_sidecar(arena, path, ".dbf")}};
     OD_TRY(od_arena_check(arena, error));
     bool shapes = shapefile->paths[OD_SHP] != NULL;
     if (shapes && !(shapefile->paths[OD_SHX] && shapefile->paths[OD_DBF]))

@@ -1,4 +1,5 @@
-/* Damage in a Shapefile that GDAL reads without a word. */
+/* Finds damage in a Shapefile that GDAL would read without a word: a missing .dbf, files that disagree on the
+ * number of records, and records that an interrupted copy left as zeros. */
 #ifndef OD_SHAPEFILE_H
 #define OD_SHAPEFILE_H
 
@@ -15,9 +16,9 @@ typedef struct od_shapefile {
     uint32_t header_size, record_size;
 } od_shapefile;
 
-/* Checks that the files at `stem` are all there, agree on the count and end as they should. `every_record`
- * also checks those before the last, for when a filter would hide them. */
-od_status od_shapefile_inspect(const char *stem, bool every_record, od_arena *arena, od_shapefile *shapefile,
+/* Checks that the files that go with `path` are all there, agree on the count and end as they should.
+ * `every_record` also checks those before the last, for when a filter would hide them. */
+od_status od_shapefile_inspect(const char *path, bool every_record, od_arena *arena, od_shapefile *shapefile,
                                od_error *error);
 
 /* The open files. Starts as {0}, and is for one thread. */

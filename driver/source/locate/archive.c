@@ -4,11 +4,12 @@
 #include <cpl_vsi.h>
 #include <inttypes.h>
 #include <stdatomic.h>
-#include <sys/stat.h>
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
+#include "base/ascii.h"
 #include "source/locate/dataset_name.h"
+#include "source/locate/delivery.h"
 
 enum { TAR_BLOCK = 512 };
 
@@ -98,16 +99,12 @@ static uint64_t read_tail(const char *path, uint8_t *tail, size_t capacity)
 static uint64_t version_of(const char *path)
 {
     uint8_t tail[4096] = {0};
-    struct stat local = {0};
-    VSIStatBufL any = {0};
-    if (stat(path, &local) != 0 && VSIStatL(path, &any) == 0)
-        local.st_ctim.tv_sec = any.st_mtime;
-    uint64_t facts[] = {read_tail(path, tail, sizeof tail), local.st_ino, (uint64_t)local.st_ctim.tv_sec,
-                        (uint64_t)local.st_ctim.tv_nsec};
-    vsi_l_offset size = 0;
-    const GByte *memory = STARTS_WITH(path, "/vsimem/") ? VSIGetMemFileBuffer(path, &size, FALSE) : NULL;
-    uint64_t seed = XXH64(facts, sizeof facts, 0);
-    return memory ? XXH64(memory, size, seed) : XXH64(tail, sizeof tail, seed);
+    od_file file = {0};
+    VSIStatBufL remote;
+    if (!od_file_describe(path, &file) && VSIStatL(path, &remote) == 0)
+        file.stamp = (uint64_t)remote.st_mtime;
+    uint64_t size = read_tail(path, tail, sizeof tail);
+    return XXH64(tail, sizeof tail, file.stamp + size);
 }
 
 const char *od_archive_root(od_archive kind, const char *path, od_arena *arena)
@@ -192,7 +189,7 @@ static const char *dataset_of(const char *root, const char *entry, od_role *role
     *role = OD_ROLE_DATASET;
     if (EQUAL(leaf, "a00000001.gdbtable"))
         return od_arena_printf(arena, "%.*s", (int)(leaf - entry) - (leaf > entry), entry);
-    if (strcasestr(entry, ".gdb/"))
+    if (od_find_any_case(entry, ".gdb/"))
         return NULL;
     *role = od_path_role(od_path_join(arena, root, entry), arena);
     return *role == OD_ROLE_NONE ? NULL : entry;

@@ -1,4 +1,5 @@
-/* Deliveries inside .zip, .tar, .tar.gz and .gz files. */
+/* Deliveries that come packed in .zip, .tar, .tar.gz and .gz files. This checks that an archive is complete,
+ * finds the dataset in it, and gives the name under which GDAL reads it without unpacking. */
 #ifndef OD_ARCHIVE_H
 #define OD_ARCHIVE_H
 

@@ -98,10 +98,9 @@ const char *od_path_leaf(const char *path)
 
 const char *od_path_label(od_arena *arena, const char *path)
 {
-    char *label = od_arena_alloc(arena, strlen(path) + 1, 1);
-    if (!label)
-        return "";
-    od_redact(memcpy(label, path, strlen(path) + 1));
+    char *label = (char *)od_arena_text(arena, path);
+    if (*label)
+        od_redact(label);
     return label;
 }
 
@@ -150,10 +149,13 @@ bool od_path_is_named(const char *path, const char *name, od_arena *arena)
            od_name_equal(od_path_beside(arena, inner, "", false), name);
 }
 
-static bool has_neighbour(const char *path, const char *extension, od_arena *arena)
+const char *od_path_sidecar(od_arena *arena, const char *path, const char *extension)
 {
-    return od_vsi_exists(od_path_beside(arena, path, extension, false)) ||
-           od_vsi_exists(od_path_beside(arena, path, extension, true));
+    const char *sidecar = od_path_beside(arena, path, extension, false);
+    if (od_vsi_exists(sidecar))
+        return sidecar;
+    sidecar = od_path_beside(arena, path, extension, true);
+    return od_vsi_exists(sidecar) ? sidecar : NULL;
 }
 
 static bool is_litter(const char *leaf, od_arena *arena)
@@ -170,11 +172,11 @@ od_role od_path_role(const char *path, od_arena *arena)
     const char *leaf = od_path_leaf(path);
     if (is_litter(leaf, arena) || od_path_ending(leaf, others))
         return OD_ROLE_NONE;
-    if (od_path_ending(leaf, ".dbf .dat .map .id") && has_neighbour(path, ".tab", arena))
+    if (od_path_ending(leaf, ".dbf .dat .map .id") && od_path_sidecar(arena, path, ".tab"))
         return OD_ROLE_NONE;
     /* With an index and no shapes, the Shapefile is damaged, and its table must not pass for the delivery. */
     if (od_path_ending(leaf, ".dbf"))
-        return has_neighbour(path, ".shp", arena) || has_neighbour(path, ".shx", arena) ? OD_ROLE_NONE
-                                                                                        : OD_ROLE_DATASET;
+        return od_path_sidecar(arena, path, ".shp") || od_path_sidecar(arena, path, ".shx") ? OD_ROLE_NONE
+                                                                                            : OD_ROLE_DATASET;
     return od_path_ending(leaf, datasets) || od_path_ending(leaf, wrappers) ? OD_ROLE_DATASET : OD_ROLE_MAYBE;
 }

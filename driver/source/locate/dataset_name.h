@@ -1,4 +1,5 @@
-/* What the name of a dataset or a file says about it. */
+/* What can be told from a name alone: whether it is a file, a URL or a connection string, and whether a
+ * file is a dataset or only goes with one. */
 #ifndef OD_DATASET_NAME_H
 #define OD_DATASET_NAME_H
 
@@ -31,6 +32,9 @@ size_t od_path_ending(const char *path, const char *endings);
 
 /* A copy in which `extension`, with its dot, replaces the path's own. */
 const char *od_path_beside(od_arena *arena, const char *path, const char *extension, bool upper_case);
+
+/* The same, in the letter case in which it exists; else NULL. */
+const char *od_path_sidecar(od_arena *arena, const char *path, const char *extension);
 
 /* Whether the file is `name` with an extension: parcels.shp and parcels.csv.gz are named parcels. */
 bool od_path_is_named(const char *path, const char *name, od_arena *arena);

@@ -3,8 +3,8 @@
 #include <cpl_string.h>
 #include <cpl_vsi.h>
 #include <errno.h>
-#include <sys/stat.h>
 
+#include "os/file.h"
 #include "source/locate/archive.h"
 #include "source/locate/dataset_name.h"
 #include "source/locate/pattern.h"
@@ -29,10 +29,7 @@ typedef struct search {
 
 static bool same_file(const char *a, const char *b)
 {
-    struct stat left, right;
-    return a && b &&
-           (strcmp(a, b) == 0 || (stat(a, &left) == 0 && stat(b, &right) == 0 &&
-                                  left.st_dev == right.st_dev && left.st_ino == right.st_ino));
+    return a && b && (strcmp(a, b) == 0 || od_paths_are_same(a, b));
 }
 
 static bool is_ours(const od_policy *policy, const char *path)
@@ -46,7 +43,7 @@ static bool is_wanted(search *s, const char *pattern, const char *path)
     const char *extension = strrchr(pattern, '.');
     if (is_ours(s->policy, path) || STARTS_WITH(od_path_leaf(path), "~$"))
         return false;
-    return (extension && od_pattern_is_plain(extension)) || od_path_role(path, s->arena) != OD_ROLE_NONE;
+    return (extension && od_pattern_is_literal(extension)) || od_path_role(path, s->arena) != OD_ROLE_NONE;
 }
 
 static match below(search *s, const match *folder, const char *name)
@@ -72,14 +69,14 @@ static od_status walk(search *s, const match *at, const char *pattern, od_buffer
     errno = 0;
     if (od_vsi_exists(next.path))
         return walk(s, &next, rest, found);
-    if (od_pattern_is_plain(name) && errno != EACCES)
+    if (od_pattern_is_literal(name) && errno != EACCES)
         return OGRDELTA_OK;
 
     s->patterned = true;
     errno = 0;
-    char **names = od_pattern_is_plain(name) ? NULL : VSIReadDir(*at->path ? at->path : ".");
+    char **names = od_pattern_is_literal(name) ? NULL : VSIReadDir(*at->path ? at->path : ".");
     od_status status = OGRDELTA_OK;
-    if (!names && (errno == EACCES || errno == EIO || od_pattern_is_plain(name)))
+    if (!names && (errno == EACCES || errno == EIO || od_pattern_is_literal(name)))
         status = od_fail(s->error, "%s: the folder cannot be read; check its permissions", at->label);
     for (char **entry = names; entry && *entry && status == OGRDELTA_OK; entry++) {
         od_date_fields fields = at->fields;

@@ -1,4 +1,5 @@
-/* Which files or connection make up a delivery, and whether they have changed. */
+/* Turns the source that a user names into the datasets of a delivery, called its parts, and lists the files
+ * of each part. The list tells whether a delivery has changed, without reading any feature. */
 #ifndef OD_DELIVERY_H
 #define OD_DELIVERY_H
 
@@ -33,6 +34,9 @@ typedef struct od_file {
     uint64_t stamp;  /* mixes size, inode and the times of change */
     int64_t changed; /* the later of those times, in microseconds since 1970 */
 } od_file;
+
+/* False if there is no such regular file, on a disk or in /vsimem/. */
+bool od_file_describe(const char *path, od_file *file);
 
 typedef struct od_files {
     od_file *items;

@@ -2,12 +2,13 @@
 #include <cpl_minixml.h>
 #include <cpl_string.h>
 #include <errno.h>
-#include <limits.h>
 #include <openssl/evp.h>
-#include <sys/stat.h>
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
+#include "base/ascii.h"
+#include "os/file.h"
+#include "os/real_path.h"
 #include "source/locate/archive.h"
 #include "source/locate/dataset_name.h"
 #include "source/locate/delivery.h"
@@ -39,15 +40,9 @@ typedef struct listing {
     bool whole;
 } listing;
 
-static int64_t micros(struct timespec time)
+bool od_file_describe(const char *path, od_file *file)
 {
-    return (int64_t)time.tv_sec * 1000000 + time.tv_nsec / 1000;
-}
-
-/* False if there is no such regular file. */
-static bool describe(const char *path, od_file *file)
-{
-    struct stat local;
+    od_file_info local;
     VSIStatBufL memory;
     if (STARTS_WITH(path, "/vsimem/")) { /* its clock counts in seconds, so the content is the stamp */
         vsi_l_offset size = 0;
@@ -58,18 +53,16 @@ static bool describe(const char *path, od_file *file)
         file->stamp = bytes ? XXH64(bytes, size, 0) : 0;
         return true;
     }
-    if (stat(path, &local) != 0 || !S_ISREG(local.st_mode))
+    if (!od_path_info(path, &local) || !local.is_file)
         return false;
     /* SQLite sets the owner of a WAL whenever root opens the database, which moves its time of change. */
     if (od_path_ending(path, "-wal"))
-        local.st_ctim = local.st_mtim;
-    int64_t facts[] = {local.st_size,         (int64_t)local.st_ino, local.st_mtim.tv_sec,
-                       local.st_mtim.tv_nsec, local.st_ctim.tv_sec,  local.st_ctim.tv_nsec};
-    int64_t written = micros(local.st_mtim), touched = micros(local.st_ctim);
+        local.changed = local.modified;
+    int64_t facts[] = {(int64_t)local.size, (int64_t)local.inode, local.modified, local.changed};
     *file = (od_file){.path = path,
-                      .size = local.st_size,
+                      .size = (int64_t)local.size,
                       .stamp = XXH64(facts, sizeof facts, 0),
-                      .changed = written > touched ? written : touched};
+                      .changed = MAX(local.modified, local.changed) / 1000};
     return true;
 }
 
@@ -77,7 +70,7 @@ static bool describe(const char *path, od_file *file)
 static bool add_file(listing *list, const char *path)
 {
     od_file file;
-    if (!describe(path, &file))
+    if (!od_file_describe(path, &file))
         return false;
     if (!od_path_ending(path, "-shm") && (file.size || !od_path_ending(path, "-wal -journal")))
         od_put(&list->files, &file, sizeof file);
@@ -106,6 +99,14 @@ static const struct format *format_of(const char *path)
     return NULL;
 }
 
+static const char *follow_link(const char *path, od_arena *arena)
+{
+    char *target = od_link_target(path, (char[2]){0}, 2) ? od_real_path(path) : NULL;
+    path = target ? od_arena_text(arena, target) : path;
+    free(target);
+    return path;
+}
+
 /* It tries names rather than list the folder, which may hold thousands of other deliveries. */
 static void add_sidecars(listing *list, const char *path, const char *extensions)
 {
@@ -113,10 +114,7 @@ static void add_sidecars(listing *list, const char *path, const char *extensions
         add_file(list, od_path_beside(list->arena, path, at, false));
         add_file(list, od_path_beside(list->arena, path, at, true));
     }
-    char target[PATH_MAX]; /* SQLite keeps its logs beside the file that a link leads to */
-    struct stat link;
-    if (lstat(path, &link) == 0 && S_ISLNK(link.st_mode) && realpath(path, target))
-        path = target;
+    path = follow_link(path, list->arena); /* SQLite keeps its logs beside the file that a link leads to */
     add_file(list, od_arena_printf(list->arena, "%s-wal", path));
     add_file(list, od_arena_printf(list->arena, "%s-journal", path));
 }
@@ -139,7 +137,8 @@ static void add_vrt_source(listing *list, const char *vrt, const CPLXMLNode *nod
 /* SQL can join a table of another dataset, as "other.shp".other, or ask for the time. */
 static bool sql_reaches_out(const char *sql)
 {
-    return strstr(sql, "\".") || strstr(sql, "'.") || strcasestr(sql, "'now'") || strcasestr(sql, "current_");
+    return strstr(sql, "\".") || strstr(sql, "'.") || od_find_any_case(sql, "'now'") ||
+           od_find_any_case(sql, "current_");
 }
 
 static void add_vrt_nodes(listing *list, const char *vrt, const CPLXMLNode *node)
@@ -156,10 +155,7 @@ static void add_vrt_nodes(listing *list, const char *vrt, const CPLXMLNode *node
 
 static void add_vrt(listing *list, const char *path)
 {
-    char target[PATH_MAX]; /* GDAL follows a link before it resolves relative sources */
-    struct stat link;
-    if (lstat(path, &link) == 0 && S_ISLNK(link.st_mode) && realpath(path, target))
-        path = od_arena_text(list->arena, target);
+    path = follow_link(path, list->arena); /* as GDAL does before it resolves relative sources */
     bool circular = list->open_vrts.count >= DEEPEST;
     for (size_t i = 0; i < list->open_vrts.count; i++)
         circular |= strcmp(list->open_vrts.items[i], path) == 0;
@@ -194,7 +190,7 @@ static void follow_description(listing *list, const char *path)
     else if (od_path_ending(path, ".vrt"))
         list->whole = false;
     for (size_t i = 0; i < OD_COUNT(pointers); i++)
-        list->whole &= !strcasestr(head, pointers[i]);
+        list->whole &= !od_find_any_case(head, pointers[i]);
 }
 
 /* False if it should be a file or a folder, and is missing. */

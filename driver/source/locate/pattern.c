@@ -44,7 +44,7 @@ od_status od_pattern_compile(const char *text, const char *date_format, od_arena
     return od_arena_check(arena, error);
 }
 
-bool od_pattern_is_plain(const char *pattern)
+bool od_pattern_is_literal(const char *pattern)
 {
     return !strpbrk(pattern, "*?[" FIELD_MARK);
 }
@@ -53,8 +53,7 @@ bool od_pattern_is_plain(const char *pattern)
 static int32_t take(const char **text)
 {
     int32_t character;
-    utf8proc_ssize_t size =
-        utf8proc_iterate((const uint8_t *)*text, (utf8proc_ssize_t)strnlen(*text, 4), &character);
+    utf8proc_ssize_t size = utf8proc_iterate((const uint8_t *)*text, -1, &character);
     if (size <= 0)
         return -(uint8_t) * (*text)++;
     *text += size;

@@ -1,4 +1,5 @@
-/* Globs and {date} in the name of one file or folder. */
+/* Matches file names against a pattern such as parcels_{date}*.gpkg, and reads the date from a name that
+ * matches. */
 #ifndef OD_PATTERN_H
 #define OD_PATTERN_H
 
@@ -18,7 +19,7 @@ od_status od_pattern_compile(const char *text, const char *date_format, od_arena
                              od_error *error);
 
 /* Whether the pattern matches only its own text. */
-bool od_pattern_is_plain(const char *pattern);
+bool od_pattern_is_literal(const char *pattern);
 
 /* Matches one name against a compiled pattern without slashes, and adds its date to `fields`. As in a
  * shell, no wildcard matches a leading dot. */

@@ -5,16 +5,17 @@
 #include <cpl_vsi.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/stat.h>
 
+#include "base/ascii.h"
 #include "os/file.h"
+#include "os/real_path.h"
 
 enum { HEADER_SIZE = 72, READ_VERSION_AT = 19, APPLICATION_AT = 68, WAL_VERSION = 2, BUSY_MILLIS = 5000 };
 
 static bool read_header(const char *path, char header[HEADER_SIZE])
 {
-    struct stat info;
-    FILE *file = stat(path, &info) == 0 && S_ISREG(info.st_mode) ? fopen(path, "rbe") : NULL;
+    od_file_info info;
+    FILE *file = od_path_info(path, &info) && info.is_file ? fopen(path, "rbe") : NULL;
     if (!file)
         return false;
     bool whole = fread(header, HEADER_SIZE, 1, file) == 1;
@@ -25,8 +26,8 @@ static bool read_header(const char *path, char header[HEADER_SIZE])
 /* -1 if there is no such file. */
 static int64_t size_beside(const char *path, const char *suffix)
 {
-    struct stat info;
-    return stat(CPLSPrintf("%s%s", path, suffix), &info) == 0 ? info.st_size : -1;
+    od_file_info info;
+    return od_path_info(CPLSPrintf("%s%s", path, suffix), &info) ? (int64_t)info.size : -1;
 }
 
 static void put_uri(od_buffer *out, const char *path, bool immutable)
@@ -59,10 +60,10 @@ sqlite3 *od_sqlite_connect(const char *path, bool immutable)
 /* A log without its index can only be read by making one beside it, so that is done elsewhere. */
 static od_status copy_away(const od_part *part, const char *path, od_sqlite_file *file, od_error *error)
 {
-    const char *temporary = od_temporary_folder(), *scratch = ogrdelta_scratch_folder();
-    char *folder = scratch ? CPLStrdup(CPLSPrintf("%s/XXXXXX", scratch)) : NULL;
-    if (!folder || !mkdtemp(folder)) {
-        CPLFree(folder);
+    const char *temporary = od_temporary_folder();
+    char *folder = od_scratch_path("");
+    if (!folder || VSIMkdir(folder, 0700) != 0) {
+        free(folder);
         return od_fail(error, "%s has a -wal file, and %s has no room for a copy to read; set CPL_TMPDIR",
                        part->label, temporary);
     }
@@ -79,14 +80,14 @@ static od_status copy_away(const od_part *part, const char *path, od_sqlite_file
     return OGRDELTA_OK;
 }
 
-static od_status shield_log(const od_part *part, const char *path, const char *header, od_sqlite_file *file,
-                            od_error *error)
+static od_status leave_log_alone(const od_part *part, const char *path, const char *header,
+                                 od_sqlite_file *file, od_error *error)
 {
     int64_t log_size = size_beside(path, "-wal");
     if (log_size >= 0 && size_beside(path, "-shm") >= 0) {
-        file->guest = od_sqlite_connect(path, false);
-        if (file->guest)
-            sqlite3_exec(file->guest, "PRAGMA schema_version", NULL, NULL, NULL);
+        file->companion = od_sqlite_connect(path, false);
+        if (file->companion)
+            sqlite3_exec(file->companion, "PRAGMA schema_version", NULL, NULL, NULL);
         return OGRDELTA_OK;
     }
     if (log_size >= 0)
@@ -94,7 +95,8 @@ static od_status shield_log(const od_part *part, const char *path, const char *h
     file->path = part->name;
     file->immutable = true;
     /* Only the GeoPackage driver has an open option for it. */
-    if (memcmp(header + APPLICATION_AT, "GP", 2) != 0 && !strcasestr(CPLGetFilename(part->name), ".gpkg")) {
+    if (memcmp(header + APPLICATION_AT, "GP", 2) != 0 &&
+        !od_find_any_case(CPLGetFilename(part->name), ".gpkg")) {
         od_buffer uri = {0};
         od_put_text(&uri, "SQLITE:");
         put_uri(&uri, path, true);
@@ -109,10 +111,10 @@ od_status od_sqlite_file_open(const od_part *part, od_sqlite_file *file, od_erro
     *file = (od_sqlite_file){0};
     char header[HEADER_SIZE];
     /* SQLite keeps the log beside the file that a link leads to. */
-    char *path = read_header(part->name, header) ? realpath(part->name, NULL) : NULL;
+    char *path = read_header(part->name, header) ? od_real_path(part->name) : NULL;
     od_status status = OGRDELTA_OK;
     if (path && (header[READ_VERSION_AT] == WAL_VERSION || size_beside(path, "-wal") > 0))
-        status = shield_log(part, path, header, file, error);
+        status = leave_log_alone(part, path, header, file, error);
     else if (path)
         file->path = part->name;
     free(path);
@@ -121,10 +123,10 @@ od_status od_sqlite_file_open(const od_part *part, od_sqlite_file *file, od_erro
 
 void od_sqlite_file_close(od_sqlite_file *file)
 {
-    sqlite3_close(file->guest);
+    sqlite3_close(file->companion);
     if (file->folder)
         VSIRmdirRecursive(file->folder);
-    CPLFree(file->folder);
+    free(file->folder);
     CPLFree(file->name);
     *file = (od_sqlite_file){0};
 }

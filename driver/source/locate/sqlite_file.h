@@ -9,11 +9,11 @@
 
 /* It is {0} for anything but a local SQLite file. */
 typedef struct od_sqlite_file {
-    const char *path; /* of the database, if all of its content is in that one file */
-    bool immutable;   /* it must be opened as immutable */
-    char *name;       /* for GDAL to open in place of the part's name, or NULL */
-    char *folder;     /* holds a private copy */
-    sqlite3 *guest;   /* as long as this connection is open, no other is the last, and so none checkpoints */
+    const char *path;   /* of the database, if all of its content is in that one file */
+    bool immutable;     /* it must be opened as immutable */
+    char *name;         /* for GDAL to open in place of the part's name, or NULL */
+    char *folder;       /* holds a private copy */
+    sqlite3 *companion; /* while it is open, no other connection is the last, and so none checkpoints */
 } od_sqlite_file;
 
 /* Call these before GDAL opens the part, and after it has closed it. */
