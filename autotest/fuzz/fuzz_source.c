@@ -30,14 +30,15 @@ static od_status take_rows(od_source *source, od_buffer *rows)
     od_cursor *cursor = NULL;
     od_error error;
     od_status status = od_cursor_open(source, &cursor, &error);
-    for (od_row row; status == OGRDELTA_OK;) {
-        status = od_cursor_next(cursor, &row, &error);
-        if (status != OGRDELTA_OK || !row.values)
+    for (od_batch batch; status == OGRDELTA_OK;) {
+        status = od_cursor_next(cursor, &batch, &error);
+        if (status != OGRDELTA_OK || !batch.count)
             break;
-        for (size_t i = 0; i < od_source_schema(source)->count; i++) {
-            REQUIRE(row.values[i].tag != OD_GEOMETRY || od_wkb_check(row.values[i].bytes));
-            od_record_put(rows, &row.values[i]);
-        }
+        for (const od_row *row = batch.rows; row < batch.rows + batch.count; row++)
+            for (size_t i = 0; i < od_source_schema(source)->count; i++) {
+                REQUIRE(row->values[i].tag != OD_GEOMETRY || od_wkb_check(row->values[i].bytes));
+                od_record_put(rows, &row->values[i]);
+            }
     }
     od_cursor_close(cursor);
     return status == OGRDELTA_OK ? od_source_end(source, &error) : status;
@@ -56,16 +57,12 @@ static bool read_whole(const char *path, const char *driver, bool fast, od_buffe
                                  .warnings = &warnings,
                                  .arena = &arena};
     od_strings_add(&request.drivers, &arena, driver);
-    bool eager[MAX_COLUMNS];
-    memset(eager, true, sizeof eager);
-    const od_type types[MAX_COLUMNS] = {OD_TYPE_UNSET};
-    od_pass pass = {.eager = eager, .types = types, .bounded_column = -1};
     od_source *source = NULL;
     od_error error;
     CPLSetConfigOption("OGRDELTA_FAST_READ", fast ? "YES" : "NO");
     bool whole = od_source_open(&request, &source, &error) == OGRDELTA_OK &&
                  od_source_schema(source)->count <= MAX_COLUMNS &&
-                 od_source_begin(source, &pass, &error) == OGRDELTA_OK &&
+                 od_source_begin(source, &(od_pass){0}, &error) == OGRDELTA_OK &&
                  take_rows(source, rows) == OGRDELTA_OK;
     od_source_close(source);
     od_arena_free(&arena);

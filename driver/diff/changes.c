@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-enum { BATCH_SIZE = 256 << 10 };
+enum { FLUSH_SIZE = 256 << 10 };
 
 od_status od_changes_init(od_changes *changes, od_error *error)
 {
@@ -16,6 +16,18 @@ void od_changes_free(od_changes *changes)
     od_buffer_free(&changes->tickets);
     free(changes->refs);
     *changes = (od_changes){0};
+}
+
+od_status od_changes_take(od_changes *changes, od_changes *other, od_error *error)
+{
+    bool swap = other->tickets.size > changes->tickets.size;
+    od_buffer shorter = swap ? changes->tickets : other->tickets;
+    changes->tickets = swap ? other->tickets : changes->tickets;
+    other->tickets = (od_buffer){0};
+    od_put(&changes->tickets, shorter.data, shorter.size);
+    od_buffer_free(&shorter);
+    od_tally_add(&changes->tally, &other->tally);
+    return od_buffer_check(&changes->tickets, error);
 }
 
 static int ticket_tie(const void *a, const void *b)
@@ -100,12 +112,12 @@ od_status od_sink_add(od_sink *sink, const od_change *change, od_ticket ticket, 
 
 od_status od_sink_hold(od_sink *sink, const od_change *change, od_ticket ticket, od_error *error)
 {
-    size_t start = od_item_begin(&sink->batch);
-    od_change_put(&sink->batch, change);
-    od_item_end(&sink->batch, start);
+    size_t start = od_item_begin(&sink->items);
+    od_change_put(&sink->items, change);
+    od_item_end(&sink->items, start);
     ticket.ref = (ticket.ref & OD_REF_HIDDEN) | (uint64_t)start << OD_REF_SHIFT | change->now.version.kind;
     od_put(&sink->tickets, &ticket, sizeof ticket);
-    return sink->batch.size < BATCH_SIZE ? OGRDELTA_OK : od_sink_flush(sink, error);
+    return sink->items.size < FLUSH_SIZE ? OGRDELTA_OK : od_sink_flush(sink, error);
 }
 
 od_status od_sink_flush(od_sink *sink, od_error *error)
@@ -113,7 +125,7 @@ od_status od_sink_flush(od_sink *sink, od_error *error)
     od_changes *changes = sink->changes;
     uint64_t offset = 0;
     OD_TRY(od_buffer_check(&sink->tickets, error));
-    OD_TRY(od_spool_append(changes->spool, &sink->batch, &offset, error));
+    OD_TRY(od_spool_append(changes->spool, &sink->items, &offset, error));
     for (size_t i = 0; i < OD_ITEM_COUNT(&sink->tickets, od_ticket); i++)
         OD_ITEMS(&sink->tickets, od_ticket)[i].ref += offset << OD_REF_SHIFT;
     od_lock(&changes->lock);
@@ -121,14 +133,14 @@ od_status od_sink_flush(od_sink *sink, od_error *error)
     od_tally_add(&changes->tally, &sink->tally);
     od_status status = od_buffer_check(&changes->tickets, error);
     od_unlock(&changes->lock);
-    sink->batch.size = sink->tickets.size = 0;
+    sink->items.size = sink->tickets.size = 0;
     sink->tally = (od_tally){0};
     return status;
 }
 
 void od_sink_free(od_sink *sink)
 {
-    od_buffer_free(&sink->batch);
+    od_buffer_free(&sink->items);
     od_buffer_free(&sink->tickets);
     od_buffer_free(&sink->message);
     od_sha_free(&sink->sha);

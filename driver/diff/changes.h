@@ -41,6 +41,9 @@ typedef struct od_changes {
 od_status od_changes_init(od_changes *changes, od_error *error);
 void od_changes_free(od_changes *changes);
 
+/* Moves the changes of `other`, which lie in the same spool, over to `changes`. */
+od_status od_changes_take(od_changes *changes, od_changes *other, od_error *error);
+
 /* Brings the tickets of each key together, in order. */
 void od_changes_group(od_changes *changes);
 
@@ -61,7 +64,7 @@ od_status od_changes_id(const od_changes *changes, const char *store_id, int64_t
 /* One thread's way into the changes. Starts as {.changes = ...}. */
 typedef struct od_sink {
     od_changes *changes;
-    od_buffer batch, tickets, message;
+    od_buffer items, tickets, message;
     od_tally tally;
     od_sha sha;
 } od_sink;

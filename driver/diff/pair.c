@@ -13,9 +13,9 @@ enum {
 };
 
 typedef struct member {
-    od_arrival row; /* of a stored member, only the side */
+    od_delivered row; /* of a stored member, only the side */
     od_entry *entry;
-    bool settled;
+    bool paired;
     uint64_t likeness; /* a hash of the values that noise cannot change */
     double anchor;     /* a number that noise changes only a little */
 } member;
@@ -62,16 +62,16 @@ static int by_merit(const void *a, const void *b)
 
 static od_status join(od_worker *worker, member *delivered, member *stored, od_error *error)
 {
-    delivered->settled = stored->settled = true;
+    delivered->paired = stored->paired = true;
     od_entry_mark(stored->entry, OD_MARK_CLAIMED);
-    return od_worker_settle(worker, &delivered->row, stored->entry, &stored->row.side, error);
+    return od_worker_compare(worker, &delivered->row, stored->entry, &stored->row.side, error);
 }
 
-static void drop_settled(members *list)
+static void drop_paired(members *list)
 {
     size_t kept = 0;
     for (size_t i = 0; i < list->count; i++)
-        if (!list->items[i].settled)
+        if (!list->items[i].paired)
             list->items[kept++] = list->items[i];
     list->count = kept;
 }
@@ -108,7 +108,7 @@ static od_status measure(od_judge *judge, member *one, const member *like, od_er
             continue;
         if (value->tag == OD_GEOMETRY) {
             od_box box = od_wkb_box(value->bytes);
-            part = box.min_x + box.min_y * M_SQRT1_2;
+            part = box.min_x + box.min_y * sqrt(0.5);
         } else if (rule && rule->type == OD_TYPE_NUMBER) {
             part = od_number_of(value);
         } else if (rule && !(rule->type == OD_TYPE_DATETIME && rule->tolerance > 0)) {
@@ -152,11 +152,11 @@ static od_status join_tried(od_worker *worker, members *delivered, members *stor
     for (size_t i = 0; i < OD_ITEM_COUNT(&trials, trial); i++) {
         const trial *best = &OD_ITEMS(&trials, trial)[i];
         member *row = &delivered->items[best->delivered], *partner = &stored->items[best->stored];
-        if (!row->settled && !partner->settled && !(equal_only && best->differences))
+        if (!row->paired && !partner->paired && !(equal_only && best->differences))
             OD_GOTO(join(worker, row, partner, error));
     }
-    drop_settled(delivered);
-    drop_settled(stored);
+    drop_paired(delivered);
+    drop_paired(stored);
 cleanup:
     od_buffer_free(&trials);
     return status;
@@ -181,7 +181,7 @@ static od_status join_most_alike(od_worker *worker, members *delivered, members 
     OD_TRY(join_tried(worker, delivered, stored, false, error));
     for (size_t i = 0; i < delivered->count && i < stored->count; i++)
         OD_TRY(join(worker, &delivered->items[i], &stored->items[i], error));
-    drop_settled(delivered);
+    drop_paired(delivered);
     return OGRDELTA_OK;
 }
 
@@ -197,7 +197,7 @@ static od_status insert_surplus(od_worker *worker, const members *delivered, con
     }
     for (size_t i = 0; i < delivered->count; i++) {
         delivered->items[i].row.side.version.seq = ++seq;
-        OD_TRY(od_worker_settle(worker, &delivered->items[i].row, NULL, NULL, error));
+        OD_TRY(od_worker_compare(worker, &delivered->items[i].row, NULL, NULL, error));
     }
     return OGRDELTA_OK;
 }
@@ -221,8 +221,8 @@ od_status od_pair(od_worker *worker, const od_ticket *tickets, size_t ticket_cou
     qsort(delivered.items, delivered.count, sizeof(member), by_digest);
     qsort(stored.items, stored.count, sizeof(member), by_digest);
     OD_TRY(join_equal_digests(worker, &delivered, &stored, error));
-    drop_settled(&delivered);
-    drop_settled(&stored);
+    drop_paired(&delivered);
+    drop_paired(&stored);
     if (delivered.count && stored.count)
         OD_TRY(join_most_alike(worker, &delivered, &stored, error));
     return insert_surplus(worker, &delivered, entries, entry_count, error);

@@ -3,7 +3,7 @@
 #include "diff/worker.h"
 #include "store/seen.h"
 
-od_status od_waiting_read(od_worker *worker, const od_ticket *ticket, bool keep, od_arrival *row,
+od_status od_waiting_read(od_worker *worker, const od_ticket *ticket, bool keep, od_delivered *row,
                           od_span *rank, od_error *error)
 {
     od_arena *arena = &worker->judge.decoder.arena;
@@ -13,7 +13,7 @@ od_status od_waiting_read(od_worker *worker, const od_ticket *ticket, bool keep,
         od_version_keep(&change.now.version, arena);
         change.rank = od_arena_span(arena, change.rank);
     }
-    *row = (od_arrival){change.now, change.fingerprint, *ticket};
+    *row = (od_delivered){change.now, change.fingerprint, *ticket, NULL};
     if (rank)
         *rank = change.rank;
     return od_arena_check(arena, error);
@@ -25,7 +25,7 @@ static int64_t date_of(const od_worker *worker, const od_ticket *ticket)
 }
 
 /* Below 0 if `a` stands before `b`: by rank, then the later file. */
-static int precedence(const od_worker *worker, const od_arrival *a, od_span a_rank, const od_arrival *b,
+static int precedence(const od_worker *worker, const od_delivered *a, od_span a_rank, const od_delivered *b,
                       od_span b_rank)
 {
     int order = od_span_compare(a_rank, b_rank);
@@ -33,12 +33,12 @@ static int precedence(const od_worker *worker, const od_arrival *a, od_span a_ra
 }
 
 /* Rows that tie with the winner must be the same row. */
-static od_status check_ties(od_worker *worker, const od_ticket *tickets, size_t count, od_arrival *winner,
+static od_status check_ties(od_worker *worker, const od_ticket *tickets, size_t count, od_delivered *winner,
                             od_span winner_rank, od_error *error)
 {
     od_judge *judge = &worker->judge;
     for (size_t i = 0; i < count; i++) {
-        od_arrival row;
+        od_delivered row;
         od_span rank;
         OD_TRY(od_waiting_read(worker, &tickets[i], false, &row, &rank, error));
         if (precedence(worker, &row, rank, winner, winner_rank) != 0 ||
@@ -55,13 +55,13 @@ static od_status check_ties(od_worker *worker, const od_ticket *tickets, size_t 
     return OGRDELTA_OK;
 }
 
-static od_status choose(od_worker *worker, const od_ticket *tickets, size_t count, od_arrival *winner,
+static od_status choose(od_worker *worker, const od_ticket *tickets, size_t count, od_delivered *winner,
                         od_span *winner_rank, od_error *error)
 {
     bool deduplicates = worker->scanner->request->policy->duplicates == OD_DUPLICATES_DEDUPLICATE;
     OD_TRY(od_waiting_read(worker, tickets, count > 1, winner, winner_rank, error));
     for (size_t i = 1; i < count; i++) {
-        od_arrival row;
+        od_delivered row;
         od_span rank;
         OD_TRY(od_waiting_read(worker, &tickets[i], false, &row, &rank, error));
         if (!deduplicates && date_of(worker, &tickets[i]) == date_of(worker, &tickets[i - 1]))
@@ -111,11 +111,11 @@ static od_status resolve_key(od_worker *worker, const od_ticket *tickets, size_t
 {
     const od_policy *policy = worker->scanner->request->policy;
     bool may_be_late = !policy->source.complete && policy->order_by_count;
-    od_arrival row;
+    od_delivered row;
     od_side stored;
     OD_TRY(choose(worker, tickets, count, &row, rank, error));
     if (!entry)
-        return od_worker_settle(worker, &row, NULL, NULL, error);
+        return od_worker_compare(worker, &row, NULL, NULL, error);
     od_entry_mark(entry, OD_MARK_CLAIMED);
     if (!may_be_late && od_worker_recognise(worker, &row, entry))
         return OGRDELTA_OK;
@@ -124,7 +124,7 @@ static od_status resolve_key(od_worker *worker, const od_ticket *tickets, size_t
     if (may_be_late)
         OD_TRY(newest_rank(worker, tickets->key, &stored, rank, error));
     if (rank->data == own.data)
-        return od_worker_settle(worker, &row, entry, &stored, error);
+        return od_worker_compare(worker, &row, entry, &stored, error);
     worker->sink.tally.counts[OGRDELTA_UNCHANGED]++;
     return OGRDELTA_OK;
 }

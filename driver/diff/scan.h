@@ -1,8 +1,12 @@
-/* Delivery minus store.
+/* A scan finds what a delivery changes in a store. It has two stages:
  *
- * Where a key has one row and the delivery is complete, each row is settled as it is read: one probe of the
- * index, and for most rows nothing else. Otherwise a row waits in a second spool until all rows of its key
- * are known. Stored rows that no delivered row claimed are then the deleted ones. */
+ *   compare  Each delivered row is compared with the stored row of its key. That gives the updates, and
+ * leaves the delivered rows and the stored rows that have no counterpart. finish   Those become the inserts
+ * and the deletes, and the changes are put in order.
+ *
+ * Where a key has one row and the delivery is complete, a row is compared as it is read: one probe of the
+ * index, and for most rows nothing else. Otherwise it waits in a second spool until all rows of its key are
+ * known. */
 #ifndef OD_SCAN_H
 #define OD_SCAN_H
 
@@ -48,8 +52,8 @@ od_status od_scan(const od_scan_request *request, od_findings *findings, od_erro
 /* What a scan finds in a delivery that is known to hold nothing new. */
 od_status od_scan_skip(const od_scan_request *request, od_findings *findings, od_error *error);
 
-/* Reads and hashes the source's rows, and settles none. `findings->changes` gets them as rows that wait, with
- * their tickets in order. It needs no store. */
+/* Reads and hashes the source's rows, and compares none. `findings->changes` gets them as rows that wait,
+ * with their tickets in order. It needs no store. */
 od_status od_scan_gather(const od_scan_request *request, od_findings *findings, od_error *error);
 
 /* Appends the change at `ref` to a batch, which is a run of spool items. */

@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <stdlib.h>
-#include <unistd.h>
 
 #include "os/file.h"
 #include "os/thread.h"
@@ -13,22 +12,20 @@ enum { IN_MEMORY = 16 << 20, LEAST_READ = 1024, MOST_READ = 256 << 10 };
 struct od_spool {
     od_mutex lock;
     od_buffer memory;
-    char *folder;
     int file;
     uint64_t file_size;
+    char folder[];
 };
 
 od_status od_spool_new(od_spool **made, od_error *error)
 {
-    od_spool *spool = calloc(1, sizeof *spool);
-    char *folder = strdup(od_temporary_folder());
-    if (!spool || !folder) {
-        free(spool);
-        free(folder);
+    const char *folder = od_temporary_folder();
+    size_t size = strlen(folder) + 1;
+    od_spool *spool = calloc(1, sizeof *spool + size);
+    if (!spool)
         return od_no_memory(error);
-    }
     spool->lock = OD_NEW_MUTEX;
-    spool->folder = folder;
+    memcpy(spool->folder, folder, size);
     spool->file = -1;
     *made = spool;
     return OGRDELTA_OK;
@@ -38,25 +35,23 @@ void od_spool_free(od_spool *spool)
 {
     if (!spool)
         return;
-    if (spool->file >= 0)
-        close(spool->file);
+    od_file_close(spool->file);
     od_buffer_free(&spool->memory);
-    free(spool->folder);
     free(spool);
 }
 
-size_t od_item_begin(od_buffer *batch)
+size_t od_item_begin(od_buffer *items)
 {
-    size_t start = batch->size;
-    od_put_u32(batch, 0);
+    size_t start = items->size;
+    od_put_u32(items, 0);
     return start;
 }
 
-void od_item_end(od_buffer *batch, size_t start)
+void od_item_end(od_buffer *items, size_t start)
 {
-    batch->failed |= batch->size - start > UINT32_MAX;
-    if (!batch->failed)
-        od_save_u32(batch->data + start, (uint32_t)(batch->size - start - 4));
+    items->failed |= items->size - start > UINT32_MAX;
+    if (!items->failed)
+        od_save_u32(items->data + start, (uint32_t)(items->size - start - 4));
 }
 
 static od_status file_failed(const od_spool *spool, const char *verb, od_error *error)
@@ -66,27 +61,27 @@ static od_status file_failed(const od_spool *spool, const char *verb, od_error *
                    verb, spool->folder, strerror(errno));
 }
 
-static od_status append_locked(od_spool *spool, od_span batch, uint64_t *offset, od_error *error)
+static od_status append_locked(od_spool *spool, od_span items, uint64_t *offset, od_error *error)
 {
-    if (spool->file < 0 && spool->memory.size + batch.size < IN_MEMORY) {
+    if (spool->file < 0 && spool->memory.size + items.size < IN_MEMORY) {
         *offset = spool->memory.size;
-        od_put(&spool->memory, batch.data, batch.size);
+        od_put(&spool->memory, items.data, items.size);
         return od_buffer_check(&spool->memory, error);
     }
     if (spool->file < 0)
         spool->file = od_temporary_file(spool->folder);
-    if (spool->file < 0 || !od_write_at(spool->file, batch.data, batch.size, spool->file_size))
+    if (spool->file < 0 || !od_write_at(spool->file, items.data, items.size, spool->file_size))
         return file_failed(spool, "keep", error);
     *offset = IN_MEMORY + spool->file_size;
-    spool->file_size += batch.size;
+    spool->file_size += items.size;
     return OGRDELTA_OK;
 }
 
-od_status od_spool_append(od_spool *spool, const od_buffer *batch, uint64_t *offset, od_error *error)
+od_status od_spool_append(od_spool *spool, const od_buffer *items, uint64_t *offset, od_error *error)
 {
-    OD_TRY(od_buffer_check(batch, error));
+    OD_TRY(od_buffer_check(items, error));
     od_lock(&spool->lock);
-    od_status status = append_locked(spool, od_buffer_span(batch), offset, error);
+    od_status status = append_locked(spool, od_buffer_span(items), offset, error);
     od_unlock(&spool->lock);
     return status;
 }

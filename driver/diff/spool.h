@@ -10,12 +10,12 @@ typedef struct od_spool od_spool;
 od_status od_spool_new(od_spool **spool, od_error *error);
 void od_spool_free(od_spool *spool);
 
-/* An item is its length in four bytes, then its bytes. These frame one at the end of a batch. */
-size_t od_item_begin(od_buffer *batch);
-void od_item_end(od_buffer *batch, size_t start);
+/* An item is its length in four bytes, then its bytes. These frame one at the end of a buffer. */
+size_t od_item_begin(od_buffer *items);
+void od_item_end(od_buffer *items, size_t start);
 
-/* Appends a batch of items, and says where it starts. Threads may call this at once. */
-od_status od_spool_append(od_spool *spool, const od_buffer *batch, uint64_t *offset, od_error *error);
+/* Appends framed items, and says where they start. Threads may call this at once. */
+od_status od_spool_append(od_spool *spool, const od_buffer *items, uint64_t *offset, od_error *error);
 
 /* Starts as {0}. It reads further ahead for as long as items are asked for in order. */
 typedef struct od_spool_reader {

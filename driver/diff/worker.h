@@ -1,4 +1,5 @@
-/* What the files of a scan share. */
+/* What the files of a scan share: the scanner, which is the state of the whole scan, and a worker for each of
+ * its threads. */
 #ifndef OD_WORKER_H
 #define OD_WORKER_H
 
@@ -9,12 +10,15 @@
 #include "diff/scan.h"
 #include "store/versions.h"
 
-/* The marks on an index entry. One without any is deleted. */
+/* The marks on an index entry. One without any is unmatched. */
 enum {
-    OD_MARK_CLAIMED = 1, /* a delivered row was settled against it */
+    OD_MARK_CLAIMED = 1, /* a delivered row was compared with it */
     OD_MARK_KEYED = 2,   /* the pass over the keys met it */
     OD_MARK_SPARED = 4,  /* its row is there, but older than initial_value */
 };
+
+/* Up to this many rows of one key are searched for an equal fingerprint; more wait for od_pair. */
+enum { OD_FEW_ENTRIES = 16 };
 
 /* Returns the marks that it had. */
 static inline unsigned od_entry_mark(od_entry *entry, unsigned mark)
@@ -22,34 +26,47 @@ static inline unsigned od_entry_mark(od_entry *entry, unsigned mark)
     return __atomic_fetch_or(&entry->low, mark, __ATOMIC_RELAXED) & OD_ENTRY_MARKS;
 }
 
+struct od_worker;
+
+/* What a pass does with each batch. It keeps `worker->row` on the row that an error would be about. */
+typedef od_status od_batch_visitor(struct od_worker *worker, od_batch batch, od_error *error);
+
+/* The rows that comparing found no counterpart for. */
+typedef struct od_unmatched {
+    od_changes delivered; /* as inserts; it borrows the spool of the scan's changes */
+    od_buffer stored;     /* the numbers of their versions, rising, as uint64_t */
+} od_unmatched;
+
 typedef struct od_scanner {
     const od_scan_request *request;
     od_findings *findings;
+    od_arena arena;
     od_index index;
     od_changes waiting;
+    od_unmatched unmatched;
     od_key_faults faults;
-    bool settles_at_once;
-    size_t lanes; /* the workers that share a thread; see readers.c. 0 counts as 1 */
+    bool keys_are_unique; /* in a complete delivery, so no row needs to wait */
+    od_batch_visitor *visit;
     atomic_bool stop;
 } od_scanner;
 
 /* A delivered row. Its version has a key and a layout, and all the rest once it has a digest. */
-typedef struct od_arrival {
+typedef struct od_delivered {
     od_side side;
     od_fingerprint fingerprint;
     od_ticket ticket;
-} od_arrival;
+    const od_row *row; /* in the cursor's batch, or NULL */
+} od_delivered;
 
 /* Aligned so that no two threads write to one cache line. */
 typedef struct od_worker {
     _Alignas(128) od_scanner *scanner;
     od_judge judge;
-    od_sink sink, waiting;
+    od_sink sink, waiting, unmatched;
     od_store *store;   /* its own connection, opened when first needed */
     od_cursor *cursor; /* during a pass */
-    od_row row;        /* the cursor's */
-    od_arrival parked; /* that row, until od_pass_unpark */
-    bool is_parked, parked_is_old;
+    od_row row;        /* the last that it worked on; its values may be gone */
+    od_arena keys;     /* of the batch */
     od_spool_reader reader;
     od_buffer refreshed, rank;
     int *order_columns; /* for each of order_by, its column in the current layout */
@@ -59,11 +76,13 @@ typedef struct od_worker {
     unsigned last_shape;  /* the WKB type that `shape` was last widened by */
     OGRwkbGeometryType shape;
 
+    od_thread thread;
+    bool reports; /* progress, as it is on the caller's thread */
     od_status status;
     od_error error;
 } od_worker;
 
-/* settle.c */
+/* compare_row.c */
 
 od_status od_worker_store(od_worker *worker, od_store **store, od_error *error);
 
@@ -71,52 +90,51 @@ od_status od_worker_store(od_worker *worker, od_store **store, od_error *error);
 od_status od_worker_fetch(od_worker *worker, const od_entry *entry, bool keep, od_side *stored,
                           od_error *error);
 
-/* Fetches the rest of the cursor's row, and gives it its digest, if it has none yet. */
-od_status od_worker_describe(od_worker *worker, od_arrival *row, od_error *error);
+/* Fetches the rest of the row, and gives it its digest, if it has none yet. */
+od_status od_worker_describe(od_worker *worker, od_delivered *row, od_error *error);
 
-/* Whether the fingerprint alone settles the row as unchanged; if so, it is counted. */
-bool od_worker_recognise(od_worker *worker, const od_arrival *row, const od_entry *entry);
+/* Whether the fingerprint alone shows the row to be unchanged; if so, it is counted. */
+bool od_worker_recognise(od_worker *worker, const od_delivered *row, const od_entry *entry);
 
-/* Emits or counts the row. `entry` and `stored` are NULL for a new one. */
-od_status od_worker_settle(od_worker *worker, od_arrival *row, const od_entry *entry, const od_side *stored,
-                           od_error *error);
+/* Marks the entry. If it had that mark already, it notes a repeated key and returns false. */
+bool od_worker_mark_once(od_worker *worker, od_entry *entry, unsigned mark, const od_delivered *row);
+
+/* Compares a row with the stored one of its key, of which there is one at most. */
+od_status od_worker_look_up(od_worker *worker, od_delivered *row, od_error *error);
+
+/* Under `pair`, claims a stored row that has the row's fingerprint. */
+bool od_worker_cancel(od_worker *worker, const od_delivered *row);
+
+/* Emits or counts the row. `entry` and `stored` are NULL for an unmatched one. */
+od_status od_worker_compare(od_worker *worker, od_delivered *row, const od_entry *entry,
+                            const od_side *stored, od_error *error);
 
 /* Leaves in `worker->rank` the `order_by` values of a row, whose columns are given. */
 od_status od_worker_rank(od_worker *worker, const int *columns, const od_value *row, od_error *error);
 
-/* pass.c: each reads the cursor's share of the delivery. */
+/* compare.c */
 
-od_status od_pass_keys(od_worker *worker, const od_row *row, od_error *error);
-od_status od_pass_rows(od_worker *worker, const od_row *row, od_error *error);
+/* Reads the request's source. Each row is compared, or left waiting. */
+od_status od_compare_source(od_worker *workers, size_t count, od_error *error);
 
-/* Settles the row that od_pass_rows left parked. */
-od_status od_pass_unpark(od_worker *worker, od_error *error);
+/* threads.c */
 
-/* Under `pair`, claims a stored row that has the row's fingerprint. */
-bool od_pass_cancel(od_worker *worker, const od_arrival *arrival);
-
-/* readers.c */
-
-size_t od_lanes_for(const od_scanner *scanner);
-
-typedef od_status od_row_visitor(od_worker *, const od_row *, od_error *);
-
-/* One pass over the delivery. `count` is a multiple of the scanner's lanes. */
-od_status od_run_pass(od_worker *workers, size_t count, const od_pass *pass, od_row_visitor *visit,
+/* One pass over the delivery, with a thread for each worker. */
+od_status od_run_pass(od_worker *workers, size_t count, const od_pass *pass, od_batch_visitor *visit,
                       od_error *error);
 
-/* batch.c */
+/* parcel.c */
 
-/* Settles the rows of the request's batches, or has them wait. */
-od_status od_batches_take(od_worker *worker, od_error *error);
+/* As od_compare_source, for the rows that the request brings from other processes. */
+od_status od_compare_parcels(od_worker *worker, od_error *error);
 
 /* resolve.c */
 
-/* Settles the rows that waited. */
+/* Compares the rows that waited. */
 od_status od_resolve(od_worker *worker, od_error *error);
 
 /* Reads a waiting row. With `keep` it stays valid for as long as decoded values do. */
-od_status od_waiting_read(od_worker *worker, const od_ticket *ticket, bool keep, od_arrival *row,
+od_status od_waiting_read(od_worker *worker, const od_ticket *ticket, bool keep, od_delivered *row,
                           od_span *rank, od_error *error);
 
 /* pair.c */

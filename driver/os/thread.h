@@ -24,8 +24,6 @@ typedef pthread_once_t od_once_flag;
 typedef pthread_t od_thread;
 #define od_thread_start(thread, run, context) (pthread_create((thread), NULL, (run), (context)) == 0)
 #define od_thread_join(thread) pthread_join((thread), NULL)
-#define od_thread_current() pthread_self()
-#define od_thread_is_current(thread) pthread_equal((thread), pthread_self())
 
 /* Has these three called around each fork. */
 #define od_on_fork(before, in_parent, in_child) pthread_atfork((before), (in_parent), (in_child))

@@ -35,25 +35,6 @@ static void start_state(od_pending *run)
         od_strings_add(&run->state.undeclared, arena, stored->undeclared.items[i]);
 }
 
-static od_status has_rows(od_source *source, od_arena *arena, bool *any, od_error *error)
-{
-    size_t count = od_source_schema(source)->count;
-    od_pass pass = {.eager = od_arena_alloc(arena, count, sizeof(bool)),
-                    .types = od_arena_alloc(arena, count, sizeof(od_type)),
-                    .bounded_column = -1};
-    od_status status;
-    od_cursor *cursor = NULL;
-    od_row row = {0};
-    OD_GOTO(od_arena_check(arena, error));
-    OD_GOTO(od_source_begin(source, &pass, error));
-    OD_GOTO(od_cursor_open(source, &cursor, error));
-    OD_GOTO(od_cursor_next(cursor, &row, error));
-    *any = row.values != NULL;
-cleanup:
-    od_cursor_close(cursor);
-    return status != OGRDELTA_OK || *any ? status : od_source_end(source, error);
-}
-
 /* Leaves no source for a delivery with neither rows nor fields, such as an empty GeoJSON file: it lacks no
  * column, it is just empty. */
 static od_status open_source(od_pending *run, od_error *error)
@@ -72,7 +53,7 @@ static od_status open_source(od_pending *run, od_error *error)
     const od_schema *schema = od_source_schema(run->source);
     bool any = true;
     if (schema->count == od_schema_geometry_count(schema))
-        OD_TRY(has_rows(run->source, &delta->arena, &any, error));
+        OD_TRY(od_source_has_rows(run->source, &any, error));
     if (!any) {
         od_source_close(run->source);
         run->source = NULL;

@@ -67,7 +67,7 @@ void od_task_put(od_buffer *out, const od_task *task)
                                 task->part_number,
                                 task->part.dated,
                                 (uint64_t)task->part.date,
-                                task->range.method,
+                                task->range.reader,
                                 (uint64_t)task->range.first,
                                 (uint64_t)task->range.last,
                                 task->range.offset};
@@ -85,7 +85,7 @@ bool od_task_get(od_span bytes, od_arena *arena, od_task *task)
     task->part_number = od_get_varint(&reader);
     task->part.dated = od_get_varint(&reader);
     task->part.date = (int64_t)od_get_varint(&reader);
-    task->range.method = (unsigned)od_get_varint(&reader);
+    task->range.reader = (unsigned)od_get_varint(&reader);
     task->range.first = (int64_t)od_get_varint(&reader);
     task->range.last = (int64_t)od_get_varint(&reader);
     task->range.offset = od_get_varint(&reader);

@@ -1,3 +1,4 @@
+/* Gathers a reader's rows in batches, drops the blank ones, and finishes their values. */
 #include <cpl_conv.h>
 #include <cpl_string.h>
 #include <stdlib.h>
@@ -17,9 +18,11 @@ od_status od_cursor_open(od_source *source, od_cursor **cursor, od_error *error)
     opened->source = source;
     opened->outer_config = CPLGetThreadLocalConfigOptions();
     CPLSetThreadLocalConfigOptions((const char *const *)source->config);
-    opened->values = calloc(source->schema.count + 1, sizeof *opened->values);
-    opened->movers = calloc(source->schema.count + 1, sizeof *opened->movers);
-    if (opened->values && opened->movers)
+    size_t width = source->schema.count + 1, fitting = OD_BATCH_BYTES / sizeof(od_value) / width + 1;
+    opened->capacity = fitting < OD_BATCH_ROWS ? fitting : OD_BATCH_ROWS;
+    opened->cells = calloc(opened->capacity * width, sizeof *opened->cells);
+    opened->movers = calloc(width, sizeof *opened->movers);
+    if (opened->cells && opened->movers)
         return OGRDELTA_OK;
     od_cursor_close(opened);
     *cursor = NULL;
@@ -30,24 +33,25 @@ void od_cursor_close(od_cursor *cursor)
 {
     if (!cursor)
         return;
-    if (cursor->scan)
-        od_scan_leave(cursor, false);
+    if (cursor->feed)
+        od_feed_leave(cursor, false);
     for (size_t i = 0; cursor->movers && i < cursor->source->schema.count; i++)
         od_projector_free(cursor->movers[i].projector);
     CPLSetThreadLocalConfigOptions((const char *const *)cursor->outer_config);
     CSLDestroy(cursor->outer_config);
-    od_arena_free(&cursor->arena);
+    od_arena_free(&cursor->batch_arena);
+    od_arena_free(&cursor->fill_arena);
     free(cursor->movers);
-    free(cursor->values);
+    free(cursor->cells);
     free(cursor);
 }
 
 static od_row row_of(const od_cursor *cursor)
 {
-    const od_input *input = cursor->scan->input;
+    const od_input *input = cursor->feed->input;
     uint32_t part = (uint32_t)(input - cursor->source->inputs);
-    return (od_row){cursor->values, (uint64_t)part << OD_ORDER_BITS | cursor->order, part,
-                    cursor->fid + input->row_offset};
+    return (od_row){cursor->values, (uint64_t)part << OD_ORDER_BITS | cursor->row.order, part,
+                    cursor->row.fid + input->row_offset};
 }
 
 od_status od_cursor_blame(const od_cursor *cursor, const od_link *link, od_status status, od_error *error)
@@ -75,25 +79,25 @@ static od_status move(od_cursor *cursor, const od_link *link, od_value *value, o
         OD_TRY(od_projector_new(link->pipeline, &mover->projector, error));
         mover->pipeline = link->pipeline;
     }
-    return od_projector_move(mover->projector, &value->bytes, &cursor->arena, error);
+    return od_projector_move(mover->projector, &value->bytes, cursor->arena, error);
 }
 
 static od_status fix(od_cursor *cursor, const od_links *fixes, od_error *error)
 {
-    const od_scan *scan = cursor->scan;
+    const od_feed *feed = cursor->feed;
     for (const od_link *link = fixes->items; link < fixes->items + fixes->count; link++) {
         od_value *value = &cursor->values[link->column];
         od_status status = OGRDELTA_OK;
         if (value->tag == OD_GEOMETRY && link->pipeline)
             status = move(cursor, link, value, error);
-        else if (value->tag == OD_TEXT && !value->bytes.size && scan->input->empty_is_null)
+        else if (value->tag == OD_TEXT && !value->bytes.size && feed->input->empty_is_null)
             value->tag = OD_NULL;
         else if (value->tag == OD_TEXT && link->spelt)
-            status = od_speller_fix(scan->speller, link->column, value, &cursor->arena, error);
+            status = od_speller_fix(feed->speller, link->column, value, cursor->arena, error);
         if (status != OGRDELTA_OK)
             return od_cursor_blame(cursor, link, status, error);
     }
-    return od_arena_check(&cursor->arena, error);
+    return od_arena_check(cursor->arena, error);
 }
 
 static bool has_content(const od_cursor *cursor, const od_links *links)
@@ -102,82 +106,118 @@ static bool has_content(const od_cursor *cursor, const od_links *links)
         const od_value *value = &cursor->values[link->column];
         if (value->tag == OD_NULL || link->kind == OD_LINK_FID)
             continue;
-        if (value->tag != OD_TEXT || !cursor->scan->input->empty_is_null || od_trim(value->bytes).size)
+        if (value->tag != OD_TEXT || !cursor->feed->input->empty_is_null || od_trim(value->bytes).size)
             return true;
     }
     return false;
 }
 
-static void clear(od_cursor *cursor, const od_links *links)
+static void clear(od_value *values, const od_links *links)
 {
-    for (size_t i = 0; i < links->count; i++)
-        cursor->values[links->items[i].column].tag = OD_NULL;
+    for (size_t i = 0; values && i < links->count; i++)
+        values[links->items[i].column].tag = OD_NULL;
 }
 
 /* Lazy columns are read one by one, and only as far as it takes to find something. */
 static od_status find_content(od_cursor *cursor, bool *found, od_error *error)
 {
-    const od_scan *scan = cursor->scan;
-    *found = cursor->not_blank || has_content(cursor, &scan->eager);
-    for (size_t i = 0; !*found && i < scan->lazy.count; i++) {
-        od_links one = {&scan->lazy.items[i], 1};
-        OD_TRY(scan->method->read(cursor, &one, error));
+    const od_feed *feed = cursor->feed;
+    *found = cursor->row.not_blank || has_content(cursor, &feed->eager);
+    for (size_t i = 0; !*found && i < feed->lazy.count; i++) {
+        od_links one = {&feed->lazy.items[i], 1};
+        OD_TRY(feed->reader->read(cursor, &one, error));
         *found = has_content(cursor, &one);
-        clear(cursor, &one);
+        clear(cursor->values, &one);
     }
     return OGRDELTA_OK;
 }
 
-/* Moves to the next row of the part that is not blank. */
-static od_status next_in_part(od_cursor *cursor, bool *found, od_error *error)
+od_status od_cursor_add(od_cursor *cursor, od_raw_row row, od_error *error)
 {
-    const od_scan *scan = cursor->scan;
-    if (cursor->filled)
-        clear(cursor, &scan->lazy);
-    cursor->filled = false;
-    do {
-        od_arena_reset(&cursor->arena);
-        if (cursor->asked)
-            OGR_F_Destroy(cursor->asked);
-        cursor->asked = NULL;
-        cursor->not_blank = false;
-        OD_TRY(scan->method->step(cursor, found, error));
-        if (!*found)
-            return OGRDELTA_OK;
-        OD_TRY(scan->method->read(cursor, &scan->eager, error));
-        OD_TRY(find_content(cursor, found, error));
-    } while (!*found);
-    return fix(cursor, &scan->eager_fixes, error);
+    const od_feed *feed = cursor->feed;
+    bool found = false;
+    cursor->added++;
+    cursor->row = row;
+    cursor->values = cursor->cells + cursor->count * cursor->source->schema.count;
+    OD_TRY(feed->reader->read(cursor, &feed->eager, error));
+    OD_TRY(find_content(cursor, &found, error));
+    if (!found)
+        return OGRDELTA_OK;
+    for (size_t i = 0; i < feed->eager.count; i++) {
+        const od_value *value = &cursor->values[feed->eager.items[i].column];
+        if (od_has_bytes(value))
+            cursor->bytes += value->bytes.size;
+    }
+    cursor->raw_rows[cursor->count] = row;
+    cursor->rows[cursor->count++] = row_of(cursor);
+    return fix(cursor, &feed->eager_fixes, error);
 }
 
-od_status od_cursor_next(od_cursor *cursor, od_row *row, od_error *error)
+static od_status next_in_part(od_cursor *cursor, od_error *error)
 {
-    *row = (od_row){0};
-    for (;;) {
-        if (!cursor->scan) {
-            memset(cursor->values, 0, cursor->source->schema.count * sizeof *cursor->values);
-            OD_TRY(od_scan_join(cursor, error));
-            if (!cursor->scan)
+    enum { ROWS_COUNTED_AT_ONCE = 512 }; /* as all threads write to one counter */
+    clear(cursor->filled, &cursor->feed->lazy);
+    cursor->filled = NULL;
+    cursor->count = cursor->added = cursor->bytes = 0;
+    cursor->arena = &cursor->batch_arena;
+    od_arena_reset(cursor->arena);
+    OGR_F_Destroy(cursor->fallbacks->feature);
+    cursor->fallbacks->feature = NULL;
+    OD_TRY(cursor->feed->reader->next(cursor, error));
+    cursor->uncounted += (int64_t)cursor->added;
+    if (cursor->uncounted >= ROWS_COUNTED_AT_ONCE || !cursor->added) {
+        od_feed_count(cursor->feed, cursor->uncounted);
+        cursor->uncounted = 0;
+    }
+    return OGRDELTA_OK;
+}
+
+od_status od_cursor_next(od_cursor *cursor, od_batch *batch, od_error *error)
+{
+    *batch = (od_batch){cursor->rows, 0};
+    while (!batch->count) {
+        if (!cursor->feed) {
+            memset(cursor->cells, 0, cursor->capacity * cursor->source->schema.count * sizeof *cursor->cells);
+            OD_TRY(od_feed_join(cursor, error));
+            if (!cursor->feed)
                 return OGRDELTA_OK;
         }
-        bool found = false;
-        od_status status = next_in_part(cursor, &found, error);
-        if (status == OGRDELTA_OK && found) {
-            *row = row_of(cursor);
-            return OGRDELTA_OK;
-        }
-        od_scan_leave(cursor, status == OGRDELTA_OK);
-        if (status != OGRDELTA_OK)
-            return status;
+        od_status status = next_in_part(cursor, error);
+        if (status != OGRDELTA_OK || !cursor->added)
+            od_feed_leave(cursor, status == OGRDELTA_OK);
+        OD_TRY(status);
+        batch->count = cursor->count;
     }
+    return OGRDELTA_OK;
 }
 
-od_status od_cursor_fill(od_cursor *cursor, od_error *error)
+od_status od_cursor_fill(od_cursor *cursor, const od_row *row, od_error *error)
 {
-    const od_scan *scan = cursor->scan;
-    if (cursor->filled || !scan)
+    const od_feed *feed = cursor->feed;
+    size_t index = (size_t)(row - cursor->rows);
+    if (cursor->filled == row->values || !feed->lazy.count)
         return OGRDELTA_OK;
-    cursor->filled = true;
-    OD_TRY(scan->method->read(cursor, &scan->lazy, error));
-    return fix(cursor, &scan->lazy_fixes, error);
+    clear(cursor->filled, &feed->lazy);
+    cursor->row = cursor->raw_rows[index];
+    cursor->values = cursor->filled = cursor->cells + index * cursor->source->schema.count;
+    cursor->arena = &cursor->fill_arena;
+    od_arena_reset(cursor->arena);
+    OD_TRY(feed->reader->read(cursor, &feed->lazy, error));
+    return fix(cursor, &feed->lazy_fixes, error);
+}
+
+od_status od_source_has_rows(od_source *source, bool *any, od_error *error)
+{
+    od_status status;
+    od_cursor *cursor = NULL;
+    od_batch batch = {0};
+    bool *none = od_arena_alloc(&source->arena, source->schema.count, sizeof *none);
+    OD_GOTO(od_arena_check(&source->arena, error));
+    OD_GOTO(od_source_begin(source, &(od_pass){.eager = none}, error));
+    OD_GOTO(od_cursor_open(source, &cursor, error));
+    OD_GOTO(od_cursor_next(cursor, &batch, error));
+cleanup:
+    *any = batch.count > 0;
+    od_cursor_close(cursor);
+    return status != OGRDELTA_OK || *any ? status : od_source_end(source, error);
 }

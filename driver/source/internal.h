@@ -1,5 +1,7 @@
-/* What the files of this stage share. source.c opens the parts and columns.c links their columns to the
- * schema. In a pass, scan.c hands parts to cursors, a method reads raw values, and cursor.c finishes them. */
+/* What the files of source/ share. source.c opens the parts of a delivery, and columns.c links their columns
+ * to the schema. In a pass, pass.c chooses a reader for each part and hands the parts to cursors. The reader
+ * (one of read/) gets raw values out of the file, and cursor.c finishes them and gathers the rows in batches.
+ */
 #ifndef OD_SOURCE_INTERNAL_H
 #define OD_SOURCE_INTERNAL_H
 
@@ -11,7 +13,7 @@
 #include "source/source.h"
 #include "tabular/spelling.h"
 
-enum { OD_ORDER_BITS = 44, OD_MAX_PARTS = 1 << 20, OD_MAX_ROW_BYTES = 1 << 30 };
+enum { OD_ORDER_BITS = 44, OD_MAX_PARTS = 1 << 20, OD_MAX_ROW_BYTES = 1 << 30, OD_BATCH_BYTES = 24 << 10 };
 
 typedef enum od_link_kind { OD_LINK_FIELD, OD_LINK_GEOMETRY, OD_LINK_FID } od_link_kind;
 
@@ -22,7 +24,7 @@ typedef struct od_link {
     size_t column;        /* in the schema */
     od_column own;        /* as the part has it, under its own name, without a CRS */
     const char *pipeline; /* moves a geometry to the policy's CRS, or NULL */
-    bool spelt;           /* in a scan: it is text, which the pass reads as another type */
+    bool spelt;           /* in a pass: it is text, which the pass reads as another type */
 } od_link;
 
 typedef struct od_links {
@@ -44,16 +46,16 @@ typedef struct od_input {
     atomic_bool text_unchecked; /* a null geometry may be text that GDAL could not parse */
 
     /* Of the current pass. */
-    struct od_scan *scan;
+    struct od_feed *feed;
     atomic_int_least64_t rows;
     bool filtered, exhausted;
 } od_input;
 
-/* One pass over one part. It lasts as long as cursors are on that part. */
-typedef struct od_scan {
+/* Feeds the rows of one part to the cursors of a pass. It lasts as long as cursors are on that part. */
+typedef struct od_feed {
     od_source *source;
     od_input *input;
-    od_mutex lock;  /* guards starting, and then whatever the method wants it to */
+    od_mutex lock;  /* guards starting, and then whatever the reader wants it to */
     unsigned users; /* under the source's lock */
     bool started;
     od_error failure; /* of starting */
@@ -63,10 +65,10 @@ typedef struct od_scan {
     od_links eager_fixes, lazy_fixes; /* those whose raw values may need more work */
     od_speller *speller;
 
-    const struct od_method *method;
-    void *shared;      /* the method's */
-    bool ask_in_order; /* GDAL has no quick way to a FID, and a cursor's `order` counts features */
-} od_scan;
+    const struct od_row_reader *reader;
+    void *shared;      /* the reader's */
+    bool ask_in_order; /* GDAL has no quick way to a FID, and a row's `order` counts features */
+} od_feed;
 
 struct od_source {
     od_source_request request;
@@ -85,48 +87,76 @@ struct od_source {
     atomic_uint_least64_t progress;
 };
 
+/* A row of the batch, as its reader knows it. */
+typedef struct od_raw_row {
+    int64_t fid;
+    uint64_t order;   /* within the part; it rises as GetNextFeature goes on */
+    const void *data; /* whatever helps the reader to find the row again */
+    bool not_blank;   /* a reader that knows may say so */
+} od_raw_row;
+
+/* Another handle on the part, for the rows that a reader leaves to GDAL. */
+typedef struct od_fallback {
+    od_handle handle;
+    uint64_t position;
+    OGRFeatureH feature;
+    uint64_t order; /* of that feature's row */
+} od_fallback;
+
 struct od_cursor {
     od_source *source;
-    od_scan *scan; /* NULL between parts */
-    void *own;     /* the method's */
-    od_value *values;
-    od_arena arena; /* of the row */
-    int64_t fid;
-    uint64_t order; /* within the part */
-    bool filled;
-    bool not_blank; /* a method that knows may say so */
+    od_feed *feed; /* NULL between parts */
+    void *own;     /* the reader's */
 
-    od_handle spare; /* for od_cursor_ask */
-    uint64_t spare_position;
-    OGRFeatureH asked;
-    struct od_mover *movers; /* for each column */
+    /* The row that is being read, its values, and memory that lasts as long as they must. */
+    od_raw_row row;
+    od_value *values;
+    od_arena *arena;
+
+    /* The rest is not for readers. */
+    od_row rows[OD_BATCH_ROWS];
+    od_raw_row raw_rows[OD_BATCH_ROWS];
+    od_value *cells; /* the values of all rows */
+    size_t capacity, count, bytes;
+    size_t added;      /* to this batch, blank rows too */
+    int64_t uncounted; /* rows that od_feed_count has yet to hear of */
+    od_value *filled;  /* the values of the row that has its lazy columns, or NULL */
+    od_arena batch_arena, fill_arena;
+    od_fallback fallbacks[2]; /* for od_cursor_next and od_cursor_fill, as each can only go forward */
+    struct od_mover *movers;  /* for each column */
     char **outer_config;
 };
 
-/* A way to get raw values out of a part. Each gives exactly what od_feature_method does. */
-typedef struct od_method {
-    /* Sets `scan->shared` if it can read this part in this pass. The input's handle is open. */
-    od_status (*start)(od_scan *scan, od_error *error);
-    void (*stop)(od_scan *scan);
+/* A way to get raw values out of a part. Each gives exactly what od_feature_reader does. A new one needs
+ * `start`, `next` and `read`, and a line in pass.c; the other functions may be NULL. */
+typedef struct od_row_reader {
+    /* Sets `feed->shared` if it can read this part in this pass. The input's handle is open. */
+    od_status (*start)(od_feed *feed, od_error *error);
+    void (*stop)(od_feed *feed);
 
-    /* `join` sets `cursor->own`. Whenever it has, `leave` is called. */
+    /* Each cursor that joins the part gets this many zero bytes as its `own`. It leaves after a failure too.
+     */
+    size_t own_size;
     od_status (*join)(od_cursor *cursor, od_error *error);
     void (*leave)(od_cursor *cursor);
 
-    /* Moves to this cursor's next row, and sets its `fid` and `order`. */
-    od_status (*step)(od_cursor *cursor, bool *found, od_error *error);
+    /* Calls od_cursor_add for this cursor's next rows, until od_cursor_is_full or sooner. No row means that
+     * the part has ended. Cursors call it at once, and may share out the work under `feed->lock`. */
+    od_status (*next)(od_cursor *cursor, od_error *error);
 
-    /* Sets the cursor's values for `scan->eager`, or for some of `scan->lazy`. */
+    /* Sets `cursor->values` from `cursor->row`, for `feed->eager` or for some of `feed->lazy`. The eager
+     * columns are read from within od_cursor_add; lazy ones at any time before the next batch. A value's
+     * bytes must last until then, as those in `cursor->arena` do. */
     od_status (*read)(od_cursor *cursor, const od_links *links, od_error *error);
 
     /* Appends an od_range, with its `first` and `offset`, for every `rows` rows; or none if it cannot. */
-    void (*split)(od_scan *scan, int64_t rows, od_buffer *ranges);
-} od_method;
+    void (*split)(od_feed *feed, int64_t rows, od_buffer *ranges);
+} od_row_reader;
 
-/* The values of od_range's `method`. */
+/* The values of od_range's `reader`. */
 enum { OD_BY_GEOPACKAGE = 1, OD_BY_FLATGEOBUF, OD_BY_ARROW, OD_BY_FEATURE };
 
-extern const od_method od_geopackage_method, od_flatgeobuf_method, od_arrow_method, od_feature_method;
+extern const od_row_reader od_geopackage_reader, od_flatgeobuf_reader, od_arrow_reader, od_feature_reader;
 
 /* columns.c */
 
@@ -166,44 +196,67 @@ od_status od_damage_count(const od_input *input, od_error *error);
 /* csv_geometry.c */
 
 /* Call it for each null geometry. It fails if the part has one that stands for text. */
-od_status od_csv_check_geometry(const od_scan *scan, od_error *error);
+od_status od_csv_check_geometry(const od_feed *feed, od_error *error);
 
-/* bound.c */
+/* read/pushdown.c */
 
-/* A filter for the open part that drops only rows below the pass's `least`, or NULL. */
-const char *od_bound_filter(od_scan *scan);
+/* A filter for the open part that drops only rows below the pass's `minimum`, or NULL. */
+const char *od_pushdown_filter(od_feed *feed);
 
-/* narrow.c */
+/* read/postgres_keys.c */
 
-/* The fields of a narrow query: the FID, 1 if a lazy column surely has content, then the eager columns. */
-enum { OD_NARROW_FID, OD_NARROW_CONTENT, OD_NARROW_FIRST };
+/* The fields of a query for keys: the FID, 1 if a lazy column surely has content, then the eager columns. */
+enum { OD_KEYS_QUERY_FID, OD_KEYS_QUERY_CONTENT, OD_KEYS_QUERY_FIRST };
 
 /* A result set that stands in for the part's layer in a pass of eager columns only, or NULL. It points the
  * eager links at its fields. The caller releases it. */
-OGRLayerH od_narrow_query(od_scan *scan, const char *bound);
+OGRLayerH od_postgres_keys_query(od_feed *feed, const char *filter);
 
-/* scan.c */
+/* pass.c */
 
-/* Puts the cursor on a part that has rows left. If there is none, `cursor->scan` stays NULL. */
-od_status od_scan_join(od_cursor *cursor, od_error *error);
-void od_scan_leave(od_cursor *cursor, bool at_end);
+/* Puts the cursor on a part that has rows left. If there is none, `cursor->feed` stays NULL. */
+od_status od_feed_join(od_cursor *cursor, od_error *error);
+void od_feed_leave(od_cursor *cursor, bool at_end);
 
 /* Counts rows that were taken from the part, blank ones too. */
-void od_scan_count(od_scan *scan, int64_t rows);
+void od_feed_count(od_feed *feed, int64_t rows);
 
 /* Whether the part's handle stays open between passes. */
 bool od_input_is_kept(const od_source *source, const od_input *input);
 
 /* cursor.c */
 
-/* Puts the current row's place, and the column unless `link` is NULL, in front of the error's message. */
+static inline bool od_has_bytes(const od_value *value)
+{
+    return value->tag == OD_TEXT || value->tag == OD_BINARY || value->tag == OD_LIST ||
+           value->tag == OD_GEOMETRY;
+}
+
+/* For a value whose bytes last only until the reader's next row. A large one needs no copy, as it ends the
+ * batch. */
+static inline void od_cursor_keep(od_cursor *cursor, od_value *value)
+{
+    if (od_has_bytes(value) && value->bytes.size < OD_BATCH_BYTES)
+        value->bytes = od_arena_span(cursor->arena, value->bytes);
+}
+
+/* Adds a row to the batch, unless it proves blank. */
+od_status od_cursor_add(od_cursor *cursor, od_raw_row row, od_error *error);
+
+/* A row that GDAL was asked about ends the batch, as its values borrow from that one feature. */
+static inline bool od_cursor_is_full(const od_cursor *cursor)
+{
+    return cursor->added == cursor->capacity || cursor->bytes >= OD_BATCH_BYTES || cursor->fallbacks->feature;
+}
+
+/* Puts the current row's location, and the column unless `link` is NULL, in front of the error's message. */
 od_status od_cursor_blame(const od_cursor *cursor, const od_link *link, od_status status, od_error *error);
 
-/* Fails with the current row's place and the reason why it cannot be read. */
+/* Fails with the current row's location and the reason why it cannot be read. */
 od_status od_cursor_refuse(const od_cursor *cursor, const char *reason, od_error *error);
 #define OD_TOO_LARGE "it is larger than 1 GiB; split it"
 
-/* feature.c */
+/* read/ogr_values.c and read/ogr_features.c */
 
 /* Sets the cursor's value for the link from a feature of its part. */
 od_status od_feature_read(od_cursor *cursor, OGRFeatureH feature, const od_link *link, od_error *error);
@@ -214,10 +267,10 @@ od_status od_cursor_ask(od_cursor *cursor, const od_link *link, od_error *error)
 /* Whether a warning that came with the feature explains a missing geometry. If not, it is forgotten. */
 bool od_feature_lost_geometry(OGRFeatureH feature, od_gdal_errors *catcher);
 
-/* An od_method's `split`, for a part in which GDAL can go to a given row. */
-void od_feature_split(od_scan *scan, int64_t rows, od_buffer *ranges);
+/* An od_row_reader's `split`, for a part in which GDAL can go to a given row. */
+void od_feature_split(od_feed *feed, int64_t rows, od_buffer *ranges);
 
-/* An od_column_walker whose context is a scan. */
+/* An od_column_walker whose context is a feed. */
 od_column_walker od_feature_walk_column;
 
 #endif

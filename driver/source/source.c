@@ -164,7 +164,7 @@ od_status od_source_begin(od_source *source, const od_pass *pass, od_error *erro
 {
     for (size_t i = 0; i < source->request.part_count; i++) {
         od_input *input = &source->inputs[i];
-        if (input->scan)
+        if (input->feed)
             return od_fail(error, "%s: a cursor of the last pass is still open", input->part->label);
         input->filtered = input->exhausted = false;
         atomic_store(&input->rows, 0);
@@ -196,9 +196,9 @@ od_status od_source_end(od_source *source, od_error *error)
     for (size_t i = 0; i < source->request.part_count; i++) {
         const od_input *input = &source->inputs[i];
         OD_TRY(check_unchanged(input, error));
-        if (source->cut_short || !input->exhausted || input->scan)
+        if (source->cut_short || !input->exhausted || input->feed)
             return od_fail(error, "%s was not read to its end", input->part->label);
-        if (!source->request.range.method)
+        if (!source->request.range.reader)
             OD_TRY(od_damage_count(input, error));
     }
     return OGRDELTA_OK;

@@ -1,7 +1,9 @@
-/* A delivery as rows of typed values, which several threads read at once.
+/* A source is a delivery that is open for reading. It gives rows of typed values, whatever the format, and
+ * several threads can share the work. A pass reads the delivery once:
  *
- *   od_source_open, then for each pass:
- *     od_source_begin;  on each thread od_cursor_open, od_cursor_next ..., od_cursor_close;  od_source_end
+ *   od_source_begin
+ *   on each thread: od_cursor_open, od_cursor_next until a batch is empty, od_cursor_close
+ *   od_source_end
  */
 #ifndef OD_SOURCE_H
 #define OD_SOURCE_H
@@ -15,8 +17,8 @@ typedef struct od_cursor od_cursor;
 
 /* Some of a part's rows, from od_source_split. {0} is all of them. */
 typedef struct od_range {
-    unsigned method;     /* from 1: the way of reading that the other numbers are meant for */
-    int64_t first, last; /* FIDs, or places among the rows */
+    unsigned reader;     /* from 1: the reader that the other numbers are meant for */
+    int64_t first, last; /* FIDs, or positions among the rows */
     uint64_t offset;     /* of the first row in the file */
 } od_range;
 
@@ -52,9 +54,8 @@ const od_schema *od_source_schema(const od_source *source);
 /* The first part that lacks the column, or NULL. Its rows hold a null there. */
 const od_part *od_source_lacks(const od_source *source, size_t column);
 
-/* Whether rows come so fast, and cursors are so cheap, that one thread gains by taking turns among several.
- */
-bool od_source_is_quick(const od_source *source);
+/* Whether there is a row that is not blank. This is a pass of its own. */
+od_status od_source_has_rows(od_source *source, bool *any, od_error *error);
 
 /* How many rows the part says that it has, or -1. */
 int64_t od_source_expects(const od_source *source, size_t part);
@@ -69,16 +70,18 @@ int64_t od_source_taken(const od_source *source, size_t part);
 /* Fails if `rows`, which were taken from all ranges of the part, are fewer than it declares. */
 od_status od_source_confirm(od_source *source, size_t part, int64_t rows, od_error *error);
 
-/* What one pass needs. Its arrays have an item for each column, and outlive the pass. */
+/* What one pass needs. Its arrays have an item for each column, and outlive the pass. {0} reads everything as
+ * it is. */
 typedef struct od_pass {
-    const bool *eager;    /* od_cursor_next fills these; the others may wait for od_cursor_fill */
+    const bool *eager;    /* od_cursor_next fills these; the other, lazy columns wait for od_cursor_fill */
     bool eager_only;      /* od_cursor_fill will not be called, so the others need not be fetched */
     const od_type *types; /* text in a number, datetime or boolean column is put in standard spelling */
 
-    /* A hint, which is pushed down to a source that can use it: rows whose value in this column is below
-     * `least` (a number or a datetime) are not wanted. Rows where it is null are. The caller checks again. */
-    int bounded_column; /* -1 for none */
-    od_value least;
+    /* A hint, which is pushed down to a source that can use it: rows whose value in `filter_column` is below
+     * `minimum` (a number or a datetime) are not wanted. Rows where it is null are. The caller checks again.
+     */
+    od_value minimum; /* null for no filter */
+    size_t filter_column;
 } od_pass;
 
 od_status od_source_begin(od_source *source, const od_pass *pass, od_error *error);
@@ -91,23 +94,32 @@ od_status od_source_end(od_source *source, od_error *error);
 double od_source_progress(od_source *source);
 
 typedef struct od_row {
-    const od_value *values; /* one for each column; NULL at the end of the delivery */
+    const od_value *values; /* one for each column */
     uint64_t order;         /* rises in the order of GetNextFeature, whatever the threads do */
     uint32_t part;
     int64_t number; /* what a person would look for: the row of a table, else the FID */
 } od_row;
+
+enum { OD_BATCH_ROWS = 32 };
+
+/* Some rows of one part, in order: at most OD_BATCH_ROWS, and fewer if they are large. */
+typedef struct od_batch {
+    const od_row *rows;
+    size_t count; /* 0 at the end of the delivery */
+} od_batch;
 
 /* A cursor belongs to the thread that opened it. Each row goes to exactly one cursor, and a lone cursor
  * gets them in order. Close a cursor before the thread ends. */
 od_status od_cursor_open(od_source *source, od_cursor **cursor, od_error *error);
 void od_cursor_close(od_cursor *cursor);
 
-/* The row is valid until the next call. Rows with nothing in them are skipped, and where the format cannot
+/* The rows are valid until the next call. Rows with nothing in them are skipped, and where the format cannot
  * tell null from empty, an empty cell is null. Any failure that GDAL reports is an error naming the part. */
-od_status od_cursor_next(od_cursor *cursor, od_row *row, od_error *error);
+od_status od_cursor_next(od_cursor *cursor, od_batch *batch, od_error *error);
 
-/* Fills the rest of the current row's values. */
-od_status od_cursor_fill(od_cursor *cursor, od_error *error);
+/* Fills the lazy columns of one row of the batch, and lets go of those of the row that was filled before. Ask
+ * for rows in their order. */
+od_status od_cursor_fill(od_cursor *cursor, const od_row *row, od_error *error);
 
 /* "parcels.csv, row 17" or "parcels.gpkg, feature 17". */
 od_location od_source_location(const od_source *source, uint32_t part, int64_t number);

@@ -173,19 +173,18 @@ static od_status read_rows(od_survey *survey, od_source *source, od_profiler *pr
     od_status status;
     od_cursor *cursor = NULL;
     size_t count = extract->schema.count;
-    bool *eager = od_arena_alloc(&survey->arena, count + 1, sizeof *eager);
-    od_type *types = od_arena_alloc(&survey->arena, count + 1, sizeof *types);
     uint64_t *prints = od_arena_alloc(&survey->arena, count + OD_SHAPE_PRINTS, sizeof *prints);
-    if (!eager || !types || !prints)
+    if (!prints)
         return od_no_memory(error);
-    memset(eager, true, count);
     OD_GOTO(od_cell_hashes_open(&extract->prints, count + OD_SHAPE_PRINTS, error));
-    OD_GOTO(od_source_begin(source, &(od_pass){.eager = eager, .types = types, .bounded_column = -1}, error));
+    OD_GOTO(od_source_begin(source, &(od_pass){0}, error));
     OD_GOTO(od_cursor_open(source, &cursor, error));
-    for (od_row row; (status = od_cursor_next(cursor, &row, error)) == OGRDELTA_OK && row.values;) {
-        if (extract->prints.rows % ROWS_BETWEEN_REPORTS == 0)
-            OD_GOTO(od_progress(od_survey_progress, survey, od_source_progress(source), error));
-        OD_GOTO(take_row(profiler, extract, row.values, prints, error));
+    for (od_batch batch; (status = od_cursor_next(cursor, &batch, error)) == OGRDELTA_OK && batch.count;) {
+        for (size_t i = 0; i < batch.count; i++) {
+            if (extract->prints.rows % ROWS_BETWEEN_REPORTS == 0)
+                OD_GOTO(od_progress(od_survey_progress, survey, od_source_progress(source), error));
+            OD_GOTO(take_row(profiler, extract, batch.rows[i].values, prints, error));
+        }
     }
 cleanup:
     od_cursor_close(cursor);

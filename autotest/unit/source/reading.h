@@ -98,7 +98,7 @@ static inline void execute(scene *s, const char *name, const char *sql)
  * `id` unless they name one. The request may be changed before reading_start. */
 static inline void reading_prepare(reading *r, scene *s, const char *names, const char *keys)
 {
-    *r = (reading){.scene = s, .pass = {.eager = r->eager, .types = r->types, .bounded_column = -1}};
+    *r = (reading){.scene = s, .pass = {.eager = r->eager, .types = r->types}};
     memset(r->eager, true, sizeof r->eager);
     const char *yaml =
         od_arena_printf(&s->arena,
@@ -154,26 +154,33 @@ typedef struct worker {
     od_error error;
 } worker;
 
-static inline od_status take_rows(worker *w, od_cursor *cursor)
+static inline od_status take_row(worker *w, od_cursor *cursor, const od_row *row)
 {
     const reading *r = w->reading;
-    for (od_row row;;) {
-        OD_TRY(od_cursor_next(cursor, &row, &w->error));
-        if (!row.values)
-            return OGRDELTA_OK;
-        size_t taken = OD_ITEM_COUNT(&w->rows, read_row);
-        const read_row *last = taken ? &OD_ITEMS(&w->rows, read_row)[taken - 1] : NULL;
-        if (last && (w->alone || last->part == row.part) && last->order >= row.order)
-            return od_fail(&w->error, "a cursor's rows do not rise");
-        if (!r->pass.eager_only)
-            OD_TRY(od_cursor_fill(cursor, &w->error));
-        w->record.size = 0;
-        for (size_t i = 0; i < od_source_schema(r->source)->count; i++)
-            od_record_put(&w->record, r->eager[i] || !r->pass.eager_only ? &row.values[i] : &(od_value){0});
-        read_row kept = {row.order, row.part, row.number,
-                         od_arena_span(&w->arena, od_buffer_span(&w->record))};
-        od_put(&w->rows, &kept, sizeof kept);
-    }
+    size_t taken = OD_ITEM_COUNT(&w->rows, read_row);
+    const read_row *last = taken ? &OD_ITEMS(&w->rows, read_row)[taken - 1] : NULL;
+    if (last && (w->alone || last->part == row->part) && last->order >= row->order)
+        return od_fail(&w->error, "a cursor's rows do not rise");
+    if (!r->pass.eager_only)
+        OD_TRY(od_cursor_fill(cursor, row, &w->error));
+    w->record.size = 0;
+    for (size_t i = 0; i < od_source_schema(r->source)->count; i++)
+        od_record_put(&w->record, r->eager[i] || !r->pass.eager_only ? &row->values[i] : &(od_value){0});
+    read_row kept = {row->order, row->part, row->number,
+                     od_arena_span(&w->arena, od_buffer_span(&w->record))};
+    od_put(&w->rows, &kept, sizeof kept);
+    return OGRDELTA_OK;
+}
+
+static inline od_status take_rows(worker *w, od_cursor *cursor)
+{
+    od_batch batch;
+    do {
+        OD_TRY(od_cursor_next(cursor, &batch, &w->error));
+        for (size_t i = 0; i < batch.count; i++)
+            OD_TRY(take_row(w, cursor, &batch.rows[i]));
+    } while (batch.count);
+    return OGRDELTA_OK;
 }
 
 static inline void *work(void *context)

@@ -211,11 +211,11 @@ static void a_pass_that_stops_early_does_not_end_well(void **state)
     deliver_many(s, "a.geojson", 10, "");
     reading r;
     od_cursor *cursor = NULL;
-    od_row row;
+    od_batch batch;
     reading_open(&r, s, "a.geojson", "");
     assert_ok(s, od_source_begin(r.source, &r.pass, &s->error));
     assert_ok(s, od_cursor_open(r.source, &cursor, &s->error));
-    assert_ok(s, od_cursor_next(cursor, &row, &s->error));
+    assert_ok(s, od_cursor_next(cursor, &batch, &s->error));
     od_cursor_close(cursor);
     assert_int_equal(od_source_end(r.source, &s->error), OGRDELTA_FAILED);
     assert_ok(s, reading_pass(&r, 2));

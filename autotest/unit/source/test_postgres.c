@@ -99,9 +99,9 @@ static void assert_bounded(scene *s, const char *least, const char *expected)
 {
     reading r;
     reading_open(&r, s, connection, "");
-    r.pass.bounded_column = (int)column_of(&r, "v");
-    assert_true(od_moment_parse(od_span_of(least), &r.pass.least) ||
-                od_number_parse(od_span_of(least), &r.pass.least));
+    r.pass.filter_column = column_of(&r, "v");
+    assert_true(od_moment_parse(od_span_of(least), &r.pass.minimum) ||
+                od_number_parse(od_span_of(least), &r.pass.minimum));
     r.pass.eager_only = true;
     r.eager[1] = r.eager[2] = false;
     assert_pass(&r, expected);
@@ -163,16 +163,16 @@ static void a_lost_connection_fails_the_pass(void **state)
     create("v text", "SELECT generate_series(1, 5000), 'a'");
     reading r;
     od_cursor *cursor = NULL;
-    od_row row;
+    od_batch batch;
     reading_open(&r, s, connection, "");
     assert_ok(s, od_source_begin(r.source, &r.pass, &s->error));
     assert_ok(s, od_cursor_open(r.source, &cursor, &s->error));
-    od_status status = od_cursor_next(cursor, &row, &s->error);
+    od_status status = od_cursor_next(cursor, &batch, &s->error);
     assert_ok(s, status);
     run("DO $$ BEGIN PERFORM pg_terminate_backend(pid, 5000) FROM pg_stat_activity "
         "WHERE backend_type = 'client backend' AND pid <> pg_backend_pid(); END $$");
-    while (status == OGRDELTA_OK && row.values)
-        status = od_cursor_next(cursor, &row, &s->error);
+    while (status == OGRDELTA_OK && batch.count)
+        status = od_cursor_next(cursor, &batch, &s->error);
     assert_int_equal(status, OGRDELTA_FAILED);
     assert_holds(s->error.message, "cannot be read whole");
     od_cursor_close(cursor);

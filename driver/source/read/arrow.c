@@ -1,5 +1,5 @@
-/* Reads Parquet and Arrow files through the Arrow stream. A cursor locks the stream, takes a batch, and
- * borrows its values after unlocking. */
+/* Reads Parquet and Arrow files through the Arrow stream. A cursor locks the stream, takes a record
+ * batch (a chunk), and borrows its values after unlocking. */
 #include <math.h>
 #include <ogr_recordbatch.h>
 #include <stdlib.h>
@@ -12,7 +12,7 @@ enum { DAY_MILLIS = 86400000, QUARTER_MILLIS = 900000, MULTI_STEP = wkbMultiPoly
 /* From the year 1000 to the year 9000, in seconds since 1970. */
 static const int64_t earliest = -30610224000, latest = 221845392000;
 
-/* How one child of a batch is laid out. */
+/* How one child of a chunk is laid out. */
 typedef struct layout {
     int64_t child;
     char format;        /* the first letter of Arrow's; for a date 'D', and for a timestamp 'T' */
@@ -20,18 +20,18 @@ typedef struct layout {
     int zone;
 } layout;
 
-typedef struct stream_scan {
+typedef struct stream_feed {
     struct ArrowArrayStream stream;
     layout *layouts; /* for each column of the schema */
     layout fid;      /* its format is 0 if rows are simply numbered */
     int64_t taken;
     bool done;
-} stream_scan;
+} stream_feed;
 
-typedef struct batch {
+typedef struct chunk {
     struct ArrowArray array;
-    int64_t first, row;
-} batch;
+    int64_t first, next; /* rows of the part */
+} chunk;
 
 /* Before 3.8 a field does not say which zone GDAL gives its values, and the stream is not trustworthy. */
 static int zone_of(OGRLayerH layer, const od_link *link)
@@ -80,10 +80,10 @@ static bool find_layout(const struct ArrowSchema *schema, OGRLayerH layer, const
     return format[0] && !format[1] && strchr(formats_for(&link->own), format[0]);
 }
 
-static bool find_layouts(const od_scan *scan, stream_scan *shared)
+static bool find_layouts(const od_feed *feed, stream_feed *shared)
 {
-    OGRLayerH layer = scan->input->handle.layer;
-    const od_links *links = &scan->input->links;
+    OGRLayerH layer = feed->input->handle.layer;
+    const od_links *links = &feed->input->links;
     struct ArrowSchema schema = {0};
     if (shared->stream.get_schema(&shared->stream, &schema) != 0)
         return false;
@@ -97,74 +97,62 @@ static bool find_layouts(const od_scan *scan, stream_scan *shared)
     return known;
 }
 
-static void stop(od_scan *scan)
+static void stop(od_feed *feed)
 {
-    stream_scan *shared = scan->shared;
+    stream_feed *shared = feed->shared;
     if (shared->stream.release)
         shared->stream.release(&shared->stream);
-    scan->shared = NULL;
+    feed->shared = NULL;
 }
 
-static od_status start(od_scan *scan, od_error *error)
+static od_status start(od_feed *feed, od_error *error)
 {
-    const od_input *input = scan->input;
-    const od_source_policy *policy = &scan->source->opener.policy.source;
+    const od_input *input = feed->input;
+    const od_source_policy *policy = &feed->source->opener.policy.source;
     VSIStatBufL info;
     if (policy->where || input->handle.from_sql || GDAL_VERSION_NUM < GDAL_COMPUTE_VERSION(3, 8, 0) ||
         !(od_handle_is(&input->handle, "Parquet") || od_handle_is(&input->handle, "Arrow")) ||
         VSIStatL(input->part->name, &info) != 0 || !VSI_ISREG(info.st_mode))
         return OGRDELTA_OK;
-    stream_scan *shared = od_arena_alloc(&scan->arena, 1, sizeof *shared);
+    stream_feed *shared = od_arena_alloc(&feed->arena, 1, sizeof *shared);
     if (!shared ||
-        !(shared->layouts = od_arena_alloc(&scan->arena, scan->source->schema.count, sizeof(layout))))
+        !(shared->layouts = od_arena_alloc(&feed->arena, feed->source->schema.count, sizeof(layout))))
         return od_no_memory(error);
-    scan->shared = shared;
+    feed->shared = shared;
     OGR_L_ResetReading(input->handle.layer);
-    if (!OGR_L_GetArrowStream(input->handle.layer, &shared->stream, NULL) || !find_layouts(scan, shared))
-        stop(scan);
-    scan->ask_in_order = scan->shared != NULL;
+    if (!OGR_L_GetArrowStream(input->handle.layer, &shared->stream, NULL) || !find_layouts(feed, shared))
+        stop(feed);
+    feed->ask_in_order = feed->shared != NULL;
     return OGRDELTA_OK;
 }
 
-static od_status join(od_cursor *cursor, od_error *error)
+static void drop_chunk(od_cursor *cursor)
 {
-    cursor->own = calloc(1, sizeof(batch));
-    return cursor->own ? OGRDELTA_OK : od_no_memory(error);
-}
-
-static void drop(batch *own)
-{
+    chunk *own = cursor->own;
     if (own->array.release)
         own->array.release(&own->array);
-    *own = (batch){0};
+    *own = (chunk){0};
 }
 
-static void leave(od_cursor *cursor)
+static od_status take_chunk(od_cursor *cursor, od_error *error)
 {
-    drop(cursor->own);
-    free(cursor->own);
-}
-
-static od_status take_batch(od_cursor *cursor, od_error *error)
-{
-    od_scan *scan = cursor->scan;
-    stream_scan *shared = scan->shared;
-    batch *own = cursor->own;
+    od_feed *feed = cursor->feed;
+    stream_feed *shared = feed->shared;
+    chunk *own = cursor->own;
     od_status status = OGRDELTA_OK;
     od_gdal_errors catcher;
-    od_gdal_errors_begin(&catcher, &scan->source->opener.warnings, scan->input->part->label);
-    drop(own);
-    od_lock(&scan->lock);
+    od_gdal_errors_begin(&catcher, &feed->source->opener.warnings, feed->input->part->label);
+    drop_chunk(cursor);
+    od_lock(&feed->lock);
     if (!shared->done && shared->stream.get_next(&shared->stream, &own->array) != 0)
         status = od_fail(error, "%s cannot be read whole: %s", catcher.label,
                          od_gdal_errors_reason(&catcher, "its Arrow stream fails"));
     if (status != OGRDELTA_OK || !own->array.release)
         own->array = (struct ArrowArray){0};
     shared->done = !own->array.release || catcher.failed;
-    own->first = shared->taken;
+    own->first = own->next = shared->taken;
     shared->taken += own->array.length;
-    od_unlock(&scan->lock);
-    od_scan_count(scan, own->array.length);
+    od_unlock(&feed->lock);
     return od_gdal_errors_end(&catcher, status, error);
 }
 
@@ -173,31 +161,31 @@ static bool bit_at(const void *bits, int64_t index)
     return ((const uint8_t *)bits)[index / 8] >> index % 8 & 1;
 }
 
-/* The child that holds the current row's cell, and its index there. NULL for a null. */
-static const struct ArrowArray *cell_of(const batch *own, const layout *at, int64_t *index)
+/* The child that holds the cell of one of the part's rows, and its index there. NULL for a null. */
+static const struct ArrowArray *cell_of(const chunk *own, int64_t row, const layout *at, int64_t *index)
 {
     const struct ArrowArray *child = own->array.children[at->child];
-    *index = child->offset + own->array.offset + own->row;
+    *index = child->offset + own->array.offset + row - own->first;
     return child->null_count && child->buffers[0] && !bit_at(child->buffers[0], *index) ? NULL : child;
 }
 
-static od_status step(od_cursor *cursor, bool *found, od_error *error)
+static od_status next(od_cursor *cursor, od_error *error)
 {
-    const stream_scan *shared = cursor->scan->shared;
-    batch *own = cursor->own;
-    for (own->row++; own->row >= own->array.length;) {
-        OD_TRY(take_batch(cursor, error));
-        *found = own->array.release != NULL;
-        if (!*found)
+    const stream_feed *shared = cursor->feed->shared;
+    chunk *own = cursor->own;
+    while (own->next == own->first + own->array.length) {
+        OD_TRY(take_chunk(cursor, error));
+        if (!own->array.release)
             return OGRDELTA_OK;
     }
-    *found = true;
-    cursor->fid = own->first + own->row;
-    cursor->order = (uint64_t)cursor->fid;
-    if (shared->fid.format) {
-        int64_t index;
-        const struct ArrowArray *child = cell_of(own, &shared->fid, &index);
-        cursor->fid = child ? ((const int64_t *)child->buffers[1])[index] : OGRNullFID;
+    for (; own->next < own->first + own->array.length && !od_cursor_is_full(cursor); own->next++) {
+        od_raw_row row = {.fid = own->next, .order = (uint64_t)own->next};
+        if (shared->fid.format) {
+            int64_t index;
+            const struct ArrowArray *child = cell_of(own, own->next, &shared->fid, &index);
+            row.fid = child ? ((const int64_t *)child->buffers[1])[index] : OGRNullFID;
+        }
+        OD_TRY(od_cursor_add(cursor, row, error));
     }
     return OGRDELTA_OK;
 }
@@ -267,7 +255,7 @@ static bool convert(od_cursor *cursor, const od_link *link, const layout *at, si
     const od_column *column = &link->own;
     od_value *value = &cursor->values[link->column];
     int64_t index;
-    const struct ArrowArray *child = cell_of(cursor->own, at, &index);
+    const struct ArrowArray *child = cell_of(cursor->own, (int64_t)cursor->row.order, at, &index);
     value->tag = OD_NULL;
     if (!child)
         return true;
@@ -303,18 +291,18 @@ static bool convert(od_cursor *cursor, const od_link *link, const layout *at, si
     od_span bytes = bytes_at(child, index, at->format == 'U' || at->format == 'Z');
     *row_bytes += bytes.size;
     if (column->is_geometry)
-        return bytes.size > OD_MAX_ROW_BYTES || convert_geometry(column, bytes, &cursor->arena, value);
+        return bytes.size > OD_MAX_ROW_BYTES || convert_geometry(column, bytes, cursor->arena, value);
     *value = column->type == OFTString ? od_direct_text(bytes.data, bytes.size) : od_bytes(OD_BINARY, bytes);
     return true;
 }
 
 static od_status read_values(od_cursor *cursor, const od_links *links, od_error *error)
 {
-    const stream_scan *shared = cursor->scan->shared;
+    const stream_feed *shared = cursor->feed->shared;
     size_t row_bytes = 0;
     for (const od_link *link = links->items; link < links->items + links->count; link++) {
         if (link->kind == OD_LINK_FID)
-            cursor->values[link->column] = od_integer(cursor->fid);
+            cursor->values[link->column] = od_integer(cursor->row.fid);
         else if (!convert(cursor, link, &shared->layouts[link->column], &row_bytes))
             OD_TRY(od_cursor_ask(cursor, link, error));
     }
@@ -322,4 +310,5 @@ static od_status read_values(od_cursor *cursor, const od_links *links, od_error 
 }
 
 /* A stream cannot start at a given row, so ranges are read as features. */
-const od_method od_arrow_method = {start, stop, join, leave, step, read_values, od_feature_split};
+const od_row_reader od_arrow_reader = {start,      stop, sizeof(chunk), NULL,
+                                       drop_chunk, next, read_values,   od_feature_split};

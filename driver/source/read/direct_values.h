@@ -1,5 +1,5 @@
-/* The fast methods convert only plain values: those that every release of GDAL reads in one way. They leave
- * the rest to GDAL. */
+/* The readers that go round GDAL convert only ordinary values: those that every release of GDAL reads in one
+ * way. They leave the rest to GDAL, with od_cursor_ask. */
 #ifndef OD_DIRECT_VALUES_H
 #define OD_DIRECT_VALUES_H
 
@@ -40,7 +40,8 @@ static inline bool od_direct_real(const od_column *column, double real, od_value
 /* GDAL's text ends at the first NUL. */
 static inline od_value od_direct_text(const uint8_t *bytes, size_t size)
 {
-    return od_bytes(OD_TEXT, (od_span){bytes, size ? strnlen((const char *)bytes, size) : 0});
+    const uint8_t *end = size ? memchr(bytes, 0, size) : NULL;
+    return od_bytes(OD_TEXT, (od_span){bytes, end ? (size_t)(end - bytes) : size});
 }
 
 #endif

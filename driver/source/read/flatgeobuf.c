@@ -27,62 +27,63 @@ enum {
     BINARY
 };
 
-typedef struct file_scan {
+typedef struct file_feed {
     VSILFILE *file;
     od_flatgeobuf header;
     uint64_t taken, end;
     bool done;
-} file_scan;
+} file_feed;
 
 typedef struct decoder {
     od_buffer chunk, wkb;
     size_t at;
     uint64_t next, end; /* features */
-    od_span *cells;     /* for each column; `data` is NULL for a null */
+
+    const uint8_t *decoded; /* the feature that the rest is about */
+    od_span *cells;         /* for each column; `data` is NULL for a null */
     od_flat_table feature;
     bool odd; /* GDAL must judge this feature */
 } decoder;
 
-static void stop(od_scan *scan)
+static void stop(od_feed *feed)
 {
-    file_scan *shared = scan->shared;
+    file_feed *shared = feed->shared;
     if (shared->file)
         VSIFCloseL(shared->file);
     od_buffer_free(&shared->header.types);
-    scan->shared = NULL;
+    feed->shared = NULL;
 }
 
-static od_status start(od_scan *scan, od_error *error)
+static od_status start(od_feed *feed, od_error *error)
 {
-    const od_input *input = scan->input;
-    const od_source_policy *policy = &scan->source->opener.policy.source;
+    const od_input *input = feed->input;
+    const od_source_policy *policy = &feed->source->opener.policy.source;
     if (!od_handle_is(&input->handle, "FlatGeobuf") || policy->where || policy->sql || input->declared <= 0)
         return OGRDELTA_OK;
-    file_scan *shared = scan->shared = od_arena_alloc(&scan->arena, 1, sizeof *shared);
+    file_feed *shared = feed->shared = od_arena_alloc(&feed->arena, 1, sizeof *shared);
     if (!shared)
         return od_no_memory(error);
-    const od_range *range = &scan->source->request.range;
+    const od_range *range = &feed->source->request.range;
     shared->taken = (uint64_t)range->first;
     shared->end =
-        (uint64_t)(range->method && range->last < input->declared ? range->last + 1 : input->declared);
+        (uint64_t)(range->reader && range->last < input->declared ? range->last + 1 : input->declared);
     shared->file = VSIFOpenL(input->part->name, "rb");
     if (!shared->file || !od_flatgeobuf_read_header(shared->file, &shared->header) ||
         shared->header.count != (uint64_t)input->declared ||
         shared->header.types.size != (size_t)OGR_FD_GetFieldCount(OGR_L_GetLayerDefn(input->handle.layer)) ||
-        VSIFSeekL(shared->file, range->method ? range->offset : shared->header.features_at, SEEK_SET) != 0)
-        stop(scan);
+        VSIFSeekL(shared->file, range->reader ? range->offset : shared->header.features_at, SEEK_SET) != 0)
+        stop(feed);
     else
-        scan->ask_in_order = !OGR_L_TestCapability(input->handle.layer, OLCRandomRead);
+        feed->ask_in_order = !OGR_L_TestCapability(input->handle.layer, OLCRandomRead);
     return OGRDELTA_OK;
 }
 
 static od_status join(od_cursor *cursor, od_error *error)
 {
-    const file_scan *shared = cursor->scan->shared;
-    decoder *own = cursor->own = calloc(1, sizeof *own);
-    if (own)
-        own->cells = calloc(shared->header.types.size + 1, sizeof *own->cells);
-    return own && own->cells ? OGRDELTA_OK : od_no_memory(error);
+    const file_feed *shared = cursor->feed->shared;
+    decoder *own = cursor->own;
+    own->cells = calloc(shared->header.types.size + 1, sizeof *own->cells);
+    return own->cells ? OGRDELTA_OK : od_no_memory(error);
 }
 
 static void leave(od_cursor *cursor)
@@ -91,7 +92,6 @@ static void leave(od_cursor *cursor)
     od_buffer_free(&own->chunk);
     od_buffer_free(&own->wkb);
     free(own->cells);
-    free(own);
 }
 
 /* Reads on until the chunk has `size` bytes. It grows step by step, as a damaged size may be huge. */
@@ -108,11 +108,12 @@ static bool extend(VSILFILE *file, od_buffer *chunk, size_t size)
     return true;
 }
 
-/* Under the scan's lock. */
-static od_status read_chunk(const od_scan *scan, decoder *own, od_error *error)
+/* Under the feed's lock. */
+static od_status read_chunk(const od_feed *feed, decoder *own, od_error *error)
 {
-    file_scan *shared = scan->shared;
+    file_feed *shared = feed->shared;
     own->chunk.size = own->at = 0;
+    own->decoded = NULL;
     own->next = own->end = shared->taken;
     if (shared->done)
         return OGRDELTA_OK;
@@ -122,13 +123,13 @@ static od_status read_chunk(const od_scan *scan, decoder *own, od_error *error)
         size_t size = whole ? od_load_u32(own->chunk.data + at) : 0;
         if (size > OD_MAX_ROW_BYTES)
             return od_fail(error, "%s: it is damaged, or larger than 1 GiB",
-                           od_source_location(scan->source, (uint32_t)(scan->input - scan->source->inputs),
+                           od_source_location(feed->source, (uint32_t)(feed->input - feed->source->inputs),
                                               (int64_t)shared->taken)
                                .text);
         at += 4 + size;
         if (!whole || !extend(shared->file, &own->chunk, at)) {
             OD_TRY(od_buffer_check(&own->chunk, error));
-            return od_damage_short(scan->input->part->label, shared->header.count, shared->taken, "", error);
+            return od_damage_short(feed->input->part->label, shared->header.count, shared->taken, "", error);
         }
     }
     own->end = shared->taken;
@@ -138,22 +139,25 @@ static od_status read_chunk(const od_scan *scan, decoder *own, od_error *error)
 
 static od_status take_chunk(od_cursor *cursor, od_error *error)
 {
-    od_scan *scan = cursor->scan;
+    od_feed *feed = cursor->feed;
     decoder *own = cursor->own;
     od_gdal_errors catcher;
-    od_gdal_errors_begin(&catcher, &scan->source->opener.warnings, scan->input->part->label);
-    od_lock(&scan->lock);
-    od_status status = read_chunk(scan, own, error);
-    ((file_scan *)scan->shared)->done |= status != OGRDELTA_OK;
-    od_unlock(&scan->lock);
-    od_scan_count(scan, (int64_t)(own->end - own->next));
+    od_gdal_errors_begin(&catcher, &feed->source->opener.warnings, feed->input->part->label);
+    od_lock(&feed->lock);
+    od_status status = read_chunk(feed, own, error);
+    ((file_feed *)feed->shared)->done |= status != OGRDELTA_OK;
+    od_unlock(&feed->lock);
     return od_gdal_errors_end(&catcher, status, error);
 }
 
 /* Properties are pairs of a column's number and a value, which has its size in front if that varies. */
-static void find_cells(decoder *own, od_span types)
+static void decode(decoder *own, const uint8_t *feature, od_span types)
 {
     static const uint8_t sizes[] = {1, 1, 1, 2, 2, 4, 4, 8, 8, 4, 8};
+    own->decoded = feature;
+    own->odd = false;
+    own->feature = od_flat_table_at((od_span){feature + 4, od_load_u32(feature)}, 0, &own->odd);
+    od_flat_allow_only(&own->feature, 1U << FEATURE_GEOMETRY | 1U << FEATURE_PROPERTIES);
     memset(own->cells, 0, types.size * sizeof *own->cells);
     od_reader reader = od_reader_of(od_flat_vector(&own->feature, FEATURE_PROPERTIES, 1));
     while (reader.left && !own->odd) {
@@ -168,23 +172,16 @@ static void find_cells(decoder *own, od_span types)
     }
 }
 
-static od_status step(od_cursor *cursor, bool *found, od_error *error)
+static od_status next(od_cursor *cursor, od_error *error)
 {
-    const file_scan *shared = cursor->scan->shared;
     decoder *own = cursor->own;
     if (own->next == own->end)
         OD_TRY(take_chunk(cursor, error));
-    *found = own->next < own->end;
-    if (!*found)
-        return OGRDELTA_OK;
-    od_span bytes = {own->chunk.data + own->at + 4, od_load_u32(own->chunk.data + own->at)};
-    own->at += 4 + bytes.size;
-    cursor->order = own->next++;
-    cursor->fid = (int64_t)cursor->order;
-    own->odd = false;
-    own->feature = od_flat_table_at(bytes, 0, &own->odd);
-    od_flat_allow_only(&own->feature, 1U << FEATURE_GEOMETRY | 1U << FEATURE_PROPERTIES);
-    find_cells(own, od_buffer_span(&shared->header.types));
+    for (; own->next < own->end && !od_cursor_is_full(cursor); own->next++) {
+        const uint8_t *feature = own->chunk.data + own->at;
+        own->at += 4 + (size_t)od_load_u32(feature);
+        OD_TRY(od_cursor_add(cursor, (od_raw_row){(int64_t)own->next, own->next, feature, false}, error));
+    }
     return OGRDELTA_OK;
 }
 
@@ -324,7 +321,7 @@ static bool put_shape(od_buffer *out, const od_flatgeobuf *header, const od_flat
     od_span parts = od_flat_vector(shape, SHAPE_PARTS, 4);
     put_header(out, flat, axes_of(header));
     od_put_u32(out, (uint32_t)(parts.size / 4));
-    /* Parts may all point at the same vertices, so the result is bounded too. */
+    /* Parts may all point at the same vertices, so the result is limited too. */
     for (size_t at = 0; at < parts.size; at += 4) {
         od_flat_table part =
             od_flat_table_at(shape->bytes, (size_t)(parts.data - shape->bytes.data) + at, shape->failed);
@@ -334,8 +331,9 @@ static bool put_shape(od_buffer *out, const od_flatgeobuf *header, const od_flat
     return true;
 }
 
-static bool convert_geometry(decoder *own, const od_flatgeobuf *header, od_value *value)
+static bool convert_geometry(od_cursor *cursor, const od_flatgeobuf *header, od_value *value)
 {
+    decoder *own = cursor->own;
     od_flat_table shape;
     value->tag = OD_NULL;
     if (!od_flat_child(&own->feature, FEATURE_GEOMETRY, &shape))
@@ -344,23 +342,27 @@ static bool convert_geometry(decoder *own, const od_flatgeobuf *header, od_value
     if (!put_shape(&own->wkb, header, &shape) || own->wkb.failed)
         return false;
     *value = od_bytes(OD_GEOMETRY, od_buffer_span(&own->wkb));
+    od_cursor_keep(cursor, value);
     return od_direct_wkb(value->bytes);
 }
 
 static od_status read_values(od_cursor *cursor, const od_links *links, od_error *error)
 {
-    const od_flatgeobuf *header = &((const file_scan *)cursor->scan->shared)->header;
+    const od_flatgeobuf *header = &((const file_feed *)cursor->feed->shared)->header;
     decoder *own = cursor->own;
+    if (own->decoded != cursor->row.data)
+        decode(own, cursor->row.data, od_buffer_span(&header->types));
     for (const od_link *link = links->items; link < links->items + links->count; link++) {
         od_value *value = &cursor->values[link->column];
-        bool plain = !own->odd;
+        bool direct = !own->odd;
         if (link->kind == OD_LINK_FID)
-            *value = od_integer(cursor->fid);
-        else if (plain && link->kind == OD_LINK_GEOMETRY)
-            plain = convert_geometry(own, header, value);
-        else if (plain)
-            plain = convert_cell(&link->own, header->types.data[link->index], own->cells[link->index], value);
-        if (!plain || own->odd)
+            *value = od_integer(cursor->row.fid);
+        else if (direct && link->kind == OD_LINK_GEOMETRY)
+            direct = convert_geometry(cursor, header, value);
+        else if (direct)
+            direct =
+                convert_cell(&link->own, header->types.data[link->index], own->cells[link->index], value);
+        if (!direct || own->odd)
             OD_TRY(od_cursor_ask(cursor, link, error));
     }
     return OGRDELTA_OK;
@@ -368,12 +370,12 @@ static od_status read_values(od_cursor *cursor, const od_links *links, od_error 
 
 /* Follows the features' sizes. Where they end early, the last range takes the rest, and whoever reads it
  * meets the fault. */
-static void split(od_scan *scan, int64_t rows, od_buffer *ranges)
+static void split(od_feed *feed, int64_t rows, od_buffer *ranges)
 {
-    const file_scan *shared = scan->shared;
+    const file_feed *shared = feed->shared;
     od_buffer chunk = {0};
     uint64_t chunk_at = 0, at = shared->header.features_at;
-    for (int64_t row = 0; row < scan->input->declared; row++) {
+    for (int64_t row = 0; row < feed->input->declared; row++) {
         if (row % rows == 0)
             od_put(ranges, &(od_range){OD_BY_FLATGEOBUF, row, 0, at}, sizeof(od_range));
         if (!chunk.data || at + 4 > chunk_at + chunk.size) {
@@ -388,4 +390,5 @@ static void split(od_scan *scan, int64_t rows, od_buffer *ranges)
     od_buffer_free(&chunk);
 }
 
-const od_method od_flatgeobuf_method = {start, stop, join, leave, step, read_values, split};
+const od_row_reader od_flatgeobuf_reader = {start, stop, sizeof(decoder), join,
+                                            leave, next, read_values,     split};

@@ -17,18 +17,18 @@ static uint64_t load(od_span bytes, size_t at, size_t size, bool *failed)
     return number;
 }
 
-od_flat_table od_flat_table_at(od_span bytes, size_t place, bool *failed)
+od_flat_table od_flat_table_at(od_span bytes, size_t position, bool *failed)
 {
-    size_t at = place + load(bytes, place, 4, failed);
+    size_t at = position + load(bytes, position, 4, failed);
     size_t slots = at - (size_t)(int32_t)load(bytes, at, 4, failed);
     size_t size = load(bytes, slots, 2, failed);
     *failed =
-        *failed || at == place || at % 4 || slots % 2 || size % 2 || size < 4 || size > bytes.size - slots;
+        *failed || at == position || at % 4 || slots % 2 || size % 2 || size < 4 || size > bytes.size - slots;
     return (od_flat_table){bytes, at, slots + 4, *failed ? 0 : (size - 4) / 2, failed};
 }
 
 /* 0 if the field is absent. */
-static size_t place_of(const od_flat_table *table, size_t slot)
+static size_t position_of(const od_flat_table *table, size_t slot)
 {
     if (slot >= table->slot_count)
         return 0;
@@ -38,33 +38,33 @@ static size_t place_of(const od_flat_table *table, size_t slot)
 
 uint64_t od_flat_number(const od_flat_table *table, size_t slot, size_t size, uint64_t otherwise)
 {
-    size_t place = place_of(table, slot);
-    return place ? load(table->bytes, place, size, table->failed) : otherwise;
+    size_t position = position_of(table, slot);
+    return position ? load(table->bytes, position, size, table->failed) : otherwise;
 }
 
 od_span od_flat_vector(const od_flat_table *table, size_t slot, size_t item_size)
 {
-    size_t place = place_of(table, slot);
-    if (!place)
+    size_t position = position_of(table, slot);
+    if (!position)
         return (od_span){0};
-    size_t at = place + load(table->bytes, place, 4, table->failed);
+    size_t at = position + load(table->bytes, position, 4, table->failed);
     uint64_t size = load(table->bytes, at, 4, table->failed) * item_size;
-    *table->failed = *table->failed || at == place || at % 4 || size > table->bytes.size - at - 4;
+    *table->failed = *table->failed || at == position || at % 4 || size > table->bytes.size - at - 4;
     return *table->failed ? (od_span){0} : (od_span){table->bytes.data + at + 4, size};
 }
 
 void od_flat_allow_only(const od_flat_table *table, unsigned slots)
 {
     for (size_t slot = 0; slot < table->slot_count; slot++, slots >>= 1)
-        *table->failed |= !(slots & 1) && place_of(table, slot);
+        *table->failed |= !(slots & 1) && position_of(table, slot);
 }
 
 bool od_flat_child(const od_flat_table *table, size_t slot, od_flat_table *child)
 {
-    size_t place = place_of(table, slot);
-    if (place)
-        *child = od_flat_table_at(table->bytes, place, table->failed);
-    return place != 0;
+    size_t position = position_of(table, slot);
+    if (position)
+        *child = od_flat_table_at(table->bytes, position, table->failed);
+    return position != 0;
 }
 
 /* The index is a packed tree with a leaf for each feature, and at least one level above them. */

@@ -14,8 +14,8 @@ typedef struct od_flat_table {
     bool *failed;
 } od_flat_table;
 
-/* The table that the offset at `place` leads to. A buffer's root has its offset at 0. */
-od_flat_table od_flat_table_at(od_span bytes, size_t place, bool *failed);
+/* The table that the offset at `position` leads to. A buffer's root has its offset at 0. */
+od_flat_table od_flat_table_at(od_span bytes, size_t position, bool *failed);
 
 /* An unsigned field of `size` bytes. */
 uint64_t od_flat_number(const od_flat_table *table, size_t slot, size_t size, uint64_t otherwise);

@@ -8,22 +8,20 @@
 /* A range has at most RANGE_ROWS rows. FIDs count as dense if SAMPLE_ROWS of them lie within DENSE_SPAN. */
 enum { RANGE_BITS = 12, RANGE_ROWS = 1 << RANGE_BITS, SAMPLE_ROWS = 8, DENSE_SPAN = 128 };
 
-/* With more lazy columns than this, a second lookup for the few rows that need them is cheaper. */
-enum { LAZY_IN_SCAN = 8 };
-
 enum { BLOB_HEADER = 8, FIRST_ODD_FLAG = 0x10 /* empty, extended */, MAX_ENVELOPE_KIND = 4 };
 
-typedef struct table_scan {
-    const char *rows_sql, *lookup_sql, *seek_sql; /* `lookup_sql` is NULL if the rows have all columns */
+typedef struct table_feed {
+    const char *rows_sql, *lazy_sql, *seek_sql;
     int64_t next_fid, last_fid;
     uint64_t next_range;
     bool done;
-} table_scan;
+} table_feed;
 
 typedef struct reader {
     sqlite3 *connection;
-    sqlite3_stmt *rows, *lookup, *seek;
-    bool in_range, looked_up;
+    sqlite3_stmt *rows, *lazy, *seek; /* `lazy` follows `rows`, to those that need their lazy columns */
+    bool in_range, has_lazy;
+    uint64_t lazy_order; /* of the row that `lazy` is on */
     uint64_t range;
     int64_t taken; /* from this range */
 } reader;
@@ -58,16 +56,16 @@ static int has_row(sqlite3 *connection, const char *query)
 }
 
 /* Whether it is an ordinary table whose FID is its rowid, and whose coordinates GDAL does not round. */
-static bool is_plain_table(sqlite3 *connection, OGRLayerH layer, od_arena *arena)
+static bool is_ordinary_table(sqlite3 *connection, OGRLayerH layer, od_arena *arena)
 {
     const char *table = quoted(arena, OGR_L_GetName(layer), '\'');
-    const char *plain = od_arena_printf(
+    const char *query = od_arena_printf(
         arena,
         "SELECT 1 FROM sqlite_master WHERE type = 'table' AND rootpage > 0 AND name = %s COLLATE NOCASE "
         "AND EXISTS (SELECT 1 FROM pragma_table_info(%s) WHERE pk AND name = %s COLLATE NOCASE) "
         "AND NOT EXISTS (SELECT 1 FROM pragma_index_list(%s) WHERE origin = 'pk')",
         table, table, quoted(arena, OGR_L_GetFIDColumn(layer), '\''), table);
-    return has_row(connection, plain) == 1 &&
+    return has_row(connection, query) == 1 &&
            has_row(connection, "SELECT 1 FROM gpkg_metadata WHERE metadata LIKE "
                                "'%undo_discard_coord_lsb_on_reading=\"true\"%'") != 1;
 }
@@ -84,86 +82,66 @@ static bool reads_in_fid_order(sqlite3 *connection, const char *query, od_arena 
     return in_order;
 }
 
-static bool lazy_is_bulky(const od_scan *scan)
+static table_feed *plan_queries(od_feed *feed, sqlite3 *connection, const char *filter)
 {
-    bool bulky = scan->source->pass.eager_only || scan->lazy.count > LAZY_IN_SCAN;
-    for (size_t i = 0; i < scan->lazy.count; i++)
-        bulky |= scan->lazy.items[i].own.is_geometry || scan->lazy.items[i].own.type == OFTBinary;
-    return bulky;
-}
-
-static table_scan *plan_scan(od_scan *scan, sqlite3 *connection, const char *bound)
-{
-    od_arena *arena = &scan->arena;
-    OGRLayerH layer = scan->input->handle.layer;
+    od_arena *arena = &feed->arena;
+    OGRLayerH layer = feed->input->handle.layer;
     const char *table = quoted(arena, OGR_L_GetName(layer), '"');
     const char *fid = quoted(arena, OGR_L_GetFIDColumn(layer), '"');
-    const char *eager = column_list(arena, &scan->eager), *lazy = column_list(arena, &scan->lazy);
-    const char *filter = bound ? bound : "1";
-    table_scan *shared = od_arena_alloc(arena, 1, sizeof *shared);
-    if (!shared || !is_plain_table(connection, layer, arena) ||
+    const char *eager = column_list(arena, &feed->eager), *lazy = column_list(arena, &feed->lazy);
+    table_feed *shared = od_arena_alloc(arena, 1, sizeof *shared);
+    if (!shared || !is_ordinary_table(connection, layer, arena) ||
         !reads_in_fid_order(
             connection,
             od_arena_printf(arena, "SELECT %s%s%s FROM %s m WHERE %s", fid, eager, lazy, table, filter),
             arena))
         return NULL;
-    if (lazy_is_bulky(scan))
-        shared->lookup_sql =
-            od_arena_printf(arena, "SELECT %s%s FROM %s m WHERE %s = ?", fid, lazy, table, fid);
-    shared->rows_sql =
-        od_arena_printf(arena, "SELECT %s%s%s FROM %s m NOT INDEXED WHERE %s BETWEEN ? AND ? AND (%s)", fid,
-                        eager, shared->lookup_sql ? "" : lazy, table, fid, filter);
+    static const char select[] = "SELECT %s%s FROM %s m NOT INDEXED WHERE %s BETWEEN ? AND ? AND (%s)";
+    shared->rows_sql = od_arena_printf(arena, select, fid, eager, table, fid, filter);
+    shared->lazy_sql = od_arena_printf(arena, select, fid, lazy, table, fid, "1");
     shared->seek_sql = od_arena_printf(
         arena, "SELECT %s FROM %s NOT INDEXED WHERE %s >= ? ORDER BY 1 LIMIT 1 OFFSET ?", fid, table, fid);
-    const od_range *range = &scan->source->request.range;
-    shared->next_fid = range->method ? range->first : INT64_MIN;
-    shared->last_fid = range->method ? range->last : INT64_MAX;
+    const od_range *range = &feed->source->request.range;
+    shared->next_fid = range->reader ? range->first : INT64_MIN;
+    shared->last_fid = range->reader ? range->last : INT64_MAX;
     return shared;
 }
 
-static od_status start(od_scan *scan, od_error *error)
+static od_status start(od_feed *feed, od_error *error)
 {
-    const od_sqlite_file *file = &scan->input->handle.sqlite;
-    const od_source_policy *policy = &scan->source->opener.policy.source;
-    if (!scan->input->is_geopackage || !file->path || policy->where || policy->sql ||
+    const od_sqlite_file *file = &feed->input->handle.sqlite;
+    const od_source_policy *policy = &feed->source->opener.policy.source;
+    if (!feed->input->is_geopackage || !file->path || policy->where || policy->sql ||
         policy->open_options.count)
         return OGRDELTA_OK;
     sqlite3 *connection = od_sqlite_connect(file->path, file->immutable);
-    const char *bound = od_bound_filter(scan);
-    scan->shared = connection ? plan_scan(scan, connection, bound) : NULL;
-    scan->input->filtered = scan->shared && bound;
+    const char *filter = od_pushdown_filter(feed);
+    feed->shared = connection ? plan_queries(feed, connection, filter ? filter : "1") : NULL;
+    feed->input->filtered = feed->shared && filter;
     sqlite3_close(connection);
-    return od_arena_check(&scan->arena, error);
-}
-
-static void stop(od_scan *scan)
-{
-    (void)scan;
+    return od_arena_check(&feed->arena, error);
 }
 
 static od_status refuse(const od_cursor *cursor, od_error *error)
 {
     const reader *own = cursor->own;
-    return od_fail(error, "%s cannot be read whole: %s", cursor->scan->input->part->label,
+    return od_fail(error, "%s cannot be read whole: %s", cursor->feed->input->part->label,
                    own->connection ? sqlite3_errmsg(own->connection) : "SQLite cannot open it");
 }
 
 static od_status join(od_cursor *cursor, od_error *error)
 {
-    const table_scan *shared = cursor->scan->shared;
-    const od_sqlite_file *file = &cursor->scan->input->handle.sqlite;
-    reader *own = cursor->own = calloc(1, sizeof *own);
-    if (!own)
-        return od_no_memory(error);
+    const table_feed *shared = cursor->feed->shared;
+    const od_sqlite_file *file = &cursor->feed->input->handle.sqlite;
+    reader *own = cursor->own;
     own->connection = od_sqlite_connect(file->path, file->immutable);
-    /* No page is needed twice, and a small cache keeps its pages in the CPU's. */
+    /* No page is needed again after its batch, and a small cache keeps its pages in the CPU's. */
     if (!own->connection ||
         sqlite3_exec(own->connection, "PRAGMA mmap_size = 0; PRAGMA cache_size = 16; BEGIN", NULL, NULL,
                      NULL) ||
         sqlite3_prepare_v2(own->connection, shared->rows_sql, -1, &own->rows, NULL) ||
         sqlite3_prepare_v2(own->connection, shared->seek_sql, -1, &own->seek, NULL) ||
-        (shared->lookup_sql &&
-         sqlite3_prepare_v2(own->connection, shared->lookup_sql, -1, &own->lookup, NULL)))
+        sqlite3_prepare_v2(own->connection, shared->lazy_sql, -1, &own->lazy, NULL))
         return refuse(cursor, error);
     return OGRDELTA_OK;
 }
@@ -172,10 +150,9 @@ static void leave(od_cursor *cursor)
 {
     reader *own = cursor->own;
     sqlite3_finalize(own->rows);
-    sqlite3_finalize(own->lookup);
+    sqlite3_finalize(own->lazy);
     sqlite3_finalize(own->seek);
     sqlite3_close(own->connection);
-    free(own);
 }
 
 /* The FID that lies `rows` after the first one from `from` on. Returns SQLite's result. */
@@ -189,8 +166,8 @@ static int seek(reader *own, int64_t from, int rows, int64_t *fid)
     return result;
 }
 
-/* Under the scan's lock. The ranges depend on the file alone, and so does each row's order. */
-static bool claim_range(table_scan *shared, reader *own)
+/* Under the feed's lock. The ranges depend on the file alone, and so does each row's order. */
+static bool claim_range(table_feed *shared, reader *own)
 {
     int64_t first, last;
     int result = seek(own, shared->next_fid, 0, &first);
@@ -217,39 +194,36 @@ static bool claim_range(table_scan *shared, reader *own)
 
 static od_status next_range(od_cursor *cursor, od_error *error)
 {
-    od_scan *scan = cursor->scan;
-    table_scan *shared = scan->shared;
+    od_feed *feed = cursor->feed;
+    table_feed *shared = feed->shared;
     reader *own = cursor->own;
-    od_scan_count(scan, own->taken);
     own->taken = 0;
     sqlite3_reset(own->rows);
-    od_lock(&scan->lock);
+    od_lock(&feed->lock);
     own->in_range = !shared->done;
     bool sound = shared->done || claim_range(shared, own);
-    od_unlock(&scan->lock);
+    od_unlock(&feed->lock);
     if (!sound && sqlite3_errcode(own->connection) == SQLITE_OK)
         return od_fail(error, "%s is damaged: its rows are out of order; get the delivery again",
-                       scan->input->part->label);
+                       feed->input->part->label);
     return sound ? OGRDELTA_OK : refuse(cursor, error);
 }
 
-static od_status step(od_cursor *cursor, bool *found, od_error *error)
+static od_status next(od_cursor *cursor, od_error *error)
 {
     reader *own = cursor->own;
-    int result = own->in_range ? sqlite3_step(own->rows) : SQLITE_DONE;
-    while (result == SQLITE_DONE) {
-        OD_TRY(next_range(cursor, error));
-        *found = own->in_range;
-        if (!*found)
-            return OGRDELTA_OK;
-        result = sqlite3_step(own->rows);
+    while (!od_cursor_is_full(cursor)) {
+        int result = own->in_range ? sqlite3_step(own->rows) : SQLITE_DONE;
+        if (result == SQLITE_ROW) {
+            od_raw_row row = {.fid = sqlite3_column_int64(own->rows, 0),
+                              .order = own->range << RANGE_BITS | (uint64_t)own->taken++};
+            OD_TRY(od_cursor_add(cursor, row, error));
+            continue;
+        }
+        OD_TRY(result == SQLITE_DONE ? next_range(cursor, error) : refuse(cursor, error));
+        if (!own->in_range)
+            break;
     }
-    if (result != SQLITE_ROW)
-        return refuse(cursor, error);
-    *found = true;
-    own->looked_up = false;
-    cursor->fid = sqlite3_column_int64(own->rows, 0);
-    cursor->order = own->range << RANGE_BITS | (uint64_t)own->taken++;
     return OGRDELTA_OK;
 }
 
@@ -304,35 +278,40 @@ static bool convert(const od_column *column, sqlite3_value *cell, od_arena *aren
     }
 }
 
-static od_status look_up(od_cursor *cursor, od_error *error)
+/* Where every row is wanted, as in a first run, a step leads to the next one, and saves a search. */
+static bool find_lazy(reader *own, const od_raw_row *row)
 {
-    reader *own = cursor->own;
-    if (own->looked_up)
-        return OGRDELTA_OK;
-    own->looked_up = true;
-    sqlite3_reset(own->lookup);
-    sqlite3_bind_int64(own->lookup, 1, cursor->fid);
-    return sqlite3_step(own->lookup) == SQLITE_ROW ? OGRDELTA_OK : refuse(cursor, error);
+    if (own->has_lazy && own->lazy_order == row->order)
+        return true;
+    own->has_lazy = own->has_lazy && own->lazy_order + 1 == row->order &&
+                    sqlite3_step(own->lazy) == SQLITE_ROW && sqlite3_column_int64(own->lazy, 0) == row->fid;
+    own->lazy_order = row->order;
+    if (!own->has_lazy) {
+        sqlite3_reset(own->lazy);
+        sqlite3_bind_int64(own->lazy, 1, row->fid);
+        sqlite3_bind_int64(own->lazy, 2, INT64_MAX);
+        own->has_lazy =
+            sqlite3_step(own->lazy) == SQLITE_ROW && sqlite3_column_int64(own->lazy, 0) == row->fid;
+    }
+    return own->has_lazy;
 }
 
 static od_status read_values(od_cursor *cursor, const od_links *links, od_error *error)
 {
-    const od_scan *scan = cursor->scan;
+    const od_feed *feed = cursor->feed;
     reader *own = cursor->own;
-    sqlite3_stmt *statement = own->rows;
-    size_t first = 1;
-    if (links != &scan->eager && links->count) {
-        first += (size_t)(links->items - scan->lazy.items) + (own->lookup ? 0 : scan->eager.count);
-        statement = own->lookup ? own->lookup : own->rows;
-        if (own->lookup)
-            OD_TRY(look_up(cursor, error));
-    }
-    for (size_t i = 0; i < links->count; i++) {
-        const od_link *link = &links->items[i];
+    bool eager = links == &feed->eager;
+    if (!eager && !find_lazy(own, &cursor->row))
+        return refuse(cursor, error);
+    int column = eager ? 1 : 1 + (int)(links->items - feed->lazy.items);
+    for (const od_link *link = links->items; link < links->items + links->count; link++) {
         /* One thread has the connection, so the cell needs no protection. */
-        sqlite3_value *cell = sqlite3_column_value(statement, (int)(first + i));
-        if (!convert(&link->own, cell, &cursor->arena, &cursor->values[link->column]))
+        sqlite3_value *cell = sqlite3_column_value(eager ? own->rows : own->lazy, column++);
+        od_value *value = &cursor->values[link->column];
+        if (!convert(&link->own, cell, cursor->arena, value))
             OD_TRY(od_cursor_ask(cursor, link, error));
+        else if (eager)
+            od_cursor_keep(cursor, value);
     }
     return OGRDELTA_OK;
 }
@@ -349,13 +328,13 @@ static int64_t most_rows(const od_input *input)
 
 /* Dense FIDs are cut by arithmetic; others by counting. Where that fails, the last range takes the rest, and
  * whoever reads it meets the fault. */
-static void split(od_scan *scan, int64_t rows, od_buffer *ranges)
+static void split(od_feed *feed, int64_t rows, od_buffer *ranges)
 {
-    const table_scan *shared = scan->shared;
-    const od_sqlite_file *file = &scan->input->handle.sqlite;
+    const table_feed *shared = feed->shared;
+    const od_sqlite_file *file = &feed->input->handle.sqlite;
     reader own = {.connection = od_sqlite_connect(file->path, file->immutable)};
-    int64_t count = most_rows(scan->input), first = 0, beyond = 0;
-    od_put(ranges, &(od_range){.method = OD_BY_GEOPACKAGE, .first = INT64_MIN}, sizeof(od_range));
+    int64_t count = most_rows(feed->input), first = 0, beyond = 0;
+    od_put(ranges, &(od_range){.reader = OD_BY_GEOPACKAGE, .first = INT64_MIN}, sizeof(od_range));
     bool found = own.connection &&
                  sqlite3_prepare_v2(own.connection, shared->seek_sql, -1, &own.seek, NULL) == SQLITE_OK &&
                  seek(&own, INT64_MIN, 0, &first) == SQLITE_ROW;
@@ -366,10 +345,11 @@ static void split(od_scan *scan, int64_t rows, od_buffer *ranges)
         int result = dense ? seek(&own, before + rows, 0, &first) : seek(&own, before, (int)rows, &first);
         found = result == SQLITE_ROW && first > before;
         if (found)
-            od_put(ranges, &(od_range){.method = OD_BY_GEOPACKAGE, .first = first}, sizeof(od_range));
+            od_put(ranges, &(od_range){.reader = OD_BY_GEOPACKAGE, .first = first}, sizeof(od_range));
     }
     sqlite3_finalize(own.seek);
     sqlite3_close(own.connection);
 }
 
-const od_method od_geopackage_method = {start, stop, join, leave, step, read_values, split};
+const od_row_reader od_geopackage_reader = {start, NULL, sizeof(reader), join,
+                                            leave, next, read_values,    split};

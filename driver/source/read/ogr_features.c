@@ -1,14 +1,13 @@
-/* Reads any layer with GetNextFeature. A cursor locks a lane, takes a batch of features, and converts and
+/* Reads any layer with GetNextFeature. A cursor locks a lane, takes a chunk of features, and converts and
  * frees them after unlocking, so that one thread reads while the others hash. Most layers have one lane. A
  * Shapefile or a large CSV file has several, each with a handle of its own that takes the next range. */
 #include <stdlib.h>
 
-#include "os/thread.h"
 #include "source/internal.h"
 
-/* A large batch makes up for the time that a waiting thread takes to wake. Where nobody waits, a small one is
+/* A large chunk makes up for the time that a waiting thread takes to wake. Where nobody waits, a small one is
  * faster, because malloc hands the same few blocks out again. */
-enum { BATCH_ROWS = 512, LONE_BATCH_ROWS = 3, BATCH_BYTES = 1 << 20 };
+enum { CHUNK_ROWS = 512, LONE_CHUNK_ROWS = 6, CHUNK_BYTES = 1 << 20 };
 enum { RANGE_ROWS = 4096, BYTES_PER_FIELD = 16, LARGE_CSV = 1 << 20 };
 
 /* Each handle on a Shapefile holds the whole index, 8 bytes a record. */
@@ -17,55 +16,53 @@ enum { MAX_LANES = 4 };
 typedef struct lane {
     od_mutex lock;
     od_handle *handle, extra;
-    od_thread first_user;
-    atomic_uint users; /* the cursors of the first user count as one, as they never wait for each other */
+    atomic_uint users;
     bool done;
     int64_t position, range_end;
     OGRFeatureH ahead; /* read past the end of a range, because deleted records were skipped */
 } lane;
 
-typedef struct layer_scan {
+typedef struct layer_feed {
     lane lanes[MAX_LANES];
-    OGRLayerH narrow; /* read in place of the layer */
+    OGRLayerH keys_query; /* read in place of the layer */
     bool ranged, lazy_ignored;
-    unsigned joined; /* under the scan's lock */
+    atomic_uint joined;
     atomic_int_least64_t next_range;
     od_links sized; /* those whose values have no fixed size */
-} layer_scan;
+} layer_feed;
 
-typedef struct batch {
+typedef struct chunk {
     lane *lane;
-    OGRFeatureH features[BATCH_ROWS];
+    OGRFeatureH features[CHUNK_ROWS];
     uint64_t first_order;
     size_t count, next;
-    int64_t uncounted;
     od_shapefile_probe probe;
-} batch;
+} chunk;
 
 /* A row whose eager columns are empty must be read again whole, to tell whether it is blank. That has to be
  * possible, and rare. */
-static bool can_ignore_lazy(const od_scan *scan)
+static bool can_ignore_lazy(const od_feed *feed)
 {
-    const od_source *source = scan->source;
-    const od_handle *handle = &scan->input->handle;
+    const od_source *source = feed->source;
+    const od_handle *handle = &feed->input->handle;
     bool has_field = false;
-    for (size_t i = 0; i < scan->eager.count; i++)
-        has_field |= scan->eager.items[i].kind == OD_LINK_FIELD;
+    for (size_t i = 0; i < feed->eager.count; i++)
+        has_field |= feed->eager.items[i].kind == OD_LINK_FIELD;
     /* SQLite evaluates a filter itself. OGR does it on the feature, where an ignored field is null. */
     bool filter_safe =
-        scan->input->is_geopackage || !(source->opener.policy.source.where || scan->input->filtered);
+        feed->input->is_geopackage || !(source->opener.policy.source.where || feed->input->filtered);
     return source->fast && source->pass.eager_only && has_field && filter_safe && !handle->from_sql &&
            OGR_L_TestCapability(handle->layer, OLCIgnoreFields) &&
            OGR_L_TestCapability(handle->layer, OLCRandomRead) && !od_handle_is(handle, "OGR_VRT") &&
-           (!scan->input->is_geopackage || *OGR_L_GetFIDColumn(handle->layer));
+           (!feed->input->is_geopackage || *OGR_L_GetFIDColumn(handle->layer));
 }
 
-static void ignore_lazy(const od_scan *scan, OGRLayerH layer)
+static void ignore_lazy(const od_feed *feed, OGRLayerH layer)
 {
     od_arena scratch = {0};
     od_strings names = {0};
-    for (size_t i = 0; i < scan->lazy.count; i++) {
-        const od_link *link = &scan->lazy.items[i];
+    for (size_t i = 0; i < feed->lazy.count; i++) {
+        const od_link *link = &feed->lazy.items[i];
         if (link->kind == OD_LINK_FIELD || (link->kind == OD_LINK_GEOMETRY && link->index == 0))
             od_strings_add(&names, &scratch, link->kind == OD_LINK_FIELD ? link->own.name : "OGR_GEOMETRY");
     }
@@ -96,33 +93,33 @@ static bool has_ranges(const od_input *input)
            VSIStatL(name, &info) == 0 && VSI_ISREG(info.st_mode) && info.st_size > LARGE_CSV;
 }
 
-static od_status start(od_scan *scan, od_error *error)
+static od_status start(od_feed *feed, od_error *error)
 {
-    od_source *source = scan->source;
-    od_input *input = scan->input;
-    layer_scan *shared = od_arena_alloc(&scan->arena, 1, sizeof *shared);
-    if (!shared || !(shared->sized.items = od_arena_alloc(&scan->arena, input->links.count, sizeof(od_link))))
+    od_source *source = feed->source;
+    od_input *input = feed->input;
+    layer_feed *shared = od_arena_alloc(&feed->arena, 1, sizeof *shared);
+    if (!shared || !(shared->sized.items = od_arena_alloc(&feed->arena, input->links.count, sizeof(od_link))))
         return od_no_memory(error);
     for (size_t i = 0; i < MAX_LANES; i++) {
         shared->lanes[i].lock = OD_NEW_MUTEX;
         shared->lanes[i].handle = i ? &shared->lanes[i].extra : &input->handle;
     }
-    scan->shared = shared;
+    feed->shared = shared;
 
     const char *where = source->opener.policy.source.where;
     const od_range *range = &source->request.range;
-    shared->ranged = source->fast && !range->method && !where && has_ranges(input);
-    const char *bound = shared->ranged ? NULL : od_bound_filter(scan);
-    input->filtered = bound != NULL;
-    shared->narrow = od_narrow_query(scan, bound);
-    shared->lazy_ignored = shared->narrow || can_ignore_lazy(scan);
-    list_sized(shared->narrow ? &scan->eager : &input->links, &shared->sized);
-    if (shared->narrow)
+    shared->ranged = source->fast && !range->reader && !where && has_ranges(input);
+    const char *filter = shared->ranged ? NULL : od_pushdown_filter(feed);
+    input->filtered = filter != NULL;
+    shared->keys_query = od_postgres_keys_query(feed, filter);
+    shared->lazy_ignored = shared->keys_query || can_ignore_lazy(feed);
+    list_sized(shared->keys_query ? &feed->eager : &input->links, &shared->sized);
+    if (shared->keys_query)
         return OGRDELTA_OK;
     if (shared->lazy_ignored)
-        ignore_lazy(scan, input->handle.layer);
-    if (bound || where)
-        return od_handle_filter(&source->opener, input->part, &input->handle, bound, error);
+        ignore_lazy(feed, input->handle.layer);
+    if (filter || where)
+        return od_handle_filter(&source->opener, input->part, &input->handle, filter, error);
     OGR_L_ResetReading(input->handle.layer);
     shared->lanes->position = range->first;
     if (range->first && OGR_L_SetNextByIndex(input->handle.layer, range->first) != OGRERR_NONE)
@@ -130,18 +127,18 @@ static od_status start(od_scan *scan, od_error *error)
     return OGRDELTA_OK;
 }
 
-static void stop(od_scan *scan)
+static void stop(od_feed *feed)
 {
-    layer_scan *shared = scan->shared;
-    od_input *input = scan->input;
+    layer_feed *shared = feed->shared;
+    od_input *input = feed->input;
     for (size_t i = 0; i < MAX_LANES; i++) {
         OGR_F_Destroy(shared->lanes[i].ahead);
         od_handle_close(&shared->lanes[i].extra);
     }
     od_gdal_errors catcher;
     od_gdal_errors_begin(&catcher, NULL, "");
-    if (shared->narrow)
-        GDALDatasetReleaseResultSet(input->handle.dataset, shared->narrow);
+    if (shared->keys_query)
+        GDALDatasetReleaseResultSet(input->handle.dataset, shared->keys_query);
     else if (shared->lazy_ignored)
         OGR_L_SetIgnoredFields(input->handle.layer, NULL);
     if (input->filtered)
@@ -151,30 +148,17 @@ static void stop(od_scan *scan)
         od_handle_close(&input->handle);
 }
 
-/* Under the scan's lock. */
-static lane *lane_of_thread(layer_scan *shared)
-{
-    for (lane *used = shared->lanes; used < shared->lanes + MAX_LANES; used++)
-        if (atomic_load(&used->users) && od_thread_is_current(used->first_user))
-            return used;
-    lane *next = &shared->lanes[shared->ranged ? shared->joined++ % MAX_LANES : 0];
-    if (atomic_fetch_add(&next->users, 1) == 0)
-        next->first_user = od_thread_current();
-    return next;
-}
-
 static od_status join(od_cursor *cursor, od_error *error)
 {
-    batch *own = cursor->own = calloc(1, sizeof *own);
-    if (!own)
-        return od_no_memory(error);
-    od_lock(&cursor->scan->lock);
-    own->lane = lane_of_thread(cursor->scan->shared);
-    od_unlock(&cursor->scan->lock);
+    (void)error;
+    layer_feed *shared = cursor->feed->shared;
+    chunk *own = cursor->own;
+    own->lane = &shared->lanes[shared->ranged ? atomic_fetch_add(&shared->joined, 1) % MAX_LANES : 0];
+    atomic_fetch_add(&own->lane->users, 1);
     return OGRDELTA_OK;
 }
 
-static void drop_features(batch *own)
+static void drop_features(chunk *own)
 {
     for (size_t i = 0; i < own->count; i++)
         OGR_F_Destroy(own->features[i]);
@@ -183,10 +167,9 @@ static void drop_features(batch *own)
 
 static void leave(od_cursor *cursor)
 {
-    batch *own = cursor->own;
+    chunk *own = cursor->own;
     drop_features(own);
     od_shapefile_probe_close(&own->probe);
-    free(own);
 }
 
 static size_t size_of_value(OGRFeatureH feature, const od_link *link)
@@ -208,17 +191,17 @@ static size_t size_of_value(OGRFeatureH feature, const od_link *link)
     return size;
 }
 
-static size_t size_of(OGRFeatureH feature, const od_scan *scan)
+static size_t size_of(OGRFeatureH feature, const od_feed *feed)
 {
-    const od_links *sized = &((const layer_scan *)scan->shared)->sized;
-    size_t size = scan->input->links.count * BYTES_PER_FIELD;
+    const od_links *sized = &((const layer_feed *)feed->shared)->sized;
+    size_t size = feed->input->links.count * BYTES_PER_FIELD;
     for (size_t i = 0; i < sized->count; i++)
         size += size_of_value(feature, &sized->items[i]);
     return size;
 }
 
 /* GetNextFeature skips deleted records, so it may land in a later range, which may be another lane's. */
-static OGRFeatureH next_in_ranges(layer_scan *shared, lane *from, int64_t records)
+static OGRFeatureH next_in_ranges(layer_feed *shared, lane *from, int64_t records)
 {
     for (;;) {
         if (from->position >= from->range_end) {
@@ -248,7 +231,7 @@ static OGRFeatureH next_in_ranges(layer_scan *shared, lane *from, int64_t record
 
 /* In a CSV file FIDs count from 1. GetFeature goes on from the last line, and only splits those that it
  * passes, which is a small part of reading them. */
-static OGRFeatureH next_in_lines(layer_scan *shared, lane *from)
+static OGRFeatureH next_in_lines(layer_feed *shared, lane *from)
 {
     if (from->position++ < from->range_end)
         return OGR_L_GetNextFeature(from->handle->layer);
@@ -259,12 +242,12 @@ static OGRFeatureH next_in_lines(layer_scan *shared, lane *from)
 }
 
 /* A Shapefile's range counts its deleted records too. */
-static OGRFeatureH next_in_layer(const od_scan *scan, const layer_scan *shared, const lane *from)
+static OGRFeatureH next_in_layer(const od_feed *feed, const layer_feed *shared, const lane *from)
 {
-    const od_range *range = &scan->source->request.range;
-    OGRFeatureH feature = OGR_L_GetNextFeature(shared->narrow ? shared->narrow : from->handle->layer);
-    if (!feature || !range->method ||
-        (scan->input->shapefile.records ? OGR_F_GetFID(feature) : from->position) <= range->last)
+    const od_range *range = &feed->source->request.range;
+    OGRFeatureH feature = OGR_L_GetNextFeature(shared->keys_query ? shared->keys_query : from->handle->layer);
+    if (!feature || !range->reader ||
+        (feed->input->shapefile.records ? OGR_F_GetFID(feature) : from->position) <= range->last)
         return feature;
     OGR_F_Destroy(feature);
     return NULL;
@@ -272,27 +255,27 @@ static OGRFeatureH next_in_layer(const od_scan *scan, const layer_scan *shared, 
 
 static od_status refuse_feature(od_cursor *cursor, OGRFeatureH feature, const char *reason, od_error *error)
 {
-    cursor->fid = OGR_F_GetFID(feature);
+    cursor->row.fid = OGR_F_GetFID(feature);
     return od_cursor_refuse(cursor, reason, error);
 }
 
 /* Under the lane's lock. */
-static od_status fill_batch(od_cursor *cursor, od_gdal_errors *catcher, od_error *error)
+static od_status fill_chunk(od_cursor *cursor, od_gdal_errors *catcher, od_error *error)
 {
-    od_scan *scan = cursor->scan;
-    layer_scan *shared = scan->shared;
-    batch *own = cursor->own;
+    od_feed *feed = cursor->feed;
+    layer_feed *shared = feed->shared;
+    chunk *own = cursor->own;
     lane *from = own->lane;
     if (!from->done && !from->handle->dataset) {
-        OD_TRY(od_input_open(scan->source, scan->input, from->handle, error));
+        OD_TRY(od_input_open(feed->source, feed->input, from->handle, error));
         if (shared->lazy_ignored)
-            ignore_lazy(scan, from->handle->layer);
+            ignore_lazy(feed, from->handle->layer);
     }
     own->first_order = (uint64_t)from->position;
-    size_t most = atomic_load(&from->users) > 1 ? BATCH_ROWS : LONE_BATCH_ROWS;
-    for (size_t bytes = 0; !from->done && own->count < most && bytes < BATCH_BYTES;) {
-        int64_t records = scan->input->shapefile.records;
-        OGRFeatureH feature = !shared->ranged ? next_in_layer(scan, shared, from)
+    size_t most = atomic_load(&from->users) > 1 ? CHUNK_ROWS : LONE_CHUNK_ROWS;
+    for (size_t bytes = 0; !from->done && own->count < most && bytes < CHUNK_BYTES;) {
+        int64_t records = feed->input->shapefile.records;
+        OGRFeatureH feature = !shared->ranged ? next_in_layer(feed, shared, from)
                               : records       ? next_in_ranges(shared, from, records)
                                               : next_in_lines(shared, from);
         from->done = !feature;
@@ -304,7 +287,7 @@ static od_status fill_batch(od_cursor *cursor, od_gdal_errors *catcher, od_error
             break;
         if (catcher->suspect && !shared->lazy_ignored && od_feature_lost_geometry(feature, catcher))
             return refuse_feature(cursor, feature, catcher->message, error);
-        size_t size = size_of(feature, scan);
+        size_t size = size_of(feature, feed);
         if (size > OD_MAX_ROW_BYTES)
             return refuse_feature(cursor, feature, OD_TOO_LARGE, error);
         bytes += size;
@@ -312,23 +295,18 @@ static od_status fill_batch(od_cursor *cursor, od_gdal_errors *catcher, od_error
     return OGRDELTA_OK;
 }
 
-static od_status take_batch(od_cursor *cursor, od_error *error)
+static od_status take_chunk(od_cursor *cursor, od_error *error)
 {
-    od_scan *scan = cursor->scan;
-    batch *own = cursor->own;
+    od_feed *feed = cursor->feed;
+    chunk *own = cursor->own;
     drop_features(own);
     od_gdal_errors catcher;
-    od_gdal_errors_begin(&catcher, &scan->source->opener.warnings, scan->input->part->label);
+    od_gdal_errors_begin(&catcher, &feed->source->opener.warnings, feed->input->part->label);
     od_lock(&own->lane->lock);
-    od_status status = fill_batch(cursor, &catcher, error);
+    od_status status = fill_chunk(cursor, &catcher, error);
     own->lane->done |= status != OGRDELTA_OK || catcher.failed;
     od_unlock(&own->lane->lock);
-    own->uncounted += (int64_t)own->count;
-    if (own->uncounted >= BATCH_ROWS || !own->count) {
-        od_scan_count(scan, own->uncounted);
-        own->uncounted = 0;
-    }
-    if (status == OGRDELTA_OK && catcher.failed && scan->source->opener.policy.source.where)
+    if (status == OGRDELTA_OK && catcher.failed && feed->source->opener.policy.source.where)
         status = od_fail(error, "%s cannot be read whole, or source.where fails on it: %s", catcher.label,
                          catcher.message);
     return od_gdal_errors_end(&catcher, status, error);
@@ -337,56 +315,60 @@ static od_status take_batch(od_cursor *cursor, od_error *error)
 /* Zeros in a Shapefile read as a record without a shape, or without values. */
 static od_status check_record(od_cursor *cursor, OGRFeatureH feature, od_error *error)
 {
-    const od_scan *scan = cursor->scan;
-    const od_shapefile *shapefile = &scan->input->shapefile;
-    batch *own = cursor->own;
+    const od_feed *feed = cursor->feed;
+    const od_shapefile *shapefile = &feed->input->shapefile;
+    chunk *own = cursor->own;
     if (shapefile->paths[OD_SHP] && !OGR_F_GetGeometryRef(feature) &&
         !OGR_FD_IsGeometryIgnored(OGR_F_GetDefnRef(feature)))
-        OD_TRY(od_shapefile_check_shape(shapefile, &own->probe, cursor->fid, error));
+        OD_TRY(od_shapefile_check_shape(shapefile, &own->probe, OGR_F_GetFID(feature), error));
     for (int i = 0, count = OGR_F_GetFieldCount(feature); i < count; i++)
         if (OGR_F_IsFieldSetAndNotNull(feature, i))
             return OGRDELTA_OK;
-    return od_shapefile_check_values(shapefile, &own->probe, cursor->fid, error);
+    return od_shapefile_check_values(shapefile, &own->probe, OGR_F_GetFID(feature), error);
 }
 
-static od_status step(od_cursor *cursor, bool *found, od_error *error)
+static od_status next(od_cursor *cursor, od_error *error)
 {
-    const layer_scan *shared = cursor->scan->shared;
-    batch *own = cursor->own;
+    const layer_feed *shared = cursor->feed->shared;
+    chunk *own = cursor->own;
     if (own->next == own->count)
-        OD_TRY(take_batch(cursor, error));
-    *found = own->next < own->count;
-    if (!*found)
-        return OGRDELTA_OK;
-    OGRFeatureH feature = own->features[own->next];
-    cursor->fid = shared->narrow ? OGR_F_GetFieldAsInteger64(feature, OD_NARROW_FID) : OGR_F_GetFID(feature);
-    cursor->not_blank = shared->narrow && OGR_F_GetFieldAsInteger(feature, OD_NARROW_CONTENT);
-    cursor->order = shared->ranged ? (uint64_t)cursor->fid : own->first_order + own->next;
-    own->next++;
-    return cursor->scan->input->shapefile.paths[OD_DBF] ? check_record(cursor, feature, error) : OGRDELTA_OK;
+        OD_TRY(take_chunk(cursor, error));
+    for (; own->next < own->count && !od_cursor_is_full(cursor); own->next++) {
+        OGRFeatureH feature = own->features[own->next];
+        od_raw_row row = {.fid = OGR_F_GetFID(feature), .data = feature};
+        if (shared->keys_query) {
+            row.fid = OGR_F_GetFieldAsInteger64(feature, OD_KEYS_QUERY_FID);
+            row.not_blank = OGR_F_GetFieldAsInteger(feature, OD_KEYS_QUERY_CONTENT);
+        }
+        row.order = shared->ranged ? (uint64_t)row.fid : own->first_order + own->next;
+        if (cursor->feed->input->shapefile.paths[OD_DBF])
+            OD_TRY(check_record(cursor, feature, error));
+        OD_TRY(od_cursor_add(cursor, row, error));
+    }
+    return OGRDELTA_OK;
 }
 
 static od_status read_values(od_cursor *cursor, const od_links *links, od_error *error)
 {
-    const od_scan *scan = cursor->scan;
-    const batch *own = cursor->own;
-    bool ignored = links != &scan->eager && ((const layer_scan *)scan->shared)->lazy_ignored;
+    const od_feed *feed = cursor->feed;
+    bool ignored = links != &feed->eager && ((const layer_feed *)feed->shared)->lazy_ignored;
     for (const od_link *link = links->items; link < links->items + links->count; link++)
         OD_TRY(ignored ? od_cursor_ask(cursor, link, error)
-                       : od_feature_read(cursor, own->features[own->next - 1], link, error));
+                       : od_feature_read(cursor, (OGRFeatureH)cursor->row.data, link, error));
     return OGRDELTA_OK;
 }
 
-void od_feature_split(od_scan *scan, int64_t rows, od_buffer *ranges)
+void od_feature_split(od_feed *feed, int64_t rows, od_buffer *ranges)
 {
-    const od_input *input = scan->input;
+    const od_input *input = feed->input;
     const od_handle *handle = &input->handle;
-    if (scan->source->opener.policy.source.where || handle->from_sql ||
+    if (feed->source->opener.policy.source.where || handle->from_sql ||
         !(input->shapefile.records || od_handle_is(handle, "Parquet")) ||
         !OGR_L_TestCapability(handle->layer, OLCFastSetNextByIndex))
         return;
     for (int64_t row = 0; row < input->expected; row += rows)
-        od_put(ranges, &(od_range){.method = OD_BY_FEATURE, .first = row}, sizeof(od_range));
+        od_put(ranges, &(od_range){.reader = OD_BY_FEATURE, .first = row}, sizeof(od_range));
 }
 
-const od_method od_feature_method = {start, stop, join, leave, step, read_values, od_feature_split};
+const od_row_reader od_feature_reader = {start, stop, sizeof(chunk), join,
+                                         leave, next, read_values,   od_feature_split};

@@ -6,59 +6,67 @@ static od_status get_geometry(od_cursor *cursor, OGRGeometryH geometry, od_value
 {
     OGRwkbGeometryType type = OGR_G_GetGeometryType(geometry);
     if (type <= wkbGeometryCollection || wkbFlatten(type) <= wkbPolygon)
-        return od_geometry_get(geometry, &cursor->arena, value, error);
+        return od_geometry_get(geometry, cursor->arena, value, error);
     /* GDAL warns as it writes a part that has fewer axes than its whole. */
     od_gdal_errors catcher;
-    od_gdal_errors_begin(&catcher, &cursor->source->opener.warnings, cursor->scan->input->part->label);
-    return od_gdal_errors_end(&catcher, od_geometry_get(geometry, &cursor->arena, value, error), error);
+    od_gdal_errors_begin(&catcher, &cursor->source->opener.warnings, cursor->feed->input->part->label);
+    return od_gdal_errors_end(&catcher, od_geometry_get(geometry, cursor->arena, value, error), error);
 }
 
 od_status od_feature_read(od_cursor *cursor, OGRFeatureH feature, const od_link *link, od_error *error)
 {
     od_value *value = &cursor->values[link->column];
     if (link->kind != OD_LINK_GEOMETRY) {
-        *value = link->kind == OD_LINK_FID ? od_integer(cursor->fid)
-                                           : od_field_get(feature, link->index, &link->own, &cursor->arena);
+        *value = link->kind == OD_LINK_FID ? od_integer(cursor->row.fid)
+                                           : od_field_get(feature, link->index, &link->own, cursor->arena);
         return OGRDELTA_OK;
     }
     OGRGeometryH geometry = OGR_F_GetGeomFieldRef(feature, link->index);
     value->tag = OD_NULL;
     if (!geometry)
-        return od_csv_check_geometry(cursor->scan, error);
+        return od_csv_check_geometry(cursor->feed, error);
     od_status status = get_geometry(cursor, geometry, value, error);
     return status == OGRDELTA_OK ? status : od_cursor_blame(cursor, link, status, error);
 }
 
 /* A cursor's rows rise, so going forward reads the layer once at most. */
-static OGRFeatureH fetch(od_cursor *cursor, od_gdal_errors *catcher)
+static OGRFeatureH fetch(const od_cursor *cursor, od_fallback *fallback, od_gdal_errors *catcher)
 {
-    if (!cursor->scan->ask_in_order)
-        return OGR_L_GetFeature(cursor->spare.layer, cursor->fid);
+    if (!cursor->feed->ask_in_order)
+        return OGR_L_GetFeature(fallback->handle.layer, cursor->row.fid);
     for (;;) {
         catcher->suspect = catcher->failed;
-        OGRFeatureH feature = OGR_L_GetNextFeature(cursor->spare.layer);
-        if (!feature || cursor->spare_position++ == cursor->order)
+        OGRFeatureH feature = OGR_L_GetNextFeature(fallback->handle.layer);
+        if (!feature || fallback->position++ == cursor->row.order)
             return feature;
         OGR_F_Destroy(feature);
     }
 }
 
+static bool has_row(const od_fallback *fallback, const od_raw_row *row)
+{
+    return fallback->feature && fallback->order == row->order;
+}
+
 od_status od_cursor_ask(od_cursor *cursor, const od_link *link, od_error *error)
 {
-    const od_input *input = cursor->scan->input;
-    if (!cursor->spare.dataset)
-        OD_TRY(od_input_open(cursor->source, input, &cursor->spare, error));
-    if (!cursor->asked) {
+    const od_input *input = cursor->feed->input;
+    od_fallback *fallback = &cursor->fallbacks[cursor->filled && !has_row(cursor->fallbacks, &cursor->row)];
+    if (!fallback->handle.dataset)
+        OD_TRY(od_input_open(cursor->source, input, &fallback->handle, error));
+    if (!has_row(fallback, &cursor->row)) {
         od_gdal_errors catcher;
         od_gdal_errors_begin(&catcher, &cursor->source->opener.warnings, input->part->label);
-        cursor->asked = fetch(cursor, &catcher);
+        OGR_F_Destroy(fallback->feature);
+        fallback->feature = fetch(cursor, fallback, &catcher);
+        fallback->order = cursor->row.order;
         od_status status = OGRDELTA_OK;
-        if (!cursor->asked || catcher.failed || od_feature_lost_geometry(cursor->asked, &catcher))
+        if (!fallback->feature || catcher.failed || od_feature_lost_geometry(fallback->feature, &catcher))
             status =
                 od_cursor_refuse(cursor, catcher.suspect ? catcher.message : "GDAL does not find it", error);
         OD_TRY(od_gdal_errors_end(&catcher, status, error));
     }
-    return od_feature_read(cursor, cursor->asked, link, error);
+    return od_feature_read(cursor, fallback->feature, link, error);
 }
 
 bool od_feature_lost_geometry(OGRFeatureH feature, od_gdal_errors *catcher)
@@ -73,15 +81,15 @@ bool od_feature_lost_geometry(OGRFeatureH feature, od_gdal_errors *catcher)
 od_status od_feature_walk_column(void *context, size_t column, od_survey_sink *sink, void *sink_context,
                                  od_error *error)
 {
-    const od_scan *scan = context;
-    const od_links *links = &scan->input->links;
+    const od_feed *feed = context;
+    const od_links *links = &feed->input->links;
     const od_link *link = links->items;
     while (link < links->items + links->count - 1 && link->column != column)
         link++;
     od_handle handle;
-    OD_TRY(od_input_open(scan->source, scan->input, &handle, error));
+    OD_TRY(od_input_open(feed->source, feed->input, &handle, error));
     od_gdal_errors catcher;
-    od_gdal_errors_begin(&catcher, NULL, scan->input->part->label);
+    od_gdal_errors_begin(&catcher, NULL, feed->input->part->label);
     OGR_L_ResetReading(handle.layer);
     OGRFeatureH feature;
     for (bool more = true; more && !catcher.failed && (feature = OGR_L_GetNextFeature(handle.layer));) {

@@ -23,71 +23,71 @@ static bool is_witness(const od_link *link)
             (type == OFTString || type == OFTInteger || type == OFTInteger64 || type == OFTReal));
 }
 
-static void put_query(od_buffer *sql, od_scan *scan, const char *bound)
+static void put_query(od_buffer *sql, od_feed *feed, const char *filter)
 {
-    OGRLayerH layer = scan->input->handle.layer;
-    const char *where = scan->source->opener.policy.source.where;
+    OGRLayerH layer = feed->input->handle.layer;
+    const char *where = feed->source->opener.policy.source.where;
     od_put_text(sql, "SELECT ");
     od_put_quoted(sql, OGR_L_GetFIDColumn(layer), '"');
     od_put_text(sql, "::int8 AS number, (false");
-    for (size_t i = 0; i < scan->lazy.count; i++) {
-        if (!is_witness(&scan->lazy.items[i]))
+    for (size_t i = 0; i < feed->lazy.count; i++) {
+        if (!is_witness(&feed->lazy.items[i]))
             continue;
         od_put_text(sql, " OR ");
-        od_put_quoted(sql, scan->lazy.items[i].own.name, '"');
+        od_put_quoted(sql, feed->lazy.items[i].own.name, '"');
         od_put_text(sql, " IS NOT NULL");
     }
     od_put_text(sql, ")::int AS content");
-    for (size_t i = 0; i < scan->eager.count; i++) {
+    for (size_t i = 0; i < feed->eager.count; i++) {
         od_put_text(sql, ", ");
-        od_put_quoted(sql, scan->eager.items[i].own.name, '"');
+        od_put_quoted(sql, feed->eager.items[i].own.name, '"');
         od_buffer_printf(sql, " AS c%zu", i);
     }
     od_put_text(sql, " FROM ");
-    put_table(sql, OGR_L_GetName(layer), &scan->arena);
-    od_buffer_printf(sql, " WHERE (%s\n) AND (%s)", where ? where : "true", bound ? bound : "true");
+    put_table(sql, OGR_L_GetName(layer), &feed->arena);
+    od_buffer_printf(sql, " WHERE (%s\n) AND (%s)", where ? where : "true", filter ? filter : "true");
 }
 
 /* GDAL finds the types of a result and of a table in different ways. */
-static bool has_same_types(const od_scan *scan, OGRLayerH result)
+static bool has_same_types(const od_feed *feed, OGRLayerH result)
 {
     OGRFeatureDefnH layout = OGR_L_GetLayerDefn(result);
-    if ((size_t)OGR_FD_GetFieldCount(layout) != OD_NARROW_FIRST + scan->eager.count)
+    if ((size_t)OGR_FD_GetFieldCount(layout) != OD_KEYS_QUERY_FIRST + feed->eager.count)
         return false;
-    for (size_t i = 0; i < scan->eager.count; i++) {
-        const od_link *link = &scan->eager.items[i];
-        od_column got = od_column_of_field(OGR_FD_GetFieldDefn(layout, OD_NARROW_FIRST + (int)i));
+    for (size_t i = 0; i < feed->eager.count; i++) {
+        const od_link *link = &feed->eager.items[i];
+        od_column got = od_column_of_field(OGR_FD_GetFieldDefn(layout, OD_KEYS_QUERY_FIRST + (int)i));
         if (link->kind != OD_LINK_FID && (got.type != link->own.type || got.subtype != link->own.subtype))
             return false;
     }
     return true;
 }
 
-OGRLayerH od_narrow_query(od_scan *scan, const char *bound)
+OGRLayerH od_postgres_keys_query(od_feed *feed, const char *filter)
 {
-    const od_handle *handle = &scan->input->handle;
-    bool possible = scan->source->fast && scan->source->pass.eager_only && scan->lazy.count &&
+    const od_handle *handle = &feed->input->handle;
+    bool possible = feed->source->fast && feed->source->pass.eager_only && feed->lazy.count &&
                     od_handle_is(handle, "PostgreSQL") && !handle->from_sql &&
                     *OGR_L_GetFIDColumn(handle->layer);
-    for (size_t i = 0; i < scan->eager.count; i++)
-        possible = possible && scan->eager.items[i].kind != OD_LINK_GEOMETRY;
+    for (size_t i = 0; i < feed->eager.count; i++)
+        possible = possible && feed->eager.items[i].kind != OD_LINK_GEOMETRY;
     if (!possible)
         return NULL;
 
     od_buffer sql = {0};
-    put_query(&sql, scan, bound);
+    put_query(&sql, feed, filter);
     od_gdal_errors catcher;
     od_gdal_errors_begin(&catcher, NULL, "");
     OGR_L_ResetReading(handle->layer);
     OGRLayerH result =
         sql.failed ? NULL : GDALDatasetExecuteSQL(handle->dataset, od_buffer_text(&sql), NULL, NULL);
-    if (result && (catcher.failed || !has_same_types(scan, result))) {
+    if (result && (catcher.failed || !has_same_types(feed, result))) {
         GDALDatasetReleaseResultSet(handle->dataset, result);
         result = NULL;
     }
     od_gdal_errors_end(&catcher, OGRDELTA_OK, NULL);
     od_buffer_free(&sql);
-    for (size_t i = 0; result && i < scan->eager.count; i++)
-        scan->eager.items[i].index = OD_NARROW_FIRST + (int)i;
+    for (size_t i = 0; result && i < feed->eager.count; i++)
+        feed->eager.items[i].index = OD_KEYS_QUERY_FIRST + (int)i;
     return result;
 }

@@ -1,4 +1,5 @@
-/* Each filter is a little wider than the bound, so that no rounding on the way can drop a wanted row. */
+/* Each filter is a little wider than the pass's minimum, so that no rounding on the way can drop a wanted
+ * row. */
 #include <inttypes.h>
 #include <math.h>
 
@@ -26,23 +27,23 @@ static dialect dialect_of(const od_handle *handle)
 }
 
 static const char *number_filter(od_arena *arena, dialect sql, const char *name, const od_column *column,
-                                 const od_value *least)
+                                 const od_value *minimum)
 {
-    double real = least->tag == OD_INTEGER ? (double)least->integer : least->real;
+    double real = minimum->tag == OD_INTEGER ? (double)minimum->integer : minimum->real;
     if (!(fabs(real) < 0x1p62) || column->subtype == OFSTBoolean)
         return NULL;
     /* Reals come through text, or are narrowed to Float32. */
     double slack = column->type != OFTReal ? 0 : column->subtype == OFSTFloat32 ? 1e-5 : 1e-13;
-    int64_t whole = (least->tag == OD_INTEGER ? least->integer : (int64_t)floor(real)) -
+    int64_t whole = (minimum->tag == OD_INTEGER ? minimum->integer : (int64_t)floor(real)) -
                     (int64_t)(fabs(real) * slack) - 1;
     if (sql == OGR_SQL) /* where a NaN is neither below nor above */
         return od_arena_printf(arena, "%s IS NULL OR NOT (%s < %" PRId64 ")", name, name, whole);
     return od_arena_printf(arena, "%s IS NULL OR %s >= %" PRId64, name, name, whole);
 }
 
-static const char *moment_filter(od_arena *arena, dialect sql, const char *name, const od_value *least)
+static const char *moment_filter(od_arena *arena, dialect sql, const char *name, const od_value *minimum)
 {
-    od_moment from = od_moment_at(od_moment_instant(&least->moment) - (sql == SQLITE ? 2 * DAY : SECOND));
+    od_moment from = od_moment_at(od_moment_instant(&minimum->moment) - (sql == SQLITE ? 2 * DAY : SECOND));
     if (sql == OGR_SQL || from.year < 2 || from.year > LAST_YEAR)
         return NULL;
     char text[OD_MOMENT_TEXT];
@@ -59,26 +60,26 @@ static const char *moment_filter(od_arena *arena, dialect sql, const char *name,
                            name, name, text, name, name);
 }
 
-static const od_link *bounded_link(const od_scan *scan)
+static const od_link *filtered_link(const od_feed *feed)
 {
-    const od_source *source = scan->source;
-    int column = source->pass.bounded_column;
-    if (column < 0 || source->schema.columns[column].is_geometry)
+    const od_source *source = feed->source;
+    size_t column = source->pass.filter_column;
+    if (source->pass.minimum.tag == OD_NULL || source->schema.columns[column].is_geometry)
         return NULL;
     /* A value that stands for null is wanted, however low it is. */
     if (od_policy_rule(source->request.policy, source->schema.columns[column].name, true).null_values.count)
         return NULL;
-    for (size_t i = 0; i < scan->input->links.count; i++)
-        if (scan->input->links.items[i].column == (size_t)column)
-            return &scan->input->links.items[i];
+    for (size_t i = 0; i < feed->input->links.count; i++)
+        if (feed->input->links.items[i].column == column)
+            return &feed->input->links.items[i];
     return NULL;
 }
 
-const char *od_bound_filter(od_scan *scan)
+const char *od_pushdown_filter(od_feed *feed)
 {
-    const od_handle *handle = &scan->input->handle;
-    const od_value *least = &scan->source->pass.least;
-    const od_link *link = bounded_link(scan);
+    const od_handle *handle = &feed->input->handle;
+    const od_value *minimum = &feed->source->pass.minimum;
+    const od_link *link = filtered_link(feed);
     dialect sql = link ? dialect_of(handle) : NO_DIALECT;
     if (sql == NO_DIALECT || (sql == OGR_SQL && strpbrk(link->own.name, "\"\\")))
         return NULL;
@@ -89,11 +90,12 @@ const char *od_bound_filter(od_scan *scan)
     od_put_quoted(&name, link->own.name, '"');
     OGRFieldType type = link->own.type;
     const char *filter = NULL;
-    if (od_is_number(least) && (type == OFTInteger || type == OFTInteger64 || type == OFTReal))
-        filter = number_filter(&scan->arena, sql, od_buffer_text(&name), &link->own, least);
-    else if ((least->tag == OD_DATE || least->tag == OD_DATETIME) && (type == OFTDate || type == OFTDateTime))
-        filter = moment_filter(&scan->arena, sql, od_buffer_text(&name), least);
-    bool failed = name.failed || scan->arena.failed;
+    if (od_is_number(minimum) && (type == OFTInteger || type == OFTInteger64 || type == OFTReal))
+        filter = number_filter(&feed->arena, sql, od_buffer_text(&name), &link->own, minimum);
+    else if ((minimum->tag == OD_DATE || minimum->tag == OD_DATETIME) &&
+             (type == OFTDate || type == OFTDateTime))
+        filter = moment_filter(&feed->arena, sql, od_buffer_text(&name), minimum);
+    bool failed = name.failed || feed->arena.failed;
     od_buffer_free(&name);
     return failed ? NULL : filter;
 }

@@ -1,4 +1,4 @@
-/* Rows that were read and hashed in one process, and are settled in another. */
+/* Rows that were read and hashed in one process, and are compared in another. They travel in parcels. */
 #include "diff/worker.h"
 
 od_status od_batch_add(od_buffer *batch, const od_changes *changes, od_spool_reader *reader, uint64_t ref,
@@ -18,24 +18,6 @@ bool od_batch_next(od_reader *batch, od_change *change)
     return !batch->failed && od_change_get((od_span){item, size}, change);
 }
 
-static od_status settle(od_worker *worker, od_arrival *row, od_error *error)
-{
-    size_t count = 0;
-    od_side stored;
-    od_entry *entry = od_index_find(&worker->scanner->index, row->ticket.key, &count);
-    if (!entry)
-        return od_worker_settle(worker, row, NULL, NULL, error);
-    if (od_entry_mark(entry, OD_MARK_CLAIMED) & OD_MARK_CLAIMED) {
-        od_key_faults_repeat(&worker->scanner->faults, OD_KEY_REPEATED, row->side.version.key);
-        return OGRDELTA_OK;
-    }
-    if (od_worker_recognise(worker, row, entry))
-        return OGRDELTA_OK;
-    od_arena_reset(&worker->judge.decoder.arena);
-    OD_TRY(od_worker_fetch(worker, entry, false, &stored, error));
-    return od_worker_settle(worker, row, entry, &stored, error);
-}
-
 static od_status take(od_worker *worker, uint32_t batch, od_reader *rows, od_error *error)
 {
     od_scanner *scanner = worker->scanner;
@@ -44,15 +26,15 @@ static od_status take(od_worker *worker, uint32_t batch, od_reader *rows, od_err
         return od_fail(error, "a batch of rows was damaged on its way between two workers");
     od_ticket ticket = {od_key_hash_of(scanner->request->head, change.now.version.key), batch,
                         scanner->findings->rows++, 0};
-    od_arrival row = {change.now, change.fingerprint, ticket};
-    if (scanner->settles_at_once)
-        return settle(worker, &row, error);
-    if (worker->judge.definition->paired && od_pass_cancel(worker, &row))
+    od_delivered row = {change.now, change.fingerprint, ticket, NULL};
+    if (scanner->keys_are_unique)
+        return od_worker_look_up(worker, &row, error);
+    if (worker->judge.definition->paired && od_worker_cancel(worker, &row))
         return OGRDELTA_OK;
     return od_sink_hold(&worker->waiting, &change, ticket, error);
 }
 
-od_status od_batches_take(od_worker *worker, od_error *error)
+od_status od_compare_parcels(od_worker *worker, od_error *error)
 {
     const od_scan_request *request = worker->scanner->request;
     for (uint32_t batch = 0; batch < request->batch_count; batch++)

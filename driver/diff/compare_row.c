@@ -41,16 +41,16 @@ static void note_shapes(od_worker *worker, const od_value *row, size_t count)
     }
 }
 
-od_status od_worker_describe(od_worker *worker, od_arrival *row, od_error *error)
+od_status od_worker_describe(od_worker *worker, od_delivered *row, od_error *error)
 {
     if (row->side.version.digest)
         return OGRDELTA_OK;
-    OD_TRY(od_cursor_fill(worker->cursor, error));
+    OD_TRY(od_cursor_fill(worker->cursor, row->row, error));
     note_shapes(worker, row->side.values, od_current_layout(worker->judge.layouts)->schema.count);
     return od_judge_describe(&worker->judge, &row->side, error);
 }
 
-bool od_worker_recognise(od_worker *worker, const od_arrival *row, const od_entry *entry)
+bool od_worker_recognise(od_worker *worker, const od_delivered *row, const od_entry *entry)
 {
     const od_judge *judge = &worker->judge;
     if (!od_fingerprints_equal(entry->fingerprint, row->fingerprint) ||
@@ -65,7 +65,15 @@ bool od_worker_recognise(od_worker *worker, const od_arrival *row, const od_entr
     return true;
 }
 
-static od_status emit(od_worker *worker, od_arrival *row, od_kind kind, const od_entry *entry,
+bool od_worker_mark_once(od_worker *worker, od_entry *entry, unsigned mark, const od_delivered *row)
+{
+    bool first = !(od_entry_mark(entry, mark) & mark);
+    if (!first)
+        od_key_faults_repeat(&worker->scanner->faults, OD_KEY_REPEATED, row->side.version.key);
+    return first;
+}
+
+static od_status emit(od_worker *worker, od_delivered *row, od_kind kind, const od_entry *entry,
                       const od_side *stored, od_error *error)
 {
     OD_TRY(od_worker_describe(worker, row, error));
@@ -83,11 +91,11 @@ static od_status emit(od_worker *worker, od_arrival *row, od_kind kind, const od
     } else {
         change.before.version.record = (od_span){0};
     }
-    return od_sink_add(&worker->sink, &change, row->ticket, error);
+    return od_sink_add(stored ? &worker->sink : &worker->unmatched, &change, row->ticket, error);
 }
 
-od_status od_worker_settle(od_worker *worker, od_arrival *row, const od_entry *entry, const od_side *stored,
-                           od_error *error)
+od_status od_worker_compare(od_worker *worker, od_delivered *row, const od_entry *entry,
+                            const od_side *stored, od_error *error)
 {
     od_judge *judge = &worker->judge;
     if (!stored)
@@ -114,6 +122,34 @@ od_status od_worker_settle(od_worker *worker, od_arrival *row, const od_entry *e
         return emit(worker, row, OGRDELTA_UNCHANGED, entry, stored, error);
     worker->sink.tally.counts[OGRDELTA_UNCHANGED]++;
     return OGRDELTA_OK;
+}
+
+od_status od_worker_look_up(od_worker *worker, od_delivered *row, od_error *error)
+{
+    size_t count = 0;
+    od_side stored;
+    od_entry *entry = od_index_find(&worker->scanner->index, row->ticket.key, &count);
+    if (!entry)
+        return od_worker_compare(worker, row, NULL, NULL, error);
+    if (!od_worker_mark_once(worker, entry, OD_MARK_CLAIMED, row) || od_worker_recognise(worker, row, entry))
+        return OGRDELTA_OK;
+    od_arena_reset(&worker->judge.decoder.arena);
+    OD_TRY(od_worker_fetch(worker, entry, false, &stored, error));
+    return od_worker_compare(worker, row, entry, &stored, error);
+}
+
+/* One thread reads, in order, so the same rows cancel every time. */
+bool od_worker_cancel(od_worker *worker, const od_delivered *row)
+{
+    size_t count = 0;
+    od_entry *entries = od_index_find(&worker->scanner->index, row->ticket.key, &count);
+    for (size_t i = 0; i < count && count <= OD_FEW_ENTRIES; i++) {
+        if (!(entries[i].low & OD_MARK_CLAIMED) && od_worker_recognise(worker, row, &entries[i])) {
+            od_entry_mark(&entries[i], OD_MARK_CLAIMED);
+            return true;
+        }
+    }
+    return false;
 }
 
 /* Four bytes stand for the `order_by` itself, so that a rank stored under another one is not trusted. */

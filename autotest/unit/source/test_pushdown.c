@@ -1,6 +1,6 @@
 #include "reading.h"
 
-/* The ids of the rows that come through when `least` bounds column v. */
+/* The ids of the rows that come through when `least` is the minimum of column v. */
 static void assert_ids(scene *s, const char *name, const char *keys, od_value least, const char *expected)
 {
     for (int fast = 0; fast < 2; fast++) {
@@ -9,14 +9,14 @@ static void assert_ids(scene *s, const char *name, const char *keys, od_value le
         reading_open(&r, s, name, keys);
         assert_ok(s, reading_pass(&r, 1));
         size_t all = r.count;
-        r.pass.bounded_column = (int)column_of(&r, "v");
-        r.pass.least = least;
+        r.pass.filter_column = column_of(&r, "v");
+        r.pass.minimum = least;
         assert_ok(s, reading_pass(&r, 2));
         char ids[16] = "";
         for (size_t i = 0; i < r.count; i++)
             ids[i] = rows_text(&r, i, 1)[0];
         assert_string_equal(ids, expected);
-        r.pass.bounded_column = -1;
+        r.pass.minimum = (od_value){0};
         assert_ok(s, reading_pass(&r, 2));
         assert_int_equal(r.count, all);
         reading_close(&r);

@@ -1,4 +1,4 @@
-/* Each fast method must give exactly the rows of GetNextFeature, for any number of threads. */
+/* Each fast reader must give exactly the rows of GetNextFeature, for any number of threads. */
 #include <math.h>
 #include <sqlite3.h>
 
@@ -111,16 +111,16 @@ static void generate(scene *s, const char *name, const recipe *how, const char *
     GDALClose(memory);
 }
 
-static const od_method *method_of(reading *r)
+static const od_row_reader *reader_of(reading *r)
 {
     od_cursor *cursor = NULL;
-    od_row row;
+    od_batch batch;
     assert_ok(r->scene, od_source_begin(r->source, &r->pass, &r->scene->error));
     assert_ok(r->scene, od_cursor_open(r->source, &cursor, &r->scene->error));
-    assert_ok(r->scene, od_cursor_next(cursor, &row, &r->scene->error));
-    const od_method *method = cursor->scan ? cursor->scan->method : NULL;
+    assert_ok(r->scene, od_cursor_next(cursor, &batch, &r->scene->error));
+    const od_row_reader *reader = cursor->feed ? cursor->feed->reader : NULL;
     od_cursor_close(cursor);
-    return method;
+    return reader;
 }
 
 static void assert_same_rows(const reading *fast, const reading *slow)
@@ -134,7 +134,7 @@ static void assert_same_rows(const reading *fast, const reading *slow)
 }
 
 /* The FID is a column too. Each round has other threads and other eager columns. */
-static void assert_as_gdal(scene *s, const char *name, const od_method *method)
+static void assert_as_gdal(scene *s, const char *name, const od_row_reader *reader)
 {
     static const int threads[] = {1, 2, 5};
     reading slow, fast;
@@ -142,8 +142,8 @@ static void assert_as_gdal(scene *s, const char *name, const od_method *method)
     reading_open(&slow, s, name, "identity_column: fid");
     CPLSetConfigOption("OGRDELTA_FAST_READ", NULL);
     reading_open(&fast, s, name, "identity_column: fid");
-    assert_ptr_equal(method_of(&slow), &od_feature_method);
-    assert_ptr_equal(method_of(&fast), method);
+    assert_ptr_equal(reader_of(&slow), &od_feature_reader);
+    assert_ptr_equal(reader_of(&fast), reader);
     for (size_t round = 0; round < OD_COUNT(threads); round++) {
         for (size_t i = 0; i < MAX_COLUMNS; i++)
             slow.eager[i] = fast.eager[i] = round == 0 || draw(3) > 0;
@@ -175,9 +175,9 @@ static void geopackage_with_every_type(void **state)
     scene *s = *state;
     seed = 1;
     generate(s, "a.gpkg", &mixed, "");
-    assert_as_gdal(s, "a.gpkg", &od_geopackage_method);
+    assert_as_gdal(s, "a.gpkg", &od_geopackage_reader);
     generate(s, "a.gpkg", &wide, "");
-    assert_as_gdal(s, "a.gpkg", &od_geopackage_method);
+    assert_as_gdal(s, "a.gpkg", &od_geopackage_reader);
 }
 
 static void geopackage_with_any_fids(void **state)
@@ -193,7 +193,7 @@ static void geopackage_with_any_fids(void **state)
     deliver_many(s, "a.gpkg", 9000, "-lco SPATIAL_INDEX=NO");
     for (size_t i = 0; i < OD_COUNT(spreads); i++) {
         change(s, spreads[i]);
-        assert_as_gdal(s, "a.gpkg", &od_geopackage_method);
+        assert_as_gdal(s, "a.gpkg", &od_geopackage_reader);
     }
 }
 
@@ -267,7 +267,7 @@ static void geopackage_with_odd_cells(void **state)
     od_put_text(&sql, "COMMIT");
     change(s, od_buffer_text(&sql));
     od_buffer_free(&sql);
-    assert_as_gdal(s, "a.gpkg", &od_geopackage_method);
+    assert_as_gdal(s, "a.gpkg", &od_geopackage_reader);
 }
 
 static void geopackage_that_is_left_to_gdal(void **state)
@@ -275,10 +275,10 @@ static void geopackage_that_is_left_to_gdal(void **state)
     scene *s = *state;
     deliver(s, "a.gpkg", "id,v\n3,a\n1,b\n2,c\n", "");
     change(s, "ALTER TABLE parcels RENAME TO plain; CREATE VIEW parcels AS SELECT * FROM plain ORDER BY id");
-    assert_as_gdal(s, "a.gpkg", &od_feature_method);
+    assert_as_gdal(s, "a.gpkg", &od_feature_reader);
     change(s, "DROP VIEW parcels; CREATE TABLE parcels (fid INT PRIMARY KEY, v TEXT);"
               "INSERT INTO parcels SELECT id, v FROM plain");
-    assert_as_gdal(s, "a.gpkg", &od_feature_method);
+    assert_as_gdal(s, "a.gpkg", &od_feature_reader);
 }
 
 static void flatgeobuf_with_every_type(void **state)
@@ -289,13 +289,13 @@ static void flatgeobuf_with_every_type(void **state)
     recipe how = mixed;
     how.kind_count = SIMPLE_KINDS;
     generate(s, "a.fgb", &how, "-lco SPATIAL_INDEX=NO");
-    assert_as_gdal(s, "a.fgb", &od_flatgeobuf_method);
+    assert_as_gdal(s, "a.fgb", &od_flatgeobuf_reader);
     generate(s, "a.fgb", &wide, "-lco SPATIAL_INDEX=NO -nlt MULTIPOLYGON");
-    assert_as_gdal(s, "a.fgb", &od_flatgeobuf_method);
+    assert_as_gdal(s, "a.fgb", &od_flatgeobuf_reader);
     how.rows = 300;
     for (size_t i = 0; i < OD_COUNT(options); i++) {
         generate(s, "a.fgb", &how, od_arena_printf(&s->arena, "%s -spat -9 -9 9 9", options[i]));
-        assert_as_gdal(s, "a.fgb", &od_flatgeobuf_method);
+        assert_as_gdal(s, "a.fgb", &od_flatgeobuf_reader);
     }
 }
 
@@ -343,7 +343,7 @@ static void shapefile_in_ranges(void **state)
         if (draw(10) == 0 || (i > 4000 && i < 13000) || i > ROWS - 5)
             ((uint8_t *)table.data)[header + i * record] = '*';
     write_bytes(at(s, "a.dbf"), table);
-    assert_as_gdal(s, "a.shp", &od_feature_method);
+    assert_as_gdal(s, "a.shp", &od_feature_reader);
 }
 
 #if GDAL_VERSION_NUM >= GDAL_COMPUTE_VERSION(3, 13, 0)
@@ -356,17 +356,17 @@ static void arrow_with_every_type(void **state)
     for (size_t i = 0; i < OD_COUNT(zones); i++) {
         how.zone = zones[i];
         generate(s, "a.parquet", &how, i ? "-lco ROW_GROUP_SIZE=400" : "-lco FID=fid -dim XY");
-        assert_as_gdal(s, "a.parquet", &od_arrow_method);
+        assert_as_gdal(s, "a.parquet", &od_arrow_reader);
     }
     generate(s, "a.arrow", &how, "-lco BATCH_SIZE=400 -lco GEOMETRY_ENCODING=WKB");
-    assert_as_gdal(s, "a.arrow", &od_arrow_method);
+    assert_as_gdal(s, "a.arrow", &od_arrow_reader);
     generate(s, "a.parquet", &wide, "");
-    assert_as_gdal(s, "a.parquet", &od_arrow_method);
+    assert_as_gdal(s, "a.parquet", &od_arrow_reader);
     generate(s, "a.parquet", &wide, "-nlt MULTIPOLYGON -lco GEOMETRY_ENCODING=GEOARROW");
-    assert_as_gdal(s, "a.parquet", &od_feature_method);
+    assert_as_gdal(s, "a.parquet", &od_feature_reader);
     how.kind_count = how.columns = OD_COUNT(kinds);
     generate(s, "a.parquet", &how, "");
-    assert_as_gdal(s, "a.parquet", &od_feature_method);
+    assert_as_gdal(s, "a.parquet", &od_feature_reader);
 }
 #endif
 

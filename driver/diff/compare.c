@@ -1,0 +1,201 @@
+/* The passes over a delivery, and what they do with each batch of rows. */
+#include "diff/worker.h"
+
+/* A row of the batch, on its way to the index. */
+typedef struct probe {
+    od_delivered delivered; /* without a key if that is null */
+    od_value stamp;
+    od_reach reach;
+} probe;
+
+/* Finds the row's key and where it lies in the window. A null key is noted. */
+static od_status identify(od_worker *worker, const od_row *row, probe *found, od_error *error)
+{
+    const od_scan_request *request = worker->scanner->request;
+    od_hasher *hasher = &worker->judge.hasher;
+    *found = (probe){.delivered = {.side = {{.layout = request->layouts->current}, row->values}, .row = row},
+                     .reach = OD_WANTED};
+    worker->row = *row;
+    worker->rows++;
+    if (request->window.column >= 0) {
+        OD_TRY(od_window_locate(&request->window, row->values, &found->stamp, &found->reach, error));
+        if (found->reach == OD_WANTED)
+            od_window_raise(&request->window, &worker->mark, &found->stamp);
+    }
+    OD_TRY(od_hasher_key(hasher, &od_current_layout(request->layouts)->binding, row->values, error));
+    od_span key = od_buffer_span(&hasher->key);
+    if (od_key_is_null(key) && !hasher->definition->paired) {
+        if (found->reach != OD_NEVER)
+            od_key_faults_null(&worker->scanner->faults, row);
+        return OGRDELTA_OK;
+    }
+    found->delivered.side.version.key = od_arena_span(&worker->keys, key);
+    found->delivered.ticket = (od_ticket){od_key_hash_of(request->head, key), row->part, row->order,
+                                          found->reach == OD_OLD ? OD_REF_HIDDEN : 0};
+    return od_arena_check(&worker->keys, error);
+}
+
+/* A probe of a large index waits for memory twice, which takes as long as reading the row. So the CPU is
+ * asked to fetch what the whole batch needs, before the first probe. */
+static od_status prepare_probes(od_worker *worker, od_batch batch, probe *probes, od_error *error)
+{
+    const od_index *index = &worker->scanner->index;
+    od_arena_reset(&worker->keys);
+    for (size_t i = 0; i < batch.count; i++) {
+        OD_TRY(identify(worker, &batch.rows[i], &probes[i], error));
+        if (index->starts)
+            od_index_prefetch_start(index, probes[i].delivered.ticket.key);
+    }
+    for (size_t i = 0; index->starts && i < batch.count; i++)
+        od_index_prefetch(index, probes[i].delivered.ticket.key);
+    return OGRDELTA_OK;
+}
+
+static void spare(od_entry *entries, size_t count)
+{
+    for (size_t i = 0; i < count && i < OD_FEW_ENTRIES; i++)
+        if (!od_entry_mark(&entries[i], OD_MARK_SPARED))
+            break;
+}
+
+/* The pass over the keys alone: which stored rows are still there, and how old the oldest new row is. */
+static od_status visit_keys(od_worker *worker, od_batch batch, od_error *error)
+{
+    probe probes[OD_BATCH_ROWS];
+    OD_TRY(prepare_probes(worker, batch, probes, error));
+    for (const probe *row = probes; row < probes + batch.count; row++) {
+        size_t count = 0;
+        if (!row->delivered.side.version.key.size)
+            continue;
+        od_entry *entry = od_index_find(&worker->scanner->index, row->delivered.ticket.key, &count);
+        if (row->reach == OD_NEVER)
+            spare(entry, count);
+        else if (entry)
+            od_worker_mark_once(worker, entry, OD_MARK_KEYED, &row->delivered);
+        else
+            od_stamp_lower(&worker->oldest_late, &row->stamp);
+    }
+    return OGRDELTA_OK;
+}
+
+static od_status put_aside(od_worker *worker, od_delivered *row, od_error *error)
+{
+    if (worker->judge.definition->paired && od_worker_cancel(worker, row))
+        return OGRDELTA_OK;
+    od_arena_reset(&worker->judge.decoder.arena);
+    OD_TRY(od_worker_describe(worker, row, error));
+    OD_TRY(od_worker_rank(worker, worker->order_columns, row->side.values, error));
+    od_change waiting = {
+        .now = row->side, .fingerprint = row->fingerprint, .rank = od_buffer_span(&worker->rank)};
+    return od_sink_hold(&worker->waiting, &waiting, row->ticket, error);
+}
+
+/* Whether the window keeps the row from being compared. In a complete delivery, a new key is never too old.
+ */
+static bool is_passed_over(od_worker *worker, const probe *row)
+{
+    od_scanner *scanner = worker->scanner;
+    size_t count = 0;
+    if (row->reach == OD_WANTED || (row->reach == OD_OLD && !scanner->request->window.narrows))
+        return false;
+    od_entry *entry = od_index_find(&scanner->index, row->delivered.ticket.key, &count);
+    if (row->reach == OD_NEVER)
+        spare(entry, count);
+    else if (scanner->keys_are_unique && !entry)
+        return false;
+    else if (scanner->keys_are_unique)
+        worker->sink.tally.counts[OGRDELTA_UNCHANGED] +=
+            od_worker_mark_once(worker, entry, OD_MARK_CLAIMED, &row->delivered);
+    return true;
+}
+
+static od_status visit_rows(od_worker *worker, od_batch batch, od_error *error)
+{
+    const od_binding *binding = &od_current_layout(worker->judge.layouts)->binding;
+    probe probes[OD_BATCH_ROWS];
+    OD_TRY(prepare_probes(worker, batch, probes, error));
+    for (size_t i = 0; i < batch.count; i++) {
+        od_delivered *row = &probes[i].delivered;
+        if (!row->side.version.key.size || is_passed_over(worker, &probes[i]))
+            continue;
+        worker->row = batch.rows[i];
+        OD_TRY(od_hasher_fingerprint(&worker->judge.hasher, binding, row->side.values, &row->fingerprint,
+                                     error));
+        OD_TRY(worker->scanner->keys_are_unique ? od_worker_look_up(worker, row, error)
+                                                : put_aside(worker, row, error));
+    }
+    return OGRDELTA_OK;
+}
+
+/* A column that only orders rows is read as a date where the policy shows that it is one. */
+static od_type stamp_type(const od_policy *policy)
+{
+    od_type type = od_policy_rule(policy, policy->incremental.column, false).type;
+    bool timed =
+        policy->incremental.mode == OD_ROLLING_WINDOW || od_is_moment(&policy->incremental.initial_value);
+    return type == OD_TYPE_UNSET && timed ? OD_TYPE_DATETIME : type;
+}
+
+static void need(const od_pass *pass, int column, od_type type)
+{
+    if (column < 0)
+        return;
+    ((bool *)pass->eager)[column] = true;
+    if (type != OD_TYPE_UNSET)
+        ((od_type *)pass->types)[column] = type;
+}
+
+static od_status plan_pass(const od_worker *worker, bool keys_only, od_pass *pass, od_error *error)
+{
+    const od_scan_request *request = worker->scanner->request;
+    const od_policy *policy = request->policy;
+    od_arena *arena = &worker->scanner->arena;
+    const od_layout *layout = od_current_layout(request->layouts);
+    const od_definition *definition = &layout->definition;
+    *pass = (od_pass){.eager = od_arena_alloc(arena, layout->schema.count, sizeof(bool)),
+                      .eager_only = keys_only,
+                      .types = od_arena_alloc(arena, layout->schema.count, sizeof(od_type))};
+    OD_TRY(od_arena_check(arena, error));
+    if (request->window.column >= 0)
+        need(pass, request->window.column, stamp_type(policy));
+    for (size_t i = 0; i < definition->key_count; i++)
+        need(pass, layout->binding.keys[i], definition->keys[i].rule.type);
+    for (size_t i = 0; !keys_only && i < policy->order_by_count; i++)
+        need(pass, worker->order_columns[i], od_policy_rule(policy, policy->order_by[i].column, false).type);
+    for (size_t slot = 0; !keys_only && slot < od_slot_count(definition); slot++)
+        need(pass, layout->binding.slots[slot],
+             slot < definition->column_count ? definition->columns[slot].rule.type : OD_TYPE_UNSET);
+    /* Where no row can be passed by, reading some columns later saves nothing. */
+    if (request->window.column < 0 && (!request->head->live || request->emit_unchanged))
+        pass->eager = NULL;
+    return OGRDELTA_OK;
+}
+
+od_status od_compare_source(od_worker *workers, size_t count, od_error *error)
+{
+    od_scanner *scanner = workers->scanner;
+    const od_window *window = &scanner->request->window;
+    bool complete = scanner->request->policy->source.complete;
+    bool keys_first = complete && window->narrows && scanner->request->remote;
+    od_value least = window->narrows ? window->bound : window->floor;
+    od_pass pass;
+    if (keys_first) {
+        OD_TRY(plan_pass(workers, true, &pass, error));
+        OD_TRY(od_run_pass(workers, count, &pass, visit_keys, error));
+        OD_TRY(
+            od_key_faults_check(&scanner->faults, scanner->request->policy, scanner->request->source, error));
+        for (size_t i = 0; i < count; i++) {
+            od_stamp_lower(&least, &workers[i].oldest_late);
+            scanner->findings->rows += workers[i].rows;
+        }
+    }
+    OD_TRY(plan_pass(workers, false, &pass, error));
+    if (least.tag != OD_NULL && (keys_first || !complete)) {
+        pass.filter_column = (size_t)window->column;
+        pass.minimum = least;
+    }
+    OD_TRY(od_run_pass(workers, count, &pass, visit_rows, error));
+    for (size_t i = 0; i < count && !keys_first; i++)
+        scanner->findings->rows += workers[i].rows;
+    return OGRDELTA_OK;
+}
