@@ -25,6 +25,9 @@ ogrdelta_folder(survey od_run)
 ogrdelta_folder(shard od_run)
 ogrdelta_folder(ogr od_run)
 
+# iconv is part of the C library, unless there is a library of that name.
+find_library(ICONV_LIBRARY iconv HINTS ${GDAL_LIBRARY_DIRS})
+target_link_libraries(od_os PUBLIC $<$<BOOL:${ICONV_LIBRARY}>:${ICONV_LIBRARY}>)
 target_include_directories(od_base SYSTEM PUBLIC ${XXHASH_INCLUDE_DIR})
 target_compile_definitions(od_canon PRIVATE GEOS_USE_ONLY_R_API)
 add_subdirectory(ogr)

@@ -15,6 +15,7 @@ dependencies:
   - sqlite
   - libpq
   - yaml
+  - libiconv
   - libutf8proc
   - xxhash
   - cmocka

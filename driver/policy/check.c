@@ -8,21 +8,13 @@ typedef struct checker {
     od_error *error;
 } checker;
 
-/* Where a key stands, or would. */
-static const od_node *node_of(const checker *check, const char *key)
-{
-    bool found;
-    const od_entry *entry = od_tree_find(check->tree, key, &found);
-    return entry ? entry->key : check->tree->root;
-}
-
 #define REFUSE_AT(check, node, key, ...)                                                                     \
     od_tree_fail((check)->tree, (node), (key), (check)->error, __VA_ARGS__)
-#define REFUSE(check, key, ...) REFUSE_AT((check), node_of((check), (key)), (key), __VA_ARGS__)
+#define REFUSE(check, key, ...) REFUSE_AT((check), od_tree_nearest((check)->tree, (key)), (key), __VA_ARGS__)
 
-static const od_node *item_of(const checker *check, const char *key, size_t place)
+static const od_node *item_of(const checker *check, const char *key, size_t index)
 {
-    return od_list_item(od_key_written(check->policy, key)->value, place);
+    return od_list_item(od_key_written(check->policy, key)->value, index);
 }
 
 static od_status check_reserved(const checker *check, const char *key, const od_strings *names)
@@ -107,12 +99,12 @@ static od_status check_incremental(const checker *check)
                 {"incremental.lookback_days", "rolling_window", "lookback_days: 7", false, true}};
     od_incremental mode = check->policy->incremental.mode;
     for (size_t i = 0; i < OD_COUNT(keys); i++) {
-        bool fits =
+        bool applies =
             (mode == OD_STATEFUL && keys[i].stateful) || (mode == OD_ROLLING_WINDOW && keys[i].rolling);
         bool written = od_key_written(check->policy, keys[i].key) != NULL;
-        if (written && !fits)
+        if (written && !applies)
             return REFUSE(check, keys[i].key, "only for mode %s; set that mode, or remove it", keys[i].modes);
-        if (!written && fits && keys[i].example)
+        if (!written && applies && keys[i].example)
             return REFUSE(check, keys[i].key, "required with mode %s; add a line such as `%s`", keys[i].modes,
                           keys[i].example);
     }

@@ -1,7 +1,5 @@
 #include "policy/keys.h"
 
-#include <strings.h>
-
 #define RULES "hash.columns.*"
 #define KEY(dotted, reader, member) .name = (dotted), .read = (reader), .offset = offsetof(od_policy, member)
 #define RULE(leaf, reader) .name = RULES "." #leaf, .read = (reader), .offset = offsetof(od_rule, leaf)
@@ -118,12 +116,12 @@ static od_strings leaves_of(const char *section, od_arena *arena)
     return leaves;
 }
 
-/* Each place where a key of that name, or of that dotted name, may stand. */
+/* Each section in which a key of that name, or of that dotted name, may stand. */
 static od_strings homes_of(const char *name, od_arena *arena)
 {
     od_strings homes = {0};
     for (const od_key *key = od_keys; key < od_keys + od_key_count; key++)
-        if (!strcasecmp(leaf_of(key), name) || !strcasecmp(key->name, name))
+        if (EQUAL(leaf_of(key), name) || EQUAL(key->name, name))
             od_strings_add(&homes, arena,
                            section_size(key) ? key->name
                                              : od_arena_printf(arena, "%s at the top level", key->name));
@@ -136,7 +134,7 @@ static const char *advice_for(const char *section, const char *typed, od_arena *
     od_strings homes = homes_of(typed, arena);
     const char *sibling = od_nearest(typed, siblings.items, siblings.count);
     const char *any = od_nearest(typed, all.items, all.count);
-    if (sibling && (!homes.count || !strcasecmp(sibling, typed)))
+    if (sibling && (!homes.count || EQUAL(sibling, typed)))
         return od_arena_printf(arena, "did you mean %s?", sibling);
     if (!homes.count && any)
         homes = homes_of(any, arena);

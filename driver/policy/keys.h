@@ -1,4 +1,6 @@
-/* The keys of a policy: the table, the reader of each type of value, and the checks across keys. */
+/* Reads the keys of a policy from its YAML tree. One table, od_keys, lists every key with the function that
+ * reads its value and the member of od_policy that gets it. To add a key, add a member and a line to that
+ * table; what must hold between keys goes into check.c. */
 #ifndef OD_KEYS_H
 #define OD_KEYS_H
 
@@ -83,9 +85,9 @@ od_key_reader od_read_rename, od_read_order_by;                         /* sever
 od_status od_read_key_names(const od_setting *setting, od_strings *names);
 
 /* A single value stands for a list of one. */
-static inline const od_node *od_list_item(const od_node *list, size_t place)
+static inline const od_node *od_list_item(const od_node *list, size_t index)
 {
-    return list->kind == OD_SEQUENCE ? list->entries[place].value : list;
+    return list->kind == OD_SEQUENCE ? list->entries[index].value : list;
 }
 
 /* Whether a tolerance means anything for a column that has, or may turn out to have, that type. */

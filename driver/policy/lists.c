@@ -1,6 +1,5 @@
 /* Values that are lists, or mappings with keys of the user's choice. */
 #include <stdlib.h>
-#include <strings.h>
 
 #include "policy/keys.h"
 
@@ -31,10 +30,10 @@ static od_status refuse_repeats(const od_setting *setting, const od_strings *nam
     const od_node *node = setting->node;
     od_name_set set = od_name_set_of(names, &setting->policy->arena);
     OD_TRY(od_arena_check(&setting->policy->arena, setting->error));
-    int place = od_name_set_repeat(&set);
-    if (place < 0)
+    int index = od_name_set_repeat(&set);
+    if (index < 0)
         return OGRDELTA_OK;
-    node = node->kind == OD_MAPPING ? node->entries[place].key : od_list_item(node, (size_t)place);
+    node = node->kind == OD_MAPPING ? node->entries[index].key : od_list_item(node, (size_t)index);
     return od_setting_fail(setting, node, "%s is named twice (letter case does not count); keep one",
                            od_node_show(node).text);
 }
@@ -65,9 +64,9 @@ od_status od_read_ignore(const od_setting *setting)
 {
     od_strings words = {0};
     for (size_t i = 0; i < list_size(setting->node); i++) {
-        int place = 0;
-        OD_TRY(read_part(setting, od_read_choice, od_list_item(setting->node, i), &place));
-        *(unsigned *)setting->field |= 1U << place;
+        int index = 0;
+        OD_TRY(read_part(setting, od_read_choice, od_list_item(setting->node, i), &index));
+        *(unsigned *)setting->field |= 1U << index;
     }
     return read_part(setting, od_read_names, setting->node, &words);
 }
@@ -137,7 +136,7 @@ static bool cut_last_word(od_span *text, const char *word)
     if (text->size <= size)
         return false;
     const char *start = (const char *)text->data + text->size - size;
-    if (!strchr(" \t", start[-1]) || strncasecmp(start, word, size) != 0)
+    if (!strchr(" \t", start[-1]) || !EQUALN(start, word, size))
         return false;
     *text = od_trim((od_span){text->data, text->size - size});
     return true;

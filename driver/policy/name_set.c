@@ -4,7 +4,7 @@
 
 typedef struct od_name_slot {
     const char *folded;
-    int place;
+    int index;
 } slot;
 
 static int compare_names(const void *a, const void *b)
@@ -15,7 +15,7 @@ static int compare_names(const void *a, const void *b)
 static int compare_slots(const void *a, const void *b)
 {
     int order = compare_names(a, b);
-    return order ? order : ((const slot *)a)->place - ((const slot *)b)->place;
+    return order ? order : ((const slot *)a)->index - ((const slot *)b)->index;
 }
 
 od_name_set od_name_set_of(const od_strings *names, od_arena *arena)
@@ -37,13 +37,13 @@ int od_name_set_find(const od_name_set *set, const char *name)
     slot wanted = {.folded = od_name_fold(&scratch, name)};
     const slot *found = bsearch(&wanted, set->slots, set->count, sizeof wanted, compare_names);
     od_arena_free(&scratch);
-    return found ? found->place : -1;
+    return found ? found->index : -1;
 }
 
 int od_name_set_repeat(const od_name_set *set)
 {
     for (size_t i = 1; i < set->count; i++)
-        if (compare_names(&set->slots[i - 1], &set->slots[i]) == 0)
-            return set->slots[i].place;
+        if (*set->slots[i].folded && compare_names(&set->slots[i - 1], &set->slots[i]) == 0)
+            return set->slots[i].index;
     return -1;
 }

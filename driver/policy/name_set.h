@@ -1,4 +1,5 @@
-/* Column names, sorted so that finding one, or a repeat, is quick in a long list. */
+/* A list of column names, sorted so that finding a name, or a repeated one, is quick even in a very wide
+ * layer. Names are compared as od_name_equal does. */
 #ifndef OD_NAME_SET_H
 #define OD_NAME_SET_H
 
@@ -13,10 +14,10 @@ typedef struct od_name_set {
 /* A failure shows in the arena, and gives an empty set. */
 od_name_set od_name_set_of(const od_strings *names, od_arena *arena);
 
-/* The place in the list of that name, or -1. */
+/* The index in the list of that name, or -1. */
 int od_name_set_find(const od_name_set *set, const char *name);
 
-/* The place of a name that is also earlier in the list, or -1. */
+/* The index of a name that is also earlier in the list, or -1. Empty names do not count. */
 int od_name_set_repeat(const od_name_set *set);
 
 #endif

@@ -1,7 +1,6 @@
 #include "policy/path.h"
 
 #include <cpl_vsi.h>
-#include <strings.h>
 
 #include "policy/policy.h"
 
@@ -13,7 +12,7 @@ static size_t prefix_size(const char *name, const char *prefixes)
 {
     while (*prefixes) {
         size_t size = strcspn(prefixes, " ");
-        if (!strncasecmp(name, prefixes, size))
+        if (EQUALN(name, prefixes, size))
             return size;
         prefixes += size + (prefixes[size] == ' ');
     }

@@ -1,4 +1,5 @@
-/* Names of files, as opposed to the names of datasets that od_resolve_path takes. */
+/* Makes the paths of files absolute, such as the store's. For the name of a dataset, which may also be a URL
+ * or a connection string, use od_resolve_path in policy.h. */
 #ifndef OD_PATH_H
 #define OD_PATH_H
 

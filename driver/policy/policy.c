@@ -8,7 +8,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "policy/encoding.h"
+#include "base/encoding.h"
 #include "policy/keys.h"
 #include "policy/path.h"
 #include "policy/secrets.h"
@@ -50,6 +50,26 @@ static od_status locate(od_policy *policy, od_error *error)
     return OGRDELTA_OK;
 }
 
+/* Appends the text as UTF-8 with LF line ends. Bad Unicode becomes a NUL, which YAML refuses with its line.
+ */
+static void decode(od_span bytes, od_buffer *text)
+{
+    od_decoder decoder = od_decoder_new(&bytes, NULL);
+    bool code_page = decoder.assumed && od_utf8_prefix(bytes) < bytes.size;
+    if (code_page)
+        decoder = od_decoder_new(&bytes, OD_FALLBACK_ENCODING);
+    for (size_t size; (size = od_decode_text(&decoder, bytes, text)) < bytes.size;) {
+        od_put(text, code_page ? "\xEF\xBF\xBD" : "", code_page ? 3 : 1);
+        bytes = (od_span){bytes.data + size + 1, code_page ? bytes.size - size - 1 : 0};
+    }
+    od_decoder_free(&decoder);
+    size_t kept = 0;
+    for (size_t i = 0; i < text->size; i++)
+        if (text->data[i] != '\r' || i + 1 == text->size || text->data[i + 1] != '\n')
+            text->data[kept++] = text->data[i] == '\r' ? '\n' : text->data[i];
+    text->size = kept;
+}
+
 static od_status fill(od_policy *policy, od_span text, od_error *error)
 {
     od_tree *tree = &policy->details->tree;
@@ -82,7 +102,7 @@ od_status od_policy_parse(const char *path, od_span bytes, od_policy **policy, o
     *made = defaults;
     made->path = od_arena_text(&made->arena, path);
     made->details = od_arena_alloc(&made->arena, 1, sizeof *made->details);
-    od_policy_decode(bytes, &text);
+    decode(bytes, &text);
     OD_GOTO(made->details ? od_buffer_check(&text, error) : od_no_memory(error));
     OD_GOTO(fill(made, od_buffer_span(&text), error));
     *policy = made;
@@ -141,11 +161,11 @@ void od_policy_free(od_policy *policy)
 /* Takes over what is written for that name in `hash.columns`. */
 static void lay_over(od_rule *rule, const struct od_policy_details *details, const char *name)
 {
-    int place = od_name_set_find(&details->rule_set, name);
-    if (place < 0)
+    int index = od_name_set_find(&details->rule_set, name);
+    if (index < 0)
         return;
-    const od_rule *own = &details->rules[place].rule;
-    const od_node *written = details->rules[place].entry->value;
+    const od_rule *own = &details->rules[index].rule;
+    const od_node *written = details->rules[index].entry->value;
     if (od_mapping_get(written, "type"))
         rule->type = own->type;
     if (od_mapping_get(written, "tolerance"))
@@ -171,12 +191,10 @@ od_rule od_policy_rule(const od_policy *policy, const char *column, bool hashed)
 
 od_location od_policy_location(const od_policy *policy, const char *key)
 {
-    const od_tree *tree = &policy->details->tree;
-    bool found;
-    const od_entry *entry = od_tree_find(tree, key, &found);
-    const od_node *node = entry ? entry->key : tree->root;
-    od_location place;
-    (void)snprintf(place.text, sizeof place.text, "%.980s:%zu:%zu", policy->path, node->line, node->column);
-    od_redact(place.text);
-    return place;
+    const od_node *node = od_tree_nearest(&policy->details->tree, key);
+    od_location location;
+    (void)snprintf(location.text, sizeof location.text, "%.980s:%zu:%zu", policy->path, node->line,
+                   node->column);
+    od_redact(location.text);
+    return location;
 }

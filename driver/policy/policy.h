@@ -1,4 +1,6 @@
-/* A policy file, read and checked. Every default is filled in. */
+/* A policy is the YAML file that says where a delivery is, which columns identify a row, what counts as a
+ * change and where changes go. This header gives it read and checked, with every default filled in. Other
+ * folders need no other header of this one. */
 #ifndef OD_POLICY_H
 #define OD_POLICY_H
 

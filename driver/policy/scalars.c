@@ -1,25 +1,20 @@
 /* Single values. The key decides the type, never the YAML spelling: 1.10 as a version stays "1.10". */
 #include <limits.h>
 #include <math.h>
-#include <strings.h>
 
+#include "base/ascii.h"
 #include "base/number.h"
 #include "policy/keys.h"
 #include "policy/syntax.h"
 
-static bool is_word(od_span text, od_span word)
+/* The index of the text among words with ", " between them, in any letter case; or -1. */
+static int word_index(od_span text, const char *words)
 {
-    return text.size == word.size &&
-           !strncasecmp((const char *)text.data, (const char *)word.data, word.size);
-}
-
-/* The place of the text among words with ", " between them, in any letter case; or -1. */
-static int word_place(od_span text, const char *words)
-{
-    for (int place = 0; *words; place++) {
+    text = od_trim(text);
+    for (int index = 0; *words; index++) {
         size_t size = strcspn(words, ",");
-        if (is_word(od_trim(text), (od_span){(const uint8_t *)words, size}))
-            return place;
+        if (text.size == size && EQUALN((const char *)text.data, words, size))
+            return index;
         words += size + strspn(words + size, ", ");
     }
     return -1;
@@ -79,20 +74,20 @@ od_status od_read_token(const od_setting *setting)
 
 od_status od_read_flag(const od_setting *setting)
 {
-    int place = word_place(od_node_span(setting->node), "false, true, no, yes, off, on");
-    if (place < 0)
+    int index = word_index(od_node_span(setting->node), "false, true, no, yes, off, on");
+    if (index < 0)
         return od_setting_expected(setting, "true or false");
-    *(bool *)setting->field = place % 2;
+    *(bool *)setting->field = index % 2;
     return OGRDELTA_OK;
 }
 
 od_status od_read_choice(const od_setting *setting)
 {
-    int place = word_place(od_node_span(setting->node), setting->key->words);
-    if (place < 0)
+    int index = word_index(od_node_span(setting->node), setting->key->words);
+    if (index < 0)
         return od_setting_expected(
             setting, od_arena_printf(&setting->policy->arena, "one of %s", setting->key->words));
-    *(int *)setting->field = place;
+    *(int *)setting->field = index;
     return OGRDELTA_OK;
 }
 
@@ -105,17 +100,12 @@ od_status od_read_optional_choice(const od_setting *setting)
 
 od_status od_read_switch(const od_setting *setting)
 {
-    int place = 0;
+    int index = 0;
     od_setting choice = *setting;
-    choice.field = &place;
+    choice.field = &index;
     OD_TRY(od_read_choice(&choice));
-    *(bool *)setting->field = place == 1;
+    *(bool *)setting->field = index == 1;
     return OGRDELTA_OK;
-}
-
-static bool is_digit(uint8_t byte)
-{
-    return byte >= '0' && byte <= '9';
 }
 
 /* A finite number. As in YAML, underscores may stand between its digits. */
@@ -126,8 +116,8 @@ static bool parse_number(od_span text, od_value *value)
     if (text.size > sizeof digits)
         return false;
     for (size_t i = 0; i < text.size; i++)
-        if (text.data[i] != '_' || i == 0 || i + 1 == text.size || !is_digit(text.data[i - 1]) ||
-            !is_digit(text.data[i + 1]))
+        if (text.data[i] != '_' || i == 0 || i + 1 == text.size || !od_is_digit(text.data[i - 1]) ||
+            !od_is_digit(text.data[i + 1]))
             digits[size++] = text.data[i];
     return od_number_parse((od_span){digits, size}, value) &&
            (value->tag == OD_INTEGER || isfinite(value->real));
@@ -170,7 +160,7 @@ od_status od_read_row(const od_setting *setting)
 od_status od_read_history(const od_setting *setting)
 {
     int64_t runs = *(int64_t *)setting->field = whole_of(setting->node);
-    if (runs < 1 && word_place(od_node_span(setting->node), setting->key->words) < 0)
+    if (runs < 1 && word_index(od_node_span(setting->node), setting->key->words) < 0)
         return od_setting_expected(setting, "all, or a whole number of runs of 1 or more");
     return OGRDELTA_OK;
 }
@@ -200,11 +190,11 @@ static od_length length_of(const od_node *node)
                  {"m", {1, OD_UNIT_METRE}},       {"km", {1000, OD_UNIT_METRE}},
                  {"ft", {0.3048, OD_UNIT_METRE}}, {"deg, degree, degrees", {1, OD_UNIT_DEGREE}}};
     od_span text = od_trim(od_node_span(node)), number = text;
-    while (number.size && !is_digit(number.data[number.size - 1]) && number.data[number.size - 1] != '.')
+    while (number.size && !od_is_digit(number.data[number.size - 1]) && number.data[number.size - 1] != '.')
         number.size--;
     od_span unit = {text.data + number.size, text.size - number.size};
     for (size_t i = 0; i < OD_COUNT(units); i++) {
-        if (word_place(unit, units[i].words) < 0)
+        if (word_index(unit, units[i].words) < 0)
             continue;
         /* Rounding gives "0.7 cm" and "7 mm" the same bits, and so the same digests. */
         char rounded[OD_NUMBER_TEXT];
@@ -240,12 +230,12 @@ od_status od_read_z_grid(const od_setting *setting)
     return OGRDELTA_OK;
 }
 
-/* One of `characters`, written as itself or as the word at its place. */
+/* One of `characters`, written as itself or as the word at its index. */
 static bool read_character(const od_setting *setting, const char *characters, const char *words)
 {
     const od_node *node = setting->node;
-    int place = word_place(od_node_span(node), words);
-    const char *found = place >= 0        ? characters + place
+    int index = word_index(od_node_span(node), words);
+    const char *found = index >= 0        ? characters + index
                         : node->size == 1 ? strchr(characters, *node->text)
                                           : NULL;
     if (found)

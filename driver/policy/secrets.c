@@ -1,6 +1,6 @@
 #include "policy/secrets.h"
 
-#include <strings.h>
+#include "base/ascii.h"
 
 static const char *const secret_words[] = {"password", "passwd",     "pwd",       "token",
                                            "secret",   "apikey",     "api_key",   "api-key",
@@ -15,7 +15,7 @@ void od_tree_mark_secrets(const od_tree *tree)
     for (size_t i = 0; i < options->value->count; i++) {
         const od_entry *option = &options->value->entries[i];
         for (size_t word = 0; word < OD_COUNT(secret_words); word++)
-            option->value->secret |= strcasestr(option->key->text, secret_words[word]) != NULL;
+            option->value->secret |= od_find_any_case(option->key->text, secret_words[word]) != NULL;
     }
 }
 
@@ -24,7 +24,7 @@ static size_t label_size(const char *text)
 {
     for (size_t word = 0; word < OD_COUNT(secret_words); word++) {
         size_t size = strlen(secret_words[word]);
-        if (strncasecmp(text, secret_words[word], size) != 0)
+        if (!EQUALN(text, secret_words[word], size))
             continue;
         size += strspn(text + size, "\"' ");
         if (text[size] == ':')
@@ -100,7 +100,7 @@ static void put_gap(od_buffer *out, od_span gap)
     }
 }
 
-/* Writes `value` in place of the scalar, whose spelling in the file is `written`. */
+/* Writes `value` instead of the scalar, whose spelling in the file is `written`. */
 static void put_replacement(od_buffer *out, const od_node *node, od_span written, od_span value)
 {
     size_t end = written.size; /* a block scalar includes its last line end */

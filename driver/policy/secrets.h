@@ -1,4 +1,5 @@
-/* What of a policy may be shown or stored. */
+/* Keeps passwords and tokens out of messages and out of the store, which holds a copy of the policy's text.
+ * */
 #ifndef OD_SECRETS_H
 #define OD_SECRETS_H
 

@@ -1,4 +1,4 @@
-/* libyaml's errors, as a position and a hint. */
+/* Turns a syntax error of libyaml into a message with the line, the column and a hint at what to correct. */
 #ifndef OD_SYNTAX_H
 #define OD_SYNTAX_H
 

@@ -1,10 +1,9 @@
 #include "policy/tree.h"
 
-#include <search.h>
+#include <cpl_hash_set.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <strings.h>
 
 #include "base/names.h"
 #include "policy/secrets.h"
@@ -27,8 +26,8 @@ typedef struct builder {
     od_span text;
     od_tree *tree;
     od_node **last_scalar;
-    void *anchors; /* a search tree */
-    weight total;  /* its depth is the greatest under the node being built */
+    CPLHashSet *anchors;
+    weight total; /* its depth is the greatest under the node being built */
     od_arena *arena;
     od_error *error;
 } builder;
@@ -49,7 +48,7 @@ void od_tree_error(const od_tree *tree, const od_node *node, const char *key, od
 
 bool od_node_is_null(const od_node *node)
 {
-    return node->plain && (!node->size || !strcmp(node->text, "~") || !strcasecmp(node->text, "null"));
+    return node->plain && (!node->size || !strcmp(node->text, "~") || EQUAL(node->text, "null"));
 }
 
 const od_entry *od_tree_find(const od_tree *tree, const char *key, bool *found)
@@ -60,8 +59,8 @@ const od_entry *od_tree_find(const od_tree *tree, const char *key, bool *found)
         size_t longest = 0; /* a column's name may hold a dot */
         for (size_t i = 0; i < node->count; i++) {
             od_span name = od_trim(od_node_span(node->entries[i].key));
-            if (name.size > longest && strnlen(key, name.size) == name.size &&
-                !strncasecmp(key, (const char *)name.data, name.size) && strchr(".", key[name.size])) {
+            if (name.size > longest && strlen(key) >= name.size &&
+                EQUALN(key, (const char *)name.data, name.size) && strchr(".", key[name.size])) {
                 longest = name.size;
                 nearest = &node->entries[i];
             }
@@ -72,6 +71,13 @@ const od_entry *od_tree_find(const od_tree *tree, const char *key, bool *found)
         key += longest + !*found;
     }
     return nearest;
+}
+
+const od_node *od_tree_nearest(const od_tree *tree, const char *key)
+{
+    bool found;
+    const od_entry *entry = od_tree_find(tree, key, &found);
+    return entry ? entry->key : tree->root;
 }
 
 static od_status next_event(builder *build)
@@ -108,9 +114,14 @@ static od_status add_weight(builder *build, const od_node *at, weight more)
     return OGRDELTA_OK;
 }
 
-static int compare_anchors(const void *a, const void *b)
+static unsigned long hash_anchor(const void *item)
 {
-    return strcmp(((const anchor *)a)->name, ((const anchor *)b)->name);
+    return CPLHashSetHashStr(((const anchor *)item)->name);
+}
+
+static int anchors_equal(const void *a, const void *b)
+{
+    return !strcmp(((const anchor *)a)->name, ((const anchor *)b)->name);
 }
 
 static od_status add_anchor(builder *build, od_node *node, weight amount)
@@ -119,10 +130,7 @@ static od_status add_anchor(builder *build, od_node *node, weight amount)
     if (!added)
         return od_no_memory(build->error);
     *added = (anchor){node->anchor, node, amount};
-    anchor **slot = tsearch(added, &build->anchors, compare_anchors);
-    if (!slot)
-        return od_no_memory(build->error);
-    **slot = *added;
+    CPLHashSetInsert(build->anchors, added); /* it replaces an earlier one of that name */
     return OGRDELTA_OK;
 }
 
@@ -131,13 +139,13 @@ static od_status follow_alias(builder *build, size_t depth, od_node **node)
 {
     od_node at = node_at_event(build);
     anchor wanted = {.name = (const char *)build->event.data.alias.anchor};
-    anchor **slot = tfind(&wanted, &build->anchors, compare_anchors);
-    if (!slot)
+    const anchor *found = CPLHashSetLookup(build->anchors, &wanted);
+    if (!found)
         return REFUSE(build, &at, "this alias has no finished anchor before it; add one, or %s",
                       OD_QUOTE_HINT);
-    weight amount = (*slot)->weight;
+    weight amount = found->weight;
     amount.depth += depth;
-    *node = (*slot)->node;
+    *node = found->node;
     return add_weight(build, &at, amount);
 }
 
@@ -174,7 +182,7 @@ static od_status take_scalar(builder *build, od_node *node)
     return add_weight(build, node, (weight){.text = node->size});
 }
 
-/* By key, then by place in the array. */
+/* By key, then by position in the array. */
 static int compare_entries(const void *a, const void *b)
 {
     const od_entry *left = *(od_entry *const *)a, *right = *(od_entry *const *)b;
@@ -262,22 +270,15 @@ static od_status take_collection(builder *build, size_t depth, od_node *node)
     const yaml_event_t *event = &build->event;
     bool keyed = event->type == YAML_MAPPING_START_EVENT;
     od_buffer list = {0};
-    od_status status;
     node->kind = keyed ? OD_MAPPING : OD_SEQUENCE;
-    OD_GOTO(take_properties(build, node,
-                            keyed ? event->data.mapping_start.anchor : event->data.sequence_start.anchor,
-                            keyed ? event->data.mapping_start.tag : event->data.sequence_start.tag));
-    OD_GOTO(take_entries(build, depth + 1, keyed, &list));
-    node->entries = od_arena_alloc(build->arena, list.size, 1);
-    if (!node->entries || list.failed) {
-        status = od_no_memory(build->error);
-    } else if (list.size) {
-        memcpy(node->entries, list.data, list.size);
-        node->count = OD_ITEM_COUNT(&list, od_entry);
-    }
-cleanup:
-    od_buffer_free(&list);
-    return status;
+    OD_TRY(take_properties(build, node,
+                           keyed ? event->data.mapping_start.anchor : event->data.sequence_start.anchor,
+                           keyed ? event->data.mapping_start.tag : event->data.sequence_start.tag));
+    od_status status = take_entries(build, depth + 1, keyed, &list);
+    od_span entries = od_arena_take(build->arena, &list);
+    node->entries = (void *)entries.data;
+    node->count = entries.size / sizeof *node->entries;
+    return status == OGRDELTA_OK ? od_arena_check(build->arena, build->error) : status;
 }
 
 /* Builds the node that starts at the current event. `depth` levels lie above it. */
@@ -331,11 +332,6 @@ static od_status take_stream(builder *build)
     return od_arena_check(build->arena, build->error);
 }
 
-static void keep_anchor(void *in_the_arena)
-{
-    (void)in_the_arena;
-}
-
 od_status od_tree_parse(const char *path, od_span text, od_arena *arena, od_tree *tree, od_error *error)
 {
     *tree = (od_tree){.path = path, .root = od_arena_alloc(arena, 1, sizeof(od_node))};
@@ -346,8 +342,9 @@ od_status od_tree_parse(const char *path, od_span text, od_arena *arena, od_tree
     *tree->root = (od_node){.line = 1, .column = 1, .text = "", .plain = true};
     yaml_parser_set_encoding(&build.parser, YAML_UTF8_ENCODING);
     yaml_parser_set_input_string(&build.parser, text.size ? text.data : (const uint8_t *)"", text.size);
+    build.anchors = CPLHashSetNew(hash_anchor, anchors_equal, NULL);
     od_status status = take_stream(&build);
-    tdestroy(build.anchors, keep_anchor);
+    CPLHashSetDestroy(build.anchors);
     yaml_event_delete(&build.event);
     yaml_parser_delete(&build.parser);
     return status;

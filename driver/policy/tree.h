@@ -1,4 +1,5 @@
-/* One YAML document as a tree of untyped scalars. An alias is the node of its anchor; merges are resolved. */
+/* Parses one YAML document into a tree whose nodes know their line and column, for messages. Scalars stay
+ * text, since each key decides the type of its value. Aliases and merges are resolved. */
 #ifndef OD_TREE_H
 #define OD_TREE_H
 
@@ -47,6 +48,9 @@ od_status od_tree_parse(const char *path, od_span text, od_arena *arena, od_tree
 /* The entry of a dotted key, in any letter case; else that of its nearest written parent; else NULL.
  * `found` tells whether it is the key's own. */
 const od_entry *od_tree_find(const od_tree *tree, const char *key, bool *found);
+
+/* Where a dotted key stands; else where its nearest written parent does; else the root. */
+const od_node *od_tree_nearest(const od_tree *tree, const char *key);
 
 /* Sets the error "file:line:column: key: ...", at `node`. `key` may be "". */
 void od_tree_error(const od_tree *tree, const od_node *node, const char *key, od_error *error,

@@ -4,7 +4,7 @@
 #include <inttypes.h>
 #include <ogr_api.h>
 
-#include "tabular/setting.h"
+#include "tabular/config_option.h"
 
 /* `keep` is the value for KEEP_GEOM_COLUMNS. A `probe` is shown no rows, so it detects no types. */
 static GDALDatasetH open_with_gdal(od_csv *csv, const od_policy *policy, const char *path, bool keep,
@@ -22,11 +22,12 @@ static GDALDatasetH open_with_gdal(od_csv *csv, const od_policy *policy, const c
     }
     options = CSLSetNameValue(options, "HEADERS", "YES");
     options = CSLSetNameValue(options, "KEEP_GEOM_COLUMNS", keep ? "YES" : "NO");
-    od_setting columns = od_setting_push("OGR_CSV_MAX_FIELD_COUNT", CPLSPrintf("%d", OD_MOST_COLUMNS));
+    od_config_option columns =
+        od_config_option_push("OGR_CSV_MAX_FIELD_COUNT", CPLSPrintf("%d", OD_MOST_COLUMNS));
     GDALDatasetH dataset =
         GDALOpenEx(od_arena_printf(&csv->arena, "CSV:%s", path), GDAL_OF_VECTOR | GDAL_OF_INTERNAL, drivers,
                    (const char *const *)options, NULL);
-    od_setting_pop(columns);
+    od_config_option_pop(columns);
     CSLDestroy(options);
     return dataset;
 }
@@ -115,8 +116,8 @@ static od_status read_header(od_csv *csv, od_rows *rows, od_error *error)
     od_strings names = {0};
     for (size_t i = 0; i < csv->layout.rows_before; i++)
         OD_TRY(od_rows_next(rows, &header, error));
-    const char *place = od_arena_printf(&csv->arena, "%s, line %" PRId64, csv->path, rows->line);
-    OD_TRY(od_header_names(header, place, &csv->arena, &names, error));
+    const char *location = od_arena_printf(&csv->arena, "%s, line %" PRId64, csv->path, rows->line);
+    OD_TRY(od_header_names(header, location, &csv->arena, &names, error));
     csv->columns = od_arena_alloc(&csv->arena, csv->layout.width, sizeof *csv->columns);
     csv->types = od_arena_alloc(&csv->arena, csv->layout.width, sizeof *csv->types);
     for (size_t i = 0; csv->columns && i < csv->layout.width; i++) {
@@ -125,7 +126,7 @@ static od_status read_header(od_csv *csv, od_rows *rows, od_error *error)
         csv->columns[i].kept = named || csv->layout.headless;
     }
     od_syntax syntax = csv->layout.syntax;
-    csv->clean = rows->decoder.form == OD_UTF8 && csv->layout.rows_before == 1 && rows->split.lines == 1 &&
+    csv->clean = !rows->decoder.converter && csv->layout.rows_before == 1 && rows->split.lines == 1 &&
                  !rows->split.irregular && !syntax.padded && !syntax.merged && csv->layout.width > 1;
     return od_arena_check(&csv->arena, error);
 }
@@ -154,14 +155,14 @@ static char usual_separator(const od_csv *csv)
 static od_status examine(od_csv *csv, const od_policy *policy, od_rows *rows, od_error *error)
 {
     OD_TRY(od_rows_open(rows, csv->path, csv->encoding, (od_syntax){.separator = ','}, error));
-    OD_TRY(od_sniff(policy, od_buffer_span(&rows->window), rows->decoder.ended, usual_separator(csv),
-                    &csv->layout, error));
+    OD_TRY(od_sniff(policy, od_buffer_span(&rows->window), rows->ended, usual_separator(csv), &csv->layout,
+                    error));
     rows->syntax = csv->layout.syntax;
     if (csv->layout.width == 0)
         return refuse_headless(csv, policy, rows, error);
     OD_TRY(read_header(csv, rows, error));
     bool typed = has_csvt(csv);
-    /* A .csvt goes by place, so no column before a named one may be left out. */
+    /* A .csvt goes by position, so no column before a named one may be left out. */
     for (size_t i = csv->layout.width - 1; typed && i > 0; i--)
         csv->columns[i - 1].kept |= csv->columns[i].kept;
     if (typed || policy->source.open_options.count)
@@ -180,7 +181,7 @@ static od_status examine_in_any_encoding(od_csv *csv, const od_policy *policy, o
         OD_TRY(od_is_code_page(csv->path, &code_page, error));
     if (!code_page)
         return status;
-    csv->encoding = "Windows-1252";
+    csv->encoding = OD_FALLBACK_ENCODING;
     od_speller_free(csv->speller);
     csv->speller = NULL;
     status = examine(csv, policy, &rows, error);

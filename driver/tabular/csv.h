@@ -1,4 +1,6 @@
-/* A delimited text file: checked once by us, then parsed by GDAL, in place or through a view. */
+/* Opens a delimited text file. We read it once to find its header and any damage, and GDAL then parses it. If
+ * GDAL would misread the file's own bytes, it is given a view instead: the same table as tidy UTF-8 with
+ * commas, made as it is read. */
 #ifndef OD_CSV_H
 #define OD_CSV_H
 

@@ -9,7 +9,7 @@
 typedef struct checker {
     od_csv *csv;
     od_rows *rows;
-    size_t named; /* the place after the last column with a name */
+    size_t named; /* the index after the last column with a name */
     bool unnamed; /* some column has none */
     bool gap;     /* there has been an empty line */
     od_footer footer;
@@ -59,10 +59,10 @@ static bool conform(const od_csv *csv, size_t column, od_span *text, od_arena *a
     *text = od_trim(*text);
     if (csv->types[column] == OD_TYPE_DATETIME)
         return od_moment_parse(*text, &value);
-    size_t plain = text->data[0] == '-', points = 0;
-    for (; plain < text->size && (od_is_digit(text->data[plain]) || text->data[plain] == '.'); plain++)
-        points += text->data[plain] == '.';
-    if (plain == text->size && text->size > points + 1 && points <= !csv->columns[column].whole)
+    size_t end = text->data[0] == '-', points = 0;
+    for (; end < text->size && (od_is_digit(text->data[end]) || text->data[end] == '.'); end++)
+        points += text->data[end] == '.';
+    if (end == text->size && text->size > points + 1 && points <= !csv->columns[column].whole)
         return true;
     if (!od_number_parse(*text, &value))
         return false;

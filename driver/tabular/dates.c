@@ -154,7 +154,7 @@ static void add_reading(od_readings *out, unsigned conventions, const char *text
             memcpy(out->text[i], text, strlen(text) + 1);
 }
 
-/* `year`, `month` and `day` are places in `parts`; a named month has none. */
+/* `year`, `month` and `day` are indexes into `parts`; a named month has none. */
 static void add_date(od_readings *out, unsigned conventions, const date_parts *parts, int year, int month,
                      int day, const char *clock)
 {
@@ -192,23 +192,23 @@ static void add_dates(od_readings *out, const date_parts *parts, bool year_first
 
 void od_date_readings(od_span text, bool year_first, od_readings *out)
 {
-    char plain[LONGEST_DATE], clock[CLOCK_TEXT] = "";
+    char normal[LONGEST_DATE], clock[CLOCK_TEXT] = "";
     out->valid = 0;
     out->dotted = false;
-    if (!od_plain_text(text, plain, sizeof plain))
+    if (!od_normalize_cell(text, normal, sizeof normal))
         return;
-    expand_compact(plain);
-    char *start = strchr(plain, ':');
+    expand_compact(normal);
+    char *start = strchr(normal, ':');
     if (start) {
-        while (start > plain && od_is_digit(start[-1]))
+        while (start > normal && od_is_digit(start[-1]))
             start--;
         if (!od_is_digit(*start) || !read_clock(start, clock))
             return;
         *start = '\0';
     }
     date_parts parts = {0};
-    if (start == plain)
+    if (start == normal)
         add_reading(out, OD_ANY_CONVENTION, clock);
-    else if (split_date(plain, &parts))
+    else if (split_date(normal, &parts))
         add_dates(out, &parts, year_first, clock);
 }

@@ -26,9 +26,9 @@ static bool is_gap(char byte)
 /* Counts the kinds of word in a cell. */
 static wording read_words(od_span cell)
 {
-    char plain[LONGEST_TEXT], word[LONGEST_TEXT + 2] = " ";
-    wording found = {.strangers = !od_plain_text(cell, plain, sizeof plain)};
-    for (const char *at = plain; !found.strangers && *at;) {
+    char normal[LONGEST_TEXT], word[LONGEST_TEXT + 2] = " ";
+    wording found = {.strangers = !od_normalize_cell(cell, normal, sizeof normal)};
+    for (const char *at = normal; !found.strangers && *at;) {
         if (is_gap(*at) || *at == '.') {
             at++;
         } else if (od_is_digit(*at)) {
@@ -117,7 +117,7 @@ void od_footer_add(od_footer *footer, od_cells_row cells, size_t width, int64_t 
     (void)snprintf(footer->text, sizeof footer->text, "%.*s", (int)size, (const char *)text.data);
 }
 
-od_status od_footer_check(const od_footer *footer, const od_policy *policy, const char *place,
+od_status od_footer_check(const od_footer *footer, const od_policy *policy, const char *location,
                           const char *unit, int64_t *end, od_error *error)
 {
     *end = INT64_MAX;
@@ -128,7 +128,7 @@ od_status od_footer_check(const od_footer *footer, const od_policy *policy, cons
         return od_fail(error,
                        "%s, %s %" PRId64 ": the footer says \"%s\", but the table has %s; get the whole "
                        "file, or remove the footer",
-                       place, unit, footer->line, footer->text, od_grouped(footer->rows).text);
+                       location, unit, footer->line, footer->text, od_grouped(footer->rows).text);
     }
     /* A filter that has the row's first word in it is the user's own decision about that row. */
     char word[sizeof footer->text];
@@ -138,6 +138,6 @@ od_status od_footer_check(const od_footer *footer, const od_policy *policy, cons
     return od_fail(error,
                    "%s, %s %" PRId64 ": \"%s\" looks like a footer (%s), not a row of the table; remove "
                    "it, or leave it out by name in source.where",
-                   place, unit, footer->line, footer->text,
+                   location, unit, footer->line, footer->text,
                    footer->kind == OD_FOOTER_TOTALS ? "totals" : "a note");
 }

@@ -1,4 +1,5 @@
-/* Lines below a table that are no rows of it: a count, totals or a note. */
+/* Finds the lines below a table that are no rows of it: a count such as "Total: 2 rows", a row of totals, or
+ * a note. A count is checked and skipped. The others might be data, so they are refused. */
 #ifndef OD_FOOTER_H
 #define OD_FOOTER_H
 
@@ -23,7 +24,7 @@ void od_footer_pass(od_footer *footer, uint64_t rows);
 
 /* Sets `*end` to the first row that is not to be read, or INT64_MAX. A count that is wrong, and a footer that
  * might be data, are errors; `unit` is "line" or "row". */
-od_status od_footer_check(const od_footer *footer, const od_policy *policy, const char *place,
+od_status od_footer_check(const od_footer *footer, const od_policy *policy, const char *location,
                           const char *unit, int64_t *end, od_error *error);
 
 #endif

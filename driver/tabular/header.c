@@ -1,22 +1,19 @@
 #include "tabular/header.h"
 
 #include <cpl_string.h>
-#include <stdlib.h>
 
+#include "base/ascii.h"
+#include "policy/name_set.h"
 #include "tabular/readings.h"
 
 enum { SAMPLE_ROWS = 20 };
 
-/* A folded name, and the column that it stands for. */
-typedef struct alias {
-    const char *name;
-    size_t column;
-} alias;
-
+/* The policy's key and hashed columns, under every name that a header may have for them. */
 typedef struct wanted {
-    alias *aliases; /* sorted */
-    size_t alias_count, count;
+    od_name_set names;
+    size_t *columns; /* for each name, the column that it stands for */
     size_t *seen_in; /* for each column, the last row that held it, from 1 */
+    size_t count;    /* of columns */
 } wanted;
 
 size_t od_cells_filled(od_cells_row row)
@@ -47,8 +44,8 @@ bool od_cells_are_labels(od_cells_row row)
 
 const char *od_renamed(const od_policy *policy, const char *name)
 {
-    int place = od_strings_find_name(&policy->source.rename_from, name);
-    return place < 0 ? name : policy->source.rename_to.items[place];
+    int index = od_strings_find_name(&policy->source.rename_from, name);
+    return index < 0 ? name : policy->source.rename_to.items[index];
 }
 
 od_rule od_rule_for(const od_policy *policy, const char *name)
@@ -60,20 +57,13 @@ od_rule od_rule_for(const od_policy *policy, const char *name)
 
 bool od_query_mentions(const od_policy *policy, const char *word)
 {
-    return (policy->source.where && strcasestr(policy->source.where, word)) ||
-           (policy->source.sql && strcasestr(policy->source.sql, word));
+    return (policy->source.where && od_find_any_case(policy->source.where, word)) ||
+           (policy->source.sql && od_find_any_case(policy->source.sql, word));
 }
 
 const char *od_open_option(const od_policy *policy, const char *name)
 {
-    const char *value = NULL;
-    size_t size = strlen(name);
-    for (size_t i = 0; i < policy->source.open_options.count; i++) {
-        const char *option = policy->source.open_options.items[i];
-        if (EQUALN(option, name, size) && option[size] == '=')
-            value = option + size + 1;
-    }
-    return value;
+    return CSLFetchNameValue((CSLConstList)policy->source.open_options.items, name);
 }
 
 /* A name that was wrapped in its cell is the same name on one line. */
@@ -91,38 +81,26 @@ static const char *name_of(od_span cell, od_arena *arena)
     return name ? name : "";
 }
 
-static int compare_aliases(const void *a, const void *b)
-{
-    return strcmp(((const alias *)a)->name, ((const alias *)b)->name);
-}
-
-static void want(wanted *list, const od_policy *policy, const char *column, od_arena *arena)
-{
-    const char *folded = od_name_fold(arena, column);
-    for (size_t i = 0; i < list->alias_count; i++)
-        if (strcmp(list->aliases[i].name, folded) == 0)
-            return;
-    list->aliases[list->alias_count++] = (alias){folded, list->count};
-    for (size_t i = 0; i < policy->source.rename_to.count; i++)
-        if (od_name_equal(policy->source.rename_to.items[i], column))
-            list->aliases[list->alias_count++] =
-                (alias){od_name_fold(arena, policy->source.rename_from.items[i]), list->count};
-    list->count++;
-}
-
 static wanted wanted_by(const od_policy *policy, od_arena *arena)
 {
-    size_t most = policy->identity.count + policy->attributes.count + policy->source.rename_to.count + 1;
-    wanted list = {.aliases = od_arena_alloc(arena, most, sizeof(alias)),
+    const od_strings *keys = &policy->identity, *renamed = &policy->source.rename_to;
+    size_t most = keys->count + policy->attributes.count;
+    od_strings names = {0};
+    wanted list = {.columns = od_arena_alloc(arena, most + renamed->count, sizeof(size_t)),
                    .seen_in = od_arena_alloc(arena, most, sizeof(size_t))};
-    if (!list.aliases || !list.seen_in)
-        return list;
-    for (size_t i = 0; i < policy->identity.count; i++)
-        if (!od_name_equal(policy->identity.items[i], "geometry"))
-            want(&list, policy, policy->identity.items[i], arena);
-    for (size_t i = 0; i < policy->attributes.count; i++)
-        want(&list, policy, policy->attributes.items[i], arena);
-    qsort(list.aliases, list.alias_count, sizeof(alias), compare_aliases);
+    for (size_t i = 0; !arena->failed && i < most; i++) {
+        const char *name = i < keys->count ? keys->items[i] : policy->attributes.items[i - keys->count];
+        if ((i < keys->count && od_name_equal(name, "geometry")) || od_strings_find_name(&names, name) >= 0)
+            continue;
+        for (size_t j = 0; j <= renamed->count; j++) {
+            if (j < renamed->count && !od_name_equal(renamed->items[j], name))
+                continue;
+            list.columns[names.count] = list.count;
+            od_strings_add(&names, arena, j < renamed->count ? policy->source.rename_from.items[j] : name);
+        }
+        list.count++;
+    }
+    list.names = od_name_set_of(&names, arena);
     return list;
 }
 
@@ -130,10 +108,9 @@ static size_t count_matches(wanted *list, od_cells_row row, size_t number, od_ar
 {
     size_t matches = 0;
     for (size_t i = 0; i < row.count && list->count; i++) {
-        alias key = {od_name_fold(arena, name_of(row.cells[i], arena)), 0};
-        const alias *found = bsearch(&key, list->aliases, list->alias_count, sizeof key, compare_aliases);
-        if (found && list->seen_in[found->column] != number + 1) {
-            list->seen_in[found->column] = number + 1;
+        int found = od_name_set_find(&list->names, name_of(row.cells[i], arena));
+        if (found >= 0 && list->seen_in[list->columns[found]] != number + 1) {
+            list->seen_in[list->columns[found]] = number + 1;
             matches++;
         }
     }
@@ -208,29 +185,22 @@ od_header od_header_find(const od_policy *policy, const od_cells_row *rows, size
     return best;
 }
 
-od_status od_header_names(od_cells_row header, const char *place, od_arena *arena, od_strings *names,
+od_status od_header_names(od_cells_row header, const char *location, od_arena *arena, od_strings *names,
                           od_error *error)
 {
     if (header.count > OD_MOST_COLUMNS)
-        return od_fail(error, "%s: the header has more than %d columns", place, OD_MOST_COLUMNS);
-    alias *sorted = od_arena_alloc(arena, header.count + 1, sizeof *sorted);
-    for (size_t i = 0; sorted && i < header.count; i++) {
-        const char *name = name_of(header.cells[i], arena);
-        od_strings_add(names, arena, name);
-        sorted[i] = (alias){od_name_fold(arena, name), i};
-    }
-    if (!sorted || arena->failed)
-        return od_no_memory(error);
-    qsort(sorted, header.count, sizeof *sorted, compare_aliases);
-    for (size_t i = 1; i < header.count; i++) {
-        size_t a = sorted[i - 1].column, b = sorted[i].column;
-        if (*sorted[i].name && compare_aliases(&sorted[i - 1], &sorted[i]) == 0)
-            return od_fail(error,
-                           "%s: columns %zu and %zu are both named \"%s\"; give one another name, or set "
-                           "source.header_row if this is not the header",
-                           place, (a < b ? a : b) + 1, (a < b ? b : a) + 1, names->items[a < b ? a : b]);
-    }
-    return OGRDELTA_OK;
+        return od_fail(error, "%s: the header has more than %d columns", location, OD_MOST_COLUMNS);
+    for (size_t i = 0; i < header.count; i++)
+        od_strings_add(names, arena, name_of(header.cells[i], arena));
+    od_name_set set = od_name_set_of(names, arena);
+    int repeat = od_name_set_repeat(&set);
+    if (repeat < 0)
+        return od_arena_check(arena, error);
+    int first = od_strings_find_name(names, names->items[repeat]);
+    return od_fail(error,
+                   "%s: columns %d and %d are both named \"%s\"; give one another name, or set "
+                   "source.header_row if this is not the header",
+                   location, first + 1, repeat + 1, names->items[first]);
 }
 
 const char *od_header_stand_in(const od_strings *names, size_t column, od_arena *arena)

@@ -1,4 +1,5 @@
-/* Which row of a text file or a sheet is the header, and what it calls the columns. */
+/* Finds the row of a text file or a sheet that is the header, which may stand below titles, and gives the
+ * columns their names. It also answers what the policy says about a column of the file. */
 #ifndef OD_HEADER_H
 #define OD_HEADER_H
 
@@ -18,8 +19,8 @@ typedef struct od_header {
 od_header od_header_find(const od_policy *policy, const od_cells_row *rows, size_t count, od_arena *arena);
 
 /* One name for each cell: on one line, without outer blanks, "" for none. A repeated name is an error that
- * starts with `place`. */
-od_status od_header_names(od_cells_row header, const char *place, od_arena *arena, od_strings *names,
+ * starts with `location`. */
+od_status od_header_names(od_cells_row header, const char *location, od_arena *arena, od_strings *names,
                           od_error *error);
 
 /* The name for a column that has none, from 0: field_1, unless that is taken. */
@@ -37,7 +38,7 @@ bool od_query_mentions(const od_policy *policy, const char *word);
 /* The value of one of source.open_options, or NULL. */
 const char *od_open_option(const od_policy *policy, const char *name);
 
-/* How many cells hold more than blanks, and the place after the last of them. */
+/* How many cells hold more than blanks, and the index after the last of them. */
 size_t od_cells_filled(od_cells_row row);
 size_t od_cells_reach(od_cells_row row);
 

@@ -4,7 +4,7 @@
 
 #include "base/names.h"
 
-static int32_t plain_character(int32_t code)
+static int32_t normal_character(int32_t code)
 {
     if (code >= 0xFF01 && code <= 0xFF5E) /* full-width forms */
         code -= 0xFEE0;
@@ -15,7 +15,7 @@ static int32_t plain_character(int32_t code)
     return code == 0x2019 || code == 0x2BC ? '\'' : utf8proc_tolower(code);
 }
 
-bool od_plain_text(od_span text, char *out, size_t size)
+bool od_normalize_cell(od_span text, char *out, size_t size)
 {
     text = od_trim(text);
     size_t used = 0;
@@ -32,7 +32,7 @@ bool od_plain_text(od_span text, char *out, size_t size)
         if (length <= 0)
             return false;
         at += (size_t)length;
-        used += (size_t)utf8proc_encode_char(plain_character(code), (uint8_t *)out + used);
+        used += (size_t)utf8proc_encode_char(normal_character(code), (uint8_t *)out + used);
     }
     out[used] = '\0';
     return true;
@@ -120,13 +120,13 @@ static char *take_sign(char *text, bool *negative)
 
 void od_number_readings(od_span text, od_readings *out)
 {
-    char plain[OD_READING_TEXT - 1];
+    char normal[OD_READING_TEXT - 1];
     out->valid = 0;
     out->dotted = false;
-    if (!od_plain_text(text, plain, sizeof plain))
+    if (!od_normalize_cell(text, normal, sizeof normal))
         return;
     bool negative;
-    const char *magnitude = take_sign(plain, &negative);
+    const char *magnitude = take_sign(normal, &negative);
     for (unsigned i = OD_POINT; i <= OD_COMMA; i++) {
         out->text[i][0] = '-';
         if (read_magnitude(magnitude, i == OD_POINT ? '.' : ',', out->text[i] + negative))
@@ -136,17 +136,11 @@ void od_number_readings(od_span text, od_readings *out)
 
 const char *od_truth_reading(od_span text)
 {
-    static const char *const yes[] = {"verdadero", "verdadeiro", "on", "wahr", "ja",   "j",   "vrai",
-                                      "oui",       "sí",         "si", "sì",   "vero", "sim", "waar"};
-    static const char *const no[] = {"off", "falsch", "nein", "faux", "non", "falso", "não", "nee", "onwaar"};
-    char plain[16];
-    if (!od_plain_text(text, plain, sizeof plain))
+    char word[20] = " ";
+    if (!od_normalize_cell(text, word + 1, sizeof word - 4) || strchr(word + 1, ' '))
         return NULL;
-    for (size_t i = 0; i < OD_COUNT(yes); i++)
-        if (strcmp(plain, yes[i]) == 0)
-            return "true";
-    for (size_t i = 0; i < OD_COUNT(no); i++)
-        if (strcmp(plain, no[i]) == 0)
-            return "false";
-    return NULL;
+    word[strlen(word)] = ' ';
+    if (strstr(" verdadero verdadeiro on wahr ja j vrai oui sí si sì vero sim waar ", word))
+        return "true";
+    return strstr(" off falsch nein faux non falso não nee onwaar ", word) ? "false" : NULL;
 }

@@ -1,8 +1,9 @@
-/* All the ways in which one text can be read as a number, a date or a truth value. These take any bytes. */
+/* Lists all the ways in which one cell can be read as a number, a date or a truth value: 1,234 is 1234 or
+ * 1.234. It chooses none of them; spelling.h does that. These functions take any bytes. */
 #ifndef OD_READINGS_H
 #define OD_READINGS_H
 
-#include "base/buffer.h"
+#include "base/ascii.h"
 
 /* The conventions that a writer may have followed. */
 enum { OD_POINT = 0, OD_COMMA = 1 };
@@ -28,11 +29,6 @@ const char *od_readings_agree(const od_readings *readings, unsigned conventions)
 
 /* Copies `text` without outer blanks, in lower case, with ASCII for typographic digits, signs and blanks.
  * False if it does not fit or holds a NUL. */
-bool od_plain_text(od_span text, char *out, size_t size);
-
-static inline bool od_is_digit(int byte)
-{
-    return byte >= '0' && byte <= '9';
-}
+bool od_normalize_cell(od_span text, char *out, size_t size);
 
 #endif

@@ -3,7 +3,7 @@
 #include <cpl_string.h>
 #include <ogr_api.h>
 
-#include "tabular/setting.h"
+#include "tabular/config_option.h"
 
 static const char *const settings[][2] = {
     {"OGR_XLSX_HEADERS", "DISABLE"},    {"OGR_ODS_HEADERS", "DISABLE"},    {"OGR_XLS_HEADERS", "DISABLE"},
@@ -38,7 +38,7 @@ static od_status read_sheet(const book *from, int index, od_sheet *sheet, od_buf
     od_status status = OGRDELTA_OK;
     CPLErrorReset();
     sheet->name = OGR_L_GetName(layer);
-    sheet->place = od_arena_printf(&sheet->arena, "%s, sheet %s", from->path, sheet->name);
+    sheet->location = od_arena_printf(&sheet->arena, "%s, sheet %s", from->path, sheet->name);
     kinds->columns = (size_t)OGR_FD_GetFieldCount(OGR_L_GetLayerDefn(layer));
     for (OGRFeatureH feature; status == OGRDELTA_OK && (feature = OGR_L_GetNextFeature(layer));) {
         status = read_row(sheet, feature, rows, error);
@@ -46,14 +46,14 @@ static od_status read_sheet(const book *from, int index, od_sheet *sheet, od_buf
     }
     OD_TRY(status);
     if (CPLGetLastErrorType() >= CE_Failure)
-        return od_fail(error, "%s is damaged: %s", sheet->place, CPLGetLastErrorMsg());
+        return od_fail(error, "%s is damaged: %s", sheet->location, CPLGetLastErrorMsg());
     sheet->rows = OD_ITEMS(rows, od_cells_row);
     kinds->rows = OD_ITEM_COUNT(rows, od_cells_row);
     size_t head = OD_HEAD_ROWS + (size_t)from->policy->source.dialect.header_row;
     head = head < kinds->rows ? head : kinds->rows;
     sheet->header = od_header_find(from->policy, sheet->rows, head, &sheet->arena);
     if (sheet->header.row == head)
-        return od_fail(error, "%s is empty, or has no header where source.header_row says", sheet->place);
+        return od_fail(error, "%s is empty, or has no header where source.header_row says", sheet->location);
     kinds->kinds = od_arena_alloc(&sheet->arena, kinds->rows, kinds->columns);
     return od_arena_check(&sheet->arena, error);
 }
@@ -79,7 +79,7 @@ cleanup:
     return status;
 }
 
-/* The place of the sheet that the policy names, or -1. */
+/* The index of the sheet that the policy names, or -1. */
 static int named_sheet(const book *from)
 {
     const char *name = from->policy->source.layer ? from->policy->source.layer : from->policy->layer;
@@ -149,14 +149,14 @@ static od_status convert(book *from, od_error *error)
 od_status od_sheets_open(const od_policy *policy, const char *path, GDALDatasetH *dataset, od_error *error)
 {
     book from = {.policy = policy, .path = path};
-    od_setting pushed[OD_COUNT(settings)];
+    od_config_option pushed[OD_COUNT(settings)];
     for (size_t i = 0; i < OD_COUNT(settings); i++)
-        pushed[i] = od_setting_push(settings[i][0], settings[i][1]);
+        pushed[i] = od_config_option_push(settings[i][0], settings[i][1]);
     od_status status = convert(&from, error);
     if (from.raw)
         GDALClose(from.raw);
     for (size_t i = 0; i < OD_COUNT(settings); i++)
-        od_setting_pop(pushed[i]);
+        od_config_option_pop(pushed[i]);
     *dataset = from.out;
     return status;
 }

@@ -1,5 +1,5 @@
-/* Spreadsheets. GDAL types a column by all its cells, titles included, so each sheet is read as text and
- * typed here, from the cells below the header alone. */
+/* Opens a spreadsheet. GDAL types a column by all its cells, titles included, so each sheet is read as text
+ * and typed here, from the cells below the header alone. */
 #ifndef OD_SHEET_H
 #define OD_SHEET_H
 
@@ -10,7 +10,7 @@
 
 /* One sheet as text. Starts as {0}. */
 typedef struct od_sheet {
-    const char *name, *place;
+    const char *name, *location;
     od_cells_row *rows; /* each has `kinds.columns` cells, which are terminated */
     od_sheet_kinds kinds;
     od_header header;

@@ -102,7 +102,7 @@ static od_status find_end(table *from, const od_policy *policy, od_error *error)
     int64_t end;
     for (size_t i = from->first; i < sheet->kinds.rows; i++)
         od_footer_add(&footer, sheet->rows[i], width, (int64_t)i, (int64_t)i + 1);
-    OD_TRY(od_footer_check(&footer, policy, sheet->place, "row", &end, error));
+    OD_TRY(od_footer_check(&footer, policy, sheet->location, "row", &end, error));
     from->end = end == INT64_MAX ? sheet->kinds.rows : (size_t)end;
     return OGRDELTA_OK;
 }
@@ -111,9 +111,10 @@ static od_status plan_columns(table *from, const od_policy *policy, od_error *er
 {
     od_sheet *sheet = from->sheet;
     od_strings names = {0};
-    const char *place = od_arena_printf(&sheet->arena, "%s, row %zu", sheet->place, sheet->header.row + 1);
+    const char *location =
+        od_arena_printf(&sheet->arena, "%s, row %zu", sheet->location, sheet->header.row + 1);
     if (from->first)
-        OD_TRY(od_header_names(sheet->rows[sheet->header.row], place, &sheet->arena, &names, error));
+        OD_TRY(od_header_names(sheet->rows[sheet->header.row], location, &sheet->arena, &names, error));
     for (size_t row = from->first; row < from->end; row++)
         for (size_t i = 0; i < sheet->kinds.columns; i++)
             survey_cell(from, row, i);

@@ -70,7 +70,7 @@ static void take_sample(od_span head, bool whole, od_syntax syntax, size_t most,
     od_split_free(&split);
 }
 
-static trial judge(const od_policy *policy, od_layout layout, sample *from)
+static trial score(const od_policy *policy, od_layout layout, sample *from)
 {
     const od_cells_row *rows = OD_ITEMS(&from->rows, od_cells_row);
     size_t count = OD_ITEM_COUNT(&from->rows, od_cells_row);
@@ -127,7 +127,7 @@ od_status od_sniff(const od_policy *policy, od_span head, bool whole, char usual
                     &start);
         if (hint && start.rows.size && !tried.headless)
             OD_ITEMS(&start.rows, od_cells_row)->count = 0;
-        trial result = judge(policy, tried, &start);
+        trial result = score(policy, tried, &start);
         if (i == 0 || beats(&result, &best))
             best = result;
         failed |= start.arena.failed;

@@ -1,4 +1,5 @@
-/* The separator and the header of a text file, from its start. */
+/* Finds the separator and the header of a text file. It splits the first rows with each likely separator, and
+ * keeps the one that shows the policy's columns best. */
 #ifndef OD_SNIFF_H
 #define OD_SNIFF_H
 

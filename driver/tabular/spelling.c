@@ -180,8 +180,8 @@ static unsigned customary(const od_speller *speller, od_type type, const od_read
     return speller->separator != ';' && strchr(readings->text[OD_POINT], '.') ? 1U << OD_POINT : 0;
 }
 
-static od_status settle(od_speller *speller, size_t index, const od_value *value, const od_readings *readings,
-                        const char **text, od_error *error)
+static od_status disambiguate(od_speller *speller, size_t index, const od_value *value,
+                              const od_readings *readings, const char **text, od_error *error)
 {
     column_state *column = &speller->columns[index];
     OD_TRY(survey_column(speller, index, error));
@@ -199,7 +199,7 @@ static od_status settle(od_speller *speller, size_t index, const od_value *value
 }
 
 /* Whether it is digits with at most a minus and a point, and has one meaning. `*point` says if it has one. */
-static bool is_plain_number(od_span text, bool *point)
+static bool is_standard_number(od_span text, bool *point)
 {
     size_t start = text.size && text.data[0] == '-', at = start;
     while (at < text.size && od_is_digit(text.data[at]))
@@ -221,7 +221,7 @@ static od_status respell(od_speller *speller, size_t index, const od_value *valu
     column_state *column = &speller->columns[index];
     od_value moment;
     bool point;
-    if (column->type == OD_TYPE_NUMBER && is_plain_number(value->bytes, &point))
+    if (column->type == OD_TYPE_NUMBER && is_standard_number(value->bytes, &point))
         return point ? meet(column, 1U << OD_COMMA, value, error) : OGRDELTA_OK;
     if (column->type == OD_TYPE_DATETIME && od_moment_parse(value->bytes, &moment))
         return OGRDELTA_OK;
@@ -233,7 +233,7 @@ static od_status respell(od_speller *speller, size_t index, const od_value *valu
         return OGRDELTA_OK;
     OD_TRY(meet(column, OD_ANY_CONVENTION & ~readings->valid, value, error));
     *text = od_readings_agree(readings, OD_ANY_CONVENTION);
-    return *text ? OGRDELTA_OK : settle(speller, index, value, readings, text, error);
+    return *text ? OGRDELTA_OK : disambiguate(speller, index, value, readings, text, error);
 }
 
 /* Whether `text` differs from the standard spelling only by what od_number_parse reads as well. */

@@ -1,5 +1,6 @@
-/* Numbers, dates and truth values as people spell them, rewritten in the standard spelling that
- * od_number_parse and od_moment_parse read. Only text in a column of such a type is ever rewritten. */
+/* Rewrites numbers, dates and truth values as people spell them (1.234,5 or 25/12/2026) in the standard
+ * spelling that od_number_parse and od_moment_parse read. Where a cell can be read in two ways, the rest of
+ * its column decides. Only text in a column of such a type is ever rewritten. */
 #ifndef OD_SPELLING_H
 #define OD_SPELLING_H
 

@@ -1,8 +1,6 @@
 #include "tabular/split.h"
 
-#ifdef __SSE2__
-#include <emmintrin.h>
-#endif
+#include "os/simd.h"
 
 static bool ends_cell(uint8_t byte, char separator)
 {
@@ -16,7 +14,7 @@ static size_t skip_blanks(od_span text, size_t at, char separator)
     return at;
 }
 
-static size_t count_line_ends(od_span text)
+size_t od_count_line_ends(od_span text)
 {
     size_t count = 0;
     if (!memchr(text.data, '\n', text.size) && !memchr(text.data, '\r', text.size))
@@ -35,7 +33,7 @@ static od_span undouble(od_span text, od_arena *arena)
     return (od_span){copy ? copy : text.data, size};
 }
 
-/* The place of the quote that closes the one at `open`, or the size. */
+/* The index of the quote that closes the one at `open`, or the size. */
 static size_t find_closing(od_span text, size_t open, bool *doubled)
 {
     for (size_t at = open + 1;; at += 2) {
@@ -60,7 +58,7 @@ static od_split_result take_cell(od_span text, size_t *at, bool last, char separ
         if (close == text.size)
             return last ? OD_SPLIT_UNCLOSED : OD_SPLIT_SHORT;
         od_span inside = {text.data + open + 1, close - open - 1};
-        size_t lines = count_line_ends(inside);
+        size_t lines = od_count_line_ends(inside);
         end = skip_blanks(text, close + 1, separator);
         if (end == text.size || ends_cell(text.data[end], separator)) {
             split->irregular |= open != start || end != close + 1;
@@ -121,31 +119,10 @@ void od_split_free(od_split *split)
     od_arena_free(&split->arena);
 }
 
-enum { BLOCK = 64 };
-
-/* A bit for each byte of the block that equals `byte`. */
-static inline uint64_t places_of(const uint8_t *block, char byte)
-{
-    uint64_t bits = 0;
-#ifdef __SSE2__
-    for (unsigned i = 0; i < BLOCK; i += 16) {
-        __m128i bytes = _mm_loadu_si128((const void *)(block + i));
-        bits |= (uint64_t)(unsigned)_mm_movemask_epi8(_mm_cmpeq_epi8(bytes, _mm_set1_epi8(byte))) << i;
-    }
-#else
-    const uint64_t low = 0x7F7F7F7F7F7F7F7FU;
-    for (unsigned i = 0; i < BLOCK; i += 8) {
-        uint64_t word = od_load_u64(block + i) ^ 0x0101010101010101U * (uint8_t)byte;
-        bits |= ((~(((word & low) + low) | word | low) >> 7) * 0x0102040810204080U >> 56) << i;
-    }
-#endif
-    return bits;
-}
-
 /* Each bit becomes the parity of those up to it. */
 static inline uint64_t running_parity(uint64_t bits)
 {
-    for (unsigned shift = 1; shift < BLOCK; shift *= 2)
+    for (unsigned shift = 1; shift < OD_SIMD_BLOCK; shift *= 2)
         bits ^= bits << shift;
     return bits;
 }
@@ -156,13 +133,13 @@ od_skim od_skim_rows(od_span text, char separator, size_t width)
     size_t separators = 0, lines = 0;
     /* What the block before leaves for this one: all bits for `inside`, the lowest for the others. */
     uint64_t inside = 0, after_mark = 1, after_closing = 0, after_return = 0;
-    for (size_t at = 0; at + BLOCK <= text.size; at += BLOCK) {
+    for (size_t at = 0; at + OD_SIMD_BLOCK <= text.size; at += OD_SIMD_BLOCK) {
         const uint8_t *block = text.data + at;
-        uint64_t quotes = places_of(block, '"'), feeds = places_of(block, '\n');
-        uint64_t returns = places_of(block, '\r'), gaps = places_of(block, separator);
+        uint64_t quotes = od_simd_find(block, '"'), feeds = od_simd_find(block, '\n');
+        uint64_t returns = od_simd_find(block, '\r'), gaps = od_simd_find(block, separator);
         uint64_t quoted = running_parity(quotes) ^ inside, marks = quotes | feeds | returns | gaps;
         uint64_t closing = quotes & ~quoted;
-        uint64_t faults = places_of(block, 0) | (quotes & quoted & ~(marks << 1 | after_mark)) |
+        uint64_t faults = od_simd_find(block, 0) | (quotes & quoted & ~(marks << 1 | after_mark)) |
                           ((closing << 1 | after_closing) & ~marks) |
                           ((returns << 1 | after_return) & ~feeds);
         inside = 0 - (quoted >> 63);

@@ -1,4 +1,5 @@
-/* Delimited text into rows and cells. These take any bytes. */
+/* Splits delimited text into rows and cells, by the rules of RFC 4180 and the usual departures from them.
+ * These functions take any bytes, and read no file. */
 #ifndef OD_SPLIT_H
 #define OD_SPLIT_H
 
@@ -40,6 +41,9 @@ static inline od_cells_row od_split_cells(const od_split *split)
 {
     return (od_cells_row){OD_ITEMS(&split->cells, od_span), OD_ITEM_COUNT(&split->cells, od_span)};
 }
+
+/* LF, CRLF and CR each count as one. */
+size_t od_count_line_ends(od_span text);
 
 typedef struct od_skim {
     size_t size, rows, lines;

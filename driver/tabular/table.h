@@ -1,4 +1,5 @@
-/* CSV files and spreadsheets as people save them, opened so that GDAL reads a clean table. */
+/* The way into this folder. It opens a CSV file or a spreadsheet as people save them, with titles, footers
+ * and any separator or encoding, and gives a GDAL dataset that holds just the table. */
 #ifndef OD_TABLE_H
 #define OD_TABLE_H
 

@@ -1,4 +1,5 @@
-/* What GDAL does not tell of an XLSX or ODS file: which cells are numbers, and from which day dates count. */
+/* Reads from the XML of an XLSX or ODS file what GDAL does not tell: which cells are numbers and which are
+ * text, and from which day dates count. */
 #ifndef OD_WORKBOOK_H
 #define OD_WORKBOOK_H
 

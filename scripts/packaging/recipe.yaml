@@ -37,6 +37,7 @@ requirements:
     - openssl
     - libsqlite
     - yaml
+    - libiconv
     - libutf8proc
     - libpq
     - xxhash
