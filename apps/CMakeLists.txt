@@ -4,10 +4,10 @@ list(TRANSFORM commands REPLACE "commands/(.+)\\.c" "COMMAND(\\1)" OUTPUT_VARIAB
 list(JOIN listed "\n" listed)
 file(CONFIGURE OUTPUT commands.inc CONTENT "${listed}\n")
 
-add_executable(ogrdelta_cli arguments.c json.c main.c ogr2ogr_options.c scratch.c summary.c terminal.c translate.c
-               written.c ${commands})
+add_executable(ogrdelta_cli arguments.c main.c summary.c terminal.c translate.c ${commands}
+               ${PROJECT_SOURCE_DIR}/driver/export/command.c)
 target_include_directories(ogrdelta_cli PRIVATE ${CMAKE_CURRENT_SOURCE_DIR} ${CMAKE_CURRENT_BINARY_DIR})
-target_link_libraries(ogrdelta_cli PRIVATE ogrdelta m)
+target_link_libraries(ogrdelta_cli PRIVATE ogrdelta od_base)
 set_target_properties(ogrdelta_cli PROPERTIES OUTPUT_NAME ogrdelta RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 
 # A folder here adds to the command, or builds a program of its own.

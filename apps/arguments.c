@@ -2,6 +2,7 @@
 #include <cpl_conv.h>
 
 #include "cli.h"
+#include "export/command.h"
 
 const cli_flag cli_store_flags[] = {{"store", "PATH", "STORE", "The store, in place of store.path"}, {0}};
 
@@ -61,7 +62,7 @@ static const cli_flag *find_flag(const cli_command *command, const char *typed, 
 static int refuse_flag(const cli_call *call, const char *word)
 {
     const cli_command *command = call->command;
-    char **names = command->passes_on ? cli_ogr2ogr_names() : NULL;
+    char **names = command->passes_on ? od_ogr2ogr_names() : NULL;
     for (size_t i = 0; list_of(command, i); i++)
         for (const cli_flag *flag = list_of(command, i); flag->name; flag++)
             names = CSLAddString(names, CPLSPrintf("-%s", flag->name));
@@ -99,7 +100,7 @@ static int take_flag(cli_call *call, char ***next)
 {
     const char *word = **next, *name = word + 1 + (word[1] == '-'), *equals = strchr(name, '=');
     const cli_flag *flag = find_flag(call->command, name, strcspn(name, "="));
-    int passed_on = !flag && call->command->passes_on ? cli_ogr2ogr_arity(*next) : 0;
+    int passed_on = !flag && call->command->passes_on ? od_ogr2ogr_arity((const char *const *)*next) : 0;
     if (!flag && !passed_on)
         return refuse_flag(call, word);
     for (int i = 0; i < passed_on; i++) {

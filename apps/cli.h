@@ -1,4 +1,5 @@
-/* What the commands of `ogrdelta` share. They use the library through its public header alone. */
+/* What the commands of `ogrdelta` share. They reach deltas and stores through the public header alone, and
+ * compile in the helpers of base/ and os/. */
 #ifndef CLI_H
 #define CLI_H
 
@@ -7,7 +8,7 @@
 #include <stdbool.h>
 #include <stdio.h>
 
-#define CLI_PRINTF(format_index) __attribute__((format(printf, (format_index), (format_index) + 1)))
+#include "base/json.h"
 
 /* The exit statuses. Of several, the highest wins. */
 enum { CLI_DONE = 0, CLI_FAILED = 1, CLI_USAGE = 2, CLI_REFUSED = 3 };
@@ -82,38 +83,38 @@ void cli_progress_end(void);
 typedef enum cli_style { CLI_PLAIN, CLI_BOLD, CLI_DIM, CLI_BLUE, CLI_YELLOW, CLI_RED } cli_style;
 
 /* Prints to stdout; in that style on a terminal. */
-void cli_print(cli_style style, const char *format, ...) CLI_PRINTF(2);
+void cli_print(cli_style style, const char *format, ...) OD_PRINTF(2);
 cli_style cli_style_of_kind(const char *kind);
 
-void cli_warn(const char *format, ...) CLI_PRINTF(1);
+void cli_warn(const char *format, ...) OD_PRINTF(1);
 
 /* Prints the message, also as JSON under -json, and returns `status`. `policy` may be NULL. */
-int cli_complain(const cli_call *call, const char *policy, int status, const char *format, ...) CLI_PRINTF(4);
+int cli_complain(const cli_call *call, const char *policy, int status, const char *format, ...) OD_PRINTF(4);
 
 /* The same for a library's error, with the exit status that it calls for. */
 int cli_fail(const cli_call *call, const char *policy, const ogrdelta_error *error);
 
-/* json.c: one object on one line of stdout. A name is NULL for that object, and for an array's items. */
+/* summary.c: how every command speaks of a delta. */
 
-void cli_json_open(const char *name, char bracket);
-void cli_json_close(char bracket);
-void cli_json_text(const char *name, const char *text); /* NULL gives null */
-void cli_json_integer(const char *name, int64_t integer);
-void cli_json_real(const char *name, double real); /* NaN gives null */
-void cli_json_bool(const char *name, bool truth);
+/* Between these two, od_json_* on CLI_JSON add the members of one object. It is printed on one line. */
+void cli_json_begin(void);
+void cli_json_end(void);
+extern od_buffer cli_json_line;
+#define CLI_JSON (&cli_json_line)
 
 /* Field `index` of the feature, as a JSON value of its type. */
 void cli_json_field(const char *name, OGRFeatureH feature, int index);
-
-/* summary.c: how every command speaks of a delta. */
 
 /* ogrdelta_open with a progress bar and the delta's warnings, and `extra` options after the call's; it may be
  * NULL. Returns an exit status, after printing the error. */
 int cli_open(const cli_call *call, const char *policy, const char *const *extra, ogrdelta_delta **delta);
 void cli_take_warnings(ogrdelta_delta *delta);
 
-/* 1,258. The text lasts for the next few calls. */
-const char *cli_grouped(int64_t count);
+/* Prints the WARNING items of a library's outcome. */
+void cli_outcome_warn(char **outcome);
+
+/* 1,258. The text lasts until the end of the statement. */
+#define cli_grouped(count) od_grouped((uint64_t)(count)).text
 
 /* The characters in UTF-8 text. */
 int cli_width(const char *text);
@@ -138,46 +139,20 @@ int cli_commit_delta(const cli_call *call, const char *policy, ogrdelta_delta *d
 void cli_report_uncommitted(const cli_call *call, const char *policy, ogrdelta_delta *delta,
                             const char *objection);
 
-/* scratch.c */
+/* translate.c */
 
 /* A private folder that goes away when the process ends, however it ends; or NULL with errno set. */
 const char *cli_scratch_folder(void);
 
 /* Copies until the end of `from`. Returns false with errno set. */
-bool cli_copy(int from, int to);
-
-/* ogr2ogr_options.c */
-
-/* How many words ogr2ogr's option at `words` takes, itself included; 0 if it has no such option. */
-int cli_ogr2ogr_arity(char *const *words);
+bool cli_copy(FILE *from, FILE *to);
 
 /* Adds ogr2ogr's options, with their values, to `words`, and the other arguments to `names`. */
 void cli_ogr2ogr_split(char *const *arguments, char ***names, char ***words);
 
-/* Their names, NULL-terminated. The caller frees them with CSLDestroy. */
-char **cli_ogr2ogr_names(void);
-
-/* The option's place among `words`, which are options with their values; or NULL. */
-char **cli_ogr2ogr_find(char **words, const char *name);
-
-/* The first of the options that may leave out rows or fields, or NULL. */
-const char *cli_ogr2ogr_narrowing(char **words);
-
-/* written.c */
-
-/* The rows of one layer of an output, found by reading it again. */
-typedef struct cli_written {
-    bool opens, has_kind;
-    int64_t rows; /* with a whole delta_kind, if it has that field; -1 if they are sure to be all */
-} cli_written;
-
-cli_written cli_read_back(const char *output, const char *driver, const char *layer);
-
-/* translate.c */
-
-/* Writes the delta as ogr2ogr would with these options, then opens the output and counts. `*objection` gets
- * why the output may not hold the whole delta although nothing failed, or NULL. Returns an exit status. */
+/* ogrdelta_export, which also writes to /vsistdout/. Returns an exit status, after printing the warnings and
+ * the error. */
 int cli_translate(const cli_call *call, const char *policy, ogrdelta_delta *delta, const char *output,
-                  char **ogr2ogr_options, const char **objection);
+                  char **ogr2ogr_options, char ***outcome);
 
 #endif

@@ -12,6 +12,14 @@ void cli_take_warnings(ogrdelta_delta *delta)
         cli_warn("%s", warning);
 }
 
+void cli_outcome_warn(char **outcome)
+{
+    static const char name[] = "WARNING=";
+    for (; outcome && *outcome; outcome++)
+        if (STARTS_WITH(*outcome, name))
+            cli_warn("%s", *outcome + sizeof name - 1);
+}
+
 int cli_open(const cli_call *call, const char *policy, const char *const *extra, ogrdelta_delta **delta)
 {
     ogrdelta_error error;
@@ -26,21 +34,6 @@ int cli_open(const cli_call *call, const char *policy, const char *const *extra,
         return cli_fail(call, policy, &error);
     cli_take_warnings(*delta);
     return CLI_DONE;
-}
-
-const char *cli_grouped(int64_t count)
-{
-    static char texts[8][32];
-    static unsigned next;
-    char digits[24], *text = texts[next++ % 8], *at = text;
-    int size = snprintf(digits, sizeof digits, "%" PRId64, count);
-    for (int i = 0; i < size; i++) {
-        if (i > (count < 0) && (size - i) % 3 == 0)
-            *at++ = ',';
-        *at++ = digits[i];
-    }
-    *at = '\0';
-    return text;
 }
 
 int cli_width(const char *text)
@@ -64,6 +57,37 @@ const char *cli_field_text(OGRFeatureH feature, int index)
     if (zone && strcmp(zone, "+00") == 0)
         return CPLSPrintf("%.*sZ", (int)(zone - iso), iso);
     return zone ? CPLSPrintf("%.*s:%s", (int)(zone - iso) + 3, iso, zone[3] ? zone + 3 : "00") : iso;
+}
+
+od_buffer cli_json_line;
+
+void cli_json_begin(void)
+{
+    od_json_open(CLI_JSON, NULL, '{');
+}
+
+void cli_json_end(void)
+{
+    od_json_close(CLI_JSON, '}');
+    cli_progress_end();
+    (void)fprintf(cli_results, "%s\n", od_buffer_text(&cli_json_line));
+    od_buffer_free(&cli_json_line);
+}
+
+void cli_json_field(const char *name, OGRFeatureH feature, int index)
+{
+    OGRFieldDefnH field = OGR_F_GetFieldDefnRef(feature, index);
+    OGRFieldType type = OGR_Fld_GetType(field);
+    if (!OGR_F_IsFieldSetAndNotNull(feature, index))
+        od_json_text(CLI_JSON, name, NULL);
+    else if (OGR_Fld_GetSubType(field) == OFSTBoolean && type == OFTInteger)
+        od_json_bool(CLI_JSON, name, OGR_F_GetFieldAsInteger(feature, index));
+    else if (type == OFTInteger || type == OFTInteger64)
+        od_json_integer(CLI_JSON, name, OGR_F_GetFieldAsInteger64(feature, index));
+    else if (type == OFTReal)
+        od_json_real(CLI_JSON, name, OGR_F_GetFieldAsDouble(feature, index));
+    else
+        od_json_text(CLI_JSON, name, cli_field_text(feature, index));
 }
 
 void cli_print_counts(const char *const *items)
@@ -98,19 +122,19 @@ void cli_json_items(const char *const *items)
         if (name && strcmp(name, "warning") == 0)
             warnings = CSLAddString(warnings, value);
         else if (type == CPL_VALUE_INTEGER)
-            cli_json_integer(name, CPLAtoGIntBig(value));
+            od_json_integer(CLI_JSON, name, CPLAtoGIntBig(value));
         else if (type == CPL_VALUE_REAL)
-            cli_json_real(name, CPLAtof(value));
+            od_json_real(CLI_JSON, name, CPLAtof(value));
         else if (name)
-            cli_json_text(name, value);
+            od_json_text(CLI_JSON, name, value);
         CPLFree(name);
     }
     if (!warnings)
         return;
-    cli_json_open("warnings", '[');
+    od_json_open(CLI_JSON, "warnings", '[');
     for (char **warning = warnings; *warning; warning++)
-        cli_json_text(NULL, *warning);
-    cli_json_close(']');
+        od_json_text(CLI_JSON, NULL, *warning);
+    od_json_close(CLI_JSON, ']');
     CSLDestroy(warnings);
 }
 
@@ -151,16 +175,16 @@ int cli_json_causes(ogrdelta_delta *delta)
     ogrdelta_error error;
     if (ogrdelta_causes(delta, &causes, &error) != OGRDELTA_OK)
         return cli_complain(NULL, NULL, CLI_FAILED, "%s", error.message);
-    cli_json_open("causes", '[');
+    od_json_open(CLI_JSON, "causes", '[');
     for (; *causes; causes++) {
-        cli_json_open(NULL, '{');
-        cli_json_text("column", (*causes)->column);
-        cli_json_integer("rows", (*causes)->rows);
-        cli_json_integer("alone", (*causes)->alone);
-        cli_json_real("shift", (*causes)->shift);
-        cli_json_close('}');
+        od_json_open(CLI_JSON, NULL, '{');
+        od_json_text(CLI_JSON, "column", (*causes)->column);
+        od_json_integer(CLI_JSON, "rows", (*causes)->rows);
+        od_json_integer(CLI_JSON, "alone", (*causes)->alone);
+        od_json_real(CLI_JSON, "shift", (*causes)->shift);
+        od_json_close(CLI_JSON, '}');
     }
-    cli_json_close(']');
+    od_json_close(CLI_JSON, ']');
     return CLI_DONE;
 }
 
@@ -169,16 +193,16 @@ static void report_outcome(const cli_call *call, const char *policy, ogrdelta_de
                            const char *objection)
 {
     if (call->json) {
-        cli_json_open(NULL, '{');
-        cli_json_text("policy", policy);
+        cli_json_begin();
+        od_json_text(CLI_JSON, "policy", policy);
         cli_json_items(ogrdelta_metadata(delta));
-        cli_json_bool("committed", !objection);
+        od_json_bool(CLI_JSON, "committed", !objection);
         if (run)
-            cli_json_integer("run", run);
+            od_json_integer(CLI_JSON, "run", run);
         else
-            cli_json_text("run", NULL);
-        cli_json_text("reason", objection);
-        cli_json_close('}');
+            od_json_text(CLI_JSON, "run", NULL);
+        od_json_text(CLI_JSON, "reason", objection);
+        cli_json_end();
         return;
     }
     cli_print(CLI_BOLD, "%s", ogrdelta_item(delta, "LAYER"));

@@ -1,12 +1,11 @@
 /* Everything that reaches the screen, and Ctrl-C. */
-#include <signal.h>
 #include <stdarg.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <time.h>
-#include <unistd.h>
 
 #include "cli.h"
+#include "os/process.h"
 
 FILE *cli_results;
 
@@ -37,7 +36,7 @@ int cli_gdal_failures(void)
 static bool is_terminal(FILE *stream)
 {
     const char *kind = getenv("TERM");
-    return isatty(fileno(stream)) && !(kind && strcmp(kind, "dumb") == 0);
+    return od_is_terminal(stream) && !(kind && strcmp(kind, "dumb") == 0);
 }
 
 static void put_styled(FILE *stream, cli_style style, const char *text)
@@ -64,7 +63,7 @@ int CPL_STDCALL cli_progress(double done, const char *message, void *label)
     (void)message;
     if (!wants_bar)
         return !interrupted;
-    clock_gettime(CLOCK_MONOTONIC, &clock);
+    (void)timespec_get(&clock, TIME_UTC);
     double now = (double)clock.tv_sec + (double)clock.tv_nsec / 1e9;
     /* Short work shows no bar. */
     if (!bar.running)
@@ -80,18 +79,11 @@ int CPL_STDCALL cli_progress(double done, const char *message, void *label)
     return !interrupted;
 }
 
-/* The caller frees the text. */
-__attribute__((format(printf, 1, 0))) static char *format_text(const char *format, va_list arguments)
-{
-    char *text = NULL;
-    return vasprintf(&text, format, arguments) < 0 ? NULL : text;
-}
-
 void cli_print(cli_style style, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
-    char *text = quiet ? NULL : format_text(format, arguments);
+    char *text = quiet ? NULL : od_vformat(format, arguments);
     va_end(arguments);
     cli_progress_end();
     /* Values come from suppliers, and must not steer the terminal. */
@@ -126,7 +118,7 @@ void cli_warn(const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
-    char *text = format_text(format, arguments);
+    char *text = od_vformat(format, arguments);
     va_end(arguments);
     report(CLI_YELLOW, "warning", text);
     free(text);
@@ -136,15 +128,15 @@ int cli_complain(const cli_call *call, const char *policy, int status, const cha
 {
     va_list arguments;
     va_start(arguments, format);
-    char *text = format_text(format, arguments);
+    char *text = od_vformat(format, arguments);
     va_end(arguments);
     report(CLI_RED, "error", text);
     if (call && call->json) {
-        cli_json_open(NULL, '{');
-        cli_json_text("policy", policy);
-        cli_json_text("error", text);
-        cli_json_integer("exit_status", status);
-        cli_json_close('}');
+        cli_json_begin();
+        od_json_text(CLI_JSON, "policy", policy);
+        od_json_text(CLI_JSON, "error", text);
+        od_json_integer(CLI_JSON, "exit_status", status);
+        cli_json_end();
     }
     free(text);
     return status;
@@ -164,7 +156,7 @@ int cli_fail(const cli_call *call, const char *policy, const ogrdelta_error *err
 static void CPL_STDCALL on_gdal_message(CPLErr level, CPLErrorNum number, const char *message)
 {
     (void)number;
-    char *text = strdup(message);
+    char *text = od_format("%s", message);
     gdal_failures += level >= CE_Failure;
     report(level >= CE_Failure ? CLI_RED : CLI_YELLOW,
            level >= CE_Failure   ? "error"
@@ -176,11 +168,8 @@ static void CPL_STDCALL on_gdal_message(CPLErr level, CPLErrorNum number, const 
 
 void cli_terminal_start(const cli_call *call)
 {
-    /* The first signal asks for a clean stop, and ends a blocked read. A second one kills. */
-    struct sigaction action = {.sa_handler = on_signal, .sa_flags = (int)SA_RESETHAND};
-    sigaction(SIGINT, &action, NULL);
-    sigaction(SIGTERM, &action, NULL);
-    (void)signal(SIGPIPE, SIG_IGN);
+    od_catch_interrupts(on_signal);
+    od_ignore_broken_pipes();
     quiet = call->quiet;
     wants_bar = !quiet && is_terminal(stderr);
     CPLSetErrorHandler(on_gdal_message);

@@ -1,205 +1,119 @@
-/* Writes a delta as ogr2ogr would, and checks what was written. */
+/* Writes a delta for `filter` and `diff`, to a dataset or through standard output. */
 #include <cpl_conv.h>
+#include <cpl_vsi.h>
 #include <errno.h>
-#include <fcntl.h>
-#include <gdal_utils.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 #include "cli.h"
+#include "export/command.h"
+#include "os/file.h"
 
-typedef struct job {
-    const cli_call *call;
-    const char *policy;
-    ogrdelta_delta *delta;
-    char **words;
-    char *output;
-    char *driver, *layer; /* as written */
-    int64_t rows;         /* that the delta's table has */
-} job;
-
-/* A comparison has no policy, and nothing to commit. */
-static int fail(const job *work, int status, const char *message)
+void cli_ogr2ogr_split(char *const *arguments, char ***names, char ***words)
 {
-    return cli_complain(work->call, work->policy, status, "%s%s", message,
-                        work->policy ? ". Nothing was committed" : "");
+    for (char *const *word = arguments; *word;) {
+        int arity = od_ogr2ogr_arity((const char *const *)word);
+        if (!arity)
+            *names = CSLAddString(*names, *word++);
+        for (; arity && *word; arity--)
+            *words = CSLAddString(*words, *word++);
+    }
 }
 
-static const char *value_of(char **words, const char *name)
+static const char *scratch;
+
+static void remove_scratch(void)
 {
-    char **found = cli_ogr2ogr_find(words, name);
-    return found ? found[1] : NULL;
+    VSIRmdirRecursive(scratch);
+}
+
+const char *cli_scratch_folder(void)
+{
+    /* The library removes it only after the process has ended. */
+    if (!scratch && (scratch = ogrdelta_scratch_folder()) != NULL)
+        (void)atexit(remove_scratch);
+    return scratch;
+}
+
+bool cli_copy(FILE *from, FILE *to)
+{
+    char bytes[1 << 16];
+    for (size_t size; !feof(from);) {
+        size = fread(bytes, 1, sizeof bytes, from);
+        if (ferror(from) || cli_interrupted() || fwrite(bytes, 1, size, to) < size)
+            return false;
+    }
+    return fflush(to) == 0;
 }
 
 static bool is_same_file(const char *a, const char *b)
 {
-    struct stat left, right;
-    return a && b && stat(a, &left) == 0 && stat(b, &right) == 0 && left.st_dev == right.st_dev &&
-           left.st_ino == right.st_ino;
+    return b && od_paths_are_same(a, b);
 }
 
-static bool adds_rows(char **words)
+static int check_output(const cli_call *call, const char *policy, ogrdelta_delta *delta, const char *output,
+                        const od_command *command)
 {
-    return cli_ogr2ogr_find(words, "-append") || cli_ogr2ogr_find(words, "-addfields");
-}
-
-static int check_output(const job *work)
-{
-    bool updates = adds_rows(work->words) || cli_ogr2ogr_find(work->words, "-update") ||
-                   cli_ogr2ogr_find(work->words, "-overwrite");
-    if (is_same_file(work->output, ogrdelta_item(work->delta, "STORE")) ||
-        is_same_file(work->output, work->policy) ||
-        (is_same_file(work->output, ogrdelta_item(work->delta, "SOURCE")) &&
-         !(updates && value_of(work->words, "-nln"))))
+    if (is_same_file(output, ogrdelta_item(delta, "STORE")) || is_same_file(output, policy) ||
+        (is_same_file(output, ogrdelta_item(delta, "SOURCE")) && !(command->updates && command->layer)))
         return cli_complain(
-            work->call, work->policy, CLI_USAGE,
-            "%s is the delivery, the policy or the store. The output comes first: ogrdelta %s %s",
-            work->output, work->call->command->name, work->call->command->usage);
+            call, policy, CLI_USAGE,
+            "%s is the delivery, the policy or the store. The output comes first: ogrdelta %s %s", output,
+            call->command->name, call->command->usage);
     return CLI_DONE;
 }
 
-/* A stream cannot be read again, so it is written to a file first. */
-static int divert_stream(job *work)
+/* A stream cannot be read again, so it is written to the file `path` first. */
+static int divert_stream(const cli_call *call, const char *policy, const char *format,
+                         char path[FILENAME_MAX])
 {
-    const char *format =
-        value_of(work->words, "-f") ? value_of(work->words, "-f") : value_of(work->words, "-of");
+    cli_results = stderr;
     GDALDriverH driver = format ? GDALGetDriverByName(format) : NULL;
     if (!driver)
-        return cli_complain(work->call, work->policy, CLI_USAGE,
-                            "/vsistdout/ needs a format, as in -f GeoJSON");
+        return cli_complain(call, policy, CLI_USAGE, "/vsistdout/ needs a format, as in -f GeoJSON");
+    if (EQUAL(format, "OpenFileGDB") || EQUAL(format, "ESRI Shapefile") || EQUAL(format, "MapInfo File"))
+        return cli_complain(call, policy, CLI_USAGE, "%s is several files, so it cannot go to /vsistdout/",
+                            format);
     const char *endings = GDALGetMetadataItem(driver, GDAL_DMD_EXTENSIONS, NULL),
                *folder = cli_scratch_folder();
     if (!folder)
-        return cli_complain(work->call, work->policy, CLI_FAILED, "cannot make a temporary folder: %s",
-                            strerror(errno));
-    CPLFree(work->output);
-    work->output = CPLStrdup(CPLSPrintf("%s/delta.%.*s", folder, endings ? (int)strcspn(endings, " ") : 0,
-                                        endings ? endings : ""));
-    if (EQUAL(format, "ESRI Shapefile") || EQUAL(format, "OpenFileGDB") || EQUAL(format, "MapInfo File"))
-        return cli_complain(work->call, work->policy, CLI_USAGE,
-                            "%s is several files, so it cannot go to /vsistdout/", format);
+        return cli_complain(call, policy, CLI_FAILED, "cannot make a temporary folder: %s", strerror(errno));
+    (void)snprintf(path, FILENAME_MAX, "%s/delta.%.*s", folder, endings ? (int)strcspn(endings, " ") : 0,
+                   endings ? endings : "");
     return CLI_DONE;
 }
 
-static int send_stream(const job *work)
+static ogrdelta_status send_stream(const char *path, ogrdelta_error *error)
 {
-    int file = open(work->output, O_RDONLY | O_CLOEXEC);
-    bool sent = file >= 0 && cli_copy(file, STDOUT_FILENO);
+    FILE *file = fopen(path, "rb");
+    bool sent = file && cli_copy(file, stdout);
     int cause = errno;
-    if (file >= 0)
-        close(file);
-    return sent ? CLI_DONE
-                : fail(work, CLI_FAILED, CPLSPrintf("cannot write to standard output: %s", strerror(cause)));
-}
-
-/* A driver may launder the layer's name. It is then the last one made. */
-static void note_names(job *work, GDALDatasetH written)
-{
-    CPLPushErrorHandler(CPLQuietErrorHandler);
-    OGRLayerH layer = GDALDatasetGetLayerByName(written, work->layer);
-    if (!layer && GDALDatasetGetLayerCount(written) > 0)
-        layer = GDALDatasetGetLayer(written, GDALDatasetGetLayerCount(written) - 1);
-    CPLPopErrorHandler();
-    work->driver = CPLStrdup(GDALGetDriverShortName(GDALGetDatasetDriver(written)));
-    if (layer) {
-        CPLFree(work->layer);
-        work->layer = CPLStrdup(OGR_L_GetName(layer));
-    }
-}
-
-static int write_rows(job *work)
-{
-    int failures = cli_gdal_failures(), usage_error = FALSE;
-    char **words = CSLDuplicate(work->words);
-    if (!cli_ogr2ogr_find(words, "-progress"))
-        words = CSLAddString(words, "-progress");
-    GDALVectorTranslateOptions *options = GDALVectorTranslateOptionsNew(words, NULL);
-    CSLDestroy(words);
-    if (!options)
-        return cli_complain(work->call, work->policy, CLI_USAGE, "ogr2ogr's options are wrong: %s",
-                            CPLGetLastErrorMsg());
-    GDALVectorTranslateOptionsSetProgress(options, cli_progress, "Writing");
-    GDALDatasetH source = ogrdelta_dataset(work->delta);
-    GDALDatasetH written =
-        source ? GDALVectorTranslate(work->output, NULL, 1, &source, options, &usage_error) : NULL;
-    if (written) {
-        work->rows = OGR_L_GetFeatureCount(GDALDatasetGetLayer(source, 0), TRUE);
-        note_names(work, written);
-        GDALClose(written);
-    }
-    if (source)
-        GDALClose(source);
-    GDALVectorTranslateOptionsFree(options);
-    cli_progress_end();
-    if (cli_interrupted())
-        return fail(work, CLI_FAILED, "interrupted");
-    if (!written || cli_gdal_failures() > failures)
-        return fail(work, usage_error ? CLI_USAGE : CLI_FAILED,
-                    CPLSPrintf("writing %s failed", work->output));
-    return CLI_DONE;
-}
-
-static int check_rows(const job *work, int64_t before, const char **objection)
-{
-    GDALDriverH driver = GDALGetDriverByName(work->driver);
-    if (!work->rows)
-        return CLI_DONE;
-    if (EQUAL(work->driver, "Memory") || EQUAL(work->driver, "MEM") ||
-        STARTS_WITH(work->output, "/vsimem/") ||
-        (!EQUAL(work->driver, "PGDump") && !GDALGetMetadataItem(driver, GDAL_DCAP_OPEN, NULL))) {
-        *objection = "that output cannot be read again";
-        return CLI_DONE;
-    }
-    cli_written found = cli_read_back(work->output, work->driver, work->layer);
-    if (cli_interrupted())
-        return fail(work, CLI_FAILED, "interrupted");
-    if (!found.opens)
-        return fail(work, CLI_FAILED,
-                    CPLSPrintf("%s cannot be read again; the disk may be full", work->output));
-    if (found.rows >= 0 && found.rows - before != work->rows)
-        return fail(work, CLI_FAILED,
-                    CPLSPrintf("%s got %s of the delta's %s rows. The disk may be full, or %s may drop some, "
-                               "such as rows without geometry",
-                               work->output, cli_grouped(found.rows - before), cli_grouped(work->rows),
-                               work->driver));
-    if (!found.has_kind && strcmp(ogrdelta_table_name(work->delta, 0), "delta_events") != 0)
-        *objection = "the output has no delta_kind";
-    return CLI_DONE;
+    if (file)
+        (void)fclose(file);
+    clearerr(stdout); /* or main would report it again */
+    return sent ? OGRDELTA_OK : od_fail(error, "cannot write to standard output: %s", strerror(cause));
 }
 
 int cli_translate(const cli_call *call, const char *policy, ogrdelta_delta *delta, const char *output,
-                  char **ogr2ogr_options, const char **objection)
+                  char **ogr2ogr_options, char ***outcome)
 {
-    static char narrowed[80];
-    const char *name = value_of(ogr2ogr_options, "-nln"), *narrowing = cli_ogr2ogr_narrowing(ogr2ogr_options);
-    job work = {call,
-                policy,
-                delta,
-                ogr2ogr_options,
-                CPLStrdup(output),
-                NULL,
-                CPLStrdup(name ? name : ogrdelta_table_name(delta, 0)),
-                0};
-    bool streams = STARTS_WITH(output, "/vsistdout") || strcmp(output, "/dev/stdout") == 0;
-    if (streams)
-        cli_results = stderr;
-    (void)snprintf(narrowed, sizeof narrowed, "%s may leave out rows or fields", narrowing ? narrowing : "");
-    *objection = narrowing ? narrowed : ogrdelta_hides_changes(delta) ? "-kinds leaves out changes" : NULL;
-
-    int status = streams ? divert_stream(&work) : check_output(&work);
-    int64_t before =
-        status == CLI_DONE && adds_rows(work.words) ? cli_read_back(work.output, NULL, work.layer).rows : 0;
-    if (status == CLI_DONE)
-        status = write_rows(&work);
-    if (status == CLI_DONE && !narrowing)
-        status = check_rows(&work, before, objection);
+    const char *const *words = (const char *const *)ogr2ogr_options;
+    char diverted[FILENAME_MAX];
     ogrdelta_error error;
-    if (status == CLI_DONE && !streams && ogrdelta_secure_output(work.output, &error) != OGRDELTA_OK)
-        status = fail(&work, CLI_FAILED, error.message);
-    if (status == CLI_DONE && streams)
-        status = send_stream(&work);
-    CPLFree(work.output);
-    CPLFree(work.driver);
-    CPLFree(work.layer);
-    return status;
+    od_command command;
+    od_ogr2ogr_read(words, &command);
+    bool streams = STARTS_WITH(output, "/vsistdout") || strcmp(output, "/dev/stdout") == 0;
+    int refusal = streams ? divert_stream(call, policy, command.format, diverted)
+                          : check_output(call, policy, delta, output, &command);
+    if (refusal != CLI_DONE)
+        return refusal;
+    ogrdelta_status status =
+        ogrdelta_export(delta, streams ? diverted : output, words, cli_progress, "Writing", outcome, &error);
+    cli_progress_end();
+    cli_outcome_warn(*outcome);
+    if (status == OGRDELTA_OK && streams)
+        status = send_stream(diverted, &error);
+    if (status == OGRDELTA_OK)
+        return CLI_DONE;
+    /* A comparison has no policy, and nothing to commit. */
+    return cli_complain(call, policy, status == OGRDELTA_USAGE ? CLI_USAGE : CLI_FAILED, "%s%s",
+                        error.message, policy ? ". Nothing was committed" : "");
 }

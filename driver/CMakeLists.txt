@@ -23,7 +23,8 @@ ogrdelta_folder(run od_table)
 ogrdelta_folder(apply od_run)
 ogrdelta_folder(survey od_run)
 ogrdelta_folder(shard od_run)
-ogrdelta_folder(ogr od_run)
+ogrdelta_folder(export od_run)
+ogrdelta_folder(ogr od_export)
 
 # iconv is part of the C library, unless there is a library of that name.
 find_library(ICONV_LIBRARY iconv HINTS ${GDAL_LIBRARY_DIRS})

@@ -14,8 +14,12 @@
  *
  * A function that can fail returns a status and fills the caller's error, which must not be NULL. Options
  * are a NULL-terminated list of "NAME=value", or NULL. Text that a handle returns is UTF-8, and lives as
- * long as the handle. Threads may share a delta and its tables, but not a cursor. The library does not print
- * or exit. Later releases only add to this header. */
+ * long as the handle. Threads may share a delta and its tables, but not a cursor. Later releases only add to
+ * this header.
+ *
+ * These functions neither print nor exit. The DELTA driver does both when it commits an export by itself, as
+ * the process ends: it prints one line on stderr, and makes the exit status 1 if a commit that was due fails.
+ */
 #ifndef OGRDELTA_H
 #define OGRDELTA_H
 
@@ -130,6 +134,14 @@ OGRDELTA_API int ogrdelta_hides_changes(const ogrdelta_delta *delta);
  * scan was recorded; `run` may be NULL. It is OGRDELTA_CONFLICT if another run came first. It calls nothing
  * in GDAL, so it also works after GDALDestroy. */
 OGRDELTA_API ogrdelta_status ogrdelta_commit(ogrdelta_delta *delta, int64_t *run, ogrdelta_error *error);
+
+/* Writes the delta to `output` as ogr2ogr would with `arguments`, a NULL-terminated list of its options, and
+ * reads that back. It fails if rows are missing there, and it commits nothing. `*outcome` gets "NAME=value"
+ * items, also after a failure: OBJECTION, if for that reason the output is not the whole delta, and a WARNING
+ * for each warning. The caller frees them with CSLDestroy. */
+OGRDELTA_API ogrdelta_status ogrdelta_export(ogrdelta_delta *delta, const char *output,
+                                             const char *const *arguments, GDALProgressFunc progress,
+                                             void *progress_data, char ***outcome, ogrdelta_error *error);
 
 /* For an output file or folder that is about to be relied on: fails if its disk is full, so that it may be
  * cut short, and else syncs it. A name that is no file on this machine passes. */

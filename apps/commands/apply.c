@@ -10,14 +10,6 @@ int64_t cli_outcome_count(char **outcome, const char *name)
     return CPLAtoGIntBig(CSLFetchNameValueDef(outcome, name, "0"));
 }
 
-void cli_outcome_warn(char **outcome)
-{
-    static const char name[] = "WARNING=";
-    for (; outcome && *outcome; outcome++)
-        if (STARTS_WITH(*outcome, name))
-            cli_warn("%s", *outcome + sizeof name - 1);
-}
-
 static void print_count(char **outcome, const char *name, const char *verb, const char *noun)
 {
     int64_t count = cli_outcome_count(outcome, name);
@@ -67,14 +59,14 @@ static void print_outcome(const cli_call *call, char **outcome, bool dry_run)
 
 static void json_outcome(const char *policy, char **outcome, bool dry_run)
 {
-    cli_json_open(NULL, '{');
-    cli_json_text("policy", policy);
+    cli_json_begin();
+    od_json_text(CLI_JSON, "policy", policy);
     cli_json_items((const char *const *)outcome);
     if (!CSLFetchNameValue(outcome, "RUN"))
-        cli_json_text("run", NULL);
-    cli_json_bool("committed", !dry_run);
-    cli_json_bool("dry_run", dry_run);
-    cli_json_close('}');
+        od_json_text(CLI_JSON, "run", NULL);
+    od_json_bool(CLI_JSON, "committed", !dry_run);
+    od_json_bool(CLI_JSON, "dry_run", dry_run);
+    cli_json_end();
 }
 
 int cli_apply_policy(const cli_call *call, const char *policy, const char *extra)

@@ -12,7 +12,6 @@ int cli_apply_policy(const cli_call *call, const char *policy, const char *extra
 
 /* Of the outcome of ogrdelta_apply or ogrdelta_verify_target. */
 int64_t cli_outcome_count(char **outcome, const char *name);
-void cli_outcome_warn(char **outcome);
 void cli_outcome_print_rows(char **outcome, bool planned);
 
 #endif

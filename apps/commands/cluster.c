@@ -1,11 +1,10 @@
 /* Hands over to the Python package in apps/cluster, and tells it where this library is. */
 #include <cpl_conv.h>
-#include <dlfcn.h>
 #include <errno.h>
 #include <stdlib.h>
-#include <unistd.h>
 
 #include "cli.h"
+#include "os/process.h"
 
 #define HOW_TO_INSTALL                                                                                       \
     "Install it, with Dask, by `pip install ./apps/cluster` in the source folder; or set OGRDELTA_PYTHON "   \
@@ -64,21 +63,12 @@ static char **list_words(const cli_call *call, const char *python)
     return CSLAddString(CSLAddString(words, "--"), call->arguments[0]);
 }
 
-static void name_library(void)
-{
-    Dl_info library;
-    char *path = dladdr(ogrdelta_version(), &library) ? realpath(library.dli_fname, NULL) : NULL;
-    if (path)
-        setenv("OGRDELTA_LIBRARY", path, 1);
-    free(path);
-}
-
 static int run(const cli_call *call)
 {
     const char *chosen = getenv("OGRDELTA_PYTHON"), *python = chosen && *chosen ? chosen : "python3";
     char **words = list_words(call, python);
-    name_library();
-    execvp(python, words);
+    od_name_library("OGRDELTA_LIBRARY", ogrdelta_version());
+    od_become(words);
     int cause = errno;
     CSLDestroy(words);
     return cli_complain(

@@ -1,7 +1,7 @@
 #include <cpl_conv.h>
-#include <sys/stat.h>
 
 #include "cli.h"
+#include "os/file.h"
 #include "report/report.h"
 
 enum { ROWS_SHOWN = 10, FIELDS_SHOWN = 3, BYTES_SHOWN = 40 };
@@ -82,27 +82,27 @@ static void print_row(const walk *state, OGRFeatureH now, OGRFeatureH before)
 
 static void json_fields(const char *member, OGRFeatureH feature, char **names)
 {
-    cli_json_open(member, '{');
+    od_json_open(CLI_JSON, member, '{');
     for (char **name = names; name && *name; name++)
         if (OGR_F_GetFieldIndex(feature, *name) >= 0)
             cli_json_field(*name, feature, OGR_F_GetFieldIndex(feature, *name));
-    cli_json_close('}');
+    od_json_close(CLI_JSON, '}');
 }
 
 static void json_list(const char *member, const char *joined)
 {
     char **names = CSLTokenizeString2(joined ? joined : "", ",", 0);
-    cli_json_open(member, '[');
+    od_json_open(CLI_JSON, member, '[');
     for (char **name = names; name && *name; name++)
-        cli_json_text(NULL, *name);
-    cli_json_close(']');
+        od_json_text(CLI_JSON, NULL, *name);
+    od_json_close(CLI_JSON, ']');
     CSLDestroy(names);
 }
 
 static void json_row(const walk *state, OGRFeatureH now, OGRFeatureH before)
 {
-    cli_json_open(NULL, '{');
-    cli_json_text("kind", text_of(now, "delta_kind"));
+    od_json_open(CLI_JSON, NULL, '{');
+    od_json_text(CLI_JSON, "kind", text_of(now, "delta_kind"));
     json_fields("key", now, state->key);
     if (before) {
         char **names = changed_fields(now);
@@ -111,7 +111,7 @@ static void json_row(const walk *state, OGRFeatureH now, OGRFeatureH before)
         json_fields("new", now, names);
         CSLDestroy(names);
     }
-    cli_json_close('}');
+    od_json_close(CLI_JSON, '}');
 }
 
 static ogrdelta_status show_row(walk *state, int64_t row, row_printer *print, ogrdelta_error *error)
@@ -187,22 +187,22 @@ static int print_delta(const cli_call *call, ogrdelta_delta *delta, bool with_ro
 static int json_delta(ogrdelta_delta *delta, bool with_rows)
 {
     int64_t left = 0;
-    cli_json_open(NULL, '{');
+    cli_json_begin();
     for (ogrdelta_kind kind = OGRDELTA_INSERTED; kind <= OGRDELTA_UNCHANGED; kind++)
-        cli_json_integer(ogrdelta_kind_name(kind), ogrdelta_count(delta, kind));
-    cli_json_text("layer", ogrdelta_item(delta, "LAYER"));
+        od_json_integer(CLI_JSON, ogrdelta_kind_name(kind), ogrdelta_count(delta, kind));
+    od_json_text(CLI_JSON, "layer", ogrdelta_item(delta, "LAYER"));
     json_list("key", ogrdelta_item(delta, "IDENTITY_COLUMN"));
     json_list("ignored_columns", ogrdelta_item(delta, "IGNORED_COLUMNS"));
     json_list("added_columns", ogrdelta_item(delta, "ADDED_COLUMNS"));
     json_list("removed_columns", ogrdelta_item(delta, "REMOVED_COLUMNS"));
-    cli_json_text("crs_note", ogrdelta_item(delta, "CRS_NOTE"));
+    od_json_text(CLI_JSON, "crs_note", ogrdelta_item(delta, "CRS_NOTE"));
     int status = cli_json_causes(delta);
     if (status == CLI_DONE && with_rows) {
-        cli_json_open("rows", '[');
+        od_json_open(CLI_JSON, "rows", '[');
         status = show_rows(delta, json_row, &left);
-        cli_json_close(']');
+        od_json_close(CLI_JSON, ']');
     }
-    cli_json_close('}');
+    cli_json_end();
     return status;
 }
 
@@ -210,12 +210,9 @@ static int json_delta(ogrdelta_delta *delta, bool with_rows)
 static int check_output(const cli_call *call, const char *output, char **names)
 {
     const char *const inputs[] = {names[0], names[1], cli_given(call, "policy")};
-    struct stat target, input;
     for (size_t i = 0; output && i < sizeof inputs / sizeof *inputs; i++)
-        if (inputs[i] && (strcmp(output, inputs[i]) == 0
-                              ? !STARTS_WITH_CI(output, "PG:")
-                              : stat(output, &target) == 0 && stat(inputs[i], &input) == 0 &&
-                                    target.st_dev == input.st_dev && target.st_ino == input.st_ino))
+        if (inputs[i] && (strcmp(output, inputs[i]) == 0 ? !STARTS_WITH_CI(output, "PG:")
+                                                         : od_paths_are_same(output, inputs[i])))
             return cli_complain(call, NULL, CLI_USAGE, "%s is one of the inputs; write to another file",
                                 output);
     return CLI_DONE;
@@ -223,10 +220,10 @@ static int check_output(const cli_call *call, const char *output, char **names)
 
 static int compare(const cli_call *call, char **names, char **words)
 {
-    const char *output = names[2], *report = cli_given(call, "report"), *objection = NULL;
+    const char *output = names[2], *report = cli_given(call, "report");
     ogrdelta_delta *delta = NULL;
     ogrdelta_error error;
-    char **options = CSLDuplicate(call->options);
+    char **options = CSLDuplicate(call->options), **outcome = NULL;
     if (!output || report)
         options = CSLSetNameValue(options, "DETAIL", "YES");
     ogrdelta_status compared = ogrdelta_compare(names[0], names[1], (const char *const *)options,
@@ -236,7 +233,8 @@ static int compare(const cli_call *call, char **names, char **words)
     if (compared != OGRDELTA_OK)
         return cli_fail(call, NULL, &error);
     cli_take_warnings(delta);
-    int status = output ? cli_translate(call, NULL, delta, output, words, &objection) : CLI_DONE;
+    int status = output ? cli_translate(call, NULL, delta, output, words, &outcome) : CLI_DONE;
+    CSLDestroy(outcome);
     if (status == CLI_DONE && report)
         status = report_write(call, NULL, delta, report);
     if (status == CLI_DONE)

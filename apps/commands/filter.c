@@ -1,7 +1,5 @@
 #include <cpl_conv.h>
 #include <errno.h>
-#include <fcntl.h>
-#include <unistd.h>
 
 #include "cli.h"
 
@@ -25,12 +23,13 @@ static const char *keep_standard_input(void)
 {
     char start[256] = "";
     const char *folder = cli_scratch_folder(), *draft = folder ? CPLSPrintf("%s/stdin", folder) : NULL;
-    int file = draft ? open(draft, O_CREAT | O_RDWR | O_CLOEXEC, 0600) : -1;
-    if (file < 0)
+    FILE *file = draft ? fopen(draft, "w+b") : NULL;
+    if (!file)
         return NULL;
-    bool kept = cli_copy(STDIN_FILENO, file) && pread(file, start, sizeof start - 1, 0) >= 0;
+    bool kept = cli_copy(stdin, file) && fseek(file, 0, SEEK_SET) == 0 &&
+                (fread(start, 1, sizeof start - 1, file) || !ferror(file));
     const char *name = CPLSPrintf("%s.%s", draft, ending_of(start));
-    return close(file) == 0 && kept && rename(draft, name) == 0 ? name : NULL;
+    return fclose(file) == 0 && kept && rename(draft, name) == 0 ? name : NULL;
 }
 
 static int name_source(const cli_call *call, char **names, char ***extra)
@@ -45,12 +44,9 @@ static int name_source(const cli_call *call, char **names, char ***extra)
     return CLI_DONE;
 }
 
-static int export_and_commit(const cli_call *call, char **names, char **words, ogrdelta_delta *delta)
+static int conclude(const cli_call *call, const char *policy, ogrdelta_delta *delta, char **outcome)
 {
-    const char *policy = names[0], *commit = cli_given(call, "commit"), *objection = NULL;
-    int status = cli_translate(call, policy, delta, names[1], words, &objection);
-    if (status != CLI_DONE)
-        return status;
+    const char *commit = cli_given(call, "commit"), *objection = CSLFetchNameValue(outcome, "OBJECTION");
     if (commit && !EQUAL(commit, "AUTO"))
         objection = CPLTestBool(commit) ? NULL : "of -commit NO";
     if (!ogrdelta_is_pending(delta))
@@ -65,7 +61,7 @@ static int export_and_commit(const cli_call *call, char **names, char **words, o
 static int run(const cli_call *call)
 {
     int status = CLI_DONE;
-    char **names = NULL, **words = NULL, **extra = NULL;
+    char **names = NULL, **words = NULL, **extra = NULL, **outcome = NULL;
     ogrdelta_delta *delta = NULL;
     cli_ogr2ogr_split(call->arguments, &names, &words);
     int count = CSLCount(names);
@@ -80,12 +76,15 @@ static int run(const cli_call *call)
         if (status == CLI_DONE)
             status = cli_open(call, names[0], (const char *const *)extra, &delta);
         if (status == CLI_DONE)
-            status = export_and_commit(call, names, words, delta);
+            status = cli_translate(call, names[0], delta, names[1], words, &outcome);
+        if (status == CLI_DONE)
+            status = conclude(call, names[0], delta, outcome);
     }
     ogrdelta_close(delta);
     CSLDestroy(names);
     CSLDestroy(words);
     CSLDestroy(extra);
+    CSLDestroy(outcome);
     return status;
 }
 

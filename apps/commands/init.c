@@ -1,25 +1,12 @@
-#include <limits.h>
-#include <sys/stat.h>
-#include <unistd.h>
-
 #include "cli.h"
-
-/* The file that standard output goes to, or NULL. A policy's relative paths start at its folder. */
-static const char *output_file(char path[PATH_MAX])
-{
-    struct stat file;
-    if (fstat(STDOUT_FILENO, &file) != 0 || !S_ISREG(file.st_mode) || file.st_nlink == 0)
-        return NULL;
-    ssize_t size = readlink("/proc/self/fd/1", path, PATH_MAX - 1);
-    path[size > 0 ? size : 0] = '\0';
-    return size > 0 ? path : NULL;
-}
+#include "os/process.h"
 
 static int run(const cli_call *call)
 {
     ogrdelta_error error;
-    char path[PATH_MAX], *yaml = NULL, **options = CSLDuplicate(call->options);
-    if (!call->json && output_file(path))
+    char path[FILENAME_MAX], *yaml = NULL, **options = CSLDuplicate(call->options);
+    /* A policy's relative paths start at its folder. */
+    if (!call->json && od_standard_output_path(path, sizeof path))
         options = CSLAddNameValue(options, "POLICY", path);
     ogrdelta_status status =
         ogrdelta_suggest_policy(call->arguments[0], call->arguments[1], (const char *const *)options,
@@ -29,9 +16,9 @@ static int run(const cli_call *call)
     if (status != OGRDELTA_OK)
         return cli_fail(call, NULL, &error);
     if (call->json) {
-        cli_json_open(NULL, '{');
-        cli_json_text("yaml", yaml);
-        cli_json_close('}');
+        cli_json_begin();
+        od_json_text(CLI_JSON, "yaml", yaml);
+        cli_json_end();
     } else {
         (void)fputs(yaml, stdout); /* also under -quiet; main checks the stream */
     }

@@ -37,9 +37,9 @@ static const char *text_of(OGRFeatureH feature, const char *name)
     return index < 0 ? "" : cli_field_text(feature, index);
 }
 
-static const char *count_of(OGRFeatureH feature, const char *name)
+static od_count_text count_of(OGRFeatureH feature, const char *name)
 {
-    return cli_grouped(CPLAtoGIntBig(text_of(feature, name)));
+    return od_grouped((uint64_t)CPLAtoGIntBig(text_of(feature, name)));
 }
 
 static void print_runs(const rows *runs)
@@ -52,11 +52,11 @@ static void print_runs(const rows *runs)
               "updated", "deleted", "rehashed", "status", "source");
     for (int64_t i = 0; i < runs->count; i++) {
         OGRFeatureH run = runs->items[i];
-        cli_print(CLI_PLAIN, "%5s  ", count_of(run, "run_id"));
+        cli_print(CLI_PLAIN, "%5s  ", count_of(run, "run_id").text);
         cli_print(CLI_PLAIN, "%-19.19s  ", text_of(run, "applied_at"));
         for (ogrdelta_kind kind = OGRDELTA_INSERTED; kind < OGRDELTA_UNCHANGED; kind++)
             cli_print(cli_style_of_kind(ogrdelta_kind_name(kind)), "%10s ",
-                      count_of(run, ogrdelta_kind_name(kind)));
+                      count_of(run, ogrdelta_kind_name(kind)).text);
         cli_print(CLI_PLAIN, " %-11s  ", text_of(run, "status"));
         if (*text_of(run, "undoes_run"))
             cli_print(CLI_PLAIN, "undoes run %s", text_of(run, "undoes_run"));
@@ -69,15 +69,15 @@ static void print_runs(const rows *runs)
 
 static void json_runs(const rows *runs)
 {
-    cli_json_open("runs", '[');
+    od_json_open(CLI_JSON, "runs", '[');
     for (int64_t i = 0; i < runs->count; i++) {
-        cli_json_open(NULL, '{');
+        od_json_open(CLI_JSON, NULL, '{');
         for (int field = 0; field < OGR_F_GetFieldCount(runs->items[i]); field++)
             cli_json_field(OGR_Fld_GetNameRef(OGR_F_GetFieldDefnRef(runs->items[i], field)), runs->items[i],
                            field);
-        cli_json_close('}');
+        od_json_close(CLI_JSON, '}');
     }
-    cli_json_close(']');
+    od_json_close(CLI_JSON, ']');
 }
 
 /* The source's fields come before ours. */
@@ -191,18 +191,18 @@ static void print_event(OGRFeatureH event, OGRFeatureH previous, const char *ide
 static void json_values(const char *name, OGRFeatureH event)
 {
     if (!event) {
-        cli_json_text(name, NULL);
+        od_json_text(CLI_JSON, name, NULL);
         return;
     }
-    cli_json_open(name, '{');
+    od_json_open(CLI_JSON, name, '{');
     for (int field = 0; field < source_fields(event); field++)
         cli_json_field(OGR_Fld_GetNameRef(OGR_F_GetFieldDefnRef(event, field)), event, field);
     for (int field = 0; field < OGR_F_GetGeomFieldCount(event); field++) {
         char *wkt = wkt_of(event, field);
-        cli_json_text(geometry_name(event, field), wkt);
+        od_json_text(CLI_JSON, geometry_name(event, field), wkt);
         CPLFree(wkt);
     }
-    cli_json_close('}');
+    od_json_close(CLI_JSON, '}');
 }
 
 static void json_event(OGRFeatureH event, OGRFeatureH previous)
@@ -212,20 +212,20 @@ static void json_event(OGRFeatureH event, OGRFeatureH previous)
         {"kind", "delta_kind"},         {"delta_seq", "delta_seq"},
         {"old_hash", "delta_old_hash"}, {"new_hash", "delta_new_hash"},
         {"shift", "delta_shift"},       {"changed_fields", "delta_changed_fields"}};
-    cli_json_open(NULL, '{');
+    od_json_open(CLI_JSON, NULL, '{');
     for (size_t i = 0; i < sizeof members / sizeof *members; i++)
         if (OGR_F_GetFieldIndex(event, members[i][1]) >= 0)
             cli_json_field(members[i][0], event, OGR_F_GetFieldIndex(event, members[i][1]));
     json_values("old", previous);
     json_values("new", strcmp(text_of(event, "delta_kind"), "deleted") == 0 ? NULL : event);
-    cli_json_close('}');
+    od_json_close(CLI_JSON, '}');
 }
 
 static void show_events(const cli_call *call, ogrdelta_delta *delta, const rows *events)
 {
     if (call->json) {
-        cli_json_text("key", cli_given(call, "key"));
-        cli_json_open("events", '[');
+        od_json_text(CLI_JSON, "key", cli_given(call, "key"));
+        od_json_open(CLI_JSON, "events", '[');
     }
     for (int64_t i = 0; i < events->count; i++) {
         if (call->json)
@@ -234,7 +234,7 @@ static void show_events(const cli_call *call, ogrdelta_delta *delta, const rows 
             print_event(events->items[i], previous_of(events, i), ogrdelta_item(delta, "IDENTITY_COLUMN"));
     }
     if (call->json)
-        cli_json_close(']');
+        od_json_close(CLI_JSON, ']');
 }
 
 static int show_lineage(const cli_call *call, const char *policy)
@@ -251,16 +251,16 @@ static int show_lineage(const cli_call *call, const char *policy)
 static void show(const cli_call *call, ogrdelta_delta *delta, const rows *found)
 {
     if (call->json) {
-        cli_json_open(NULL, '{');
-        cli_json_text("policy", call->arguments[0]);
-        cli_json_text("layer", ogrdelta_item(delta, "LAYER"));
+        cli_json_begin();
+        od_json_text(CLI_JSON, "policy", call->arguments[0]);
+        od_json_text(CLI_JSON, "layer", ogrdelta_item(delta, "LAYER"));
     }
     if (cli_given(call, "key"))
         show_events(call, delta, found);
     else
         (call->json ? json_runs : print_runs)(found);
     if (call->json)
-        cli_json_close('}');
+        cli_json_end();
 }
 
 static int run(const cli_call *call)

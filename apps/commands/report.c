@@ -3,12 +3,12 @@
 static void print_outcome(const cli_call *call, const char *policy, ogrdelta_delta *delta, const char *path)
 {
     if (call->json) {
-        cli_json_open(NULL, '{');
-        cli_json_text("policy", policy);
+        cli_json_begin();
+        od_json_text(CLI_JSON, "policy", policy);
         cli_json_items(ogrdelta_metadata(delta));
-        cli_json_text("refusal", ogrdelta_refusal(delta));
-        cli_json_text("report", path);
-        cli_json_close('}');
+        od_json_text(CLI_JSON, "refusal", ogrdelta_refusal(delta));
+        od_json_text(CLI_JSON, "report", path);
+        cli_json_end();
     } else {
         cli_print(CLI_BOLD, "%s", ogrdelta_item(delta, "LAYER"));
         cli_print(CLI_PLAIN, ": ");

@@ -11,10 +11,10 @@ static int run(const cli_call *call)
                   "The store is reset: the next run inserts every row. Its audit trail is kept.\n");
         return CLI_DONE;
     }
-    cli_json_open(NULL, '{');
-    cli_json_text("policy", policy);
-    cli_json_bool("reset", true);
-    cli_json_close('}');
+    cli_json_begin();
+    od_json_text(CLI_JSON, "policy", policy);
+    od_json_bool(CLI_JSON, "reset", true);
+    cli_json_end();
     return CLI_DONE;
 }
 

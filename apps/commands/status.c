@@ -36,15 +36,15 @@ static int json_status(const char *policy, ogrdelta_delta *delta)
                                               {"LAST_RUN_AT", "last_run_at"},
                                               {"LAST_SCAN_AT", "last_scan_at"},
                                               {"HIGH_WATER_MARK", "high_water_mark"}};
-    cli_json_open(NULL, '{');
-    cli_json_text("policy", policy);
+    cli_json_begin();
+    od_json_text(CLI_JSON, "policy", policy);
     cli_json_items(ogrdelta_metadata(delta));
     for (size_t i = 0; i < sizeof optional / sizeof *optional; i++)
         if (!ogrdelta_item(delta, optional[i][0]))
-            cli_json_text(optional[i][1], NULL);
-    cli_json_text("refusal", ogrdelta_refusal(delta));
+            od_json_text(CLI_JSON, optional[i][1], NULL);
+    od_json_text(CLI_JSON, "refusal", ogrdelta_refusal(delta));
     int status = cli_json_causes(delta);
-    cli_json_close('}');
+    cli_json_end();
     return status;
 }
 

@@ -27,15 +27,15 @@ static void json_outcome(const char *policy, char **outcome, const ogrdelta_erro
     char **items = CSLDuplicate(outcome);
     for (size_t i = 0; !CSLFetchNameValue(items, "RUN") && i < sizeof dropped / sizeof *dropped; i++)
         items = CSLSetNameValue(items, dropped[i], NULL);
-    cli_json_open(NULL, '{');
-    cli_json_text("policy", policy);
-    cli_json_bool("ok", !error);
+    cli_json_begin();
+    od_json_text(CLI_JSON, "policy", policy);
+    od_json_bool(CLI_JSON, "ok", !error);
     cli_json_items((const char *const *)items);
     if (error) {
-        cli_json_text("error", error->message);
-        cli_json_integer("exit_status", CLI_FAILED);
+        od_json_text(CLI_JSON, "error", error->message);
+        od_json_integer(CLI_JSON, "exit_status", CLI_FAILED);
     }
-    cli_json_close('}');
+    cli_json_end();
     CSLDestroy(items);
 }
 

@@ -1,87 +1,76 @@
 /* What the page says of the delta as a whole, and of the runs before it. */
 #include <cpl_conv.h>
-#include <inttypes.h>
 
 #include "parts.h"
 
-static void put_masked(FILE *out, const char *text)
+static void put_masked(od_buffer *out, const char *name, const char *text)
 {
     char *masked = text ? CPLStrdup(text) : NULL;
     if (masked)
         ogrdelta_redact(masked);
-    report_put_text(out, masked);
+    od_json_text(out, name, masked);
     CPLFree(masked);
 }
 
-static void put_member(FILE *out, const char *name, const char *text)
-{
-    report_put_text(out, name);
-    (void)fputc(':', out);
-    put_masked(out, text);
-    (void)fputc(',', out);
-}
-
-static void put_facts(FILE *out, const cli_call *call, const char *policy, ogrdelta_delta *delta)
+static void put_facts(od_buffer *out, const cli_call *call, const char *policy, ogrdelta_delta *delta)
 {
     for (const char *const *item = ogrdelta_metadata(delta); *item; item++) {
         int size = (int)strcspn(*item, "=");
-        put_member(out, CPLSPrintf("%.*s", size, *item), *item + size + 1);
+        put_masked(out, CPLSPrintf("%.*s", size, *item), *item + size + 1);
     }
-    put_member(out, "policy", policy);
-    put_member(out, "older", !policy && call->count > 1 ? call->arguments[0] : NULL);
-    put_member(out, "newer", !policy && call->count > 1 ? call->arguments[1] : NULL);
-    put_member(out, "refusal", ogrdelta_refusal(delta));
-    put_member(out, "version", ogrdelta_version());
-    (void)fputs("\"options\":[", out);
-    for (char **option = call->options; option && *option; option++) {
-        (void)fputs(option == call->options ? "" : ",", out);
-        put_masked(out, *option);
-    }
-    (void)fputs("],\"warnings\":[", out);
-    for (const char *warning, *comma = ""; (warning = ogrdelta_take_warning(delta)) != NULL; comma = ",") {
+    put_masked(out, "policy", policy);
+    put_masked(out, "older", !policy && call->count > 1 ? call->arguments[0] : NULL);
+    put_masked(out, "newer", !policy && call->count > 1 ? call->arguments[1] : NULL);
+    put_masked(out, "refusal", ogrdelta_refusal(delta));
+    put_masked(out, "version", ogrdelta_version());
+    od_json_open(out, "options", '[');
+    for (char **option = call->options; option && *option; option++)
+        put_masked(out, NULL, *option);
+    od_json_close(out, ']');
+    od_json_open(out, "warnings", '[');
+    for (const char *warning; (warning = ogrdelta_take_warning(delta)) != NULL;) {
         cli_warn("%s", warning);
-        (void)fputs(comma, out);
-        put_masked(out, warning);
+        put_masked(out, NULL, warning);
     }
-    (void)fputs("],", out);
+    od_json_close(out, ']');
 }
 
-static ogrdelta_status put_causes(FILE *out, ogrdelta_delta *delta, ogrdelta_error *error)
+static ogrdelta_status put_causes(od_buffer *out, ogrdelta_delta *delta, ogrdelta_error *error)
 {
     const ogrdelta_cause *const *causes = NULL;
     if (ogrdelta_causes(delta, &causes, error))
         return error->status;
-    (void)fputs("\"causes\":[", out);
+    od_json_open(out, "causes", '[');
     for (int i = 0; causes[i]; i++) {
         const ogrdelta_cause *cause = causes[i];
-        (void)fprintf(out, "%s{\"rows\":%" PRId64 ",\"alone\":%" PRId64 ",", i ? "," : "", cause->rows,
-                      cause->alone);
-        put_member(out, "column", cause->column);
-        put_member(out, "old", cause->old_value);
-        put_member(out, "new", cause->new_value);
-        (void)fputs("\"shift\":", out);
-        report_put_real(out, cause->shift);
-        (void)fputc('}', out);
+        od_json_open(out, NULL, '{');
+        od_json_integer(out, "rows", cause->rows);
+        od_json_integer(out, "alone", cause->alone);
+        put_masked(out, "column", cause->column);
+        put_masked(out, "old", cause->old_value);
+        put_masked(out, "new", cause->new_value);
+        od_json_real(out, "shift", cause->shift);
+        od_json_close(out, '}');
     }
-    (void)fputs("],", out);
+    od_json_close(out, ']');
     return OGRDELTA_OK;
 }
 
-static void put_run(FILE *out, OGRFeatureH run)
+static void put_run(od_buffer *out, OGRFeatureH run)
 {
     static const char *const texts[] = {"applied_at", "source_name", "status", "overrides"};
     static const char *const counts[] = {"inserted", "updated", "deleted", "rehashed", "run_id"};
-    (void)fputc('{', out);
+    od_json_open(out, NULL, '{');
     for (size_t i = 0; i < sizeof texts / sizeof *texts; i++)
-        put_member(out, texts[i], cli_field_text(run, OGR_F_GetFieldIndex(run, texts[i])));
+        put_masked(out, texts[i], cli_field_text(run, OGR_F_GetFieldIndex(run, texts[i])));
     for (size_t i = 0; i < sizeof counts / sizeof *counts; i++)
-        (void)fprintf(out, "%s\"%s\":%" PRId64, i ? "," : "", counts[i],
-                      (int64_t)OGR_F_GetFieldAsInteger64(run, OGR_F_GetFieldIndex(run, counts[i])));
-    (void)fputc('}', out);
+        od_json_integer(out, counts[i], OGR_F_GetFieldAsInteger64(run, OGR_F_GetFieldIndex(run, counts[i])));
+    od_json_close(out, '}');
 }
 
 /* The latest runs, up to the one that is shown. */
-static ogrdelta_status put_runs(FILE *out, const cli_call *call, const char *policy, ogrdelta_error *error)
+static ogrdelta_status put_runs(od_buffer *out, const cli_call *call, const char *policy,
+                                ogrdelta_error *error)
 {
     enum { MOST_RUNS = 30 };
     const char *store = CSLFetchNameValue(call->options, "STORE");
@@ -101,7 +90,7 @@ static ogrdelta_status put_runs(FILE *out, const cli_call *call, const char *pol
         if ((status = ogrdelta_cursor_read(cursor, row, &run, error)) != OGRDELTA_OK)
             goto cleanup;
         if (!last || OGR_F_GetFieldAsInteger64(run, OGR_F_GetFieldIndex(run, "run_id")) <= last) {
-            (void)fputs(shown++ ? "," : "", out);
+            shown++;
             put_run(out, run);
         }
         OGR_F_Destroy(run);
@@ -112,18 +101,18 @@ cleanup:
     return status;
 }
 
-ogrdelta_status report_put_data(FILE *out, const cli_call *call, const char *policy, ogrdelta_delta *delta,
-                                ogrdelta_error *error)
+ogrdelta_status report_put_data(od_buffer *out, const cli_call *call, const char *policy,
+                                ogrdelta_delta *delta, ogrdelta_error *error)
 {
     const char *last_run = ogrdelta_item(delta, "LAST_RUN");
-    (void)fputc('{', out);
+    od_json_open(out, NULL, '{');
     put_facts(out, call, policy, delta);
-    (void)fputs("\"runs\":[", out);
+    od_json_open(out, "runs", '[');
     if (policy && last_run && CPLAtoGIntBig(last_run) && put_runs(out, call, policy, error))
         return error->status;
-    (void)fputs("],", out);
+    od_json_close(out, ']');
     if (put_causes(out, delta, error) || report_put_rows(out, delta, error))
         return error->status;
-    (void)fputc('}', out);
+    od_json_close(out, '}');
     return OGRDELTA_OK;
 }

@@ -2,17 +2,9 @@
 #ifndef REPORT_PARTS_H
 #define REPORT_PARTS_H
 
-#include <sys/param.h> /* MIN and MAX */
-
 #include "cli.h"
 
 /* values.c */
-
-/* A JSON string that is safe inside a script element. NULL gives null. */
-void report_put_text(FILE *out, const char *text);
-
-/* A JSON number; null if it is not finite. */
-void report_put_real(FILE *out, double real);
 
 /* A column of the page: its field in the delta, and in `delta_before`. Either may be -1. */
 typedef struct report_column {
@@ -28,7 +20,7 @@ typedef struct report_row {
 int64_t report_values_size(report_row row, const report_column *columns, int count);
 
 /* The row's values in about `room` bytes, which go to the key first, and then to those that differ. */
-void report_put_values(FILE *out, report_row row, const report_column *columns, int count, int64_t room);
+void report_put_values(od_buffer *out, report_row row, const report_column *columns, int count, int64_t room);
 
 /* shapes.c */
 
@@ -44,17 +36,17 @@ OGRGeometryH report_shape_of(OGRFeatureH feature);
 int64_t report_vertices(OGRGeometryH shape);
 
 /* A list of parts, with only about one vertex in `stride`. Returns false if a vertex cannot be drawn. */
-bool report_put_shape(FILE *out, OGRGeometryH shape, double step, int64_t stride);
+bool report_put_shape(od_buffer *out, OGRGeometryH shape, double step, int64_t stride);
 
 /* rows.c */
 
 /* The members "columns", "crs" and "rows". */
-ogrdelta_status report_put_rows(FILE *out, ogrdelta_delta *delta, ogrdelta_error *error);
+ogrdelta_status report_put_rows(od_buffer *out, ogrdelta_delta *delta, ogrdelta_error *error);
 
 /* data.c */
 
 /* The whole object. */
-ogrdelta_status report_put_data(FILE *out, const cli_call *call, const char *policy, ogrdelta_delta *delta,
-                                ogrdelta_error *error);
+ogrdelta_status report_put_data(od_buffer *out, const cli_call *call, const char *policy,
+                                ogrdelta_delta *delta, ogrdelta_error *error);
 
 #endif

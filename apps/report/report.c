@@ -1,35 +1,34 @@
-/* Fills in the page that the build embedded, and puts it in its place. */
+/* Fills in the page that the build embedded, and writes it. */
 #include "report.h"
 
 #include <cpl_conv.h>
 #include <errno.h>
-#include <stdlib.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
+#include "os/file.h"
+#include "os/replace.h"
 #include "page.inc"
 #include "parts.h"
 
 /* The content security policy names the one script and the one style sheet by their SHA-256. */
-static void put_digest(FILE *out, const char *hex)
+static void put_digest(od_buffer *out, const char *hex)
 {
     int size = 0;
     GByte *digest = CPLHexToBinary(hex, &size);
     char *base64 = CPLBase64Encode(size, digest);
-    (void)fputs(base64, out);
+    od_put_text(out, base64);
     CPLFree(base64);
     CPLFree(digest);
 }
 
 /* Copies the page up to the mark, and returns what follows that. */
-static const char *put_until(FILE *out, const char *page, const char *mark)
+static const char *put_until(od_buffer *out, const char *page, const char *mark)
 {
     const char *end = strstr(page, mark);
-    (void)fwrite(page, 1, (size_t)(end - page), out);
+    od_put(out, page, (size_t)(end - page));
     return end + strlen(mark);
 }
 
-static int put_page(FILE *out, const cli_call *call, const char *policy, ogrdelta_delta *delta)
+static int put_page(od_buffer *out, const cli_call *call, const char *policy, ogrdelta_delta *delta)
 {
     ogrdelta_error error;
     const char *rest = put_until(out, (const char *)PAGE, "{{script}}");
@@ -37,12 +36,19 @@ static int put_page(FILE *out, const cli_call *call, const char *policy, ogrdelt
     rest = put_until(out, rest, "{{style}}");
     put_digest(out, STYLE_DIGEST);
     rest = put_until(out, rest, "{{data}}");
-    ogrdelta_status status = report_put_data(out, call, policy, delta, &error);
+    od_buffer data = {0};
+    ogrdelta_status status = report_put_data(&data, call, policy, delta, &error);
     cli_progress_end();
-    if (status != OGRDELTA_OK)
-        return cli_fail(call, policy, &error);
-    (void)fputs(rest, out);
-    return CLI_DONE;
+    /* Only a string can hold this sign, which could end the script element. */
+    const char *json = od_buffer_text(&data);
+    for (; strchr(json, '<'); od_put_text(out, "\\u003c"))
+        json = put_until(out, json, "<");
+    od_put_text(out, json);
+    od_put_text(out, rest);
+    if (status == OGRDELTA_OK && (data.failed || out->failed))
+        status = od_no_memory(&error);
+    od_buffer_free(&data);
+    return status == OGRDELTA_OK ? CLI_DONE : cli_fail(call, policy, &error);
 }
 
 static bool is_page(const char *path)
@@ -60,54 +66,26 @@ static bool is_page(const char *path)
     return !size || EQUAL(head, start);
 }
 
-/* Writes `draft`, a pattern for mkstemp, and renames it. */
-static int replace(const cli_call *call, const char *policy, ogrdelta_delta *delta, const char *path,
-                   char *draft, mode_t mode)
-{
-    int handle = mkstemp(draft);
-    FILE *out = handle < 0 ? NULL : fdopen(handle, "w");
-    int status = out ? put_page(out, call, policy, delta) : CLI_DONE;
-    bool written = out && fflush(out) == 0 && !ferror(out) && fsync(handle) == 0;
-    int reason = errno;
-    if (out) {
-        (void)fchmod(handle, mode); /* some network drives have no modes */
-        if (fclose(out) != 0 || (written && status == CLI_DONE && rename(draft, path) != 0)) {
-            written = false;
-            reason = errno;
-        }
-    } else if (handle >= 0) {
-        close(handle);
-    }
-    if (status == CLI_DONE && !written)
-        status =
-            cli_complain(call, policy, CLI_FAILED, "cannot write the report %s: %s", path, strerror(reason));
-    if (status != CLI_DONE && handle >= 0)
-        unlink(draft);
-    return status;
-}
-
 int report_write(const cli_call *call, const char *policy, ogrdelta_delta *delta, const char *path)
 {
-    struct stat old;
-    bool exists = stat(path, &old) == 0;
+    od_file_info old;
+    bool streams = strcmp(path, "/vsistdout/") == 0;
     if (!HAS_LEAFLET)
         cli_warn("the report has no map, because ogrdelta was built without Leaflet; see docs/install.md");
-    if (strcmp(path, "/vsistdout/") == 0) {
+    if (streams)
         cli_results = stderr;
-        return put_page(stdout, call, policy, delta);
-    }
-    if (exists && !(S_ISREG(old.st_mode) && is_page(path)))
+    else if (od_path_info(path, &old) && !(old.is_file && is_page(path)))
         return cli_complain(call, policy, CLI_USAGE,
                             "%s is not a web page, so the report does not replace it; name an .html file, or "
                             "/vsistdout/",
                             path);
-    mode_t mask = umask(0);
-    umask(mask);
-    char *resolved = exists ? realpath(path, NULL) : NULL;
-    const char *target = resolved ? resolved : path;
-    char *draft = CPLStrdup(CPLSPrintf("%s.XXXXXX", target));
-    int status = replace(call, policy, delta, target, draft, exists ? old.st_mode & 0777 : 0666 & ~mask);
-    CPLFree(draft);
-    free(resolved);
+    od_buffer page = {0};
+    int status = put_page(&page, call, policy, delta);
+    if (status == CLI_DONE && streams)
+        (void)fwrite(page.data, 1, page.size, stdout); /* main checks the stream */
+    else if (status == CLI_DONE && !od_replace_file(path, page.data, page.size))
+        status =
+            cli_complain(call, policy, CLI_FAILED, "cannot write the report %s: %s", path, strerror(errno));
+    od_buffer_free(&page);
     return status;
 }

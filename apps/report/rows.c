@@ -91,23 +91,23 @@ static bool is_key(const reader *state, const char *name)
     return found;
 }
 
-static void add_column(reader *state, FILE *out, const char *name, int now, int before)
+static void add_column(reader *state, od_buffer *out, const char *name, int now, int before)
 {
     report_column column = {.now = now, .before = before, .is_key = is_key(state, name)};
-    (void)fprintf(out, "%s{\"key\":%s,\"name\":", state->column_count ? "," : "",
-                  column.is_key ? "true" : "false");
-    report_put_text(out, name);
-    (void)fputc('}', out);
+    od_json_open(out, NULL, '{');
+    od_json_bool(out, "key", column.is_key);
+    od_json_text(out, "name", name);
+    od_json_close(out, '}');
     state->columns[state->column_count++] = column;
 }
 
-static void put_columns(reader *state, FILE *out)
+static void put_columns(reader *state, od_buffer *out)
 {
     OGRFeatureDefnH now = ogrdelta_cursor_definition(state->now);
     OGRFeatureDefnH before = state->before ? ogrdelta_cursor_definition(state->before) : NULL;
     int before_count = before ? OGR_FD_GetFieldCount(before) : 0;
     state->columns = CPLCalloc((size_t)OGR_FD_GetFieldCount(now) + before_count, sizeof *state->columns);
-    (void)fputs("\"columns\":[", out);
+    od_json_open(out, "columns", '[');
     /* The fields of DETAIL come last. */
     for (int i = 0; i < state->changed_field; i++) {
         const char *name = OGR_Fld_GetNameRef(OGR_FD_GetFieldDefn(now, i));
@@ -119,34 +119,32 @@ static void put_columns(reader *state, FILE *out)
         if (OGR_FD_GetFieldIndex(now, name) < 0)
             add_column(state, out, name, -1, i);
     }
-    (void)fputs("],", out);
+    od_json_close(out, ']');
 }
 
-static void put_crs(reader *state, FILE *out)
+static void put_crs(reader *state, od_buffer *out)
 {
     OGRFeatureDefnH definition = ogrdelta_cursor_definition(state->now);
-    int count = OGR_FD_GetGeomFieldCount(definition), others = 0;
+    int count = OGR_FD_GetGeomFieldCount(definition);
     OGRSpatialReferenceH system =
         count ? OGR_GFld_GetSpatialRef(OGR_FD_GetGeomFieldDefn(definition, 0)) : NULL;
     bool angular = system && OSRIsGeographic(system);
     state->step = report_step(system);
-    (void)fprintf(out, "\"crs\":{\"spatial\":%d,\"angular\":%d,\"step\":", count > 0, angular);
-    report_put_real(out, state->step);
-    (void)fputs(",\"metres\":", out);
-    report_put_real(out, !system   ? NAN
-                         : angular ? OSRGetAngularUnits(system, NULL) * OSRGetSemiMajor(system, NULL)
-                                   : OSRGetLinearUnits(system, NULL));
-    (void)fputs(",\"name\":", out);
-    report_put_text(out, system ? OSRGetName(system) : NULL);
-    (void)fputs(",\"undrawn\":[", out);
-    for (int i = 1; i < count; i++) {
-        OGRGeomFieldDefnH field = OGR_FD_GetGeomFieldDefn(definition, i);
-        if (report_is_drawn(definition, i))
-            continue;
-        (void)fputs(others++ ? "," : "", out);
-        report_put_text(out, OGR_GFld_GetNameRef(field));
-    }
-    (void)fputs("]},", out);
+    od_json_open(out, "crs", '{');
+    od_json_bool(out, "spatial", count > 0);
+    od_json_bool(out, "angular", angular);
+    od_json_real(out, "step", state->step);
+    od_json_real(out, "metres",
+                 !system   ? NAN
+                 : angular ? OSRGetAngularUnits(system, NULL) * OSRGetSemiMajor(system, NULL)
+                           : OSRGetLinearUnits(system, NULL));
+    od_json_text(out, "name", system ? OSRGetName(system) : NULL);
+    od_json_open(out, "undrawn", '[');
+    for (int i = 1; i < count; i++)
+        if (!report_is_drawn(definition, i))
+            od_json_text(out, NULL, OGR_GFld_GetNameRef(OGR_FD_GetGeomFieldDefn(definition, i)));
+    od_json_close(out, ']');
+    od_json_close(out, '}');
 }
 
 /* Makes the cursor read `delta_kind` alone, or everything again. */
@@ -197,22 +195,22 @@ static ogrdelta_status pick_rows(reader *state, ogrdelta_error *error)
     state->picks = CPLCalloc((size_t)MIN(state->rows, MOST_ROWS) + 1, sizeof *state->picks);
     for (int64_t row = 0; status == OGRDELTA_OK && row < state->rows; row++) {
         int kind = kinds[row];
-        int64_t place = seen[kind]++;
-        if ((place + 1) * shares[kind] / counts[kind] > place * shares[kind] / counts[kind])
+        int64_t rank = seen[kind]++;
+        if ((rank + 1) * shares[kind] / counts[kind] > rank * shares[kind] / counts[kind])
             state->picks[state->pick_count++] =
-                (pick){.row = row, .kind = kind, .before = kind == OGRDELTA_UPDATED ? place : -1};
+                (pick){.row = row, .kind = kind, .before = kind == OGRDELTA_UPDATED ? rank : -1};
     }
     CPLFree(kinds);
     return status;
 }
 
-static void put_changed(reader *state, FILE *out, const char *changed)
+static void put_changed(reader *state, od_buffer *out, const char *changed)
 {
     if (*changed && state->last_changed && strcmp(changed, state->last_changed) == 0) {
-        (void)fputs("true", out); /* as in the last row that has any */
+        od_json_bool(out, NULL, true); /* as in the last row that has any */
         return;
     }
-    report_put_text(out, changed);
+    od_json_text(out, NULL, changed);
     if (*changed) {
         CPLFree(state->last_changed);
         state->last_changed = CPLStrdup(changed);
@@ -232,7 +230,7 @@ static bool is_forgotten(const reader *state, OGRFeatureH row, bool is_before)
 }
 
 /* The shapes are the new one, and the old one or NULL if it is the same. */
-static void put_row(reader *state, FILE *out, const pick *item, report_row row, OGRGeometryH *shapes)
+static void put_row(reader *state, od_buffer *out, const pick *item, report_row row, OGRGeometryH *shapes)
 {
     int64_t cap = state->caps[VERTICES][item->kind], stride = MAX(1, (item->costs[VERTICES] + cap - 1) / cap);
     bool unknown = item->kind == OGRDELTA_UPDATED
@@ -240,18 +238,19 @@ static void put_row(reader *state, FILE *out, const pick *item, report_row row, 
                        : item->kind == OGRDELTA_DELETED && is_forgotten(state, row.now, false);
     int flags = (stride > 1 ? THINNED : 0) | (unknown ? OLD_UNKNOWN : 0);
     bool moved = OGR_F_IsFieldSetAndNotNull(row.now, state->shift_field);
-    (void)fprintf(out, "%s\n[%d,", item == state->picks ? "" : ",", item->kind);
+    od_json_open(out, NULL, '[');
+    od_json_integer(out, NULL, item->kind);
     put_changed(state, out, OGR_F_GetFieldAsString(row.now, state->changed_field));
-    (void)fputc(',', out);
-    report_put_real(out, moved ? OGR_F_GetFieldAsDouble(row.now, state->shift_field) : NAN);
-    (void)fputc(',', out);
+    od_json_real(out, NULL, moved ? OGR_F_GetFieldAsDouble(row.now, state->shift_field) : NAN);
     report_put_values(out, row, state->columns, state->column_count, state->caps[TEXT][item->kind]);
     for (int side = 0; side < 2; side++) {
-        (void)fputs(shapes[side] ? "," : ",null", out);
-        if (shapes[side] && !report_put_shape(out, shapes[side], state->step, stride))
+        if (!shapes[side])
+            od_json_text(out, NULL, NULL);
+        else if (!report_put_shape(out, shapes[side], state->step, stride))
             flags |= OFF_THE_MAP;
     }
-    (void)fprintf(out, ",%d]", flags);
+    od_json_integer(out, NULL, flags);
+    od_json_close(out, ']');
 }
 
 /* Whether its only geometry differs from the old one by noise at most. */
@@ -262,7 +261,7 @@ static bool has_stayed(const reader *state, OGRFeatureH row)
 }
 
 /* Measures the row, and writes it unless `out` is NULL. */
-static ogrdelta_status visit(reader *state, FILE *out, pick *item, ogrdelta_error *error)
+static ogrdelta_status visit(reader *state, od_buffer *out, pick *item, ogrdelta_error *error)
 {
     report_row row = {0};
     ogrdelta_status status = ogrdelta_cursor_read(state->now, item->row, &row.now, error);
@@ -290,7 +289,7 @@ static ogrdelta_status visit(reader *state, FILE *out, pick *item, ogrdelta_erro
     return status;
 }
 
-static ogrdelta_status visit_all(reader *state, FILE *out, ogrdelta_error *error)
+static ogrdelta_status visit_all(reader *state, od_buffer *out, ogrdelta_error *error)
 {
     for (size_t i = 0; i < state->pick_count; i++)
         if (go_on((out ? 0.6 : 0.3) + 0.3 * (double)i / (double)state->pick_count, error) ||
@@ -315,7 +314,7 @@ static void set_caps(reader *state, int cost)
     CPLFree(sizes);
 }
 
-ogrdelta_status report_put_rows(FILE *out, ogrdelta_delta *delta, ogrdelta_error *error)
+ogrdelta_status report_put_rows(od_buffer *out, ogrdelta_delta *delta, ogrdelta_error *error)
 {
     const char *keep = ogrdelta_item(delta, "KEEP");
     reader state = {.delta = delta, .keeps_features = keep && strcmp(keep, "features") == 0};
@@ -329,9 +328,9 @@ ogrdelta_status report_put_rows(FILE *out, ogrdelta_delta *delta, ogrdelta_error
         goto cleanup;
     for (int cost = 0; cost < COSTS; cost++)
         set_caps(&state, cost);
-    (void)fputs("\"rows\":[", out);
+    od_json_open(out, "rows", '[');
     status = visit_all(&state, out, error);
-    (void)fputc(']', out);
+    od_json_close(out, ']');
 cleanup:
     ogrdelta_cursor_close(state.now);
     ogrdelta_cursor_close(state.before);

@@ -60,11 +60,11 @@ int64_t report_vertices(OGRGeometryH shape)
 }
 
 typedef struct pen {
-    FILE *out;
+    od_buffer *out;
     double step;
     int64_t stride;
     int64_t credit; /* vertices passed, less `stride` for each that was written */
-    bool started, lost;
+    bool lost;
 } pen;
 
 static void put_path(pen *state, OGRGeometryH path)
@@ -72,7 +72,7 @@ static void put_path(pen *state, OGRGeometryH path)
     const double furthest = 4e15; /* JavaScript adds such whole numbers exactly */
     int count = OGR_G_GetPointCount(path);
     int64_t last_x = 0, last_y = 0, written = 0, stride = MAX(1, MIN(state->stride, count / 4));
-    (void)fputs(",[", state->out);
+    od_json_open(state->out, NULL, '[');
     for (int i = 0; i < count; i++) {
         if (i % stride && i != count - 1)
             continue;
@@ -81,12 +81,13 @@ static void put_path(pen *state, OGRGeometryH path)
             state->lost = true;
             continue;
         }
-        (void)fprintf(state->out, "%s%" PRId64 ",%" PRId64, written++ ? "," : "", (int64_t)x - last_x,
-                      (int64_t)y - last_y);
+        /* Without the blanks, as these are most of the page. */
+        od_buffer_printf(state->out, "%s%" PRId64 ",%" PRId64, written++ ? "," : "", (int64_t)x - last_x,
+                         (int64_t)y - last_y);
         last_x = (int64_t)x;
         last_y = (int64_t)y;
     }
-    (void)fputc(']', state->out);
+    od_json_close(state->out, ']');
     state->credit += count - written * state->stride;
 }
 
@@ -110,21 +111,21 @@ static void put_parts(pen *state, OGRGeometryH geometry)
     }
     if (passes_over(state, geometry))
         return;
-    (void)fprintf(state->out, "%s[%d", state->started ? "," : "", OGR_G_GetDimension(geometry));
-    state->started = true;
+    od_json_open(state->out, NULL, '[');
+    od_json_integer(state->out, NULL, OGR_G_GetDimension(geometry));
     if (is_path(geometry))
         put_path(state, geometry);
     for (int i = 0; !is_path(geometry) && i < OGR_G_GetGeometryCount(geometry); i++)
         if (i == 0 || !passes_over(state, OGR_G_GetGeometryRef(geometry, i)))
             put_path(state, OGR_G_GetGeometryRef(geometry, i));
-    (void)fputc(']', state->out);
+    od_json_close(state->out, ']');
 }
 
-bool report_put_shape(FILE *out, OGRGeometryH shape, double step, int64_t stride)
+bool report_put_shape(od_buffer *out, OGRGeometryH shape, double step, int64_t stride)
 {
     pen state = {.out = out, .step = step, .stride = stride};
-    (void)fputc('[', out);
+    od_json_open(out, NULL, '[');
     put_parts(&state, shape);
-    (void)fputc(']', out);
+    od_json_close(out, ']');
     return !state.lost;
 }

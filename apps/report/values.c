@@ -5,49 +5,11 @@
  *   [old, new]                          two values that differ
  *   3                                   that many columns are left out */
 #include <cpl_conv.h>
-#include <inttypes.h>
-#include <math.h>
 
+#include "base/number.h"
 #include "parts.h"
 
 enum { CELL_COST = 4, SHORTEST_CUT = 64, LONGEST_VALUE = 20000, LEAD_IN = 24 };
-
-static void put_bytes(FILE *out, const char *text, size_t size)
-{
-    (void)fputc('"', out);
-    for (const unsigned char *at = (const unsigned char *)text; size--; at++) {
-        if (*at < ' ' || *at == '"' || *at == '\\' || *at == '<')
-            (void)fprintf(out, "\\u%04x", *at);
-        else
-            (void)putc_unlocked(*at, out);
-    }
-    (void)fputc('"', out);
-}
-
-void report_put_text(FILE *out, const char *text)
-{
-    if (text)
-        put_bytes(out, text, strlen(text));
-    else
-        (void)fputs("null", out);
-}
-
-/* With the fewest digits that give the same number again. */
-static const char *real_text(double real, bool single)
-{
-    const char *text = NULL;
-    for (int digits = single ? 6 : 15; digits <= 17; digits++) {
-        text = CPLSPrintf("%.*g", digits, real);
-        if (single ? (float)CPLAtof(text) == (float)real : CPLAtof(text) == real)
-            break;
-    }
-    return text;
-}
-
-void report_put_real(FILE *out, double real)
-{
-    (void)fputs(isfinite(real) ? real_text(real, false) : "null", out);
-}
 
 /* The caller frees it. */
 static char *text_of(OGRFeatureH feature, int index)
@@ -56,8 +18,11 @@ static char *text_of(OGRFeatureH feature, int index)
         return NULL;
     OGRFieldDefnH field = OGR_F_GetFieldDefnRef(feature, index);
     OGRFieldSubType subtype = OGR_Fld_GetSubType(field);
-    if (OGR_Fld_GetType(field) == OFTReal)
-        return CPLStrdup(real_text(OGR_F_GetFieldAsDouble(feature, index), subtype == OFSTFloat32));
+    if (OGR_Fld_GetType(field) == OFTReal) {
+        char text[OD_NUMBER_TEXT];
+        od_real_print(OGR_F_GetFieldAsDouble(feature, index), subtype == OFSTFloat32, text);
+        return CPLStrdup(text);
+    }
     if (OGR_Fld_GetType(field) == OFTInteger && subtype == OFSTBoolean)
         return CPLStrdup(OGR_F_GetFieldAsInteger(feature, index) ? "true" : "false");
     return CPLStrdup(cli_field_text(feature, index));
@@ -71,7 +36,7 @@ typedef struct cell {
 
 static int64_t size_of(const char *text)
 {
-    return CELL_COST + (text ? (int64_t)strnlen(text, LONGEST_VALUE) : 0);
+    return CELL_COST + (text ? (int64_t)MIN(strlen(text), (size_t)LONGEST_VALUE) : 0);
 }
 
 static cell cell_of(report_row row, const report_column *column)
@@ -110,21 +75,24 @@ static size_t start_of_letter(const char *text, size_t at)
 }
 
 /* If the text is longer than `most`, only that many bytes of it, from a little before `focus`. */
-static void put_value(FILE *out, const char *text, size_t focus, size_t most)
+static void put_value(od_buffer *out, const char *text, size_t focus, size_t most)
 {
     size_t size = text ? strlen(text) : 0;
     if (size <= most) {
-        report_put_text(out, text);
+        od_json_text(out, NULL, text);
         return;
     }
     size_t from = start_of_letter(text, focus + LEAD_IN > most ? focus - LEAD_IN : 0);
     size_t to = start_of_letter(text, MIN(size, from + most));
-    (void)fprintf(out, "{\"from\":%zu,\"size\":%zu,\"text\":", from, size);
-    put_bytes(out, text + from, to > from ? to - from : 0);
-    (void)fputc('}', out);
+    od_json_open(out, NULL, '{');
+    od_json_integer(out, "from", (int64_t)from);
+    od_json_integer(out, "size", (int64_t)size);
+    od_json_raw(out, "text", "");
+    od_put_json_string(out, (od_span){(const uint8_t *)text + from, to > from ? to - from : 0});
+    od_json_close(out, '}');
 }
 
-static void put_cell(FILE *out, const cell *item)
+static void put_cell(od_buffer *out, const cell *item)
 {
     size_t most = LONGEST_VALUE, same = 0;
     if (item->room < item->size)
@@ -135,11 +103,10 @@ static void put_cell(FILE *out, const cell *item)
     }
     while (item->now && item->before && item->now[same] == item->before[same])
         same++;
-    (void)fputc('[', out);
+    od_json_open(out, NULL, '[');
     put_value(out, item->before, same, most);
-    (void)fputc(',', out);
     put_value(out, item->now, same, most);
-    (void)fputc(']', out);
+    od_json_close(out, ']');
 }
 
 static void share_room(cell *cells, const report_column *columns, int count, int64_t room)
@@ -156,23 +123,22 @@ static void share_room(cell *cells, const report_column *columns, int count, int
     }
 }
 
-void report_put_values(FILE *out, report_row row, const report_column *columns, int count, int64_t room)
+void report_put_values(od_buffer *out, report_row row, const report_column *columns, int count, int64_t room)
 {
     cell *cells = CPLCalloc((size_t)count + 1, sizeof *cells);
     for (int i = 0; i < count; i++)
         cells[i] = cell_of(row, &columns[i]);
     share_room(cells, columns, count, room);
-    (void)fputc('[', out);
+    od_json_open(out, NULL, '[');
     for (int i = 0, left_out; i < count; i += left_out ? left_out : 1) {
         for (left_out = 0; i + left_out < count && !cells[i + left_out].room;)
             left_out++;
-        (void)fputs(i ? "," : "", out);
         if (left_out)
-            (void)fprintf(out, "%d", left_out);
+            od_json_integer(out, NULL, left_out);
         else
             put_cell(out, &cells[i]);
     }
-    (void)fputc(']', out);
+    od_json_close(out, ']');
     for (int i = 0; i < count; i++)
         cell_free(&cells[i]);
     CPLFree(cells);

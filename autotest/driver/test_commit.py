@@ -121,7 +121,7 @@ def test_an_export_to_postgis_commits(pending, database):
         (["-sql", "SELECT * FROM things"], "-sql"),
         (["-oo", "KINDS=inserted,updated"], "KINDS"),
         (["-oo", "COMMIT=NO"], "COMMIT=NO"),
-        (["delta_before"], ""),
+        (["delta_before"], "not read to its end"),
     ],
     ids=str,
 )

@@ -5,7 +5,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
+
+#include "base/ascii.h"
+#include "base/buffer.h"
 
 /* Shortens a text in place, in one pass from left to right. */
 typedef struct eraser {
@@ -30,6 +32,14 @@ static void mask(eraser *text, const char *start, const char *end)
     text->rest = end;
 }
 
+static char *last_of(char *text, char sign, size_t size)
+{
+    while (size--)
+        if (text[size] == sign)
+            return text + size;
+    return NULL;
+}
+
 /* Where a value ends: at its closing quote or brace, else at the first of `stops`. */
 static char *value_end(char *value, const char *stops)
 {
@@ -47,7 +57,7 @@ static void redact_settings(char *text)
                                           "api_key",  "access_key", "signature", "&sig",  "?sig"};
     for (size_t i = 0; i < OD_COUNT(secrets); i++) {
         eraser erased = {text, text};
-        for (char *at = text; (at = strcasestr(at, secrets[i])) != NULL;) {
+        for (char *at = text; (at = od_find_any_case(at, secrets[i])) != NULL;) {
             bool in_query = at > text && (strchr("?&", at[-1]) || strchr("?&", at[0]));
             at += strlen(secrets[i]);
             at += strspn(at, " ");
@@ -66,10 +76,10 @@ static void redact_settings(char *text)
 static void redact_logins(char *text, const char *prefix)
 {
     eraser erased = {text, text};
-    for (char *at = text; (at = strcasestr(at, prefix)) != NULL;) {
+    for (char *at = text; (at = od_find_any_case(at, prefix)) != NULL;) {
         at += strlen(prefix);
         size_t size = strcspn(at, " \t\n");
-        char *host = memrchr(at, '@', size);
+        char *host = last_of(at, '@', size);
         char *password = host ? memchr(at, '/', (size_t)(host - at)) : NULL;
         if (password)
             mask(&erased, password + 1, host);
@@ -92,8 +102,8 @@ static void redact_urls(char *text)
 {
     eraser erased = {text, text};
     for (char *at = strstr(text, "://"), *next; at; at = next) {
-        bool web = (at - text >= 4 && strncasecmp(at - 4, "http", 4) == 0) ||
-                   (at - text >= 5 && strncasecmp(at - 5, "https", 5) == 0);
+        bool web =
+            (at - text >= 4 && EQUALN(at - 4, "http", 4)) || (at - text >= 5 && EQUALN(at - 5, "https", 5));
         char *start = at + 3, *end = start;
         next = strstr(start, "://");
         while (*end && end != next && !strchr(" \t\n", *end))
@@ -101,8 +111,8 @@ static void redact_urls(char *text)
         char *slash = memchr(start, '/', (size_t)(end - start));
         size_t authority = (size_t)((slash ? slash : end) - start);
         char *colon = *start == '[' ? NULL : memchr(start, ':', authority);
-        char *last = colon ? memrchr(colon, '@', (size_t)(end - colon)) : NULL;
-        char *near = colon ? memrchr(colon, '@', (size_t)(start + authority - colon)) : NULL;
+        char *last = colon ? last_of(colon, '@', (size_t)(end - colon)) : NULL;
+        char *near = colon ? last_of(colon, '@', (size_t)(start + authority - colon)) : NULL;
         if (!last || (!near && starts_port(colon, last, web)))
             continue;
         mask(&erased, colon + 1, near && (web || memchr(near, '?', (size_t)(last - near))) ? near : last);
@@ -118,7 +128,7 @@ static void redact_echoes(char *text, const char *words, const char *sign)
     for (char *at = text; (at = strstr(at, words)) != NULL;) {
         at += strlen(words);
         size_t size = strcspn(at, "\"\n");
-        if (memmem(at, size, sign, strlen(sign)))
+        if (!*sign || memchr(at, *sign, size))
             mask(&erased, at, at + size);
         at += size;
     }
@@ -141,11 +151,9 @@ void od_error_set(od_error *error, od_status status, const char *format, ...)
     if (!error)
         return;
     /* Masked before it is cut to size, as a cut could take away what marks a password. */
-    char *message = NULL;
     va_list arguments;
     va_start(arguments, format);
-    if (vasprintf(&message, format, arguments) < 0)
-        message = NULL;
+    char *message = od_vformat(format, arguments);
     va_end(arguments);
     if (message)
         od_redact(message);

@@ -1,8 +1,9 @@
 #include "base/json.h"
 
 #include <inttypes.h>
+#include <math.h>
 
-#include "base/value.h"
+#include "base/number.h"
 
 static void put_name(od_buffer *out, const char *name)
 {
@@ -42,6 +43,19 @@ void od_json_integer(od_buffer *out, const char *name, int64_t integer)
 {
     put_name(out, name);
     od_buffer_printf(out, "%" PRId64, integer);
+}
+
+void od_json_real(od_buffer *out, const char *name, double real)
+{
+    char text[OD_NUMBER_TEXT] = "null";
+    if (isfinite(real))
+        od_real_print(real, false, text);
+    od_json_raw(out, name, text);
+}
+
+void od_json_bool(od_buffer *out, const char *name, bool truth)
+{
+    od_json_raw(out, name, truth ? "true" : "false");
 }
 
 void od_json_strings(od_buffer *out, const char *name, const od_strings *list)

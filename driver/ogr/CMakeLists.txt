@@ -12,9 +12,9 @@ set_target_properties(ogrdelta PROPERTIES
   LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 
 # The plugin loads the library by itself, once it has seen that the host's GDAL is the right one.
-add_library(ogr_DELTA MODULE plugin.c)
+add_library(ogr_DELTA MODULE plugin.c ../os/loader.c)
 target_link_libraries(ogr_DELTA PRIVATE ${CMAKE_DL_LIBS})
-target_include_directories(ogr_DELTA PRIVATE $<TARGET_PROPERTY:ogrdelta,INTERFACE_INCLUDE_DIRECTORIES>)
+target_include_directories(ogr_DELTA PRIVATE .. $<TARGET_PROPERTY:ogrdelta,INTERFACE_INCLUDE_DIRECTORIES>)
 target_compile_definitions(ogr_DELTA PRIVATE OGRDELTA_SOVERSION=${PROJECT_VERSION_MAJOR})
 add_dependencies(ogr_DELTA ogrdelta)
 set_target_properties(ogr_DELTA PROPERTIES PREFIX "" BUILD_RPATH ${PROJECT_BINARY_DIR}/lib

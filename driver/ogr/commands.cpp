@@ -1,31 +1,26 @@
 #include "ogr/commands.h"
 
+extern "C" {
+#include "base/json.h"
+}
+
 #if OD_HAS_COMMANDS
 
-#include <cmath>
-
-#include <cpl_json.h>
 #include <gdalalgorithm.h>
-
-#include "ogrdelta.h"
 
 namespace
 {
 
 // The keys and types are those of `ogrdelta -json`.
-CPLJSONObject JsonOf(const std::string &policy, const ogrdelta_delta *delta)
+void Describe(od_buffer *json, const char *policy, const ogrdelta_delta *delta)
 {
-    CPLJSONObject json;
-    json.Add("policy", policy);
+    od_json_text(json, "policy", policy);
     for (const char *name : {"inserted", "updated", "deleted", "unchanged", "rehashed", "base_run",
                              "last_run", "live_rows", "scan_count"})
-        json.Add(name, static_cast<GInt64>(CPLAtoGIntBig(ogrdelta_item(delta, CPLString(name).toupper()))));
+        od_json_integer(json, name, CPLAtoGIntBig(ogrdelta_item(delta, CPLString(name).toupper())));
     for (const char *name : {"layer", "identity_column", "policy_version", "store_id", "delta_id", "store",
-                             "keep", "commit", "source", "last_run_at", "last_scan_at", "high_water_mark"}) {
-        const char *value = ogrdelta_item(delta, CPLString(name).toupper());
-        value ? json.Add(name, value) : json.AddNull(name);
-    }
-    return json;
+                             "keep", "commit", "source", "last_run_at", "last_scan_at", "high_water_mark"})
+        od_json_text(json, name, ogrdelta_item(delta, CPLString(name).toupper()));
 }
 
 std::string CountsOf(const ogrdelta_delta *delta)
@@ -65,7 +60,7 @@ protected:
     }
 
     // Adds to both forms of the report.
-    virtual bool Act(ogrdelta_delta *delta, std::string &text, CPLJSONObject &json) = 0;
+    virtual bool Act(ogrdelta_delta *delta, std::string &text, od_buffer *json) = 0;
 
     bool Fail(ogrdelta_status status, const char *message)
     {
@@ -99,10 +94,14 @@ private:
         while (const char *warning = ogrdelta_take_warning(delta))
             ReportError(CE_Warning, CPLE_AppDefined, "%s", warning);
         std::string text;
-        CPLJSONObject json = JsonOf(policy, delta);
-        const bool done = Act(delta, text, json);
+        od_buffer json = {};
+        od_json_open(&json, nullptr, '{');
+        Describe(&json, policy, delta);
+        const bool done = Act(delta, text, &json);
+        od_json_close(&json, '}');
         const bool asJson = m_format.empty() ? !IsCalledFromCommandLine() : m_format == "json";
-        m_output = asJson ? json.Format(CPLJSONObject::PrettyFormat::Pretty) + "\n" : text;
+        m_output = asJson ? std::string(od_buffer_text(&json)) + "\n" : text;
+        od_buffer_free(&json);
         return done;
     }
 
@@ -117,24 +116,24 @@ public:
     Status() : Command("status", "Show what is pending and why, and the last run. Changes nothing.") {}
 
 private:
-    static CPLJSONArray ListCauses(const ogrdelta_cause *const *causes, std::string &text)
+    static void ListCauses(const ogrdelta_cause *const *causes, std::string &text, od_buffer *json)
     {
-        CPLJSONArray list;
+        od_json_open(json, "causes", '[');
         for (; *causes; causes++) {
             const ogrdelta_cause &cause = **causes;
-            CPLJSONObject item;
-            item.Add("column", cause.column);
-            item.Add("rows", static_cast<GInt64>(cause.rows));
-            item.Add("alone", static_cast<GInt64>(cause.alone));
-            std::isfinite(cause.shift) ? item.Add("shift", cause.shift) : item.AddNull("shift");
-            list.Add(item);
+            od_json_open(json, nullptr, '{');
+            od_json_text(json, "column", cause.column);
+            od_json_integer(json, "rows", cause.rows);
+            od_json_integer(json, "alone", cause.alone);
+            od_json_real(json, "shift", cause.shift);
+            od_json_close(json, '}');
             text += Line("changed", CPLSPrintf("%s, in " CPL_FRMT_GIB " row%s", cause.column,
                                                static_cast<GIntBig>(cause.rows), cause.rows == 1 ? "" : "s"));
         }
-        return list;
+        od_json_close(json, ']');
     }
 
-    bool Act(ogrdelta_delta *delta, std::string &text, CPLJSONObject &json) override
+    bool Act(ogrdelta_delta *delta, std::string &text, od_buffer *json) override
     {
         const char *refusal = ogrdelta_refusal(delta), *runAt = ogrdelta_item(delta, "LAST_RUN_AT");
         const ogrdelta_cause *const *causes = nullptr;
@@ -143,8 +142,8 @@ private:
             return Fail(error.status, error.message);
         text = std::string(ogrdelta_item(delta, "LAYER")) + (refusal ? ": refused: " : ": pending: ") +
                CountsOf(delta) + "\n";
-        refusal ? json.Add("refusal", refusal) : json.AddNull("refusal");
-        json.Add("causes", ListCauses(causes, text));
+        od_json_text(json, "refusal", refusal);
+        ListCauses(causes, text, json);
         text += Line("source", ogrdelta_item(delta, "SOURCE"));
         text += Line("delta id", ogrdelta_item(delta, "DELTA_ID"));
         text += Line("last run",
@@ -176,14 +175,14 @@ private:
         return OGRDELTA_CONFLICT;
     }
 
-    bool Act(ogrdelta_delta *delta, std::string &text, CPLJSONObject &json) override
+    bool Act(ogrdelta_delta *delta, std::string &text, od_buffer *json) override
     {
         ogrdelta_error error;
         int64_t run = 0;
         const ogrdelta_status status = CommitIfSame(delta, &run, &error);
-        json.Add("committed", status == OGRDELTA_OK);
-        run ? json.Add("run", static_cast<GInt64>(run)) : json.AddNull("run");
-        status == OGRDELTA_OK ? json.AddNull("reason") : json.Add("reason", error.message);
+        od_json_bool(json, "committed", status == OGRDELTA_OK);
+        od_json_raw(json, "run", run ? std::to_string(run).c_str() : "null");
+        od_json_text(json, "reason", status == OGRDELTA_OK ? nullptr : error.message);
         if (status != OGRDELTA_OK)
             return Fail(status, error.message);
         text = std::string(ogrdelta_item(delta, "LAYER")) + ": " +

@@ -1,184 +1,23 @@
-#include "ogr/export.h"
-
+/* The public way to write a delta. export/ does the work, but the dataset that it reads is this folder's. */
 #include <cpl_string.h>
-#include <errno.h>
-#include <inttypes.h>
-#include <signal.h>
-#include <stdatomic.h>
-#include <unistd.h>
 
-#include "ogr/host.h"
-#include "os/thread.h"
+#include "export/verdict.h"
 
-struct od_export {
-    od_export *older;
-    ogrdelta_delta *delta; /* NULL once a newer open of the same store has taken its place */
-    pid_t process;         /* a forked child must not commit again */
-    bool vouched;          /* COMMIT=YES */
-    const char *declined;
-    od_host host;
-    atomic_bool whole, shapeless, failed;
-    atomic_int write_error; /* an errno */
-    char policy[PATH_MAX];
-};
-
-static od_mutex lock = OD_MUTEX_INIT;
-static od_export *newest;
-static CPLErrorHandler next_handler;
-static atomic_bool gdal_failed;
-
-/* With -skipfailures, and after some failed writes, nothing else shows a failure. */
-static void CPL_STDCALL notice_failure(CPLErr level, CPLErrorNum number, const char *message)
+ogrdelta_status ogrdelta_export(ogrdelta_delta *delta, const char *output, const char *const *arguments,
+                                GDALProgressFunc progress, void *progress_data, char ***outcome,
+                                ogrdelta_error *error)
 {
-    if (level >= CE_Failure)
-        gdal_failed = true;
-    if (next_handler)
-        next_handler(level, number, message);
-}
-
-static const char *objection_to(const od_export *watched, int status)
-{
-    if (status != 0 || watched->failed)
-        return "the export failed";
-    if (watched->vouched || watched->declined || *watched->host.objection)
-        return watched->vouched ? NULL : watched->declined ? watched->declined : watched->host.objection;
-    if (gdal_failed)
-        return "GDAL reported a failure";
-    if (ogrdelta_hides_changes(watched->delta))
-        return "KINDS leaves out changes";
-    if (!watched->whole)
-        return "the delta was not read to its end";
-    return watched->shapeless && watched->host.drops_shapeless ? "that format drops rows without geometry"
-                                                               : NULL;
-}
-
-static od_status secure_and_commit(const od_export *watched, int64_t *run, od_error *error)
-{
-    if (watched->write_error)
-        return od_host_output_failed(&watched->host, watched->write_error, error);
-    OD_TRY(od_host_secure_output(&watched->host, error));
-    /* A closed stderr must not turn a commit into a failure. */
-    (void)signal(SIGPIPE, SIG_IGN);
-    return ogrdelta_commit(watched->delta, run, error);
-}
-
-/* Returns false if a commit was due and did not happen. Nothing here may call GDAL, which has shut down. */
-static bool settle(const od_export *watched, int status)
-{
-    ogrdelta_delta *delta = watched->delta;
-    const char *layer = ogrdelta_item(delta, "LAYER"), *objection = objection_to(watched, status);
-    ogrdelta_error error;
-    int64_t run = 0;
-    if (objection) {
-        (void)fprintf(stderr,
-                      "ogrdelta: %s: nothing committed, because %s. The delta stays pending; commit it with "
-                      "`ogrdelta commit %s`, or export with -oo COMMIT=YES\n",
-                      layer, objection, watched->policy);
-        return true;
-    }
-    if (secure_and_commit(watched, &run, &error) != OGRDELTA_OK) {
-        (void)fprintf(stderr, "ogrdelta: %s: nothing committed: %s\n", layer, error.message);
-        return false;
-    }
-    char what[64] = "no changes, so no run";
-    if (run)
-        (void)snprintf(what, sizeof what, "run %" PRId64 " committed", run);
-    bool rehash = ogrdelta_count(delta, OGRDELTA_REHASHED) > 0, made = ogrdelta_makes_store(delta);
-    (void)fprintf(stderr, "ogrdelta: %s: %s: %s inserted, %s updated, %s deleted, %s%s%s unchanged%s%s\n",
-                  layer, what, ogrdelta_item(delta, "INSERTED"), ogrdelta_item(delta, "UPDATED"),
-                  ogrdelta_item(delta, "DELETED"), rehash ? ogrdelta_item(delta, "REHASHED") : "",
-                  rehash ? " rehashed, " : "", ogrdelta_item(delta, "UNCHANGED"),
-                  made ? "; made the new store " : "", made ? ogrdelta_item(delta, "STORE") : "");
-    return true;
-}
-
-static void at_exit(int status, void *unused)
-{
-    (void)unused;
-    /* A buffered write that fails is only found out here. */
-    bool flushed = fflush(NULL) == 0, settled = true;
-    for (const od_export *watched = newest; watched; watched = watched->older)
-        if (watched->process == getpid() && watched->delta && !ogrdelta_is_committed(watched->delta))
-            settled &= settle(watched, flushed ? status : 1) && flushed;
-    if (!settled && status == 0)
-        _exit(1);
-}
-
-static bool hear_exit(void)
-{
-#ifdef __GLIBC__
-    return on_exit(at_exit, NULL) == 0;
-#else
-    (void)at_exit;
-    return false;
-#endif
-}
-
-static bool enlist(od_export *watched)
-{
-    od_lock(&lock);
-    bool heard = newest || hear_exit();
-    if (heard && !newest && watched->host.exports)
-        next_handler = CPLSetErrorHandler(notice_failure);
-    for (od_export *older = newest; older; older = older->older) {
-        if (older->delta &&
-            strcmp(ogrdelta_item(older->delta, "STORE"), ogrdelta_item(watched->delta, "STORE")) == 0) {
-            ogrdelta_close(older->delta);
-            older->delta = NULL;
-        }
-    }
-    if (heard) {
-        watched->older = newest;
-        newest = watched;
-    }
-    od_unlock(&lock);
-    return heard;
-}
-
-od_export *od_export_watch(ogrdelta_delta *delta, const char *name, const char *policy, const char *commit)
-{
-    if (!ogrdelta_is_pending(delta))
-        return NULL;
-    od_export *watched = CPLCalloc(1, sizeof *watched);
-    watched->process = getpid();
-    watched->vouched = !EQUAL(commit, "AUTO") && CPLTestBool(commit);
-    if (!CPLTestBool(commit))
-        watched->declined = "of COMMIT=NO";
-    else if (EQUAL(ogrdelta_item(delta, "COMMIT"), "manual"))
-        watched->declined = "the policy says \"commit: manual\"";
-    (void)snprintf(watched->policy, sizeof watched->policy, "%s", policy);
-    od_host_of_process(name, &watched->host);
-    if (watched->vouched || watched->host.exports) {
-        watched->delta = ogrdelta_retain(delta);
-        if (enlist(watched))
-            return watched;
-        CPLError(CE_Warning, CPLE_AppDefined,
-                 "this system cannot tell whether the export succeeds, so the commit is manual: run "
-                 "`ogrdelta commit "
-                 "%s` afterwards",
-                 policy);
-        ogrdelta_close(delta);
-    }
-    CPLFree(watched);
-    return NULL;
-}
-
-void od_export_read_whole(od_export *watched, bool has_shapeless_rows)
-{
-    if (!watched)
-        return;
-    watched->shapeless = has_shapeless_rows;
-    watched->whole = true;
-}
-
-void od_export_read_failed(od_export *watched)
-{
-    if (watched)
-        watched->failed = true;
-}
-
-void od_export_glance(od_export *watched)
-{
-    if (watched && watched->host.may_be_cut && (errno == ENOSPC || errno == EDQUOT || errno == EFBIG))
-        watched->write_error = errno;
+    od_verdict verdict = {0};
+    ogrdelta_table *table = NULL;
+    *outcome = NULL;
+    OD_TRY(ogrdelta_table_get(delta, ogrdelta_table_name(delta, 0), &table, error));
+    GDALDatasetH source = ogrdelta_dataset(delta);
+    if (!source)
+        return od_fail(error, "%s", CPLGetLastErrorMsg());
+    od_status status =
+        od_export_write(delta, source, output, arguments, progress, progress_data, &verdict, outcome, error);
+    GDALClose(source);
+    if (*verdict.objection)
+        *outcome = CSLAddNameValue(*outcome, "OBJECTION", verdict.objection);
+    return status;
 }

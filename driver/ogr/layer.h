@@ -5,8 +5,8 @@
 #include <map>
 #include <memory>
 
+#include "export/watch.h"
 #include "ogr/compat.h"
-#include "ogr/export.h"
 #include "table/arrow.h"
 
 namespace ogrdelta

@@ -1,9 +1,9 @@
-/* Commits a delta when the process that exported it exits with 0.
+/* The automatic commit: it watches a process that exports a delta, and commits when that exits with 0.
  *
  * ogr2ogr closes its source before its destination, so neither the end of reading nor closing shows that the
- * rows are safe. Only the exit status does, and only glibc's on_exit gives that. */
-#ifndef OD_EXPORT_H
-#define OD_EXPORT_H
+ * rows are safe. This is the only part of the library that prints, or changes how the process ends. */
+#ifndef OD_EXPORT_WATCH_H
+#define OD_EXPORT_WATCH_H
 
 #include <stdbool.h>
 

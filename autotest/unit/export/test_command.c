@@ -3,13 +3,24 @@
 
 #include <cpl_string.h>
 
-#include "ogr/host.h"
+#include "export/verdict.h"
 
-static od_host host_of(const char *line)
+typedef struct host_line {
+    bool exports;
+    const od_output_format *format;
+    char objection[512], output[80];
+} host_line;
+
+static host_line host_of(const char *line)
 {
-    od_host host;
+    od_command command;
+    od_verdict verdict = {0};
     char **words = CSLTokenizeString2(line, " ", CSLT_HONOURSTRINGS);
-    od_host_read((const char *const *)words, "DELTA:p.yaml", &host);
+    host_line host = {.exports = od_command_read((const char *const *)words, &command)};
+    od_judge_command(&command, "DELTA:p.yaml", &verdict);
+    host.format = od_output_format_of(&command);
+    CPLStrlcpy(host.objection, verdict.objection, sizeof host.objection);
+    CPLStrlcpy(host.output, command.output ? command.output : "", sizeof host.output);
     CSLDestroy(words);
     return host;
 }
@@ -27,7 +38,7 @@ static void whole_exports_may_commit(void **state)
         "gdal convert --output=out.parquet -i DELTA:p.yaml",
         "gdal vector convert --of=GPKG -o out DELTA:p.yaml"};
     for (size_t i = 0; i < OD_COUNT(lines); i++) {
-        od_host host = host_of(lines[i]);
+        host_line host = host_of(lines[i]);
         assert_true(host.exports);
         assert_string_equal(host.objection, "");
     }
@@ -52,7 +63,7 @@ static void other_exports_are_held_back_with_the_reason(void **state)
         {"gdal vector convert DELTA:p.yaml out.gpkg --append=true", "--append may"},
         {"gdal vector convert out.gpkg DELTA:p.yaml", "own source"}};
     for (size_t i = 0; i < OD_COUNT(cases); i++) {
-        od_host host = host_of(cases[i][0]);
+        host_line host = host_of(cases[i][0]);
         assert_true(host.exports);
         if (!strstr(host.objection, cases[i][1]))
             fail_msg("%s: \"%s\"", cases[i][0], host.objection);
@@ -71,12 +82,14 @@ static void other_programs_only_look(void **state)
 static void the_writer_says_what_to_check(void **state)
 {
     (void)state;
-    od_host flat = host_of("ogr2ogr a.b/out.fgb DELTA:p.yaml"),
-            package = host_of("ogr2ogr out.gpkg DELTA:p.yaml");
+    host_line flat = host_of("ogr2ogr a.b/out.fgb DELTA:p.yaml"),
+              package = host_of("ogr2ogr out.gpkg DELTA:p.yaml");
     assert_string_equal(flat.output, "a.b/out.fgb");
-    assert_true(flat.drops_shapeless && flat.may_be_cut && flat.uses_scratch);
+    assert_string_equal(flat.format->driver, "FlatGeobuf");
+    assert_false(flat.format->transactional);
     assert_string_equal(package.output, "out.gpkg");
-    assert_false(package.drops_shapeless || package.may_be_cut || package.uses_scratch);
+    assert_string_equal(package.format->driver, "GPKG");
+    assert_true(package.format->transactional);
 }
 
 int main(void)

@@ -1,7 +1,7 @@
 /* Reads an output again. GDAL's writers can drop rows, or meet a full disk, without a word. */
 #include <cpl_vsi.h>
 
-#include "cli.h"
+#include "export/verdict.h"
 
 static bool is_kind(const char *text)
 {
@@ -12,10 +12,10 @@ static bool is_kind(const char *text)
 }
 
 /* A file's header may promise rows that a full disk cut off, so its rows are read. */
-static int64_t count_by_reading(OGRLayerH layer, int kind_field)
+static int64_t count_by_reading(OGRLayerH layer, int kind_field, GDALProgressFunc progress, void *data)
 {
     int64_t rows = 0;
-    for (OGRFeatureH feature; !cli_interrupted() && (feature = OGR_L_GetNextFeature(layer)) != NULL;) {
+    for (OGRFeatureH feature; progress(1, NULL, data) && (feature = OGR_L_GetNextFeature(layer)) != NULL;) {
         rows += kind_field < 0 || is_kind(OGR_F_GetFieldAsString(feature, kind_field));
         OGR_F_Destroy(feature);
     }
@@ -35,11 +35,12 @@ static bool dump_is_whole(const char *output)
     return VSIFCloseL(dump) == 0 && whole;
 }
 
-cli_written cli_read_back(const char *output, const char *driver, const char *layer_name)
+od_written od_read_back(const char *output, const char *driver, const char *layer_name,
+                        GDALProgressFunc progress, void *progress_data)
 {
     if (driver && EQUAL(driver, "PGDump"))
-        return (cli_written){.opens = dump_is_whole(output), .has_kind = true, .rows = -1};
-    cli_written found = {0};
+        return (od_written){.opens = dump_is_whole(output), .has_kind = true, .rows = -1};
+    od_written found = {0};
     const char *const drivers[] = {driver, NULL}, *const options[] = {"@WRITE_GFS=NO", "@HEADERS=YES", NULL};
     bool csv = driver && EQUAL(driver, "CSV");
     CPLPushErrorHandler(CPLQuietErrorHandler);
@@ -52,7 +53,8 @@ cli_written cli_read_back(const char *output, const char *driver, const char *la
     CPLErrorReset();
     if (layer) {
         int kind_field = OGR_FD_GetFieldIndex(OGR_L_GetLayerDefn(layer), "delta_kind");
-        found.rows = in_database ? OGR_L_GetFeatureCount(layer, TRUE) : count_by_reading(layer, kind_field);
+        found.rows = in_database ? OGR_L_GetFeatureCount(layer, TRUE)
+                                 : count_by_reading(layer, kind_field, progress, progress_data);
         found.has_kind = kind_field >= 0;
         found.opens = CPLGetLastErrorType() < CE_Failure;
     }
