@@ -4,6 +4,12 @@
 
 #include "cli.h"
 
+/* Only the older versions of GDAL define these. */
+#ifndef MIN
+#define MIN(a, b) ((a) < (b) ? (a) : (b))
+#define MAX(a, b) ((a) > (b) ? (a) : (b))
+#endif
+
 /* values.c */
 
 /* A column of the page: its field in the delta, and in `delta_before`. Either may be -1. */
