@@ -62,7 +62,7 @@ bool od_file_describe(const char *path, od_file *file)
     *file = (od_file){.path = path,
                       .size = (int64_t)local.size,
                       .stamp = XXH64(facts, sizeof facts, 0),
-                      .changed = MAX(local.modified, local.changed) / 1000};
+                      .changed = (local.modified > local.changed ? local.modified : local.changed) / 1000};
     return true;
 }
 
