@@ -14,7 +14,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from support import layers
+from support import build, layers
 from support.layers import points, square
 from support.project import Project
 
@@ -146,6 +146,30 @@ def counted(project: Project, first: int) -> None:
     project.deliver([(key, "x") for key in range(first, first + 1100)], "id v")
 
 
+def on_a_cluster(settled: int) -> list[str | Path]:
+    """The command that commits the delivery to a sharded store, and settles so many of its two shards."""
+    package = build.ROOT / "apps" / "cluster" / "src"
+    os.environ.update(PYTHONPATH=str(package), OGRDELTA_LIBRARY=str(build.LIBRARY))
+    return [sys.executable, Path(__file__).with_name("cluster_run.py"), str(settled)]
+
+
+def sharded(project: Project) -> None:
+    """The second run brings a column and some noise, and one shard still has it only as prepared changes."""
+    project.deliver(points(12))
+    project.run(*on_a_cluster(2))
+    noisy = [(key, "x", f"POINT ({key}.0006 0)") for key in range(7, 13)]
+    project.deliver(
+        [(*row, 1.5) for row in [*points(4, "y", start=3), *noisy, *points(3, start=13)]], "id v geometry w"
+    )
+    project.run(*on_a_cluster(1))
+
+
+SHARDED = Story(
+    sharded,
+    lambda project: project.deliver(points(3, "y", start=4) + points(8, start=7) + points(2, "z", start=15)),
+    {"deleted": [3], "updated": [15], "inserted": [16]},
+)
+
 STORIES = {
     "long_life": Story(
         long_life,
@@ -208,14 +232,17 @@ def plain(value: Any) -> Any:
     return json.loads(json.dumps(value, default=bytes.hex))
 
 
-def keep(name: str, folder: Path) -> None:
+def keep(name: str, story: Story, folder: Path) -> None:
     project = Project(Path("/tmp/deliveries") / name)
     os.chdir(project.folder)
-    STORIES[name].live(project)
-    shutil.copy(project.store, folder / f"{name}.sqlite")
+    story.live(project)
     expected = {"policy": project.settings, "recall": recall(project)}
-    STORIES[name].deliver(project)
-    expected["next"] = plain(project.look(DETAIL="YES").rows)
+    if story is SHARDED:
+        shutil.make_archive(str(folder / name), "gztar", project.store)
+    else:
+        shutil.copy(project.store, folder / f"{name}.sqlite")
+        story.deliver(project)
+        expected["next"] = plain(project.look(DETAIL="YES").rows)
     text = json.dumps(expected, ensure_ascii=False).replace("}, ", "},\n").replace("], ", "],\n")
     (folder / f"{name}.json").write_text(text + "\n", "utf-8")
     layers.remove(project.folder)
@@ -224,5 +251,5 @@ def keep(name: str, folder: Path) -> None:
 if __name__ == "__main__":
     target = Path(sys.argv[1]).resolve()
     target.mkdir()
-    for story in STORIES:
-        keep(story, target)
+    for kept in {**STORIES, "sharded": SHARDED}.items():
+        keep(*kept, target)
