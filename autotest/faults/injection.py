@@ -36,6 +36,7 @@ def restore(project: Project, files: dict[Path, bytes]) -> None:
         path.unlink()
     for path, content in files.items():
         if now.get(path) != content:
+            path.parent.mkdir(exist_ok=True)
             path.write_bytes(content)
 
 

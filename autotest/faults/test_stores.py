@@ -115,7 +115,7 @@ def alter(project, sql):
 
 
 WRONG = {
-    "newer": (lambda project: alter(project, "PRAGMA user_version = 2"), "newer release"),
+    "newer": (lambda project: alter(project, "PRAGMA user_version = 3"), "newer release"),
     "another layer's": (lambda project: project.policy(layer="roads"), 'the layer "things"'),
     "text": (lambda project: project.store.write_text("notes\n" * 999), "not an ogrdelta store"),
     "empty": (lambda project: project.store.write_text(""), "not an ogrdelta store"),

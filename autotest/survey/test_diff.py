@@ -4,6 +4,7 @@ import ctypes
 import os
 import signal
 import subprocess
+import time
 
 import pytest
 
@@ -158,6 +159,9 @@ def test_a_signal_leaves_nothing_behind(survey, tmp_path, how):
             assert running.poll() is None, "it ended before it had a store"
         running.send_signal(how)
         assert running.wait() == (1 if how == signal.SIGINT else -how)
+    patience = time.monotonic() + 60  # after a kill, another process tidies up
+    while how == signal.SIGKILL and any(scratch.iterdir()) and time.monotonic() < patience:
+        time.sleep(0.01)
     assert list(scratch.iterdir()) == []
 
 

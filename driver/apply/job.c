@@ -1,158 +1,181 @@
-/* The order of locks and commits. */
 #include "apply/job.h"
 
-#include <cpl_string.h>
+#include <cpl_conv.h>
 #include <errno.h>
-#include <inttypes.h>
-#include <unistd.h>
 
+#include "apply/write/write.h"
 #include "base/progress.h"
+#include "os/file.h"
+
+static od_status start_job(od_job *job, const char *policy, const char *const *options, od_error *error)
+{
+    od_apply_request *request = &job->request;
+    OD_TRY(od_request_read_options(request, options, &job->arena, error));
+    OD_TRY(
+        od_tracker_new(policy, request->options.policy_text, request->options.store, &job->tracker, error));
+    job->tracker->progress = request->progress;
+    job->tracker->progress_data = request->progress_data;
+    job->plan = (od_row_plan){.request = request, .head = &job->tracker->store.head};
+    return od_request_take_policy(request, job->tracker->policy, job->tracker->store_path, &job->arena,
+                                  error);
+}
 
 static void free_job(od_job *job)
 {
-    od_target_close(job->target);
-    od_agenda_free(&job->agenda);
-    ogrdelta_close(job->pending);
-    ogrdelta_close(job->audit);
-    ogrdelta_close(job->settings);
+    od_database_close(job->db);
+    od_plan_clear(&job->plan);
+    for (size_t i = 0; i < OD_INPUT_COUNT; i++)
+        od_changeset_free(job->inputs[i]);
+    od_changeset_free(job->events);
+    od_tracker_free(job->tracker);
     od_buffer_free(&job->runs);
-    od_buffer_free(&job->surplus);
-    od_buffer_free(&job->delivered.items);
+    od_arena_free(&job->outcome.arena);
     od_arena_free(&job->arena);
 }
 
-od_status od_job_do(const od_job *start, const char *policy, const char *const *options, od_job_work *work,
-                    char ***outcome, od_error *error)
+od_status od_job_do(od_apply_request request, const char *policy, const char *const *options,
+                    od_job_work *work, char ***outcome, od_error *error)
 {
     enum { TRIES = 8 };
-    od_status status;
-    int tries = 0;
-    *outcome = NULL;
-    for (bool again = true; again;) {
-        od_job job = *start;
-        status = od_job_read_request(&job, policy, options, error);
+    for (int tries = 1;; tries++) {
+        od_job job = {.request = request};
+        od_status status = start_job(&job, policy, options, error);
         if (status == OGRDELTA_OK)
             status = work(&job, error);
         /* Another try of a rollback would undo another run. */
-        again = status == OGRDELTA_CONFLICT && !job.rollback && ++tries < TRIES;
-        if (!again)
-            *outcome = od_job_outcome(&job);
+        bool again = status == OGRDELTA_CONFLICT && !job.request.rollback && tries < TRIES;
+        *outcome = again ? NULL : od_outcome_items(&job.outcome, &job.request);
         free_job(&job);
+        if (!again)
+            return status;
     }
-    return status;
 }
 
-static od_status check_base(const od_job *job, const ogrdelta_delta *delta, od_error *error)
+od_status od_job_follow(od_job *job, od_input_number input, od_error *error)
 {
-    const ogrdelta_delta *audit = job->audit;
-    /* Until there is a store, each look draws an id of its own. */
-    bool unborn = !audit->head.scans && !delta->head.scans && access(audit->store_path, F_OK) != 0;
-    if (unborn ||
-        (strcmp(audit->head.id, delta->head.id) == 0 && audit->head.last_run == delta->head.last_run))
-        return OGRDELTA_OK;
-    return od_fail_as(error, OGRDELTA_CONFLICT,
-                      "another run was committed to %s meanwhile; nothing was changed", audit->store_path);
+    const od_changeset *changeset = job->inputs[input];
+    od_apply_outcome *outcome = &job->outcome;
+    od_plan_follow(&job->plan, changeset);
+    outcome->metadata = (od_strings){0};
+    outcome->delta_warnings = changeset->warnings;
+    return od_tracker_describe(job->tracker, changeset, &outcome->arena, &outcome->metadata, error);
 }
 
-od_status od_job_open(od_job *job, const char *extra, ogrdelta_delta **delta, od_error *error)
+void od_job_drop(od_job *job, od_input_number input)
 {
-    bool recalls = extra && !STARTS_WITH(extra, "KINDS=");
-    od_strings options = {0};
-    for (size_t i = 0; i < job->options.count; i++)
-        if (!recalls || !STARTS_WITH_CI(job->options.items[i], "FORCE="))
-            od_strings_add(&options, &job->arena, job->options.items[i]);
-    if (extra)
-        od_strings_add(&options, &job->arena, extra);
-    if (!recalls && !job->rollback)
-        od_strings_add(&options, &job->arena, "CATCH_UP=YES");
-    OD_TRY(od_arena_check(&job->arena, error));
-    if (job->rollback && !recalls)
-        OD_TRY(ogrdelta_open_rollback(job->policy->path, options.items, delta, error));
-    else
-        OD_TRY(
-            ogrdelta_open(job->policy->path, options.items, job->progress, job->progress_data, delta, error));
-    return job->audit && *delta != job->audit ? check_base(job, *delta, error) : OGRDELTA_OK;
+    od_plan_clear(&job->plan);
+    od_changeset_free(job->inputs[input]);
+    job->inputs[input] = NULL;
+    job->outcome.metadata = job->outcome.delta_warnings = (od_strings){0};
 }
 
-void od_job_follow(od_job *job, ogrdelta_delta *delta)
+od_status od_job_scan(od_job *job, bool all_rows, od_error *error)
 {
-    const od_layout *layout = od_current_layout(&delta->layouts);
-    job->shown = delta;
-    job->definition = &layout->definition;
-    job->schema = &layout->schema;
+    od_changeset **pending = &job->inputs[OD_INPUT_PENDING];
+    od_scan_options options = job->request.options.scan;
+    options.unchanged |= all_rows;
+    options.catch_up = true;
+    od_changeset_free(*pending);
+    *pending = NULL;
+    job->outcome.metadata = job->outcome.delta_warnings = (od_strings){0};
+    if (job->request.rollback) {
+        OD_TRY(od_tracker_need_store(job->tracker, error));
+        OD_TRY(od_tracker_replay(job->tracker, (od_replay){.kind = OD_REPLAY_UNDO}, pending, error));
+    } else {
+        OD_TRY(od_tracker_scan(job->tracker, &options, pending, error));
+    }
+    OD_TRY(od_changeset_check(*pending, error));
+    return od_job_follow(job, OD_INPUT_PENDING, error);
 }
 
-od_status od_job_scan(od_job *job, const char *extra, od_error *error)
+od_status od_job_replay(od_job *job, od_input_number input, od_replay replay, od_error *error)
 {
-    ogrdelta_close(job->pending);
-    job->shown = job->pending = NULL;
-    OD_TRY(od_job_open(job, extra, &job->pending, error));
-    od_job_follow(job, job->pending);
-    return OGRDELTA_OK;
+    OD_TRY(od_tracker_replay(job->tracker, replay, &job->inputs[input], error));
+    return od_plan_set_input(&job->plan, input, job->inputs[input], error);
 }
 
-od_status od_job_replay(od_job *job, od_feed_number feed, const char *option, int64_t run, od_error *error)
+od_status od_job_open_target(od_job *job, od_error *error)
 {
-    ogrdelta_delta *delta = NULL;
-    od_status status =
-        od_job_open(job, od_arena_printf(&job->arena, "%s=%" PRId64, option, run), &delta, error);
-    if (status == OGRDELTA_OK)
-        status = od_agenda_feed(&job->agenda, feed, delta, NULL, error);
-    ogrdelta_close(delta);
-    return status;
-}
-
-od_status od_job_enter(od_job *job, od_error *error)
-{
-    const od_policy *policy = job->policy;
-    od_target_request request = {.name = job->target_name,
-                                 .table = policy->apply.table,
-                                 .table_given = strcmp(policy->apply.table, policy->layer) != 0,
-                                 .writable = job->verifies ? job->repair : !job->dry_run,
-                                 .batch_size = policy->apply.batch_size};
-    OD_TRY(od_target_open(&request, &job->target, error));
-    OD_TRY(od_target_begin(job->target, job->progress, job->progress_data, error));
+    const od_apply_request *request = &job->request;
+    const od_policy *policy = request->policy;
+    const od_head *head = &job->tracker->store.head;
+    OD_TRY(od_database_open(request->database, od_request_writes(request), &job->db, error));
+    OD_TRY(od_target_find(job->db, policy->apply.table, strcmp(policy->apply.table, policy->layer) != 0,
+                          &job->target, error));
+    job->target.batch_size = policy->apply.batch_size;
+    job->outcome.database = job->db->label;
+    OD_TRY(od_target_lock(&job->target, request->progress, request->progress_data, error));
+    OD_TRY(job->db->backend->begin(job->db, error));
+    OD_TRY(job->db->backend->describe(&job->target, error));
     job->time = od_now();
-    OD_TRY(od_job_open(job, "AUDIT=YES", &job->audit, error));
-    if (job->pending)
-        OD_TRY(check_base(job, job->pending, error));
-    job->agenda.head = &job->audit->head;
-    job->until = od_head_has_runs(&job->audit->head) ? job->audit->head.last_run : 0;
-    OD_TRY(od_history_read_runs(job, error));
-    return od_ledger_read(job, error);
+
+    OD_TRY(job->inputs[OD_INPUT_PENDING] ? od_tracker_check_store(job->tracker, error)
+                                         : od_tracker_read_store(job->tracker, error));
+    job->until = od_head_has_runs(head) ? head->last_run : 0;
+    if (job->until)
+        OD_TRY(od_tracker_runs(job->tracker, head->reset_run, &job->arena, &job->runs, error));
+    job->ledger = (od_ledger){.target = &job->target,
+                              .head = head,
+                              .runs = OD_ITEMS(&job->runs, od_run),
+                              .run_count = OD_ITEM_COUNT(&job->runs, od_run)};
+    return od_ledger_read(&job->ledger, error);
 }
 
-od_status od_job_pulse(const od_job *job, size_t done, size_t count, od_error *error)
+od_status od_job_events(od_job *job, od_error *error)
 {
-    enum { EVERY = 4096 };
-    if (done % EVERY)
+    od_replay replay = {.kind = OD_REPLAY_EVENTS,
+                        .run = job->ledger.run ? job->ledger.run : job->ledger.head->reset_run};
+    return job->events ? OGRDELTA_OK : od_tracker_replay(job->tracker, replay, &job->events, error);
+}
+
+od_status od_job_locate(od_job *job, od_error *error)
+{
+    od_row_plan *plan = &job->plan;
+    od_target *target = &job->target;
+    if (!target->exists)
         return OGRDELTA_OK;
-    return od_progress(job->progress, job->progress_data, done < count ? (double)done / (double)count : 0,
-                       error);
+    OD_TRY(od_columns_check(plan, target, error));
+    if (!od_plan_size(plan) && !od_plan_has_scope(plan))
+        return OGRDELTA_OK;
+    if (job->db->writable)
+        OD_TRY(job->db->backend->exclude_writers(target, error));
+    /* A table without a ledger is read whole, to tell the user of rows that are not the source's. */
+    return od_plan_locate(plan, target, !job->ledger.last_entry, &job->outcome, error);
 }
 
-/* Whether the store that is there now is the one that the pending delta began. */
-static od_status check_new_store(od_job *job, od_error *error)
+od_status od_job_write(od_job *job, od_error *error)
 {
-    ogrdelta_close(job->audit);
-    job->audit = NULL;
-    job->agenda.head = &job->pending->head;
-    OD_TRY(od_job_open(job, "AUDIT=YES", &job->audit, error));
-    return check_base(job, job->pending, error);
+    const od_ledger *ledger = &job->ledger;
+    od_apply_outcome *outcome = &job->outcome;
+    od_ledger_update update = {.request = &job->request, .outcome = outcome, .time = job->time};
+    OD_TRY(od_write_plan(&job->plan, &job->target, job->time, outcome, error));
+    for (size_t i = ledger->next; i < ledger->run_count; i++)
+        outcome->runs += ledger->runs[i].number <= job->until;
+    if (od_job_has_changes(job)) {
+        update.pending = job->inputs[OD_INPUT_PENDING];
+        outcome->run = MAX(ledger->highest_run, ledger->head->last_run) + 1;
+    }
+    bool rows = outcome->inserted || outcome->updated || outcome->removed;
+    if (job->request.dry_run ||
+        !(outcome->run || outcome->runs || ledger->unfinished || ledger->other_store || rows))
+        return OGRDELTA_OK;
+    if (outcome->runs)
+        OD_TRY(od_job_events(job, error));
+    update.missed = job->events;
+    return od_ledger_write(ledger, &update, error);
 }
 
 /* The ledger must never name a store that is not on disk, nor run ahead of one that cannot follow. */
 static od_status ready_store(od_job *job, bool *made, od_error *error)
 {
-    const char *path = job->pending->store_path;
-    if (access(path, F_OK) != 0 && job->pending->makes_store) {
-        OD_TRY(od_store_create(path, &job->pending->head, error));
-        OD_TRY(check_new_store(job, error));
+    const char *path = job->tracker->store_path;
+    if (!od_path_exists(path) && od_tracker_makes_store(job->tracker)) {
+        OD_TRY(od_store_create(path, &job->tracker->store.head, error));
+        OD_TRY(od_tracker_check_store(job->tracker, error));
         *made = true;
     }
-    const char *folder =
-        od_arena_copy(&job->arena, (od_span){(const uint8_t *)path, strrchr(path, '/') - path + 1});
-    if (access(path, W_OK) != 0 || access(folder, W_OK) != 0)
+    const char *folder = od_arena_printf(&job->arena, "%.*s", (int)(strrchr(path, '/') - path + 1), path);
+    if (!od_path_is_writable(path) || !od_path_is_writable(folder))
         return od_fail(error, "cannot write the store %s: %s", path, strerror(errno));
     return OGRDELTA_OK;
 }
@@ -160,30 +183,35 @@ static od_status ready_store(od_job *job, bool *made, od_error *error)
 static od_status commit_target(od_job *job, od_error *error)
 {
     od_status status;
-    od_target *target = job->target;
+    od_database *db = job->db;
     bool made = false;
-    OD_GOTO(od_progress(job->progress, job->progress_data, 1, error));
-    if (od_job_has_changes(job) || (job->pending && job->pending->makes_store))
+    OD_GOTO(db->backend->finish(&job->target, error));
+    OD_GOTO(od_progress(job->request.progress, job->request.progress_data, 1, error));
+    if (od_job_has_changes(job) || (job->inputs[OD_INPUT_PENDING] && od_tracker_makes_store(job->tracker)))
         OD_GOTO(ready_store(job, &made, error));
-    status = target->backend->commit(target, error);
-    if (target->in_doubt)
+    status = db->backend->commit(db, error);
+    if (db->in_doubt)
         return od_fail(
             error, "%s. The target may hold the delta or not; the next apply finds out, and finishes the job",
             error->message);
 cleanup:
     if (status != OGRDELTA_OK && made)
-        unlink(job->pending->store_path);
+        od_path_remove(job->tracker->store_path);
     return status;
 }
 
 od_status od_job_commit(od_job *job, od_error *error)
 {
-    if (job->dry_run)
+    const od_changeset *pending = job->inputs[OD_INPUT_PENDING];
+    od_apply_outcome *outcome = &job->outcome;
+    if (job->request.dry_run)
         return OGRDELTA_OK;
-    if (job->changed)
+    if (job->db->changed)
         OD_TRY(commit_target(job, error));
-    od_status status = job->pending ? od_delta_commit(job->pending, job->run, &job->run, error) : OGRDELTA_OK;
-    job->committed = status == OGRDELTA_OK;
+    od_status status =
+        pending ? od_tracker_commit(job->tracker, &pending, 1, &outcome->run, error) : OGRDELTA_OK;
+    outcome->committed = status == OGRDELTA_OK;
+    outcome->made_store = outcome->committed && pending && od_tracker_makes_store(job->tracker);
     if (status == OGRDELTA_OK || !od_job_has_changes(job))
         return status;
     return od_fail_as(error, status, "%s. The target holds the delta, but the store does not; %s",

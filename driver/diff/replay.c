@@ -4,27 +4,41 @@
 #include "store/versions.h"
 
 typedef struct replayer {
-    od_store *store;
-    od_sink sink;
+    int64_t run;
+    const char *stable_id;
+    bool digests_suffice;
+
+    od_store *store; /* the file that is being read */
+    od_arena arena;
+    od_buffer scratch;
     od_judge judge;
+    od_sink sink;
+    uint64_t rows;
 } replayer;
 
-static od_status begin(replayer *state, od_store *store, od_changes *changes, od_error *error)
+static od_status replay(const od_sidecar *sidecar, replayer *state, od_store_visitor *visit,
+                        od_changes *changes, od_error *error)
 {
-    *state = (replayer){.store = store, .sink = {.changes = changes}};
-    return od_changes_init(changes, error);
-}
-
-static od_status end(replayer *state, od_status status, od_error *error)
-{
-    if (status == OGRDELTA_OK)
-        status = od_sink_flush(&state->sink, error);
-    if (status == OGRDELTA_OK)
-        od_changes_finish(state->sink.changes);
+    od_status status;
+    state->sink.changes = changes;
+    OD_GOTO(od_changes_init(changes, error));
+    OD_GOTO(od_sidecar_each(sidecar, visit, state, error));
+    OD_GOTO(od_sink_flush(&state->sink, error));
+    od_changes_finish(changes);
+cleanup:
     od_sink_free(&state->sink);
     od_judge_free(&state->judge);
-    od_store_release(state->store);
+    od_buffer_free(&state->scratch);
+    od_arena_free(&state->arena);
     return status;
+}
+
+/* The changes come out by run, if they name one, and then in the order in which they were added. */
+static od_status add(replayer *state, const od_change *change, od_error *error)
+{
+    enum { ROW_BITS = 40 };
+    return od_sink_add(&state->sink, change,
+                       (od_ticket){.order = (uint64_t)change->run << ROW_BITS | state->rows++}, error);
 }
 
 static od_status read_change(replayer *state, uint32_t number, od_change *change, od_error *error)
@@ -37,40 +51,48 @@ static od_status read_change(replayer *state, uint32_t number, od_change *change
                                     error);
 }
 
-static od_status hand_on(replayer *state, const od_change *change, uint32_t number, od_error *error)
+static od_status hand_on(replayer *state, const od_change *change, od_error *error)
 {
-    if (change->now.version.kind != OGRDELTA_DELETED && !change->now.version.record.size)
+    const od_version *now = &change->now.version;
+    if (now->kind != OGRDELTA_DELETED && !now->record.size && !state->digests_suffice)
         return od_fail(
             error,
             "the store %s holds only hashes of those rows (store.keep: hashes), so it cannot replay "
             "them. Use `ogrdelta rollback` and run again",
             state->store->path);
-    return od_sink_add(&state->sink, change, (od_ticket){.order = number}, error);
+    return add(state, change, error);
 }
 
-od_status od_replay_run(od_store *store, const od_run *run, od_changes *changes, od_error *error)
+static od_status add_run(od_store *store, const od_head *head, void *context, od_error *error)
 {
-    replayer state;
-    od_status status;
+    (void)head;
+    replayer *state = context;
+    od_run run;
     od_change change;
-    OD_GOTO(begin(&state, store, changes, error));
-    for (uint32_t number = run->first_version; number - run->first_version < run->version_count; number++) {
-        OD_GOTO(read_change(&state, number, &change, error));
-        OD_GOTO(hand_on(&state, &change, number, error));
+    state->store = store;
+    OD_TRY(od_runs_get(store, state->run, &state->arena, &run, error));
+    for (uint32_t number = run.first_version; number - run.first_version < run.version_count; number++) {
+        OD_TRY(read_change(state, number, &change, error));
+        OD_TRY(hand_on(state, &change, error));
     }
-    state.sink.tally.counts[OGRDELTA_UNCHANGED] = run->counts[OGRDELTA_UNCHANGED];
-cleanup:
-    return end(&state, status, error);
+    state->sink.tally.counts[OGRDELTA_UNCHANGED] += run.counts[OGRDELTA_UNCHANGED];
+    return OGRDELTA_OK;
 }
 
-od_status od_replay_undo(od_store *store, const od_run *run, od_changes *changes, od_error *error)
+od_status od_replay_run(const od_sidecar *sidecar, int64_t run, od_changes *changes, od_error *error)
 {
-    replayer state;
-    od_status status;
+    return replay(sidecar, &(replayer){.run = run}, add_run, changes, error);
+}
+
+static od_status add_undoing(od_store *store, const od_head *head, void *context, od_error *error)
+{
+    replayer *state = context;
+    od_run run;
     od_change done;
-    OD_GOTO(begin(&state, store, changes, error));
-    for (uint32_t number = run->first_version; number - run->first_version < run->version_count; number++) {
-        OD_GOTO(read_change(&state, number, &done, error));
+    state->store = store;
+    OD_TRY(od_runs_get(store, head->last_run, &state->arena, &run, error));
+    for (uint32_t number = run.first_version; number - run.first_version < run.version_count; number++) {
+        OD_TRY(read_change(state, number, &done, error));
         od_kind kind = done.now.version.kind;
         od_change undo = {.now = done.before, .before = done.now, .fingerprint = OD_NO_FINGERPRINT};
         undo.now.version.kind = kind == OGRDELTA_DELETED ? OGRDELTA_INSERTED : kind;
@@ -78,44 +100,56 @@ od_status od_replay_undo(od_store *store, const od_run *run, od_changes *changes
         undo.now.version.changed = done.now.version.changed;
         if (kind == OGRDELTA_INSERTED)
             undo.now.version = od_version_ending(&done.now.version, number);
-        OD_GOTO(od_sink_add(&state.sink, &undo, (od_ticket){.order = number}, error));
+        OD_TRY(add(state, &undo, error));
     }
-cleanup:
-    return end(&state, status, error);
+    state->sink.tally.counts[OGRDELTA_UNCHANGED] +=
+        head->live + run.counts[OGRDELTA_DELETED] - run.version_count;
+    return OGRDELTA_OK;
 }
 
-od_status od_replay_key(od_store *store, const char *stable_id, od_changes *changes, od_error *error)
+od_status od_replay_undo(const od_sidecar *sidecar, od_changes *changes, od_error *error)
 {
-    replayer state;
-    od_status status;
-    od_buffer printed = {0};
-    od_arena arena = {0};
-    od_run run = {0};
-    od_change change;
-    OD_GOTO(begin(&state, store, changes, error));
-    while (run.number < store->head.last_run) {
-        od_arena_reset(&arena);
-        OD_GOTO(od_runs_next(store, run.number, &arena, &run, error));
-        for (uint32_t number = run.first_version; number - run.first_version < run.version_count; number++) {
-            OD_GOTO(od_versions_get(store, number, &change.now.version, error));
-            printed.size = 0;
-            od_key_print(change.now.version.key, &printed);
-            if (!od_span_equal(od_buffer_span(&printed), od_span_of(stable_id)))
-                continue;
-            OD_GOTO(read_change(&state, number, &change, error));
-            change.run = run.number;
-            change.time = run.time;
-            OD_GOTO(od_sink_add(&state.sink, &change, (od_ticket){.order = number}, error));
-        }
-    }
-    status = od_buffer_check(&printed, error);
-cleanup:
-    od_buffer_free(&printed);
-    od_arena_free(&arena);
-    return end(&state, status, error);
+    return replay(sidecar, &(replayer){0}, add_undoing, changes, error);
 }
 
-/* All that happened to one row, in a ticket's room. */
+static od_status add_event(replayer *state, const od_run *run, uint32_t number, od_error *error)
+{
+    od_change change;
+    if (state->stable_id) {
+        OD_TRY(od_versions_get(state->store, number, &change.now.version, error));
+        state->scratch.size = 0;
+        od_key_print(change.now.version.key, &state->scratch);
+        if (!od_span_equal(od_buffer_span(&state->scratch), od_span_of(state->stable_id)))
+            return od_buffer_check(&state->scratch, error);
+    }
+    OD_TRY(read_change(state, number, &change, error));
+    if (!state->stable_id)
+        change.now.version.record = change.before.version.record = (od_span){0};
+    change.run = run->number;
+    change.time = run->time;
+    return add(state, &change, error);
+}
+
+static od_status add_events(od_store *store, const od_head *head, void *context, od_error *error)
+{
+    replayer *state = context;
+    state->store = store;
+    for (od_run run = {.number = state->run}; run.number < head->last_run;) {
+        od_arena_reset(&state->arena);
+        OD_TRY(od_runs_next(store, run.number, &state->arena, &run, error));
+        for (uint32_t number = run.first_version; number - run.first_version < run.version_count; number++)
+            OD_TRY(add_event(state, &run, number, error));
+    }
+    return OGRDELTA_OK;
+}
+
+od_status od_replay_events(const od_sidecar *sidecar, int64_t after, const char *stable_id,
+                           od_changes *changes, od_error *error)
+{
+    return replay(sidecar, &(replayer){.run = after, .stable_id = stable_id}, add_events, changes, error);
+}
+
+/* All that happened to one row. */
 typedef struct life {
     od_key_hash key;
     uint32_t seq;
@@ -191,26 +225,36 @@ static od_status replay_life(replayer *state, const life *one, od_error *error)
         OD_TRY(od_versions_get_previous(state->store, one->original, &change.before.version, error));
     if (one->original && one->events > 1 && now->kind != OGRDELTA_DELETED)
         OD_TRY(net_update(&state->judge, &change, error));
-    return now->kind == OGRDELTA_UNCHANGED ? OGRDELTA_OK
-                                           : hand_on(state, &change, (uint32_t)one->last, error);
+    return now->kind == OGRDELTA_UNCHANGED ? OGRDELTA_OK : hand_on(state, &change, error);
 }
 
-od_status od_replay_net(od_store *store, const od_layouts *layouts, uint32_t first, od_changes *changes,
-                        od_error *error)
+static od_status add_net(od_store *store, const od_head *head, void *context, od_error *error)
 {
-    replayer state;
-    od_status status;
-    od_buffer lives = {0};
-    OD_GOTO(begin(&state, store, changes, error));
-    OD_GOTO(od_judge_init(&state.judge, layouts, store->head.secret, error));
-    OD_GOTO(gather_lives(store, first, &lives, error));
-    for (size_t i = 0; i < OD_ITEM_COUNT(&lives, life); i++)
-        OD_GOTO(replay_life(&state, &OD_ITEMS(&lives, life)[i], error));
-    OD_GOTO(od_sink_flush(&state.sink, error));
+    (void)head;
+    replayer *state = context;
+    od_buffer *lives = &state->scratch;
+    od_run seen = {.first_version = 1};
+    state->store = store;
+    lives->size = 0;
+    if (state->run)
+        OD_TRY(od_runs_get(store, state->run, &state->arena, &seen, error));
+    OD_TRY(gather_lives(store, seen.first_version + seen.version_count, lives, error));
+    for (size_t i = 0; i < OD_ITEM_COUNT(lives, life); i++)
+        OD_TRY(replay_life(state, &OD_ITEMS(lives, life)[i], error));
+    return OGRDELTA_OK;
+}
+
+od_status od_replay_net(const od_sidecar *sidecar, const od_layouts *layouts, int64_t after,
+                        bool digests_suffice, od_changes *changes, od_error *error)
+{
+    replayer state = {.run = after, .digests_suffice = digests_suffice};
+    od_status status = od_judge_init(&state.judge, layouts, sidecar->head.secret, error);
+    if (status != OGRDELTA_OK)
+        od_judge_free(&state.judge);
+    OD_TRY(status);
+    OD_TRY(replay(sidecar, &state, add_net, changes, error));
     uint64_t *counts = changes->tally.counts;
     counts[OGRDELTA_UNCHANGED] =
-        store->head.live + counts[OGRDELTA_DELETED] - od_tally_changes(&changes->tally);
-cleanup:
-    od_buffer_free(&lives);
-    return end(&state, status, error);
+        sidecar->head.live + counts[OGRDELTA_DELETED] - od_tally_changes(&changes->tally);
+    return OGRDELTA_OK;
 }

@@ -1,7 +1,7 @@
 #include "ogr/dataset.h"
 
+#include "api/share.h"
 #include "ogr/result.h"
-#include "run/share.h"
 
 namespace ogrdelta
 {

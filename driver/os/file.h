@@ -66,6 +66,16 @@ const char *od_temporary_folder(void);
 /* A file without a name, for reading and writing, which goes away however the process ends. */
 int od_temporary_file(const char *folder);
 
+/* A private folder in the temporary one, for files that need a name. If the process ends before it is
+ * removed, however that happens, it goes a moment later. Starts as {0}, which removing accepts too. */
+typedef struct od_scratch {
+    char *path;
+    int janitor, pipe;
+} od_scratch;
+
+bool od_scratch_make(od_scratch *scratch);
+void od_scratch_remove(od_scratch *scratch);
+
 /* A name that nobody uses, in ogrdelta_scratch_folder. The caller frees it. */
 char *od_scratch_path(const char *suffix);
 

@@ -3,10 +3,12 @@
 #include <cpl_conv.h>
 #include <fcntl.h>
 #include <pthread.h>
+#include <signal.h>
 #include <spawn.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "ogrdelta.h"
@@ -31,13 +33,10 @@ int od_temporary_file(const char *folder)
     return file;
 }
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static char *scratch;
-
 /* A killed process cannot tidy up, so a shell in a session of its own waits for a pipe to close. */
-static void start_janitor(void)
+static void start_janitor(od_scratch *scratch)
 {
-    char *const command[] = {"sh", "-c", "read -r line; exec rm -rf -- \"$0\"", scratch, NULL};
+    char *const command[] = {"sh", "-c", "read -r line; exec rm -rf -- \"$0\"", scratch->path, NULL};
     char *const environment[] = {"PATH=/usr/bin:/bin", NULL};
     posix_spawn_file_actions_t files;
     posix_spawnattr_t attributes;
@@ -50,27 +49,48 @@ static void start_janitor(void)
     posix_spawn_file_actions_adddup2(&files, STDOUT_FILENO, STDERR_FILENO);
     posix_spawnattr_init(&attributes);
     posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID);
-    posix_spawn(&(pid_t){0}, "/bin/sh", &files, &attributes, command, environment);
+    if (posix_spawn(&scratch->janitor, "/bin/sh", &files, &attributes, command, environment) != 0)
+        scratch->janitor = 0;
     posix_spawnattr_destroy(&attributes);
     posix_spawn_file_actions_destroy(&files);
     close(ends[0]);
+    scratch->pipe = ends[1];
+}
+
+bool od_scratch_make(od_scratch *scratch)
+{
+    char *path = NULL;
+    if (asprintf(&path, "%s/ogrdelta-XXXXXX", od_temporary_folder()) < 0)
+        return false;
+    *scratch = (od_scratch){.path = mkdtemp(path), .pipe = -1};
+    if (scratch->path)
+        start_janitor(scratch);
+    else
+        free(path);
+    return scratch->path != NULL;
+}
+
+void od_scratch_remove(od_scratch *scratch)
+{
+    if (!scratch->path)
+        return;
+    VSIRmdirRecursive(scratch->path);
+    if (scratch->janitor && kill(scratch->janitor, SIGKILL) == 0)
+        waitpid(scratch->janitor, NULL, 0);
+    od_file_close(scratch->pipe);
+    free(scratch->path);
+    *scratch = (od_scratch){0};
 }
 
 const char *ogrdelta_scratch_folder(void)
 {
-    char *made = NULL;
+    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+    static od_scratch scratch;
     pthread_mutex_lock(&lock);
-    if ((!scratch || access(scratch, F_OK) != 0) &&
-        asprintf(&made, "%s/ogrdelta-XXXXXX", od_temporary_folder()) >= 0) {
-        scratch = mkdtemp(made);
-        if (scratch)
-            start_janitor();
-        else
-            free(made);
-    }
-    const char *found = scratch;
+    bool there = (scratch.path && od_path_exists(scratch.path)) || od_scratch_make(&scratch);
+    const char *folder = there ? scratch.path : NULL;
     pthread_mutex_unlock(&lock);
-    return found;
+    return folder;
 }
 
 char *od_scratch_path(const char *suffix)

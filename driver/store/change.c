@@ -27,6 +27,23 @@ bool od_change_get(od_span bytes, od_change *change)
     return !reader.failed && !reader.left;
 }
 
+void od_change_put_sized(od_buffer *out, const od_change *change)
+{
+    size_t start = out->size;
+    od_put_u32(out, 0);
+    od_change_put(out, change);
+    out->failed |= out->size - start > UINT32_MAX;
+    if (!out->failed)
+        od_save_u32(out->data + start, (uint32_t)(out->size - start - 4));
+}
+
+bool od_change_get_sized(od_reader *reader, od_change *change)
+{
+    uint32_t size = od_get_u32(reader);
+    const uint8_t *bytes = od_get(reader, size);
+    return !reader->failed && od_change_get((od_span){bytes, size}, change);
+}
+
 void od_tally_add(od_tally *total, const od_tally *more)
 {
     for (size_t i = 0; i < OD_KIND_COUNT; i++)

@@ -32,6 +32,10 @@ static inline od_side *od_change_shown(od_change *change)
 void od_change_put(od_buffer *out, const od_change *change);
 bool od_change_get(od_span bytes, od_change *change);
 
+/* The same behind its size in four bytes, for a run of changes. */
+void od_change_put_sized(od_buffer *out, const od_change *change);
+bool od_change_get_sized(od_reader *reader, od_change *change);
+
 typedef struct od_tally {
     uint64_t counts[OD_KIND_COUNT];
     uint64_t gone_null; /* updated rows that lost their geometry */

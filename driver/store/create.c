@@ -1,16 +1,10 @@
 /* Making a store. It is built in memory and appears under its name complete, so a file of that name that
  * is not a whole store is always damage, and never the remains of a first run. */
 #include <errno.h>
-#include <fcntl.h>
-#include <limits.h>
 #include <stdio.h>
-#include <stdlib.h>
-#include <sys/file.h>
-#include <sys/random.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 #include "os/file.h"
+#include "os/system.h"
 #include "store/seen.h"
 #include "store/sql.h"
 
@@ -32,7 +26,7 @@ od_status od_head_new(const char *layer, od_head *head, od_error *error)
     uint8_t id[16];
     char hex[33];
     *head = (od_head){.layer = layer};
-    if (getentropy(id, sizeof id) != 0 || getentropy(head->secret, sizeof head->secret) != 0)
+    if (!od_random_bytes(id, sizeof id) || !od_random_bytes(head->secret, sizeof head->secret))
         return od_fail(error, "cannot get random bytes: %s", strerror(errno));
     id[6] = (id[6] & 0x0F) | 0x40; /* a UUID of version 4 */
     id[8] = (id[8] & 0x3F) | 0x80;
@@ -56,6 +50,8 @@ static od_status build_image(const char *path, const od_head *head, uint8_t **im
         OD_GOTO(od_no_memory(error));
     OD_GOTO(od_sql_exec(&memory, pragmas, error));
     OD_GOTO(od_sql_exec(&memory, TABLES, error));
+    OD_GOTO(
+        od_directory_write(&memory, &(od_directory){.layers = {(const char *[]){head->layer}, 1, 1}}, error));
     OD_GOTO(od_head_write(&memory, head, error));
     OD_GOTO(od_seen_forget(&memory, 0, error));
     od_sql_reset(&memory);
@@ -70,19 +66,19 @@ cleanup:
 
 od_status od_store_check_absence(const char *path, od_error *error)
 {
-    char other[PATH_MAX] = "";
-    if (readlink(path, other, sizeof other - 1) > 0)
+    char other[FILENAME_MAX] = "";
+    if (od_link_target(path, other, sizeof other))
         return od_fail(error,
                        "the store %s is a link to %s, which is missing. Put that back, or for a first run "
                        "set store.path to it",
                        path, other);
     const char *slash = strrchr(path, '/');
     (void)snprintf(other, sizeof other, "%.*s", slash ? (int)(slash - path) : 0, path);
-    if (*other && access(other, F_OK) != 0)
+    if (*other && !od_path_exists(other))
         return od_fail(error, "the folder of the store %s is missing. Make it, or set store.path", path);
     (void)snprintf(other, sizeof other, "%s-journal", path);
     /* Another process may have made the store, and begun its commit, just now. */
-    if (access(other, F_OK) == 0 && access(path, F_OK) != 0)
+    if (od_path_exists(other) && !od_path_exists(path))
         return od_fail(
             error, "%s belongs to a store that is gone. Put that store back, or remove the journal", other);
     return OGRDELTA_OK;
@@ -102,14 +98,4 @@ od_status od_store_create(const char *path, const od_head *head, od_error *error
 cleanup:
     sqlite3_free(image);
     return status;
-}
-
-od_status od_store_create_in(int file, const od_head *head, od_error *error)
-{
-    uint8_t *image = NULL;
-    sqlite3_int64 size = 0;
-    OD_TRY(build_image(OD_NAMELESS_STORE, head, &image, &size, error));
-    int cause = od_write_at(file, image, (size_t)size, 0) ? 0 : errno;
-    sqlite3_free(image);
-    return cause ? od_fail(error, "cannot make a temporary store: %s", strerror(cause)) : OGRDELTA_OK;
 }

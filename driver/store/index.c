@@ -1,11 +1,11 @@
 #include "store/index.h"
 
 #include <stdlib.h>
-#include <sys/mman.h>
 
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
+#include "os/system.h"
 #include "store/sql.h"
 
 static const char INDEX[] = "its index";
@@ -36,11 +36,12 @@ od_status od_bucket_read(od_store *store, uint32_t bucket, bool recent, od_buffe
     OD_TRY(OD_SQL(store,
                   recent ? "SELECT content FROM index_recent WHERE bucket = ?"
                          : "SELECT content FROM index_base WHERE bucket = ?",
-                  &row, error, od_integer(bucket)));
+                  &row, error, OD_ROW(store, bucket)));
     /* Every bucket has both rows once the store has runs, so that a lost row cannot pass for an empty one. */
     if (!row)
         return od_head_has_runs(&store->head) ? od_store_damaged(store, INDEX, error) : OGRDELTA_OK;
-    OD_TRY(od_unseal(store, od_sql_span(row, 0), 2 * (uint64_t)bucket + recent, INDEX, &content, error));
+    OD_TRY(od_unseal(store, od_sql_span(row, 0), 2 * (uint64_t)od_row_id(store, bucket) + recent, INDEX,
+                     &content, error));
     if (content.size % OD_STORED_ENTRY_SIZE)
         return od_store_damaged(store, INDEX, error);
     size_t size = content.size / OD_STORED_ENTRY_SIZE * sizeof(od_entry);
@@ -94,15 +95,6 @@ cleanup:
     return status;
 }
 
-/* Every probe lands on another page, so large pages save a miss each time. */
-static void prefer_large_pages(void *memory, size_t size)
-{
-    enum { PAGE = 4096, WORTH_IT = 4 << 20 };
-    size_t skip = PAGE - (uintptr_t)memory % PAGE;
-    if (size > WORTH_IT)
-        madvise((uint8_t *)memory + skip, size - skip, MADV_HUGEPAGE);
-}
-
 static od_status make_starts(od_index *index, od_error *error)
 {
     const od_entry *entries = OD_ITEMS(&index->entries, od_entry);
@@ -113,7 +105,7 @@ static od_status make_starts(od_index *index, od_error *error)
     index->starts = calloc(slots + 1, sizeof *index->starts);
     if (!index->starts)
         return od_no_memory(error);
-    prefer_large_pages(index->starts, slots * sizeof *index->starts);
+    od_prefer_large_pages(index->starts, slots * sizeof *index->starts);
     for (size_t i = 0; i < count; i++)
         index->starts[(entries[i].high >> (64 - index->bits)) + 1]++;
     for (size_t slot = 0; slot < slots; slot++)
@@ -128,7 +120,7 @@ od_status od_index_load(od_store *store, od_index *index, od_error *error)
     size_t size = (live + SPARE_ENTRIES) * sizeof(od_entry);
     if (!od_buffer_reserve(&index->entries, size))
         return od_no_memory(error);
-    prefer_large_pages(index->entries.data, size);
+    od_prefer_large_pages(index->entries.data, size);
     for (uint64_t bucket = 0; store && bucket <= UINT32_MAX;
          bucket += (uint64_t)1 << (32 - store->head.bucket_bits))
         OD_TRY(append_bucket(store, (uint32_t)bucket, &index->entries, error));

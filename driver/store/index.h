@@ -45,6 +45,12 @@ static inline bool od_fingerprints_equal(od_fingerprint a, od_fingerprint b)
 /* Orders entries that tie in `high`. */
 int od_entry_tie(const void *a, const void *b);
 
+static inline od_span od_entries_sorted(od_buffer *entries)
+{
+    od_sort(entries->data, OD_ITEM_COUNT(entries, od_entry), sizeof(od_entry), 0, NULL);
+    return od_buffer_span(entries);
+}
+
 /* The whole index, or one bucket of it at a time. Starts as {0}. */
 typedef struct od_index {
     od_buffer entries;
@@ -78,7 +84,7 @@ static inline void od_index_prefetch(const od_index *index, od_key_hash key)
     __builtin_prefetch(first + 4, 1);
 }
 
-/* The rest is for the writer. */
+/* The rest is for a transaction. */
 
 /* Adds `entry` unless its version is 0, and removes that key's entry for the version `replaces`. */
 typedef struct __attribute__((packed, aligned(4))) od_edit {
@@ -86,9 +92,9 @@ typedef struct __attribute__((packed, aligned(4))) od_edit {
     uint32_t replaces;
 } od_edit;
 
-/* Sorts and applies `edits`, and `refreshed`, which are entries with new fingerprints.
+/* Sorts and applies `edits`, and `refreshed`, which are entries with new fingerprints, sorted.
  * `head` has the new count of live rows, and gets the new bucket_bits. */
-od_status od_index_write(od_store *store, od_head *head, od_buffer *edits, od_buffer *refreshed,
+od_status od_index_write(od_store *store, od_head *head, od_buffer *edits, od_span refreshed,
                          od_error *error);
 
 /* A bucket's row is numbered as the first 32 bits of its least hash, so it keeps its number when it splits.

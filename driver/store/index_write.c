@@ -31,11 +31,11 @@ static od_status write_blob(updater *state, uint32_t bucket, bool recent, const 
         od_save_u64(at + 23, entries[i].fingerprint.words[1]);
     }
     state->blob.size = count * OD_STORED_ENTRY_SIZE;
-    OD_TRY(od_seal(&state->blob, 2 * (uint64_t)bucket + recent, error));
+    OD_TRY(od_seal(&state->blob, 2 * (uint64_t)od_row_id(state->store, bucket) + recent, error));
     return OD_SQL(state->store,
                   recent ? "REPLACE INTO index_recent VALUES (?, ?)"
                          : "REPLACE INTO index_base VALUES (?, ?)",
-                  NULL, error, od_integer(bucket), od_blob(od_buffer_span(&state->blob)));
+                  NULL, error, OD_ROW(state->store, bucket), od_blob(od_buffer_span(&state->blob)));
 }
 
 /* Moves what this commit has for the bucket, cut at `bits` bits, into `news`. */
@@ -108,16 +108,15 @@ static od_status update_bucket(updater *state, uint32_t bucket, od_error *error)
     return write_blob(state, bucket, true, OD_ITEMS(&state->recent, od_entry), count, error);
 }
 
-od_status od_index_write(od_store *store, od_head *head, od_buffer *edits, od_buffer *refreshed,
-                         od_error *error)
+od_status od_index_write(od_store *store, od_head *head, od_buffer *edits, od_span refreshed, od_error *error)
 {
     od_status status = OGRDELTA_OK;
     updater state = {.store = store,
                      .old_bits = head->bucket_bits,
                      .edits = OD_ITEMS(edits, od_edit),
                      .edits_left = OD_ITEM_COUNT(edits, od_edit),
-                     .refreshed = OD_ITEMS(refreshed, od_entry),
-                     .refreshed_left = OD_ITEM_COUNT(refreshed, od_entry)};
+                     .refreshed = (const od_entry *)(const void *)refreshed.data,
+                     .refreshed_left = refreshed.size / sizeof(od_entry)};
     bool first = od_head_has_runs(head) && !od_head_has_runs(&store->head);
     if (!state.edits_left && !state.refreshed_left && !first)
         return OGRDELTA_OK;
@@ -126,7 +125,6 @@ od_status od_index_write(od_store *store, od_head *head, od_buffer *edits, od_bu
     state.new_bits = head->bucket_bits;
     state.average = head->live >> head->bucket_bits;
     od_sort(edits->data, state.edits_left, sizeof(od_edit), 0, NULL);
-    od_sort(refreshed->data, state.refreshed_left, sizeof(od_entry), 0, NULL);
     for (uint64_t bucket = 0; bucket <= UINT32_MAX; bucket += bucket_step(state.old_bits))
         OD_GOTO(update_bucket(&state, (uint32_t)bucket, error));
 cleanup:

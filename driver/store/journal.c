@@ -1,10 +1,7 @@
 #include "store/journal.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <stdlib.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 #include "base/sort.h"
 #include "os/file.h"
@@ -73,10 +70,10 @@ static bool load(od_journal *journal)
 
 static bool read_header(od_journal *journal)
 {
-    struct stat file;
-    if (fstat(journal->file, &file) != 0)
+    od_file_info file;
+    if (!od_file_get_info(journal->file, &file))
         return false;
-    journal->size = (uint64_t)file.st_size;
+    journal->size = file.size;
     if (journal->size < OD_JOURNAL_HEADER)
         return true;
     if (!od_read_at(journal->file, journal->header, OD_JOURNAL_HEADER, 0))
@@ -90,19 +87,19 @@ static bool read_header(od_journal *journal)
 
 bool od_journal_refresh(od_journal *journal, const char *path)
 {
-    od_journal now = {.file = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK)};
+    od_journal now = {.file = od_file_open(path)};
     bool done = now.file < 0 ? errno == ENOENT || errno == ENAMETOOLONG : read_header(&now);
     if (now.hot && journal->hot && now.size == journal->size &&
         memcmp(now.header, journal->header, sizeof now.header) == 0) {
-        close(now.file);
+        od_file_close(now.file);
         return true;
     }
     done = done && (!now.hot || load(&now));
     int cause = errno;
     od_journal_close(journal);
     *journal = now;
-    if (!now.hot && now.file >= 0)
-        close(now.file);
+    if (!now.hot)
+        od_file_close(now.file);
     if (!done)
         od_journal_close(journal);
     errno = cause;
@@ -121,7 +118,7 @@ uint64_t od_journal_find(const od_journal *journal, uint32_t page)
 void od_journal_close(od_journal *journal)
 {
     if (journal->hot)
-        close(journal->file);
+        od_file_close(journal->file);
     od_buffer_free(&journal->pages);
     *journal = (od_journal){0};
 }

@@ -12,26 +12,26 @@ enum { CHANGES_AT = 24, PAGE_COUNT_AT = 28, HEADER_SIZE = 32 };
 enum { MOST_MILLISECONDS_OF_WAY = 2000 };
 
 /* The system's file lies behind it. */
-typedef struct looker {
+typedef struct read_only_file {
     sqlite3_file base;
     sqlite3_file *real;
     const char *journal_path;
     od_journal journal;
     bool locked;
-} looker;
+} read_only_file;
 
 static sqlite3_vfs *system_vfs;
 static atomic_int locked_files;
 
 static sqlite3_file *real_of(sqlite3_file *file)
 {
-    return ((looker *)file)->real;
+    return ((read_only_file *)file)->real;
 }
 
 /* SQLite never reads across the end of a page. */
 static int read_old(sqlite3_file *file, void *bytes, int size, sqlite3_int64 offset)
 {
-    const od_journal *journal = &((looker *)file)->journal;
+    const od_journal *journal = &((read_only_file *)file)->journal;
     uint64_t saved = journal->hot ? od_journal_find(journal, (uint32_t)(offset / journal->page_size) + 1) : 0;
     if (!saved)
         return real_of(file)->pMethods->xRead(real_of(file), bytes, size, offset);
@@ -42,7 +42,7 @@ static int read_old(sqlite3_file *file, void *bytes, int size, sqlite3_int64 off
 
 static int old_size(sqlite3_file *file, sqlite3_int64 *size)
 {
-    const od_journal *journal = &((looker *)file)->journal;
+    const od_journal *journal = &((read_only_file *)file)->journal;
     int result = real_of(file)->pMethods->xFileSize(real_of(file), size);
     if (journal->hot && *size > (sqlite3_int64)journal->page_count * journal->page_size)
         *size = (sqlite3_int64)journal->page_count * journal->page_size;
@@ -50,7 +50,7 @@ static int old_size(sqlite3_file *file, sqlite3_int64 *size)
 }
 
 /* A store that was restored from a backup while a journal lay beside it would get pages of another age. */
-static bool journal_fits(looker *self)
+static bool journal_fits(read_only_file *self)
 {
     uint8_t old[HEADER_SIZE], now[HEADER_SIZE];
     return read_old(&self->base, old, sizeof old, 0) == SQLITE_OK &&
@@ -72,7 +72,7 @@ static bool writer_is_alive(sqlite3_file *file)
 
 static int unlock(sqlite3_file *file, int level)
 {
-    looker *self = (looker *)file;
+    read_only_file *self = (read_only_file *)file;
     int result = self->real->pMethods->xUnlock(self->real, level);
     if (self->locked && level == SQLITE_LOCK_NONE) {
         self->locked = false;
@@ -84,7 +84,7 @@ static int unlock(sqlite3_file *file, int level)
 /* While the shared lock is held nobody can change the store, nor play its journal back. */
 static int lock(sqlite3_file *file, int level)
 {
-    looker *self = (looker *)file;
+    read_only_file *self = (read_only_file *)file;
     if (level != SQLITE_LOCK_SHARED || self->locked)
         return level == SQLITE_LOCK_SHARED ? SQLITE_OK : SQLITE_READONLY;
     for (int i = 0; i < MOST_MILLISECONDS_OF_WAY && atomic_load(&locked_files) && writer_is_alive(file); i++)
@@ -108,7 +108,7 @@ static int lock(sqlite3_file *file, int level)
 static int close_file(sqlite3_file *file)
 {
     unlock(file, SQLITE_LOCK_NONE);
-    od_journal_close(&((looker *)file)->journal);
+    od_journal_close(&((read_only_file *)file)->journal);
     return real_of(file)->pMethods->xClose(real_of(file));
 }
 
@@ -161,8 +161,9 @@ static int open_file(sqlite3_vfs *vfs, const char *path, sqlite3_file *file, int
     (void)vfs;
     if (!(flags & SQLITE_OPEN_MAIN_DB))
         return system_vfs->xOpen(system_vfs, path, file, flags, granted);
-    looker *self = (looker *)file;
-    *self = (looker){.real = (sqlite3_file *)(self + 1), .journal_path = sqlite3_filename_journal(path)};
+    read_only_file *self = (read_only_file *)file;
+    *self =
+        (read_only_file){.real = (sqlite3_file *)(self + 1), .journal_path = sqlite3_filename_journal(path)};
     int result = system_vfs->xOpen(system_vfs, path, self->real, flags, granted);
     if (result == SQLITE_OK)
         file->pMethods = &methods;
@@ -179,7 +180,7 @@ static int find_nothing(sqlite3_vfs *vfs, const char *path, int flags, int *foun
 
 static const char NAME[] = "ogrdelta-read-only";
 
-static void enrol(void)
+static void register_vfs(void)
 {
     static sqlite3_vfs vfs;
     system_vfs = sqlite3_vfs_find("unix");
@@ -187,7 +188,7 @@ static void enrol(void)
         return;
     vfs = *system_vfs;
     vfs.zName = NAME;
-    vfs.szOsFile += (int)sizeof(looker);
+    vfs.szOsFile += (int)sizeof(read_only_file);
     vfs.xOpen = open_file;
     vfs.xAccess = find_nothing;
     sqlite3_vfs_register(&vfs, 0);
@@ -196,6 +197,6 @@ static void enrol(void)
 const char *od_read_only_vfs(void)
 {
     static od_once_flag once = OD_ONCE_INIT;
-    od_once(&once, enrol);
+    od_once(&once, register_vfs);
     return NAME;
 }

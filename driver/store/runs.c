@@ -22,12 +22,9 @@ od_status od_runs_add(od_store *store, const od_run *run, od_error *error)
     for (size_t i = 0; i < OD_COUNT(texts); i++)
         od_record_put_text(&out, texts[i] ? texts[i] : "");
     od_put_span(&out, run->state_before);
-    od_status status = od_seal(&out, (uint64_t)run->number, error);
-    if (status == OGRDELTA_OK)
-        status = OD_SQL(store, "INSERT INTO runs VALUES (?, ?)", NULL, error, od_integer(run->number),
-                        od_blob(od_buffer_span(&out)));
-    od_buffer_free(&out);
-    return status;
+    od_put_varint(&out, od_zigzag((uint64_t)run->effective));
+    return od_sql_put(store, "INSERT INTO runs VALUES (?, ?)", od_row_id(store, (uint32_t)run->number), &out,
+                      error);
 }
 
 static bool get_run(od_span content, od_arena *arena, od_run *run)
@@ -50,6 +47,7 @@ static bool get_run(od_span content, od_arena *arena, od_run *run)
         reader.failed |= !*texts[i];
     }
     run->state_before = od_arena_span(arena, od_get_span(&reader));
+    run->effective = reader.left ? (int64_t)od_unzigzag(od_get_varint(&reader)) : 0;
     return !reader.failed && !reader.left;
 }
 
@@ -62,16 +60,30 @@ od_status od_runs_next(od_store *store, int64_t after, od_arena *arena, od_run *
     if (after >= store->head.last_run)
         return OGRDELTA_OK;
     OD_TRY(od_store_hold(store, error));
-    OD_TRY(OD_SQL(store, "SELECT id, content FROM runs WHERE id > ? ORDER BY id LIMIT 1", &row, error,
-                  od_integer(after)));
+    OD_TRY(OD_SQL(store, "SELECT id, content FROM runs WHERE id > ? AND id <= ? ORDER BY id LIMIT 1", &row,
+                  error, OD_ROW(store, (uint32_t)after), OD_ROW(store, UINT32_MAX)));
     if (!row)
         return od_store_damaged(store, RUNS, error);
-    run->number = sqlite3_column_int64(row, 0);
-    OD_TRY(od_unseal(store, od_sql_span(row, 1), (uint64_t)run->number, RUNS, &content, error));
+    run->number = sqlite3_column_int64(row, 0) - od_row_id(store, 0);
+    OD_TRY(
+        od_unseal(store, od_sql_span(row, 1), (uint64_t)sqlite3_column_int64(row, 0), RUNS, &content, error));
     if (!get_run(content, arena, run) || run->base > after || run->number <= after ||
         (uint64_t)run->first_version + run->version_count > (uint64_t)store->head.versions + 1)
         return od_store_damaged(store, RUNS, error);
     return od_arena_check(arena, error);
+}
+
+od_status od_runs_list(od_store *store, const od_head *head, int64_t after, od_arena *arena, od_buffer *runs,
+                       od_error *error)
+{
+    for (od_run run = {.number = after}; run.number < head->last_run;) {
+        OD_TRY(od_runs_next(store, run.number, arena, &run, error));
+        if (!run.number || (uint64_t)run.first_version + run.version_count > (uint64_t)head->versions + 1)
+            return od_fail_as(error, OGRDELTA_CONFLICT, "the store %s was replaced; open it again",
+                              store->path);
+        od_put(runs, &run, sizeof run);
+    }
+    return od_buffer_check(runs, error);
 }
 
 od_status od_runs_get(od_store *store, int64_t number, od_arena *arena, od_run *run, od_error *error)
@@ -89,8 +101,9 @@ od_status od_scans_last(od_store *store, bool complete, int64_t *time, od_error 
 {
     sqlite3_stmt *row = NULL;
     OD_TRY(od_store_hold(store, error));
-    OD_TRY(OD_SQL(store, "SELECT time FROM scans WHERE complete >= ? ORDER BY id DESC LIMIT 1", &row, error,
-                  od_integer(complete)));
+    OD_TRY(OD_SQL(
+        store, "SELECT time FROM scans WHERE complete >= ? AND id BETWEEN ? AND ? ORDER BY id DESC LIMIT 1",
+        &row, error, od_integer(complete), OD_ROW(store, 0), OD_ROW(store, UINT32_MAX)));
     *time = row ? sqlite3_column_int64(row, 0) : 0;
     return OGRDELTA_OK;
 }
@@ -103,7 +116,8 @@ static od_status confirm_no_layout(od_store *store, uint32_t number, od_error *e
     sqlite3_stmt *row = NULL;
     od_arena arena = {0};
     od_run last;
-    OD_TRY(od_sql_run(store, "SELECT count(*) FROM layouts", NULL, 0, &row, error));
+    OD_TRY(OD_SQL(store, "SELECT count(*) FROM layouts WHERE id BETWEEN ? AND ?", &row, error,
+                  OD_ROW(store, 0), OD_ROW(store, UINT32_MAX)));
     bool lost = !row || sqlite3_column_int64(row, 0) != number - 1;
     od_status status =
         od_runs_next(store, store->head.last_run ? store->head.last_run - 1 : 0, &arena, &last, error);
@@ -117,10 +131,10 @@ od_status od_layouts_get(od_store *store, uint32_t number, od_arena *arena, od_s
     sqlite3_stmt *row = NULL;
     *bytes = (od_span){0};
     OD_TRY(od_store_hold(store, error));
-    OD_TRY(OD_SQL(store, "SELECT content FROM layouts WHERE id = ?", &row, error, od_integer(number)));
+    OD_TRY(OD_SQL(store, "SELECT content FROM layouts WHERE id = ?", &row, error, OD_ROW(store, number)));
     if (!row)
         return confirm_no_layout(store, number, error);
-    OD_TRY(od_unseal(store, od_sql_span(row, 0), number, LAYOUTS, bytes, error));
+    OD_TRY(od_unseal(store, od_sql_span(row, 0), (uint64_t)od_row_id(store, number), LAYOUTS, bytes, error));
     *bytes = od_arena_span(arena, *bytes);
     return od_arena_check(arena, error);
 }

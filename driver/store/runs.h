@@ -6,7 +6,7 @@
 #include "store/version.h"
 
 /* Stored as its members in order, from `base`: numbers as varints, texts as record values, and the state
- * behind a varint length. */
+ * behind a varint length. The runs of format 1 end before `effective`. */
 typedef struct od_run {
     int64_t number;
     int64_t base;   /* the run before it */
@@ -20,10 +20,15 @@ typedef struct od_run {
     const char *source_name, *undeclared, *overrides;
     const char *lineage; /* JSON members about its inputs */
     od_span state_before;
+    int64_t effective; /* the time that its delivery speaks of, if that is not `time`; else 0 */
 } od_run;
 
 /* The first run after `after`; its number is 0 if there is none. */
 od_status od_runs_next(od_store *store, int64_t after, od_arena *arena, od_run *run, od_error *error);
+
+/* Appends an od_run for each after `after`, as of `head`, which may be older than the store's own. */
+od_status od_runs_list(od_store *store, const od_head *head, int64_t after, od_arena *arena, od_buffer *runs,
+                       od_error *error);
 
 /* An unknown run is an error that says which there are. */
 od_status od_runs_get(od_store *store, int64_t number, od_arena *arena, od_run *run, od_error *error);
@@ -34,7 +39,7 @@ od_status od_scans_last(od_store *store, bool complete, int64_t *time, od_error 
 /* The bytes of layout `number`, from 1; none if there is no such layout. */
 od_status od_layouts_get(od_store *store, uint32_t number, od_arena *arena, od_span *bytes, od_error *error);
 
-/* For the writer. */
+/* For a transaction. */
 od_status od_runs_add(od_store *store, const od_run *run, od_error *error);
 
 #endif

@@ -4,20 +4,27 @@
 
 enum { KEY_SIZE = 12 };
 
+/* The layers after the first have their number and a line break in front of a file's name. */
+static od_value taken_name(od_store *store, const char *name)
+{
+    uint32_t layer = store->head.number;
+    return od_text(layer ? od_arena_printf(&store->arena, "%u\n%s", layer, name) : name);
+}
+
 od_status od_taken_has(od_store *store, const char *name, const char *sha256, bool *taken, od_error *error)
 {
     sqlite3_stmt *row = NULL;
     OD_TRY(od_store_hold(store, error));
     OD_TRY(OD_SQL(store, "SELECT sha256 FROM taken WHERE name = ? ORDER BY scan DESC LIMIT 1", &row, error,
-                  od_text(name)));
+                  taken_name(store, name)));
     *taken = row && od_span_equal(od_sql_span(row, 0), od_span_of(sha256));
     return OGRDELTA_OK;
 }
 
 od_status od_taken_add(od_store *store, int64_t scan, const char *name, const char *sha256, od_error *error)
 {
-    return OD_SQL(store, "REPLACE INTO taken VALUES (?, ?, ?)", NULL, error, od_text(name), od_integer(scan),
-                  od_text(sha256));
+    return OD_SQL(store, "REPLACE INTO taken VALUES (?, ?, ?)", NULL, error, taken_name(store, name),
+                  od_integer(scan), od_text(sha256));
 }
 
 /* Big-endian, so that the table is in the order in which a scan visits it. */

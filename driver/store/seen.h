@@ -11,7 +11,8 @@ od_status od_taken_has(od_store *store, const char *name, const char *sha256, bo
 /* A row is stored under the 12 big-endian bytes of its key's hash. Its blob is the next row's key, then up to
  * two sightings, the newest first: scan and time as varints, and the rank behind a varint length. The seal's
  * seed is the key's first 8 bytes xor its last 4, both read little-endian. The chain runs from a row whose
- * key is all zeros to a next key of all ones, so a lost row cannot pass for a key that was never seen. */
+ * key is all zeros to a next key of all ones, so a lost row cannot pass for a key that was never seen.
+ * Each layer hashes its keys under a secret of its own, so all share the one chain. */
 typedef struct od_sighting {
     int64_t time; /* 0 if the key was never seen in a batch */
     od_span rank; /* valid until the next call on the store */
@@ -22,7 +23,7 @@ od_status od_sighting_get(od_store *store, od_key_hash key, od_sighting *sightin
 /* Adds to a list for od_sightings_write. */
 void od_sightings_put(od_buffer *list, od_key_hash key, od_span rank);
 
-/* The rest is for the writer. */
+/* The rest is for a transaction. */
 
 od_status od_taken_add(od_store *store, int64_t scan, const char *name, const char *sha256, od_error *error);
 

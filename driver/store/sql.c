@@ -193,3 +193,12 @@ od_status od_unseal(const od_store *store, od_span sealed, uint64_t row_id, cons
     *content = (od_span){sealed.data, size};
     return OGRDELTA_OK;
 }
+
+od_status od_sql_put(od_store *store, const char *sql, int64_t row_id, od_buffer *content, od_error *error)
+{
+    od_status status = od_seal(content, (uint64_t)row_id, error);
+    if (status == OGRDELTA_OK)
+        status = OD_SQL(store, sql, NULL, error, od_integer(row_id), od_blob(od_buffer_span(content)));
+    od_buffer_free(content);
+    return status;
+}

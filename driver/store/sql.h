@@ -34,6 +34,13 @@ void od_sql_finalize(od_store *store);
 
 od_span od_sql_span(sqlite3_stmt *row, int column);
 
+/* Layers share the tables. A row's id is the layer's number above 32 bits of its own. */
+static inline int64_t od_row_id(const od_store *store, uint32_t number)
+{
+    return (int64_t)store->head.number << 32 | number;
+}
+#define OD_ROW(store, number) od_integer(od_row_id((store), (number)))
+
 static inline od_value od_blob(od_span bytes)
 {
     return od_bytes(OD_BINARY, bytes);
@@ -45,11 +52,22 @@ od_status od_seal(od_buffer *content, uint64_t row_id, od_error *error);
 od_status od_unseal(const od_store *store, od_span sealed, uint64_t row_id, const char *what,
                     od_span *content, od_error *error);
 
+/* Seals `content`, has `sql` write it under that id, and frees it. */
+od_status od_sql_put(od_store *store, const char *sql, int64_t row_id, od_buffer *content, od_error *error);
+
+/* create.c */
+
 /* A missing store means a first run, in which every row is new. This fails on the signs of one that is only
  * out of reach: a dead link, a missing folder, a journal. */
 od_status od_store_check_absence(const char *path, od_error *error);
 
-od_status od_head_read(od_store *store, od_arena *arena, od_head *head, od_error *error);
+/* head.c */
+
+/* A store of format 1 has no directory, and gets that of its one layer. */
+od_status od_directory_read(od_store *store, od_directory *directory, od_error *error);
+od_status od_directory_write(od_store *store, const od_directory *directory, od_error *error);
+
+od_status od_head_read(od_store *store, uint32_t number, od_arena *arena, od_head *head, od_error *error);
 od_status od_head_write(od_store *store, const od_head *head, od_error *error);
 
 /* OGRDELTA_CONFLICT, with the reason, unless `found` is at `base`. */

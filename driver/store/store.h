@@ -1,5 +1,6 @@
-/* The sidecar: one SQLite file, whose tables docs/store.md describes. Versions of features are only ever
- * appended, so a reader needs a lock for moments, not for its whole scan.
+/* A connection to one store file, an SQLite database whose tables docs/store.md describes, on one of its
+ * layers. Versions of features are only ever appended, so a reader needs a lock for moments, not for its
+ * whole scan.
  *
  * Nothing that writes a store calls GDAL or OpenSSL: an export is committed after both have shut down. */
 #ifndef OD_STORE_H
@@ -9,13 +10,14 @@
 
 #include "canon/hasher.h"
 
-enum { OD_STORE_FORMAT = 1, OD_UUID_TEXT = 37 };
+enum { OD_STORE_FORMAT = 2, OD_UUID_TEXT = 37 };
 
-/* Where a store stands. `id` and `last_run` name a base: while they hold, so do its rows. */
+/* Where a layer of a store stands. `id` and `last_run` name a base: while they hold, so do its rows. */
 typedef struct od_head {
     char id[OD_UUID_TEXT];
     uint8_t secret[OD_SECRET_SIZE];
     const char *layer;
+    uint32_t number; /* of the layer: its position in the directory */
     int64_t last_run;
     int64_t reset_run;  /* the last run before the last reset, or 0 */
     int64_t pruned_run; /* the features that runs up to this one replaced are gone */
@@ -35,6 +37,20 @@ static inline bool od_head_has_runs(const od_head *head)
     return head->last_run > head->reset_run;
 }
 
+/* Someone who reads the store's runs at their own pace, and the last run that they have had. */
+typedef struct od_consumer {
+    const char *name;
+    int64_t run;
+} od_consumer;
+
+/* What the layers of a store share. An arena owns it. */
+typedef struct od_directory {
+    int64_t last_run, scans; /* the highest of any layer */
+    od_strings layers;
+    od_consumer *consumers;
+    size_t consumer_count;
+} od_directory;
+
 typedef struct od_cached_block {
     od_buffer bytes, starts;
     uint32_t first;
@@ -44,6 +60,7 @@ typedef struct od_cached_block {
 typedef struct od_store {
     sqlite3 *db;
     const char *path;
+    int64_t format;
     od_head head;
     od_arena arena;
     od_buffer statements; /* those prepared so far */
@@ -64,11 +81,6 @@ void od_store_close(od_store *store);
 
 /* Makes a store without runs, whole or not at all. A file that is there already is left alone. */
 od_status od_store_create(const char *path, const od_head *head, od_error *error);
-
-/* Writes a store without runs into the empty `file`, which need not have a name. Its path is then
- * OD_NAMELESS_STORE and the descriptor, and the caller registers an SQLite VFS of that same name. */
-#define OD_NAMELESS_STORE "/proc/self/./fd/"
-od_status od_store_create_in(int file, const od_head *head, od_error *error);
 
 /* Every read starts with this. It takes a shared lock, gives it up now and then so that a commit can get
  * in, and is OGRDELTA_CONFLICT if one did. */

@@ -2,6 +2,8 @@
 
 enum { KIND_BITS = 7, HAS_SHAPE = 8, HAS_SEQ = 16, HAS_RECORD = 32, HAS_SKETCH = 64, SINGLE_PART = 128 };
 
+enum { HAS_LINKS = KIND_BITS }; /* a byte of its own */
+
 const char *ogrdelta_kind_name(ogrdelta_kind kind)
 {
     static const char *const names[OD_KIND_COUNT] = {"inserted", "updated", "deleted", "rehashed",
@@ -23,6 +25,8 @@ void od_version_put(od_buffer *out, const od_version *version)
     od_reader key = od_reader_of(version->key);
     get_key_part(&key);
     bool single = !key.failed && !key.left;
+    if (version->links.size)
+        od_put_byte(out, HAS_LINKS);
     od_put_byte(out, version->kind | (single ? SINGLE_PART : 0) | (version->has_shape ? HAS_SHAPE : 0) |
                          (version->seq ? HAS_SEQ : 0) | (version->record.size ? HAS_RECORD : 0) |
                          (version->sketch.size ? HAS_SKETCH : 0));
@@ -43,11 +47,13 @@ void od_version_put(od_buffer *out, const od_version *version)
         od_put_span(out, version->record);
     if (version->sketch.size)
         od_put_span(out, version->sketch);
+    if (version->links.size)
+        od_put_span(out, version->links);
 }
 
 bool od_version_get(od_reader *reader, od_version *version)
 {
-    unsigned flags = od_get_byte(reader);
+    unsigned first = od_get_byte(reader), flags = first == HAS_LINKS ? od_get_byte(reader) : first;
     *version = (od_version){.kind = (od_kind)(flags & KIND_BITS), .has_shape = flags & HAS_SHAPE};
     version->key = flags & SINGLE_PART ? get_key_part(reader) : od_get_span(reader);
     if (flags & HAS_SEQ)
@@ -64,6 +70,8 @@ bool od_version_get(od_reader *reader, od_version *version)
         version->record = od_get_span(reader);
     if (flags & HAS_SKETCH)
         version->sketch = od_get_span(reader);
+    if (first == HAS_LINKS)
+        version->links = od_get_span(reader);
     return !reader->failed && (flags & KIND_BITS) < OD_KIND_COUNT;
 }
 
@@ -73,6 +81,7 @@ void od_version_keep(od_version *version, od_arena *arena)
     version->changed = od_arena_span(arena, version->changed);
     version->record = od_arena_span(arena, version->record);
     version->sketch = od_arena_span(arena, version->sketch);
+    version->links = od_arena_span(arena, version->links);
     if (version->digest)
         version->digest = od_arena_span(arena, (od_span){version->digest, OD_DIGEST_SIZE}).data;
 }

@@ -2,6 +2,7 @@
  *
  *   flags     one byte: the kind in bits 0 to 2; then has_shape; whether seq, record and sketch follow;
  *             and whether the key is a single part
+ *             A version with links has a byte 7, which is no kind, in front of this one
  *   key       a single part as it is, since that starts with its length; else varint length, bytes
  *   seq       varint, if flagged
  *   previous  varint, unless inserted
@@ -10,6 +11,7 @@
  *   changed   varint length, bytes, if updated
  *   record    varint length, bytes, if flagged
  *   sketch    the same
+ *   links     the same, if it has any
  */
 #ifndef OD_VERSION_H
 #define OD_VERSION_H
@@ -32,6 +34,7 @@ typedef struct od_version {
     od_span changed;       /* names, with commas between them */
     od_span record;        /* no bytes if deleted, pruned, or under `keep: hashes` */
     od_span sketch;        /* under `keep: hashes` */
+    od_span links;         /* how matching related it to older rows: see docs/store.md. Pruning keeps them */
 } od_version;
 
 void od_version_put(od_buffer *out, const od_version *version);

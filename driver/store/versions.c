@@ -4,7 +4,7 @@
 #include "store/sql.h"
 
 /* The most that SQLite keeps in one page of 4096 bytes, less the seal. */
-enum { BLOCK_SIZE = 4048 };
+enum { BLOCK_SIZE = 4048, THIN = BLOCK_SIZE * 3 / 4 };
 
 static const char BLOCK[] = "a block of its features";
 
@@ -20,12 +20,14 @@ static od_status load_block(od_store *store, od_cached_block *cache, uint32_t nu
     od_version version;
     cache->bytes.size = cache->starts.size = 0;
     OD_TRY(od_store_hold(store, error));
-    OD_TRY(OD_SQL(store, "SELECT first, content FROM versions WHERE first <= ? ORDER BY first DESC LIMIT 1",
-                  &row, error, od_integer(number)));
+    OD_TRY(OD_SQL(
+        store, "SELECT first, content FROM versions WHERE first BETWEEN ? AND ? ORDER BY first DESC LIMIT 1",
+        &row, error, OD_ROW(store, 0), OD_ROW(store, number)));
     if (!row)
         return od_store_damaged(store, BLOCK, error);
     cache->first = (uint32_t)sqlite3_column_int64(row, 0);
-    OD_TRY(od_unseal(store, od_sql_span(row, 1), cache->first, BLOCK, &content, error));
+    OD_TRY(od_unseal(store, od_sql_span(row, 1), (uint64_t)od_row_id(store, cache->first), BLOCK, &content,
+                     error));
     od_put(&cache->bytes, content.data, content.size);
     OD_TRY(od_buffer_check(&cache->bytes, error));
     for (od_reader reader = od_reader_of(od_buffer_span(&cache->bytes)); reader.left;) {
@@ -64,8 +66,8 @@ od_status od_block_flush(od_store *store, od_block *block, od_error *error)
 {
     if (!block->count)
         return OGRDELTA_OK;
-    OD_TRY(od_seal(&block->bytes, block->first, error));
-    OD_TRY(OD_SQL(store, "REPLACE INTO versions VALUES (?, ?)", NULL, error, od_integer(block->first),
+    OD_TRY(od_seal(&block->bytes, (uint64_t)od_row_id(store, block->first), error));
+    OD_TRY(OD_SQL(store, "REPLACE INTO versions VALUES (?, ?)", NULL, error, OD_ROW(store, block->first),
                   od_blob(od_buffer_span(&block->bytes))));
     block->first += block->count;
     block->count = 0;
@@ -91,22 +93,37 @@ void od_block_free(od_block *block)
     od_buffer_free(&block->last);
 }
 
-/* Rewrites the block that holds `**next`, and moves `*next` past the numbers in that block. */
-static od_status prune_block(od_store *store, const uint64_t **next, const uint64_t *end, od_block *block,
-                             od_error *error)
+/* Moves the cached block's versions into `block`, without the records of those that `*next` lists. */
+static od_status move_block(od_store *store, const uint64_t **next, const uint64_t *end, od_block *block,
+                            od_error *error)
 {
     od_version version;
-    od_cached_block *cache = &store->blocks[0];
-    OD_TRY(load_block(store, cache, (uint32_t)(*next)[0], error));
-    block->first = cache->first;
-    for (size_t i = 0; i < cached_count(cache); i++) {
-        uint32_t number = cache->first + (uint32_t)i;
+    const od_cached_block *cache = &store->blocks[0];
+    OD_TRY(OD_SQL(store, "DELETE FROM versions WHERE first = ?", NULL, error, OD_ROW(store, cache->first)));
+    for (uint32_t number = cache->first; number - cache->first < cached_count(cache); number++) {
         OD_TRY(od_versions_get(store, number, &version, error));
         for (; *next < end && **next == number; ++*next)
             version.record = version.sketch = (od_span){0};
-        od_version_put(&block->bytes, &version);
-        block->count++;
+        OD_TRY(od_block_add(store, block, &version, error));
     }
+    return OGRDELTA_OK;
+}
+
+/* Rewrites the block that holds `**next`. While that leaves a thin one, it takes in the blocks after it that
+ * are thin too, or are to be pruned anyway. */
+static od_status prune_blocks(od_store *store, const uint64_t **next, const uint64_t *end, od_block *block,
+                              od_error *error)
+{
+    od_cached_block *cache = &store->blocks[0];
+    OD_TRY(load_block(store, cache, (uint32_t)(*next)[0], error));
+    block->first = cache->first;
+    do {
+        OD_TRY(move_block(store, next, end, block, error));
+        uint32_t after = block->first + block->count;
+        if (block->bytes.size >= THIN || after > store->head.versions)
+            break;
+        OD_TRY(load_block(store, cache, after, error));
+    } while (cache->bytes.size < THIN || (*next < end && **next - cache->first < cached_count(cache)));
     cache->starts.size = 0;
     return od_block_flush(store, block, error);
 }
@@ -127,7 +144,7 @@ od_status od_versions_prune(od_store *store, uint32_t first, uint32_t last, od_e
     od_sort(replaced.data, count, sizeof(uint64_t), 0, NULL);
     for (const uint64_t *next = OD_ITEMS(&replaced, uint64_t), *end = count ? next + count : next;
          next != end;)
-        OD_GOTO(prune_block(store, &next, end, &block, error));
+        OD_GOTO(prune_blocks(store, &next, end, &block, error));
 cleanup:
     od_buffer_free(&replaced);
     od_block_free(&block);

@@ -11,7 +11,7 @@ od_status od_versions_get(od_store *store, uint32_t number, od_version *version,
 /* The same with a block of its own, for a version that another one replaced. */
 od_status od_versions_get_previous(od_store *store, uint32_t number, od_version *version, od_error *error);
 
-/* The rest is for the writer. */
+/* The rest is for a transaction. */
 
 /* Starts as {.first = the next version's number}. */
 typedef struct od_block {
@@ -23,7 +23,8 @@ od_status od_block_add(od_store *store, od_block *block, const od_version *versi
 od_status od_block_flush(od_store *store, od_block *block, od_error *error);
 void od_block_free(od_block *block);
 
-/* Drops the records of the versions that those from `first` to `last` replaced. */
+/* Drops the records of the versions that those from `first` to `last` replaced, and packs the blocks
+ * that have grown thin into fewer, which frees their pages. */
 od_status od_versions_prune(od_store *store, uint32_t first, uint32_t last, od_error *error);
 
 #endif

@@ -47,11 +47,11 @@ static const char *pick_layer_of_file(od_survey *survey, const od_part *part, co
     od_strings_add(&options, &survey->arena, "@WRITE_GFS=NO");
     if (sqlite.immutable)
         od_strings_add(&options, &survey->arena, "@IMMUTABLE=YES");
-    for (size_t i = 0; i < survey->open_options.count; i++)
-        od_strings_add(&options, &survey->arena, survey->open_options.items[i]);
+    for (size_t i = 0; i < survey->options.scan.source_options.count; i++)
+        od_strings_add(&options, &survey->arena, survey->options.scan.source_options.items[i]);
     GDALDatasetH dataset =
         readable ? GDALOpenEx(sqlite.name ? sqlite.name : part->name, GDAL_OF_VECTOR | GDAL_OF_INTERNAL,
-                              survey->drivers.items, options.items, NULL)
+                              survey->options.scan.source_drivers.items, options.items, NULL)
                  : NULL;
     const char *layer = dataset && GDALDatasetGetLayerCount(dataset) > 1
                             ? pick_layer(dataset, like, part, &survey->arena)
@@ -66,7 +66,8 @@ static const char *pick_layer_of_file(od_survey *survey, const od_part *part, co
 static void note_layers(od_survey *survey, const od_handle *handle, od_extract *extract)
 {
     extract->layer = od_arena_text(&survey->arena, OGR_L_GetName(handle->layer));
-    for (int i = 0; !survey->layer && i < GDALDatasetGetLayerCount(handle->dataset); i++) {
+    for (int i = 0; !survey->options.scan.source_layer && i < GDALDatasetGetLayerCount(handle->dataset);
+         i++) {
         OGRLayerH other = GDALDatasetGetLayer(handle->dataset, i);
         if (other && other != handle->layer)
             od_strings_add(&extract->other_layers, &survey->arena, OGR_L_GetName(other));
@@ -91,16 +92,18 @@ static od_status look_inside(od_survey *survey, const od_part *part, const char 
 {
     od_gdal_errors catcher;
     od_handle handle;
-    od_opener opener = {
-        .policy = *policy, .drivers = survey->drivers, .warnings.lock = PTHREAD_MUTEX_INITIALIZER};
-    opener.policy.source.open_options = survey->open_options;
-    opener.policy.source.layer = survey->layer;
+    od_opener opener = {.policy = *policy,
+                        .drivers = survey->options.scan.source_drivers,
+                        .warnings.lock = PTHREAD_MUTEX_INITIALIZER};
+    opener.policy.source.open_options = survey->options.scan.source_options;
+    opener.policy.source.layer = survey->options.scan.source_layer;
     opener.policy.layer = like ? like : policy->layer;
     od_status status = od_handle_open(&opener, part, &handle, error);
-    if (status != OGRDELTA_OK && !survey->layer && od_dataset_name_split(part->name, &survey->arena).path &&
+    if (status != OGRDELTA_OK && !survey->options.scan.source_layer &&
+        od_dataset_name_split(part->name, &survey->arena).path &&
         (opener.policy.source.layer = pick_layer_of_file(survey, part, like)) != NULL)
         status = od_handle_open(&opener, part, &handle, error);
-    if (status != OGRDELTA_OK && !survey->layer && strstr(error->message, "source.layer"))
+    if (status != OGRDELTA_OK && !survey->options.scan.source_layer && strstr(error->message, "source.layer"))
         return od_fail_as(error, OGRDELTA_USAGE, "name the layer with -layer. %s", error->message);
     OD_TRY(status);
     od_gdal_errors_begin(&catcher, NULL, part->label);
@@ -234,9 +237,9 @@ od_status od_extract_read(od_survey *survey, const char *like, od_extract *extra
     od_source_request request = {.policy = policy,
                                  .parts = parts.items,
                                  .part_count = parts.count,
-                                 .layer = survey->layer,
-                                 .open_options = survey->open_options,
-                                 .drivers = survey->drivers,
+                                 .layer = survey->options.scan.source_layer,
+                                 .open_options = survey->options.scan.source_options,
+                                 .drivers = survey->options.scan.source_drivers,
                                  .operations = &operations,
                                  .warnings = &warnings,
                                  .arena = &survey->arena};

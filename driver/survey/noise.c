@@ -175,8 +175,8 @@ od_status od_survey_measure_noise(od_survey *survey, od_error *error)
     od_status status;
     ogrdelta_delta *delta = NULL;
     bool changed = false;
-    od_strings_add(&survey->view_options, &survey->arena, "DETAIL=YES");
-    od_strings_add(&survey->view_options, &survey->arena, "KINDS=updated");
+    survey->options.detail = true;
+    survey->options.kinds = 1U << OGRDELTA_UPDATED;
     OD_GOTO(od_survey_try(survey, &delta, error));
     OD_GOTO(quieten(survey, delta, &changed, error));
     if (changed) {

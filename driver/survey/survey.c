@@ -16,13 +16,13 @@ int CPL_STDCALL od_survey_progress(double done, const char *message, void *data)
                                                  survey->progress_data);
 }
 
-static od_status take_option(od_survey *survey, const char *option, od_error *error)
+static od_status take_option(od_survey *survey, const char *option, od_strings *passed, od_error *error)
 {
-    enum { LAYER, OPTION, DRIVER, IDENTITY, SIGNALS, POLICY, VIEWS };
-    static const char *const names[] = {"SOURCE_LAYER", "SOURCE_OPTION", "SOURCE_DRIVER", "IDENTITY",
-                                        "SIGNALS",      "POLICY",        "NUM_THREADS",   "KINDS",
-                                        "DETAIL",       "FORCE"};
-    size_t size = strcspn(option, "="), known = survey->comparing ? OD_COUNT(names) : VIEWS + 1, which = 0;
+    enum { IDENTITY, SIGNALS, POLICY, VIEWS = 7 };
+    static const char *const names[] = {"IDENTITY",      "SIGNALS",       "POLICY",      "SOURCE_LAYER",
+                                        "SOURCE_OPTION", "SOURCE_DRIVER", "NUM_THREADS", "KINDS",
+                                        "DETAIL",        "FORCE"};
+    size_t size = strcspn(option, "="), known = survey->comparing ? OD_COUNT(names) : VIEWS, which = 0;
     const char *name = od_arena_copy(&survey->arena, (od_span){(const uint8_t *)option, size});
     const char *value = option + size + (option[size] != '\0');
     while (which < known && !od_name_equal(name, names[which]))
@@ -35,24 +35,19 @@ static od_status take_option(od_survey *survey, const char *option, od_error *er
         return od_fail_as(error, OGRDELTA_USAGE, "%s must be given a value", name);
     if (which == SIGNALS)
         survey->signals = CPLTestBoolean(value);
-    else if (which == LAYER || which == IDENTITY || which == POLICY)
-        *(which == LAYER      ? &survey->layer
-          : which == IDENTITY ? &survey->identity
-                              : &survey->policy_path) = value;
-    else if (which < VIEWS)
-        od_strings_add(which == OPTION ? &survey->open_options : &survey->drivers, &survey->arena, value);
-    if (which <= DRIVER || which == VIEWS)
-        od_strings_add(&survey->source_options, &survey->arena, option);
-    if (which > VIEWS)
-        od_strings_add(&survey->view_options, &survey->arena, option);
+    else if (which <= POLICY)
+        *(which == IDENTITY ? &survey->identity : &survey->policy_path) = value;
+    else
+        od_strings_add(passed, &survey->arena, option);
     return OGRDELTA_OK;
 }
 
 od_status od_survey_take_options(od_survey *survey, const char *const *options, od_error *error)
 {
+    od_strings passed = {0};
     for (; options && *options; options++)
-        OD_TRY(take_option(survey, *options, error));
-    return od_arena_check(&survey->arena, error);
+        OD_TRY(take_option(survey, *options, &passed, error));
+    return od_options_parse(passed.items, &survey->arena, &survey->options, error);
 }
 
 static void add_rename(od_survey *survey, const char *from, const char *to)

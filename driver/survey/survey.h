@@ -6,6 +6,7 @@
 #include "survey/cell_hashes.h"
 #include "survey/hints.h"
 #include "survey/profile.h"
+#include "tracker/options.h"
 
 /* The prints of a row end with these three for its first geometry. */
 enum { OD_PRINT_BOX, OD_PRINT_X, OD_PRINT_Y, OD_SHAPE_PRINTS };
@@ -61,9 +62,8 @@ typedef struct od_survey {
     /* What was asked. */
     bool comparing; /* for ogrdelta_compare, which hides as little as it can */
     bool signals;
-    const char *layer, *identity, *policy_path;
-    od_strings open_options, drivers;
-    od_strings source_options, view_options; /* NAME=value, for ogrdelta_open */
+    const char *identity, *policy_path;
+    od_options options; /* for reading the deliveries, and for showing the delta */
 
     od_extract extracts[2]; /* the older first */
     size_t extract_count;
@@ -130,7 +130,7 @@ void od_survey_choose_types(od_survey *survey);
 /* key.c: also fills in the matches, and each trait's `changed`. */
 od_status od_survey_choose_key(od_survey *survey, od_error *error);
 
-/* place.c */
+/* crs.c */
 od_status od_survey_choose_crs(od_survey *survey, od_error *error);
 
 /* identify.c: the EPSG system that puts the matched rows of delivery `lost` where the other has them, or

@@ -142,13 +142,13 @@ static void put_source(od_survey *survey, od_buffer *out)
         put_comment(out, 2,
                     od_arena_printf(arena, "It also has %s. Each layer needs its own policy: see -layer.",
                                     od_strings_joined(&newest->other_layers, ", ", arena)));
-    if (survey->layer ||
+    if (survey->options.scan.source_layer ||
         (newest->other_layers.count && od_name_equal(newest->layer, survey->extracts[0].layer)))
         put_entry(out, 2, "layer", newest->layer, NULL);
-    od_put_text(out, survey->open_options.count ? "  open_options:\n" : "");
-    for (size_t i = 0; i < survey->open_options.count; i++) {
+    od_put_text(out, survey->options.scan.source_options.count ? "  open_options:\n" : "");
+    for (size_t i = 0; i < survey->options.scan.source_options.count; i++) {
         char *name = NULL;
-        const char *value = CPLParseNameValue(survey->open_options.items[i], &name);
+        const char *value = CPLParseNameValue(survey->options.scan.source_options.items[i], &name);
         if (name)
             put_without_password(survey, out, 4, name, value);
         CPLFree(name);

@@ -34,6 +34,8 @@ static const od_column HASHES[] = {TEXT("stable_id"), TEXT("content_hash"), TIME
                                    TIME("last_seen")};
 
 typedef struct auditor {
+    int which;
+    size_t files; /* that have been read */
     od_store *store;
     const od_head *head;
     ogrdelta_table *table;
@@ -133,7 +135,7 @@ static od_status add_run(auditor *state, const od_run *run, bool undone, od_erro
     return add_row(state, row, OD_COUNT(row), error);
 }
 
-/* For each live version, 1 + the place of the run that inserted its row; 0 for the others. */
+/* For each live version, 1 + the position of the run that inserted its row; 0 for the others. */
 static od_status find_births(auditor *state, uint32_t *births, od_error *error)
 {
     const od_run *runs = OD_ITEMS(&state->runs, od_run);
@@ -190,17 +192,16 @@ cleanup:
     return status;
 }
 
-static od_status add_rows(auditor *state, int which, od_error *error)
+static od_status add_rows(od_store *store, const od_head *head, void *context, od_error *error)
 {
-    for (od_run run = {0}; run.number < state->head->last_run;) {
-        OD_TRY(od_runs_next(state->store, run.number, &state->arena, &run, error));
-        if (!run.number ||
-            (uint64_t)run.first_version + run.version_count > (uint64_t)state->head->versions + 1)
-            return od_fail_as(error, OGRDELTA_CONFLICT, "the store %s was replaced; open it again",
-                              state->store->path);
-        od_put(&state->runs, &run, sizeof run);
-    }
-    OD_TRY(od_buffer_check(&state->runs, error));
+    auditor *state = context;
+    int which = state->which;
+    state->store = store;
+    state->head = head;
+    state->files++;
+    state->runs.size = 0;
+    od_arena_reset(&state->arena);
+    OD_TRY(od_runs_list(store, head, 0, &state->arena, &state->runs, error));
     const od_run *runs = OD_ITEMS(&state->runs, od_run);
     size_t count = OD_ITEM_COUNT(&state->runs, od_run);
     if (which == OD_AUDIT_HASHES && count)
@@ -212,42 +213,17 @@ static od_status add_rows(auditor *state, int which, od_error *error)
     return flush(state, error);
 }
 
-od_status od_audit_new(int which, bool paired, ogrdelta_table **made, od_error *error)
-{
-    static const od_column *const columns[] = {EVENTS, RUNS, HASHES};
-    static const size_t counts[] = {OD_COUNT(EVENTS), OD_COUNT(RUNS), OD_COUNT(HASHES)};
-    OD_TRY(
-        od_table_new(&(od_table_request){.name = od_audit_names[which], .view = OD_VIEW_PLAIN}, made, error));
-    ogrdelta_table *table = *made;
-    for (size_t i = 0; i < counts[which]; i++)
-        od_schema_add(&table->schema, &table->arena, &columns[which][i]);
-    if (paired && which != OD_AUDIT_RUNS)
-        od_schema_add(&table->schema, &table->arena, &od_own_columns[OD_OWN_SEQ]);
-    return od_arena_check(&table->arena, error);
-}
-
-od_status od_audit_add(ogrdelta_table *table, int which, od_store *store, const od_head *head,
-                       od_error *error)
-{
-    auditor state = {.store = store, .head = head, .table = table};
-    od_status status = add_rows(&state, which, error);
-    od_arena_free(&state.arena);
-    od_buffer_free(&state.runs);
-    od_buffer_free(&state.batch);
-    od_buffer_free(&state.key);
-    return status;
-}
-
 typedef struct event {
-    uint64_t run, place;
+    uint64_t run, ref;
 } event;
 
-static int by_place(const void *a, const void *b)
+static int by_ref(const void *a, const void *b)
 {
-    return OD_ORDER(((const event *)a)->place, ((const event *)b)->place);
+    return OD_ORDER(((const event *)a)->ref, ((const event *)b)->ref);
 }
 
-od_status od_audit_order_events(ogrdelta_table *table, od_error *error)
+/* Puts the events of several files in the order of their runs. */
+static od_status order_events(ogrdelta_table *table, od_error *error)
 {
     od_status status;
     od_table_reader reader;
@@ -259,11 +235,41 @@ od_status od_audit_order_events(ogrdelta_table *table, od_error *error)
         OD_GOTO(od_table_read(&reader, row, error));
         events[row] = (event){(uint64_t)reader.values[0].integer, table->refs[row]};
     }
-    od_sort(events, table->count, sizeof *events, 0, by_place);
+    od_sort(events, table->count, sizeof *events, 0, by_ref);
     for (size_t row = 0; row < table->count; row++)
-        OD_ITEMS(&table->own_refs, uint64_t)[row] = events[row].place;
+        OD_ITEMS(&table->own_refs, uint64_t)[row] = events[row].ref;
 cleanup:
     od_table_reader_close(&reader);
     free(events);
+    return status;
+}
+
+od_status od_audit_new(int which, bool paired, const od_sidecar *sidecar, ogrdelta_table **made,
+                       od_error *error)
+{
+    static const od_column *const columns[] = {EVENTS, RUNS, HASHES};
+    static const size_t counts[] = {OD_COUNT(EVENTS), OD_COUNT(RUNS), OD_COUNT(HASHES)};
+    od_status status;
+    auditor state = {.which = which};
+    OD_TRY(od_table_new(&(od_table_request){.name = od_audit_names[which], .view = OD_VIEW_RECORDS},
+                        &state.table, error));
+    ogrdelta_table *table = state.table;
+    for (size_t i = 0; i < counts[which]; i++)
+        od_schema_add(&table->schema, &table->arena, &columns[which][i]);
+    if (paired && which != OD_AUDIT_RUNS)
+        od_schema_add(&table->schema, &table->arena, &od_own_columns[OD_OWN_SEQ]);
+    OD_GOTO(od_arena_check(&table->arena, error));
+    OD_GOTO(which == OD_AUDIT_RUNS ? add_rows(sidecar->summary, &sidecar->head, &state, error)
+                                   : od_sidecar_each(sidecar, add_rows, &state, error));
+    if (which == OD_AUDIT_EVENTS && state.files > 1)
+        OD_GOTO(order_events(table, error));
+    *made = table;
+    table = NULL;
+cleanup:
+    od_table_free(table);
+    od_arena_free(&state.arena);
+    od_buffer_free(&state.runs);
+    od_buffer_free(&state.batch);
+    od_buffer_free(&state.key);
     return status;
 }

@@ -33,7 +33,8 @@ static od_status values_of_key(od_judge *judge, od_side *side, od_error *error)
 od_status od_table_read_side(od_table_reader *reader, size_t row, const od_side **shown, od_error *error)
 {
     const ogrdelta_table *table = reader->table;
-    OD_TRY(od_changes_read(table->of.changes, &reader->spool, table->refs[row], &reader->change, error));
+    OD_TRY(od_changes_read(&table->of.changeset->findings.changes, &reader->spool, table->refs[row],
+                           &reader->change, error));
     od_side *side =
         table->of.view == OD_VIEW_BEFORE ? &reader->change.before : od_change_shown(&reader->change);
     *shown = side;
@@ -65,10 +66,10 @@ static void fit_value(od_column *column, const od_column *origin, const od_value
 
 static od_status fit_row(ogrdelta_table *table, const od_side *side, bool again, od_error *error)
 {
-    const od_schema *origin = &od_layout_of(table->of.layouts, side->version.layout)->schema;
+    const od_schema *origin = &od_layout_of(&table->of.changeset->layouts, side->version.layout)->schema;
     int *columns = table->columns_of[side->version.layout - 1];
     /* A delivery's own values are shown in its own columns, even where they overrun a declared width. */
-    bool native = side->version.layout == table->of.layouts->current && side->version.record.size;
+    bool native = side->version.layout == table->of.changeset->layouts.current && side->version.record.size;
     for (size_t i = 0; i < origin->count; i++) {
         if (side->values[i].tag == OD_NULL)
             continue;
@@ -87,7 +88,7 @@ static od_status fit_row(ogrdelta_table *table, const od_side *side, bool again,
 
 static od_status start_columns(ogrdelta_table *table, od_error *error)
 {
-    const od_layouts *layouts = table->of.layouts;
+    const od_layouts *layouts = &table->of.changeset->layouts;
     table->columns_of = od_arena_alloc(&table->arena, layouts->count, sizeof(int *));
     for (uint32_t number = 1; table->columns_of && number <= layouts->count; number++) {
         const od_schema *schema = &od_layout_of(layouts, number)->schema;
@@ -107,7 +108,7 @@ static void add_own_columns(ogrdelta_table *table)
     bool detail = (table->of.detail && view == OD_VIEW_DELTA) || view == OD_VIEW_HISTORY;
     for (od_own own = 0; own < OD_OWN_COUNT; own++) {
         bool shown = own == OD_OWN_KIND  ? view != OD_VIEW_BEFORE
-                     : own == OD_OWN_SEQ ? od_current_layout(table->of.layouts)->definition.paired
+                     : own == OD_OWN_SEQ ? od_current_layout(&table->of.changeset->layouts)->definition.paired
                      : own >= OD_OWN_RUN ? view == OD_VIEW_HISTORY
                                          : detail;
         table->own[own] = shown ? od_schema_add(&table->schema, &table->arena, &od_own_columns[own]) : -1;
@@ -130,7 +131,7 @@ static od_status fit_rows(ogrdelta_table *table, od_table_reader *reader, bool d
 /* Only that widening can lose a value that fitted before: a whole number beyond 2^53. */
 static bool integers_became_reals(const ogrdelta_table *table)
 {
-    const od_layouts *layouts = table->of.layouts;
+    const od_layouts *layouts = &table->of.changeset->layouts;
     for (uint32_t number = 1; number <= layouts->count; number++) {
         const od_schema *schema = &od_layout_of(layouts, number)->schema;
         const int *columns = table->columns_of[number - 1];
@@ -142,18 +143,18 @@ static bool integers_became_reals(const ogrdelta_table *table)
     return false;
 }
 
-od_status od_table_fit_columns(ogrdelta_table *table, od_error *error)
+od_status od_table_make_columns(ogrdelta_table *table, od_error *error)
 {
     od_status status;
     od_table_reader reader = {0};
     OD_GOTO(start_columns(table, error));
     OD_GOTO(od_table_reader_open(table, &reader, error));
-    bool delivered_fit = table->of.delivered_shape && table->of.view == OD_VIEW_DELTA &&
+    bool delivered_fit = table->of.changeset->findings.shape_known && table->of.view == OD_VIEW_DELTA &&
                          od_schema_geometry_count(&table->schema) <= 1;
     for (size_t i = 0; delivered_fit && i < table->schema.count; i++)
         if (table->schema.columns[i].is_geometry)
             table->schema.columns[i].shape =
-                od_shape_widen(table->schema.columns[i].shape, *table->of.delivered_shape);
+                od_shape_widen(table->schema.columns[i].shape, table->of.changeset->findings.shape);
     OD_GOTO(fit_rows(table, &reader, delivered_fit, false, error));
     if (integers_became_reals(table))
         OD_GOTO(fit_rows(table, &reader, false, true, error));

@@ -1,6 +1,5 @@
 #include "table/table.h"
 
-#include <cpl_vsi.h>
 #include <math.h>
 #include <stdlib.h>
 
@@ -8,7 +7,7 @@
 
 static od_status choose_rows(ogrdelta_table *table, od_error *error)
 {
-    const od_changes *changes = table->of.changes;
+    const od_changes *changes = &table->of.changeset->findings.changes;
     size_t shown = 0;
     while (shown < changes->count && table->of.kinds >> od_ref_kind(changes->refs[shown]) & 1)
         shown++;
@@ -32,11 +31,11 @@ od_status od_table_new(const od_table_request *request, ogrdelta_table **made, o
         return od_no_memory(error);
     table->of = *request;
     table->lock = OD_NEW_MUTEX;
-    if (request->view == OD_VIEW_PLAIN) {
+    if (request->view == OD_VIEW_RECORDS) {
         OD_GOTO(od_spool_new(&table->own_spool, error));
     } else {
         OD_GOTO(choose_rows(table, error));
-        OD_GOTO(od_table_fit_columns(table, error));
+        OD_GOTO(od_table_make_columns(table, error));
     }
     *made = table;
     table = NULL;
@@ -49,8 +48,7 @@ void od_table_free(ogrdelta_table *table)
 {
     if (!table)
         return;
-    for (size_t i = 0; table->boxes && i < table->schema.count; i++)
-        od_boxes_free(&table->boxes[i]);
+    od_table_free_indexes(table);
     od_spool_free(table->own_spool);
     od_buffer_free(&table->own_refs);
     od_arena_free(&table->arena);
@@ -67,9 +65,10 @@ od_status od_table_reader_open(const ogrdelta_table *table, od_table_reader *rea
     *reader = (od_table_reader){.table = table, .values = calloc(table->schema.count + 1, sizeof(od_value))};
     if (!reader->values)
         return od_no_memory(error);
-    if (table->of.view == OD_VIEW_PLAIN)
+    if (table->of.view == OD_VIEW_RECORDS)
         return OGRDELTA_OK;
-    return od_judge_init(&reader->judge, table->of.layouts, table->of.head->secret, error);
+    return od_judge_init(&reader->judge, &table->of.changeset->layouts, table->of.changeset->head->secret,
+                         error);
 }
 
 void od_table_reader_close(od_table_reader *reader)
@@ -129,7 +128,7 @@ od_status od_table_read(od_table_reader *reader, size_t row, od_error *error)
 {
     const ogrdelta_table *table = reader->table;
     const od_side *side = NULL;
-    if (table->of.view == OD_VIEW_PLAIN) {
+    if (table->of.view == OD_VIEW_RECORDS) {
         od_span record;
         OD_TRY(od_spool_read(table->own_spool, &reader->spool, table->refs[row], &record, error));
         if (!od_record_read(record, NULL, reader->values, table->schema.count))
@@ -140,75 +139,12 @@ od_status od_table_read(od_table_reader *reader, size_t row, od_error *error)
     const int *columns = table->columns_of[side->version.layout - 1];
     for (size_t i = 0; i < table->schema.count; i++)
         reader->values[i].tag = OD_NULL;
-    for (size_t i = 0; i < od_layout_of(table->of.layouts, side->version.layout)->schema.count; i++)
+    for (size_t i = 0; i < od_layout_of(&table->of.changeset->layouts, side->version.layout)->schema.count;
+         i++)
         if (columns[i] >= 0)
             reader->values[columns[i]] = side->values[i];
     for (od_own own = 0; own < OD_OWN_COUNT; own++)
         if (table->own[own] >= 0)
             OD_TRY(read_own(reader, own, &reader->values[table->own[own]], error));
     return OGRDELTA_OK;
-}
-
-static od_status measure_rows(const ogrdelta_table *table, size_t column, od_boxes *boxes, od_error *error)
-{
-    od_status status;
-    od_table_reader reader;
-    OD_GOTO(od_table_reader_open(table, &reader, error));
-    for (size_t row = 0; row < table->count; row++) {
-        OD_GOTO(od_table_read(&reader, row, error));
-        od_span wkb = od_shape_at(reader.values, (int)column);
-        od_boxes_add(boxes, (uint32_t)row, wkb.size ? od_wkb_box(wkb) : OD_NO_BOX);
-    }
-    status = od_boxes_build(boxes, error);
-cleanup:
-    if (status != OGRDELTA_OK)
-        od_boxes_free(boxes);
-    od_table_reader_close(&reader);
-    return status;
-}
-
-static od_status boxes_of(ogrdelta_table *table, int field, const od_boxes **boxes, od_error *error)
-{
-    od_status status;
-    size_t column = 0;
-    for (int seen = 0; column < table->schema.count; column++)
-        if (table->schema.columns[column].is_geometry && seen++ == field)
-            break;
-    if (column == table->schema.count)
-        return od_fail_as(error, OGRDELTA_USAGE, "%s has no geometry field %d", table->of.name, field);
-    od_lock(&table->lock);
-    if (!table->boxes)
-        table->boxes = od_arena_alloc(&table->arena, table->schema.count, sizeof(od_boxes));
-    if (!table->boxes)
-        OD_GOTO(od_no_memory(error));
-    *boxes = &table->boxes[column];
-    status = (*boxes)->built ? OGRDELTA_OK : measure_rows(table, column, &table->boxes[column], error);
-cleanup:
-    od_unlock(&table->lock);
-    return status;
-}
-
-ogrdelta_status ogrdelta_table_extent(ogrdelta_table *table, int field, OGREnvelope *extent,
-                                      ogrdelta_error *error)
-{
-    const od_boxes *boxes = NULL;
-    OD_TRY(boxes_of(table, field, &boxes, error));
-    od_box all = boxes->extent;
-    *extent = (OGREnvelope){.MinX = all.min_x, .MaxX = all.max_x, .MinY = all.min_y, .MaxY = all.max_y};
-    return OGRDELTA_OK;
-}
-
-ogrdelta_status ogrdelta_table_search(ogrdelta_table *table, int field, const OGREnvelope *box,
-                                      int64_t **rows, size_t *count, ogrdelta_error *error)
-{
-    const od_boxes *boxes = NULL;
-    od_buffer found = {0};
-    OD_TRY(boxes_of(table, field, &boxes, error));
-    od_boxes_search(boxes, (od_box){box->MinX, box->MinY, box->MaxX, box->MaxY}, &found);
-    *count = OD_ITEM_COUNT(&found, int64_t);
-    *rows = found.failed ? NULL : VSIMalloc(found.size + 1);
-    if (*rows && found.size)
-        memcpy(*rows, found.data, found.size);
-    od_buffer_free(&found);
-    return *rows ? OGRDELTA_OK : od_no_memory(error);
 }

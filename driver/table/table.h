@@ -2,15 +2,15 @@
 #ifndef OD_TABLE_TABLE_H
 #define OD_TABLE_TABLE_H
 
+#include "diff/changeset.h"
 #include "diff/judge.h"
 #include "os/thread.h"
-#include "table/boxes.h"
 
 typedef enum od_view {
     OD_VIEW_DELTA,
     OD_VIEW_BEFORE,  /* the previous version of each updated row */
     OD_VIEW_HISTORY, /* a delta whose rows also name their run */
-    OD_VIEW_PLAIN,   /* the spool holds records, not changes */
+    OD_VIEW_RECORDS, /* the spool holds records, not changes */
 } od_view;
 
 /* The columns that are ours. A source must not have one of these names. */
@@ -31,12 +31,9 @@ extern const od_column od_own_columns[OD_OWN_COUNT];
 typedef struct od_table_request {
     const char *name;
     od_view view;
-    const od_changes *changes;
-    const od_layouts *layouts;
-    const od_head *head;
-    unsigned kinds; /* a bit for each kind to show */
+    const od_changeset *changeset; /* NULL for a table of records */
+    unsigned kinds;                /* a bit for each kind to show */
     bool detail;
-    const OGRwkbGeometryType *delivered_shape; /* see od_findings; NULL unless the rows were just delivered */
 } od_table_request;
 
 struct ogrdelta_table {
@@ -49,10 +46,10 @@ struct ogrdelta_table {
     const uint64_t *refs;
     size_t count;
     od_buffer own_refs;  /* where the table shows only some of the changes */
-    od_spool *own_spool; /* of a plain table */
+    od_spool *own_spool; /* of a table of records */
 
     od_mutex lock;
-    od_boxes *boxes; /* for each column, built when first needed */
+    struct od_spatial_index *indexes; /* for each column, built when first needed */
 };
 
 od_status od_table_new(const od_table_request *request, ogrdelta_table **table, od_error *error);
@@ -63,7 +60,7 @@ typedef struct od_table_reader {
     const ogrdelta_table *table;
     od_spool_reader spool;
     od_judge judge;
-    od_change change; /* of the last row, unless the table is plain. Only the shown side is decoded */
+    od_change change; /* of the last row, unless the table is of records. Only the shown side is decoded */
     od_value *values; /* of the last row, one for each column */
     char hashes[2][OD_DIGEST_TEXT];
 } od_table_reader;
@@ -75,6 +72,9 @@ void od_table_reader_close(od_table_reader *reader);
 /* Fills `change` and `values`. A value may be of another type than its column, which then holds it. */
 od_status od_table_read(od_table_reader *reader, size_t row, od_error *error);
 
+/* search.c */
+void od_table_free_indexes(ogrdelta_table *table);
+
 /* columns.c */
 
 /* Reads the change of a row, and returns the side that it shows with values: where the store kept none,
@@ -82,6 +82,6 @@ od_status od_table_read(od_table_reader *reader, size_t row, od_error *error);
 od_status od_table_read_side(od_table_reader *reader, size_t row, const od_side **side, od_error *error);
 
 /* Makes the schema: the current columns, widened and added to until they hold every row, and then ours. */
-od_status od_table_fit_columns(ogrdelta_table *table, od_error *error);
+od_status od_table_make_columns(ogrdelta_table *table, od_error *error);
 
 #endif

@@ -1,0 +1,183 @@
+/* The public functions that start from a policy and a list of options. */
+#include <stdlib.h>
+
+#include "api/handle.h"
+#include "tracker/builder.h"
+
+static ogrdelta_delta *new_handle(void)
+{
+    ogrdelta_delta *delta = malloc(sizeof *delta);
+    if (delta)
+        *delta = (ogrdelta_delta){.references = 1, .lock = OD_MUTEX_INIT};
+    return delta;
+}
+
+static od_status close_after_failure(od_status status, ogrdelta_delta **delta)
+{
+    if (status != OGRDELTA_OK) {
+        ogrdelta_close(*delta);
+        *delta = NULL;
+    }
+    return status;
+}
+
+/* A handle with its options and its policy read. Close it after a failure too. */
+static od_status start(const char *policy, const char *const *options, GDALProgressFunc progress,
+                       void *progress_data, ogrdelta_delta **made, od_error *error)
+{
+    ogrdelta_delta *delta = *made = new_handle();
+    if (!delta)
+        return od_no_memory(error);
+    OD_TRY(od_options_parse(options, &delta->arena, &delta->options, error));
+    OD_TRY(od_tracker_new(policy, delta->options.policy_text, delta->options.store, &delta->tracker, error));
+    delta->tracker->progress = progress;
+    delta->tracker->progress_data = progress_data;
+    return OGRDELTA_OK;
+}
+
+static od_status start_with_store(const char *policy, const char *const *options, GDALProgressFunc progress,
+                                  void *progress_data, ogrdelta_delta **delta, od_error *error)
+{
+    OD_TRY(start(policy, options, progress, progress_data, delta, error));
+    return od_tracker_read_store((*delta)->tracker, error);
+}
+
+static od_status describe(ogrdelta_delta *delta, od_error *error)
+{
+    const od_changeset *changeset = delta->changeset;
+    for (size_t i = 0; i < changeset->warnings.count; i++)
+        od_strings_add(&delta->warnings, &delta->arena, changeset->warnings.items[i]);
+    OD_TRY(od_tracker_describe(delta->tracker, changeset, &delta->arena, &delta->metadata, error));
+    od_sidecar_pause(&delta->tracker->store);
+    delta->tracker->progress = NULL;
+    return OGRDELTA_OK;
+}
+
+static od_status fill(ogrdelta_delta *delta, od_error *error)
+{
+    const od_options *options = &delta->options;
+    od_replay replay = {options->mode == OD_MODE_RUN     ? OD_REPLAY_RUN
+                        : options->mode == OD_MODE_SINCE ? OD_REPLAY_SINCE
+                                                         : OD_REPLAY_KEY,
+                        options->run, options->key};
+    OD_TRY(od_tracker_read_store(delta->tracker, error));
+    if (options->mode == OD_MODE_AUDIT)
+        OD_TRY(od_changeset_new(delta->tracker, &delta->changeset, error));
+    else if (options->mode == OD_MODE_PENDING)
+        OD_TRY(od_tracker_scan(delta->tracker, &options->scan, &delta->changeset, error));
+    else
+        OD_TRY(od_tracker_replay(delta->tracker, replay, &delta->changeset, error));
+    delta->is_pending = delta->changeset->is_pending;
+    return describe(delta, error);
+}
+
+/* A commit that lands during a look leaves it without a base, so the look starts again. */
+od_status od_delta_make(ogrdelta_delta **delta, od_error *error)
+{
+    enum { TRIES = 4 };
+    od_status status = fill(*delta, error);
+    for (int tries = 1; status == OGRDELTA_CONFLICT && tries < TRIES; tries++) {
+        ogrdelta_delta *failed = *delta;
+        const od_tracker *old = failed->tracker;
+        status = start(old->policy->path, failed->options.given.items, old->progress, old->progress_data,
+                       delta, error);
+        if (status == OGRDELTA_OK)
+            (*delta)->options.scan.threads = failed->options.scan.threads;
+        ogrdelta_close(failed);
+        if (status == OGRDELTA_OK)
+            status = fill(*delta, error);
+    }
+    return status;
+}
+
+ogrdelta_status ogrdelta_open(const char *policy, const char *const *options, GDALProgressFunc progress,
+                              void *progress_data, ogrdelta_delta **delta, ogrdelta_error *error)
+{
+    od_status status;
+    OD_GOTO(start(policy, options, progress, progress_data, delta, error));
+    bool inspect = (*delta)->options.inspect;
+    OD_GOTO(((*delta)->options.share ? od_delta_share : od_delta_make)(delta, error));
+    if (!inspect)
+        status = od_changeset_check((*delta)->changeset, error);
+cleanup:
+    return close_after_failure(status, delta);
+}
+
+ogrdelta_status ogrdelta_open_rollback(const char *policy, const char *const *options, ogrdelta_delta **made,
+                                       ogrdelta_error *error)
+{
+    od_status status;
+    OD_GOTO(start_with_store(policy, options, NULL, NULL, made, error));
+    ogrdelta_delta *delta = *made;
+    delta->options.mode = OD_MODE_PENDING;
+    delta->is_pending = true;
+    OD_GOTO(od_tracker_replay(delta->tracker, (od_replay){.kind = OD_REPLAY_UNDO}, &delta->changeset, error));
+    status = describe(delta, error);
+cleanup:
+    return close_after_failure(status, made);
+}
+
+od_status od_delta_wrap(od_tracker *tracker, od_changeset *changeset, const od_options *options,
+                        const od_strings *items, const od_strings *warnings, ogrdelta_delta **made,
+                        od_error *error)
+{
+    od_status status;
+    ogrdelta_delta *delta = *made = new_handle();
+    if (!delta) {
+        od_changeset_free(changeset);
+        od_tracker_free(tracker);
+        return od_no_memory(error);
+    }
+    delta->options = (od_options){.kinds = options->kinds, .detail = options->detail};
+    delta->tracker = tracker;
+    delta->changeset = changeset;
+    OD_GOTO(describe(delta, error));
+    for (size_t i = 0; i < items->count; i++)
+        od_strings_add(&delta->metadata, &delta->arena, items->items[i]);
+    for (size_t i = 0; i < warnings->count; i++)
+        if (od_strings_find_name(&delta->warnings, warnings->items[i]) < 0)
+            od_strings_add(&delta->warnings, &delta->arena, warnings->items[i]);
+    status = od_arena_check(&delta->arena, error);
+cleanup:
+    return close_after_failure(status, made);
+}
+
+ogrdelta_status ogrdelta_reset(const char *policy, const char *const *options, ogrdelta_error *error)
+{
+    ogrdelta_delta *delta = NULL;
+    od_status status = start_with_store(policy, options, NULL, NULL, &delta, error);
+    if (status == OGRDELTA_OK)
+        status = od_tracker_reset(delta->tracker, error);
+    ogrdelta_close(delta);
+    return status;
+}
+
+ogrdelta_status ogrdelta_verify(const char *policy, const char *const *options, GDALProgressFunc progress,
+                                void *progress_data, ogrdelta_error *error)
+{
+    ogrdelta_delta *delta = NULL;
+    od_status status = start_with_store(policy, options, progress, progress_data, &delta, error);
+    if (status == OGRDELTA_OK)
+        status = od_tracker_verify(delta->tracker, error);
+    ogrdelta_close(delta);
+    return status;
+}
+
+ogrdelta_status ogrdelta_lineage(const char *policy, const char *const *options, char **json,
+                                 ogrdelta_error *error)
+{
+    od_status status;
+    ogrdelta_delta *delta = NULL;
+    od_buffer out = {0};
+    OD_GOTO(start_with_store(policy, options, NULL, NULL, &delta, error));
+    int64_t run = delta->options.mode == OD_MODE_RUN ? delta->options.run : OD_LAST_RUN;
+    OD_GOTO(od_tracker_lineage(delta->tracker, run, &out, error));
+    od_put_byte(&out, 0);
+    status = od_buffer_check(&out, error);
+cleanup:
+    if (status != OGRDELTA_OK)
+        od_buffer_free(&out);
+    *json = (char *)out.data;
+    ogrdelta_close(delta);
+    return status;
+}

@@ -1,0 +1,146 @@
+#include "apply/ledger/ledger.h"
+
+#include <inttypes.h>
+
+static const od_field COLUMNS[] = {
+    OD_TEXT_FIELD("table_name"), OD_COUNT_FIELD("entry"),    OD_TEXT_FIELD("action"),
+    OD_TEXT_FIELD("status"),     OD_TEXT_FIELD("store_id"),  OD_COUNT_FIELD("run_id"),
+    OD_TEXT_FIELD("delta_id"),   OD_COUNT_FIELD("inserted"), OD_COUNT_FIELD("updated"),
+    OD_COUNT_FIELD("deleted"),   OD_COUNT_FIELD("rehashed"), OD_TIME_FIELD("applied_at")};
+
+/* A run is known by its delta id, as an export may have given its number to another delta. */
+static bool find_run(od_ledger *ledger, const char *delta_id)
+{
+    for (size_t i = ledger->run_count; i > 0; i--) {
+        if (strcmp(ledger->runs[i - 1].delta_id, delta_id) == 0) {
+            ledger->run = ledger->runs[i - 1].number;
+            ledger->next = i;
+            return true;
+        }
+    }
+    return false;
+}
+
+/* Reads the target's lines in one of our tables. A missing table has no rows. */
+static od_status ask(od_target *target, const char *columns, const char *table, const char *clauses,
+                     od_answer *found, od_error *error)
+{
+    bool has = false;
+    *found = (od_answer){0};
+    OD_TRY(target->db->backend->has_table(target, table, &has, error));
+    const char *sql = od_arena_printf(&target->db->arena, "SELECT %s FROM %s WHERE table_name = $1 %s",
+                                      columns, od_target_qualify(target, table), clauses);
+    return has ? OD_ASK(target->db, found, error, sql, target->name) : OGRDELTA_OK;
+}
+
+od_status od_ledger_read(od_ledger *ledger, od_error *error)
+{
+    enum { ENTRY, STATUS, STORE, RUN, DELTA };
+    od_arena *arena = &ledger->target->db->arena;
+    od_answer found;
+    od_strings unfinished = {0};
+    bool known = false;
+    OD_TRY(ask(ledger->target, "entry, status, store_id, run_id, delta_id", OD_LEDGER, "ORDER BY entry DESC",
+               &found, error));
+    ledger->last_entry = od_answer_integer(&found, 0, ENTRY);
+    if (found.rows && strcmp(od_answer_at(&found, 0, STORE), ledger->head->id) != 0)
+        ledger->other_store = od_answer_at(&found, 0, STORE);
+    for (size_t row = 0; row < found.rows; row++) {
+        const char *delta_id = od_answer_at(&found, row, DELTA);
+        int64_t run = od_answer_integer(&found, row, RUN);
+        if (strcmp(od_answer_at(&found, row, STORE), ledger->head->id) != 0)
+            continue;
+        ledger->highest_run = MAX(run, ledger->highest_run);
+        if (known || strcmp(od_answer_at(&found, row, STATUS), "applied") != 0)
+            continue;
+        known = find_run(ledger, delta_id) || !*delta_id;
+        if (!known && !unfinished.count) {
+            ledger->unfinished_id = delta_id;
+            ledger->unfinished_run = run;
+        }
+        if (!known)
+            od_strings_add(&unfinished, arena,
+                           od_arena_printf(arena, "%" PRId64, od_answer_integer(&found, row, ENTRY)));
+    }
+    ledger->unfinished_count = unfinished.count;
+    ledger->unfinished = unfinished.count ? od_strings_joined(&unfinished, ",", arena) : NULL;
+    return od_arena_check(arena, error);
+}
+
+od_status od_ledger_add_unfinished_keys(const od_ledger *ledger, od_row_plan *plan, od_error *error)
+{
+    od_database *db = ledger->target->db;
+    od_answer keys;
+    OD_TRY(ask(ledger->target, "stable_id", OD_EVENTS,
+               od_arena_printf(&db->arena, "AND entry IN (%s)", ledger->unfinished), &keys, error));
+    if (!keys.rows)
+        return od_fail(error,
+                       "%s holds a delta that the store lacks, and its events are gone from " OD_EVENTS
+                       ". Run `ogrdelta verify %s -repair`",
+                       db->label, plan->request->policy->path);
+    for (size_t row = 0; row < keys.rows; row++)
+        od_hash_set_add(&plan->keys, od_key_hash_of(plan->head, od_span_of(od_answer_at(&keys, row, 0))));
+    return OGRDELTA_OK;
+}
+
+static od_status add_entry(const od_ledger *ledger, int64_t entry, const char *action, const od_run *run,
+                           int64_t time, od_error *error)
+{
+    od_database *db = ledger->target->db;
+    const od_value row[] = {od_text(ledger->target->name),
+                            od_integer(entry),
+                            od_text(action),
+                            od_text("applied"),
+                            od_text(ledger->head->id),
+                            od_integer(run->number),
+                            od_text(run->delta_id),
+                            od_integer((int64_t)run->counts[OGRDELTA_INSERTED]),
+                            od_integer((int64_t)run->counts[OGRDELTA_UPDATED]),
+                            od_integer((int64_t)run->counts[OGRDELTA_DELETED]),
+                            od_integer((int64_t)run->counts[OGRDELTA_REHASHED]),
+                            od_time(time)};
+    _Static_assert(OD_COUNT(row) == OD_COUNT(COLUMNS), "a value for each column");
+    return db->backend->put_row(db, NULL, row, error);
+}
+
+static od_status add_entries(const od_ledger *ledger, const od_ledger_update *update, od_error *error)
+{
+    const od_apply_request *request = update->request;
+    const od_apply_outcome *outcome = update->outcome;
+    size_t held = ledger->next + (size_t)outcome->runs;
+    int64_t entry = ledger->last_entry + 1;
+    for (size_t i = ledger->next; i < held; i++)
+        OD_TRY(add_entry(ledger, entry++, "catch_up", &ledger->runs[i], update->time, error));
+    if (update->pending) {
+        od_run run = {.number = outcome->run, .delta_id = update->pending->id};
+        memcpy(run.counts, od_changeset_tally(update->pending)->counts, sizeof run.counts);
+        return add_entry(ledger, entry,
+                         request->repair     ? "repair"
+                         : request->rollback ? "rollback"
+                                             : "apply",
+                         &run, update->time, error);
+    }
+    if (!request->repair && outcome->runs)
+        return OGRDELTA_OK;
+    od_run repair = {.number = held ? ledger->runs[held - 1].number : 0,
+                     .delta_id = held ? ledger->runs[held - 1].delta_id : NULL,
+                     .counts = {outcome->inserted, outcome->updated, outcome->removed}};
+    return add_entry(ledger, entry, "repair", &repair, update->time, error);
+}
+
+od_status od_ledger_write(const od_ledger *ledger, const od_ledger_update *update, od_error *error)
+{
+    od_target *target = ledger->target;
+    od_database *db = target->db;
+    db->changed = true;
+    OD_TRY(od_target_start_log(target, OD_LEDGER, COLUMNS, OD_COUNT(COLUMNS), error));
+    OD_TRY(add_entries(ledger, update, error));
+    OD_TRY(db->backend->end_rows(db, error));
+    if (ledger->unfinished) {
+        const char *sql = od_arena_printf(
+            &db->arena, "UPDATE %s SET status = 'abandoned' WHERE table_name = $1 AND entry IN (%s)",
+            od_target_qualify(target, OD_LEDGER), ledger->unfinished);
+        OD_TRY(OD_ASK(db, NULL, error, sql, target->name));
+    }
+    return od_ledger_write_events(ledger, update, error);
+}

@@ -1,0 +1,261 @@
+/* Reading the target's keys, to find each planned row and the rows that should not be there. */
+#include "apply/plan/plan.h"
+#include "base/number.h"
+#include "diff/key_faults.h"
+
+/* A row without a delta_seq under `pair`. It may become any row of its key. */
+typedef struct unnumbered_row {
+    od_key_hash key;
+    uint32_t number;
+    const char *handle;
+    od_span bytes;
+    bool covered;
+} unnumbered_row;
+
+typedef struct locator {
+    od_row_plan *plan;
+    od_target *target;
+    od_apply_outcome *outcome;
+    od_hasher hasher;
+    od_binding binding;
+    od_selection selection;
+    int *positions; /* for each selected column, where it goes in `row` */
+    od_value *row;  /* in the plan's schema; then delta_seq and retired_at */
+    int partition;  /* its column in `row`, or -1 */
+    od_buffer unnumbered;
+    size_t seen;
+} locator;
+
+uint32_t od_seq_of(const od_value *value)
+{
+    od_value seq = *value;
+    if (seq.tag == OD_TEXT)
+        od_number_parse(value->bytes, &seq);
+    return seq.tag == OD_INTEGER && seq.integer > 0 && seq.integer <= UINT32_MAX ? (uint32_t)seq.integer : 0;
+}
+
+od_status od_plan_compare(od_row_plan *plan, const od_planned_row *row, const od_value *values, bool *same,
+                          od_error *error)
+{
+    od_table_reader *reader = NULL;
+    OD_TRY(od_plan_read(plan, row, &reader, error));
+    od_judge *judge = &reader->judge;
+    const od_side *planned = &reader->change.now;
+    od_side found = {.version = {.layout = judge->layouts->current}, .values = values};
+    if (planned->version.record.size) {
+        OD_TRY(od_judge_compare(judge, &found, planned, error));
+        *same = !judge->differences;
+        return OGRDELTA_OK;
+    }
+    od_error unreadable; /* such a row equals none */
+    *same = !od_judge_describe(judge, &found, &unreadable) &&
+            memcmp(found.version.digest, planned->version.digest, OD_DIGEST_SIZE) == 0;
+    return od_buffer_check(&judge->hasher.form, error);
+}
+
+/* A row of the target. */
+typedef struct found_row {
+    const char *handle;
+    od_span key; /* no bytes if it cannot be read */
+    uint32_t seq;
+    bool retired;
+} found_row;
+
+static void remove_row(locator *state, const char *handle, od_span key)
+{
+    od_put(&state->plan->extra, &handle, sizeof handle);
+    od_outcome_add_difference(state->outcome, OD_EXTRA, key);
+}
+
+static od_status is_covered(locator *state, const found_row *row, bool *covered, od_error *error)
+{
+    return od_plan_covers(state->plan, row->key, od_cell_at(state->row, state->partition), covered, error);
+}
+
+static od_status match_unplanned(locator *state, const found_row *row, od_error *error)
+{
+    od_row_plan *plan = state->plan;
+    bool covered = false;
+    if (row->retired)
+        return OGRDELTA_OK;
+    OD_TRY(is_covered(state, row, &covered, error));
+    if (plan->definition->paired && !row->seq && row->key.size) {
+        unnumbered_row one = {od_key_hash_of(plan->head, row->key), (uint32_t)state->seen,
+                              od_arena_text(&plan->arena, row->handle), od_arena_span(&plan->arena, row->key),
+                              covered};
+        od_put(&state->unnumbered, &one, sizeof one);
+    } else if (covered) {
+        remove_row(state, od_arena_text(&plan->arena, row->handle), row->key);
+    } else {
+        plan->foreign++;
+    }
+    return OGRDELTA_OK;
+}
+
+static od_status match_duplicate(locator *state, od_planned_row *planned, const found_row *row, bool same,
+                                 od_error *error)
+{
+    od_row_plan *plan = state->plan;
+    bool covered = false;
+    OD_TRY(is_covered(state, row, &covered, error));
+    if (!covered && planned->live)
+        return od_fail(error,
+                       "%s: the table %s has two rows with the key %s. Remove one, or let `ogrdelta verify "
+                       "%s -repair` do it",
+                       state->target->db->label, state->target->name, od_key_show(row->key).text,
+                       plan->request->policy->path);
+    const char *handle = od_arena_text(&plan->arena, row->handle), *first = planned->handle;
+    bool swap = same && !planned->up_to_date;
+    remove_row(state, swap ? first : handle, row->key);
+    planned->handle = swap ? handle : first;
+    planned->up_to_date |= same;
+    return OGRDELTA_OK;
+}
+
+static od_status match(locator *state, const found_row *row, od_error *error)
+{
+    od_row_plan *plan = state->plan;
+    od_planned_row *planned = row->key.size ? od_plan_find(plan, row->key, row->seq) : NULL;
+    bool same = false;
+    if (!planned)
+        return match_unplanned(state, row, error);
+    if (plan->request->verifies && planned->live && !row->retired)
+        OD_TRY(od_plan_compare(plan, planned, state->row, &same, error));
+    if (planned->handle && row->retired)
+        return OGRDELTA_OK;
+    if (planned->handle && !planned->retired)
+        return match_duplicate(state, planned, row, same, error);
+    planned->handle = od_arena_text(&plan->arena, row->handle);
+    planned->retired = row->retired;
+    planned->up_to_date = same;
+    return OGRDELTA_OK;
+}
+
+static od_status visit(void *context, const char *handle, const od_value *values, od_error *error)
+{
+    locator *state = context;
+    od_row_plan *plan = state->plan;
+    od_error unreadable;
+    OD_TRY(od_request_progress(plan->request, ++state->seen, plan->head->live, error));
+    for (size_t i = 0; i < state->selection.count; i++)
+        state->row[state->positions[i]] = values[i];
+    found_row row = {.handle = handle,
+                     .seq = od_seq_of(&state->row[plan->schema->count]),
+                     .retired = state->row[plan->schema->count + 1].tag != OD_NULL};
+    if (!od_hasher_key(&state->hasher, &state->binding, state->row, &unreadable))
+        row.key = od_buffer_span(&state->hasher.key);
+    OD_TRY(od_buffer_check(&state->hasher.key, error));
+    return match(state, &row, error);
+}
+
+static int by_key(const void *a, const void *b)
+{
+    const unnumbered_row *left = a, *right = b;
+    return left->key.low != right->key.low ? OD_ORDER(left->key.low, right->key.low)
+                                           : OD_ORDER(left->number, right->number);
+}
+
+static void adopt_unnumbered(locator *state)
+{
+    od_row_plan *plan = state->plan;
+    unnumbered_row *unnumbered = OD_ITEMS(&state->unnumbered, unnumbered_row);
+    size_t count = OD_ITEM_COUNT(&state->unnumbered, unnumbered_row);
+    od_planned_row *planned = NULL, *end = od_plan_end(plan);
+    od_sort(unnumbered, count, sizeof *unnumbered, 0, by_key);
+    for (size_t i = 0; i < count; i++) {
+        const unnumbered_row *one = &unnumbered[i];
+        if (!i || !od_key_hash_equal(one->key, unnumbered[i - 1].key))
+            planned = od_plan_seek(plan, one->key, 0);
+        while (planned != end && od_key_hash_equal(planned->key, one->key) &&
+               (planned->handle || !planned->live))
+            planned++;
+        if (planned != end && od_key_hash_equal(planned->key, one->key))
+            planned->handle = one->handle;
+        else if (one->covered)
+            remove_row(state, one->handle, one->bytes);
+        else
+            plan->foreign++;
+    }
+}
+
+static void select_column(locator *state, const od_field **fields, const od_field *field, size_t position)
+{
+    for (size_t i = 0; i < state->selection.count; i++)
+        if (state->positions[i] == (int)position)
+            return;
+    if (!field)
+        return;
+    state->positions[state->selection.count] = (int)position;
+    fields[state->selection.count++] = field;
+}
+
+static void select_source_column(locator *state, const od_field **fields, int column)
+{
+    const od_schema *schema = state->plan->schema;
+    if (column >= 0)
+        select_column(state, fields, od_target_column_for(state->target, schema, &schema->columns[column]),
+                      (size_t)column);
+}
+
+static od_status start(locator *state, od_error *error)
+{
+    od_row_plan *plan = state->plan;
+    const od_definition *definition = plan->definition;
+    size_t width = plan->schema->count;
+    const od_field **fields = od_arena_alloc(&plan->arena, width + 2, sizeof(void *));
+    state->positions = od_arena_alloc(&plan->arena, width + 2, sizeof *state->positions);
+    state->row = od_arena_alloc(&plan->arena, width + 2, sizeof *state->row);
+    OD_TRY(od_binding_make(definition, plan->schema, &plan->arena, &state->binding, error));
+    state->selection = (od_selection){.columns = fields, .visit = visit, .context = state};
+    state->partition = plan->partition ? od_schema_find(plan->schema, plan->partition->name, false) : -1;
+    for (size_t i = 0; i < definition->key_count; i++)
+        select_source_column(state, fields, state->binding.keys[i]);
+    for (size_t i = 0; plan->request->verifies && i < od_slot_count(definition); i++)
+        select_source_column(state, fields, state->binding.slots[i]);
+    select_source_column(state, fields, state->partition);
+    if (definition->paired)
+        select_column(state, fields, od_target_column(state->target, od_own_columns[OD_OWN_SEQ].name, false),
+                      width);
+    select_column(state, fields, od_target_column(state->target, OD_RETIRED_AT, false), width + 1);
+    return od_hasher_init(&state->hasher, definition, plan->head->secret, error);
+}
+
+/* Forgets what a filtered read found, unless that is every row that should be there. */
+static bool is_enough(locator *state)
+{
+    od_row_plan *plan = state->plan;
+    bool enough = true;
+    plan->foreign = 0;
+    for (od_planned_row *planned = od_plan_first(plan); planned != od_plan_end(plan); planned++)
+        enough &= planned->handle || !planned->expected;
+    if (enough)
+        return true;
+    for (od_planned_row *planned = od_plan_first(plan); planned != od_plan_end(plan); planned++)
+        planned->handle = NULL;
+    plan->extra.size = state->unnumbered.size = 0;
+    state->selection.filter = NULL;
+    return false;
+}
+
+od_status od_plan_locate(od_row_plan *plan, od_target *target, bool read_all, od_apply_outcome *outcome,
+                         od_error *error)
+{
+    od_status status;
+    locator state = {.plan = plan, .target = target, .outcome = outcome};
+    od_buffer among = {0};
+    OD_GOTO(start(&state, error));
+    if (!od_plan_has_scope(plan) && !read_all)
+        OD_GOTO(od_plan_choose_filter(plan, target, &state.selection, &among, error));
+    OD_GOTO(target->db->backend->read(target, &state.selection, error));
+    if (state.selection.filter && !is_enough(&state))
+        OD_GOTO(target->db->backend->read(target, &state.selection, error));
+    adopt_unnumbered(&state);
+    OD_GOTO(od_buffer_check(&state.unnumbered, error));
+    OD_GOTO(od_buffer_check(&plan->extra, error));
+    status = od_arena_check(&plan->arena, error);
+cleanup:
+    od_hasher_free(&state.hasher);
+    od_buffer_free(&state.unnumbered);
+    od_buffer_free(&among);
+    return status;
+}

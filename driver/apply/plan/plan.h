@@ -1,0 +1,162 @@
+/* A plan says what each row of the target should become. It is made from up to three changesets, its inputs,
+ * of which a later one overrules an earlier one:
+ *
+ *   od_plan_set_input,  fill the scope,  od_plan_add_rows,  od_plan_sort,  od_plan_locate */
+#ifndef OD_APPLY_PLAN_H
+#define OD_APPLY_PLAN_H
+
+#include "apply/outcome.h"
+#include "apply/target/target.h"
+#include "table/table.h"
+
+/* All live rows of the store; the runs that the target has missed; the pending delta. */
+typedef enum od_input_number {
+    OD_INPUT_STORED,
+    OD_INPUT_MISSED,
+    OD_INPUT_PENDING,
+    OD_INPUT_COUNT
+} od_input_number;
+
+typedef struct od_plan_input {
+    ogrdelta_table *table; /* NULL if the input is not used */
+    od_table_reader reader;
+    size_t width; /* the table's first columns, which are those to write */
+} od_plan_input;
+
+typedef struct od_planned_row {
+    od_key_hash key;
+    uint32_t seq;
+    uint64_t order;     /* the input's number, then its row in 32 bits */
+    const char *handle; /* of the target's row, once it is found */
+    bool live;          /* else the row should go */
+    bool expected;      /* the target should have the row already */
+    bool retired;       /* the target's row is */
+    bool up_to_date;    /* the target's row needs no write */
+} od_planned_row;
+
+/* Hashes, sorted once they are complete. */
+typedef struct od_hash_set {
+    od_buffer items;
+} od_hash_set;
+
+/* Starts with `request` and `head` set. It borrows its changesets. */
+typedef struct od_row_plan {
+    const od_apply_request *request;
+    const od_head *head; /* the store's, whose secret hashes the keys */
+    od_arena arena;
+
+    /* The changeset whose layout says what a key and a change are. */
+    const od_changeset *changeset;
+    const od_definition *definition;
+    const od_schema *schema;
+
+    od_plan_input inputs[OD_INPUT_COUNT];
+    od_buffer rows;   /* od_planned_row */
+    od_buffer extra;  /* the handles of further rows of the target that should go */
+    uint64_t foreign; /* rows of the target that the store does not know, and that stay */
+
+    /* The scope: rows of the target in it are made equal to the stored ones, and removed if there is none. */
+    bool everything;
+    od_hash_set keys; /* as `stable_id` prints them */
+    od_hash_set partitions;
+    const od_term *partition; /* NULL makes all rows one partition */
+
+    od_cells *cells;
+    od_buffer scratch;
+} od_row_plan;
+
+/* plan.c */
+
+/* Leaves it as it started. */
+void od_plan_clear(od_row_plan *plan);
+
+/* Takes `definition` and `schema` from the changeset. */
+void od_plan_follow(od_row_plan *plan, const od_changeset *changeset);
+
+od_status od_plan_set_input(od_row_plan *plan, od_input_number number, const od_changeset *changeset,
+                            od_error *error);
+
+/* Plans the input's changes, and those of its other rows that are in the scope. All stored rows count as
+ * other rows. */
+od_status od_plan_add_rows(od_row_plan *plan, od_input_number number, od_error *error);
+
+/* Adds to the scope the partitions, old and new, of the input's changes; of the stored rows, those of the
+ * scope's keys. */
+od_status od_plan_add_partitions(od_row_plan *plan, od_input_number number, od_error *error);
+
+/* Sorts the rows by key, and keeps the last input's version of each. */
+od_status od_plan_sort(od_row_plan *plan, od_error *error);
+
+/* In a sorted plan: the first row that is not before that one, or the end; and that very row, or NULL. */
+od_planned_row *od_plan_seek(const od_row_plan *plan, od_key_hash key, uint32_t seq);
+od_planned_row *od_plan_find(const od_row_plan *plan, od_span key, uint32_t seq);
+
+/* Whether a row is in the scope. `partition` is its value in the partition column, or NULL. */
+od_status od_plan_covers(od_row_plan *plan, od_span key, const od_value *partition, bool *covered,
+                         od_error *error);
+
+/* Reads the row with its input's reader. */
+od_status od_plan_read(od_row_plan *plan, const od_planned_row *row, od_table_reader **reader,
+                       od_error *error);
+
+/* The row's key, which is valid until its input is read again. */
+od_status od_plan_key(od_row_plan *plan, const od_planned_row *row, od_span *key, od_error *error);
+
+/* The hash of the key as `stable_id` prints it. */
+od_key_hash od_plan_hash_printed(od_row_plan *plan, od_span key);
+
+void od_hash_set_add(od_hash_set *set, od_key_hash hash);
+od_status od_hash_set_sort(od_hash_set *set, od_error *error);
+
+/* locate.c */
+
+/* Finds the target's row for each planned one, and the rows in the scope that should go. It reads all keys
+ * only where it must, or with `read_all`. A verify also compares the rows, and `outcome` gets what differs.
+ */
+od_status od_plan_locate(od_row_plan *plan, od_target *target, bool read_all, od_apply_outcome *outcome,
+                         od_error *error);
+
+/* Whether `values`, in the columns of the plan's schema, are the planned row unchanged. */
+od_status od_plan_compare(od_row_plan *plan, const od_planned_row *row, const od_value *values, bool *same,
+                          od_error *error);
+
+/* A value of delta_seq, or 0 if it is none. */
+uint32_t od_seq_of(const od_value *value);
+
+/* key_filter.c */
+
+/* Narrows the selection to a superset of the planned rows, if SQL can tell one. `among` holds the values. */
+od_status od_plan_choose_filter(od_row_plan *plan, const od_target *target, od_selection *selection,
+                                od_buffer *among, od_error *error);
+
+static inline size_t od_hash_set_size(const od_hash_set *set)
+{
+    return OD_ITEM_COUNT(&set->items, od_key_hash);
+}
+
+static inline od_planned_row *od_plan_first(const od_row_plan *plan)
+{
+    return OD_ITEMS(&plan->rows, od_planned_row);
+}
+
+static inline size_t od_plan_size(const od_row_plan *plan)
+{
+    return OD_ITEM_COUNT(&plan->rows, od_planned_row);
+}
+
+static inline od_planned_row *od_plan_end(const od_row_plan *plan)
+{
+    return plan->rows.data ? od_plan_first(plan) + od_plan_size(plan) : NULL;
+}
+
+static inline bool od_plan_has_scope(const od_row_plan *plan)
+{
+    return plan->everything || od_hash_set_size(&plan->keys) || od_hash_set_size(&plan->partitions);
+}
+
+static inline od_input_number od_input_of(const od_planned_row *row)
+{
+    return (od_input_number)(row->order >> 32);
+}
+
+#endif

@@ -1,0 +1,218 @@
+/* PostGIS: the connection, the lock and the transaction. */
+#include "apply/postgres/postgres.h"
+
+#include <cpl_port.h>
+#include <stdlib.h>
+
+/* The server's own settings must not change a value, nor let a commit return before it is on disk. */
+static const char SETTINGS[] =
+    "SET client_encoding = 'UTF8'; SET TimeZone = 'UTC'; SET DateStyle = 'ISO, YMD';"
+    "SET extra_float_digits = 3; SET bytea_output = 'hex';"
+    "SET standard_conforming_strings = on; SET cursor_tuple_fraction = 1; SET jit = off;"
+    "SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = "
+    "'off'";
+
+od_status od_postgres_check(od_postgres *pg, PGresult *result, od_error *error)
+{
+    ExecStatusType state = PQresultStatus(result);
+    if (state == PGRES_COMMAND_OK || state == PGRES_TUPLES_OK || state == PGRES_COPY_IN)
+        return OGRDELTA_OK;
+    const char *reason = PQresultErrorField(result, PG_DIAG_MESSAGE_PRIMARY);
+    const char *detail = PQresultErrorField(result, PG_DIAG_MESSAGE_DETAIL);
+    const char *context = PQresultErrorField(result, PG_DIAG_CONTEXT);
+    bool lost = PQstatus(pg->connection) != CONNECTION_OK;
+    if (!reason)
+        reason = PQerrorMessage(pg->connection);
+    od_error_set(error, OGRDELTA_FAILED, "%s: %s%.*s%s%.600s%s%.300s", pg->base.label,
+                 lost ? "the connection was lost: " : "", (int)strcspn(reason, "\n"), reason,
+                 detail ? ". " : "", detail ? detail : "", context && !detail ? ", in " : "",
+                 context && !detail ? context : "");
+    PQclear(result);
+    return OGRDELTA_FAILED;
+}
+
+static od_status query(od_database *db, const char *sql, const char *const *values, od_answer *answer,
+                       od_error *error)
+{
+    od_postgres *pg = od_postgres_of(db);
+    int count = 0;
+    while (values[count])
+        count++;
+    OD_TRY(od_arena_check(&db->arena, error));
+    PGresult *result = PQexecParams(pg->connection, sql, count, NULL, values, NULL, NULL, 0);
+    OD_TRY(od_postgres_check(pg, result, error));
+    if (answer) {
+        *answer = (od_answer){.rows = (size_t)PQntuples(result), .width = (size_t)PQnfields(result)};
+        answer->cells = od_arena_alloc(&db->arena, answer->rows * answer->width + 1, sizeof(char *));
+        for (size_t i = 0; answer->cells && i < answer->rows * answer->width; i++) {
+            int row = (int)(i / answer->width), column = (int)(i % answer->width);
+            if (!PQgetisnull(result, row, column))
+                answer->cells[i] = od_arena_text(&db->arena, PQgetvalue(result, row, column));
+        }
+    }
+    PQclear(result);
+    return od_arena_check(&db->arena, error);
+}
+
+/* The lock belongs to the session, so it is still held while the store commits. */
+static od_status try_lock(od_target *target, bool *locked, od_error *error)
+{
+    od_answer answer;
+    OD_TRY(OD_ASK(target->db, &answer, error,
+                  "SELECT pg_try_advisory_lock(hashtext('ogrdelta'), hashtext(lower($1)))", target->sql));
+    *locked = *od_answer_at(&answer, 0, 0) == 't';
+    return OGRDELTA_OK;
+}
+
+static od_status begin(od_database *db, od_error *error)
+{
+    return od_database_run(db, error, "BEGIN ISOLATION LEVEL %s",
+                           db->writable ? "READ COMMITTED" : "REPEATABLE READ READ ONLY");
+}
+
+static od_status exclude_writers(od_target *target, od_error *error)
+{
+    return od_database_run(target->db, error, "LOCK TABLE %s IN SHARE ROW EXCLUSIVE MODE", target->sql);
+}
+
+static od_status finish(od_target *target, od_error *error)
+{
+    (void)target;
+    (void)error;
+    return OGRDELTA_OK;
+}
+
+static od_status commit(od_database *db, od_error *error)
+{
+    od_postgres *pg = od_postgres_of(db);
+    if (PQtransactionStatus(pg->connection) != PQTRANS_INTRANS)
+        return od_fail(error, "%s: the transaction has failed", db->label);
+    od_status status = od_database_run(db, error, "COMMIT");
+    db->in_doubt = status != OGRDELTA_OK && PQstatus(pg->connection) != CONNECTION_OK;
+    return status;
+}
+
+static void close_database(od_database *db)
+{
+    od_postgres *pg = od_postgres_of(db);
+    PQfinish(pg->connection);
+    od_buffer_free(&pg->lines);
+    od_buffer_free(&pg->cell);
+}
+
+static const od_backend BACKEND = {.try_lock = try_lock,
+                                   .begin = begin,
+                                   .find_schema = od_postgres_find_schema,
+                                   .describe = od_postgres_describe,
+                                   .finish = finish,
+                                   .exclude_writers = exclude_writers,
+                                   .query = query,
+                                   .has_table = od_postgres_has_table,
+                                   .make_log = od_postgres_make_log,
+                                   .add_columns = od_postgres_add_columns,
+                                   .add_indexes = od_postgres_add_indexes,
+                                   .read = od_postgres_read,
+                                   .start_rows = od_postgres_start_rows,
+                                   .put_row = od_postgres_put_row,
+                                   .end_rows = od_postgres_end_rows,
+                                   .commit = commit,
+                                   .close = close_database,
+                                   .has_lists = true,
+                                   .has_nan = true};
+
+/* The length of the setting at `text`: name=value, where the value may be quoted. */
+static size_t setting_size(const char *text, char separator)
+{
+    const char *at = text;
+    for (bool quoted = false; *at && (quoted || *at != separator); at++) {
+        quoted ^= *at == '\'' && separator == ' ';
+        at += *at == '\\' && at[1];
+    }
+    return (size_t)(at - text);
+}
+
+/* Drops the settings that GDAL adds to libpq's, and takes the schema from them. */
+static const char *strip_gdal_settings(od_postgres *pg, const char *text)
+{
+    od_buffer kept = {0};
+    bool is_url = STARTS_WITH(text, "postgresql://") || STARTS_WITH(text, "postgres://");
+    char separator = is_url ? '&' : ' ';
+    size_t start = is_url ? strcspn(text, "?") : 0;
+    od_put(&kept, text, start);
+    for (const char *at = text + start + (is_url && text[start]); *at; at += *at != '\0') {
+        size_t size = setting_size(at, separator);
+        bool active = STARTS_WITH_CI(at, "active_schema=");
+        if (active || STARTS_WITH_CI(at, "schemas=")) {
+            const char *value = strchr(at, '=') + 1;
+            value += *value == '\'';
+            od_span name = {(const uint8_t *)value, strcspn(value, value[-1] == '\'' ? "'," : " &,")};
+            pg->schema = active || !pg->schema ? od_arena_copy(&pg->base.arena, name) : pg->schema;
+        } else if (!STARTS_WITH_CI(at, "tables=")) {
+            od_put_byte(&kept, is_url && kept.size == start ? '?' : (unsigned)separator);
+            od_put(&kept, at, size);
+        }
+        at += size;
+    }
+    return (const char *)od_arena_take(&pg->base.arena, &kept).data;
+}
+
+/* The label is built from harmless settings, so no spelling of a password can get into it. */
+static od_status make_label(od_postgres *pg, const char *settings, od_error *error)
+{
+    static const char *const shown[] = {"service", "dbname", "host", "port"};
+    od_buffer label = {0};
+    PQconninfoOption *options = PQconninfoParse(settings, NULL);
+    if (!options)
+        return od_fail_as(
+            error, OGRDELTA_USAGE,
+            "the target is not a PostgreSQL connection string. Write it as PG:dbname=gis host=db, "
+            "with single quotes around a value that has blanks");
+    od_put_text(&label, "PG:");
+    for (size_t i = 0; i < OD_COUNT(shown); i++)
+        for (const PQconninfoOption *option = options; option->keyword; option++)
+            if (option->val && strcmp(option->keyword, shown[i]) == 0 && !strchr(option->val, '@'))
+                od_buffer_printf(&label, "%s%s=%s", label.size > 3 ? " " : "", shown[i], option->val);
+    PQconninfoFree(options);
+    pg->base.label = (const char *)od_arena_take(&pg->base.arena, &label).data;
+    return OGRDELTA_OK;
+}
+
+static void ignore_notice(void *context, const char *message)
+{
+    (void)context;
+    (void)message;
+}
+
+static od_status connect_to(od_postgres *pg, const char *name, od_error *error)
+{
+    const char *settings = strip_gdal_settings(pg, STARTS_WITH_CI(name, "PG:") ? name + 3 : name);
+    OD_TRY(od_arena_check(&pg->base.arena, error));
+    OD_TRY(make_label(pg, settings, error));
+    pg->connection = PQconnectdbParams(
+        (const char *[]){"fallback_application_name", "dbname", NULL},
+        (const char *[]){"ogrdelta", strchr(settings, '=') || strchr(settings, ':') ? settings : "", NULL},
+        1);
+    if (PQstatus(pg->connection) != CONNECTION_OK) {
+        const char *reason = PQerrorMessage(pg->connection);
+        /* An @ in a password makes the rest of it a part of the host's name. */
+        if (strchr(settings, '@') != strrchr(settings, '@') && STARTS_WITH(settings, "postgres"))
+            reason = "write an @ in a URL's password as %40";
+        return od_fail(error, "cannot connect to the target %s: %.*s", pg->base.label,
+                       (int)strcspn(reason, "\n"), reason);
+    }
+    PQsetNoticeProcessor(pg->connection, ignore_notice, NULL);
+    PGresult *result = PQexec(pg->connection, SETTINGS);
+    OD_TRY(od_postgres_check(pg, result, error));
+    PQclear(result);
+    return OGRDELTA_OK;
+}
+
+od_status od_postgres_open(const char *name, bool writable, od_database **db, od_error *error)
+{
+    od_postgres *pg = calloc(1, sizeof *pg);
+    if (!pg)
+        return od_no_memory(error);
+    pg->base = (od_database){.backend = &BACKEND, .writable = writable};
+    *db = &pg->base;
+    return connect_to(pg, name, error);
+}

@@ -1,0 +1,47 @@
+/* The back end for PostgreSQL and PostGIS, through libpq. This is what its files share. */
+#ifndef OD_POSTGRES_H
+#define OD_POSTGRES_H
+
+#include <libpq-fe.h>
+
+#include "apply/target/target.h"
+
+typedef struct od_postgres {
+    od_database base;
+    PGconn *connection;
+    const char *schema; /* that the connection string names, or NULL */
+
+    /* While rows are written. */
+    const od_statement *statement;
+    const char *copy, *merge; /* `merge` moves a batch from the staging table; NULL for inserts */
+    od_buffer lines, cell;
+    int64_t batched;
+} od_postgres;
+
+static inline od_postgres *od_postgres_of(od_database *db)
+{
+    return (od_postgres *)db;
+}
+
+/* Fails with the server's reason unless the result is a success. It clears the result after a failure. */
+od_status od_postgres_check(od_postgres *pg, PGresult *result, od_error *error);
+
+/* table.c */
+
+od_status od_postgres_find_schema(od_target *target, bool qualified, od_error *error);
+od_status od_postgres_describe(od_target *target, od_error *error);
+od_status od_postgres_has_table(od_target *target, const char *name, bool *has, od_error *error);
+od_status od_postgres_make_log(od_target *target, const char *name, const od_field *columns, size_t count,
+                               od_error *error);
+od_status od_postgres_add_columns(od_target *target, const od_field *columns, size_t count, od_error *error);
+od_status od_postgres_add_indexes(od_target *target, const od_field *const *key, size_t count,
+                                  od_error *error);
+
+/* rows.c */
+
+od_status od_postgres_read(od_target *target, const od_selection *what, od_error *error);
+od_status od_postgres_start_rows(od_database *db, const od_statement *what, od_error *error);
+od_status od_postgres_put_row(od_database *db, const char *handle, const od_value *values, od_error *error);
+od_status od_postgres_end_rows(od_database *db, od_error *error);
+
+#endif

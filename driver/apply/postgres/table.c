@@ -1,0 +1,315 @@
+/* PostGIS: what a table is like, and making one. */
+#include <cpl_conv.h>
+
+#include "apply/postgres/postgres.h"
+
+enum { LONGEST_NAME = 63, TYPMOD_HEADER = 4 };
+
+static const struct {
+    const char *name;
+    od_storage storage;
+    int limit;
+} TYPES[] = {
+    /* A new column gets the first that suits it. */
+    {"text", OD_AS_TEXT, OD_NO_LIMIT},
+    {"int2", OD_AS_INTEGER, 16},
+    {"int4", OD_AS_INTEGER, 32},
+    {"int8", OD_AS_INTEGER, 64},
+    {"bool", OD_AS_BOOLEAN, OD_NO_LIMIT},
+    {"float4", OD_AS_REAL, 32},
+    {"float8", OD_AS_REAL, 64},
+    {"numeric", OD_AS_DECIMAL, OD_NO_LIMIT},
+    {"date", OD_AS_DATE, OD_NO_LIMIT},
+    {"time", OD_AS_TIME, OD_NO_LIMIT},
+    {"timestamptz", OD_AS_DATETIME, OD_NO_LIMIT},
+    {"bytea", OD_AS_BINARY, OD_NO_LIMIT},
+    {"json", OD_AS_JSON, OD_NO_LIMIT},
+    {"uuid", OD_AS_UUID, OD_NO_LIMIT},
+    {"geometry", OD_AS_GEOMETRY, OD_NO_LIMIT},
+    {"varchar", OD_AS_TEXT, OD_NO_LIMIT},
+    {"bpchar", OD_AS_TEXT, OD_NO_LIMIT},
+    {"timestamp", OD_AS_DATETIME, OD_NO_LIMIT},
+    {"jsonb", OD_AS_JSON, OD_NO_LIMIT},
+    {"geography", OD_AS_GEOMETRY, OD_NO_LIMIT},
+};
+
+enum { NAME, DECLARED, TYPE, MODIFIER, IS_LIST, IS_PRIMARY, HAS_DEFAULT, IS_IDENTITY, IS_GENERATED };
+
+/* A domain counts as its base type, and an array as its items'. */
+static const char COLUMNS[] =
+    "SELECT attname, format_type(atttypid, atttypmod), coalesce(item.typname, base.typname),"
+    " greatest(atttypmod, own.typtypmod), item.oid IS NOT NULL,"
+    " EXISTS (SELECT FROM pg_index WHERE indrelid = attrelid AND indisprimary AND indnkeyatts = 1"
+    "  AND indkey[0] = attnum),"
+    " atthasdef OR attidentity <> '', attidentity = 'a', attgenerated <> ''"
+    " FROM pg_attribute JOIN pg_type own ON own.oid = atttypid"
+    " JOIN pg_type base ON base.oid = coalesce(nullif(own.typbasetype, 0), own.oid)"
+    " LEFT JOIN pg_type item ON item.oid = base.typelem AND base.typcategory = 'A'"
+    " WHERE attrelid = $1::oid AND attnum > 0 AND NOT attisdropped ORDER BY attnum";
+
+static bool is_true(const od_answer *answer, size_t row, size_t column)
+{
+    return *od_answer_at(answer, row, column) == 't';
+}
+
+static od_field field_of_row(const od_answer *found, size_t row)
+{
+    od_field column = {.name = od_answer_at(found, row, NAME),
+                       .declared = od_answer_at(found, row, DECLARED),
+                       .storage = OD_AS_OTHER,
+                       .limit = OD_NO_LIMIT,
+                       .is_list = is_true(found, row, IS_LIST),
+                       .is_identity = is_true(found, row, IS_IDENTITY),
+                       .is_generated = is_true(found, row, IS_GENERATED)};
+    int modifier = (int)od_answer_integer(found, row, MODIFIER);
+    for (size_t i = 0; i < OD_COUNT(TYPES); i++) {
+        if (strcmp(TYPES[i].name, od_answer_at(found, row, TYPE)) == 0) {
+            column.storage = TYPES[i].storage;
+            column.limit = TYPES[i].limit;
+        }
+    }
+    if (modifier >= 0 && column.storage == OD_AS_TEXT)
+        column.limit = modifier - TYPMOD_HEADER;
+    if (modifier >= 0 && column.storage == OD_AS_DECIMAL)
+        column.limit = (modifier - TYPMOD_HEADER) & 0x3FF;
+    if (modifier >= 0 && (column.storage == OD_AS_TIME || column.storage == OD_AS_DATETIME))
+        column.limit = modifier;
+    if (column.storage == OD_AS_GEOMETRY && column.is_list)
+        column.storage = OD_AS_OTHER;
+    return column;
+}
+
+/* A column without a modifier may have constraints, which geometry_columns knows. The server enforces them.
+ */
+static od_status describe_geometry(od_target *target, od_field *column, const char *modifier, od_error *error)
+{
+    od_answer found;
+    bool modified = *modifier != '-';
+    if (modified)
+        OD_TRY(OD_ASK(target->db, &found, error, "SELECT postgis_typmod_type($1), postgis_typmod_srid($1)",
+                      modifier));
+    else
+        OD_TRY(
+            OD_ASK(target->db, &found, error,
+                   "SELECT type, srid FROM geometry_columns WHERE f_table_schema = $1 AND f_table_name = $2 "
+                   "AND f_geometry_column = $3",
+                   target->schema, target->name, column->name));
+    OGRwkbGeometryType shape = od_shape_named(od_answer_at(&found, 0, 0));
+    column->shape = wkbFlatten(shape);
+    column->z = !modified ? OD_AXIS_EITHER : OGR_GT_HasZ(shape) ? OD_AXIS_ALWAYS : OD_AXIS_NEVER;
+    column->m = !modified ? OD_AXIS_EITHER : OGR_GT_HasM(shape) ? OD_AXIS_ALWAYS : OD_AXIS_NEVER;
+    column->srid = (int)od_answer_integer(&found, 0, 1);
+    column->has_srid = column->srid > 0;
+    return od_srid_resolve(target->db, column, error);
+}
+
+static od_status describe_columns(od_target *target, const char *oid, bool has_heirs, od_error *error)
+{
+    od_answer found;
+    OD_TRY(OD_ASK(target->db, &found, error, COLUMNS, oid));
+    target->columns = od_arena_alloc(&target->db->arena, found.rows + 1, sizeof(od_field));
+    OD_TRY(od_arena_check(&target->db->arena, error));
+    target->column_count = found.rows;
+    for (size_t row = 0; row < found.rows; row++) {
+        od_field *column = &target->columns[row];
+        *column = field_of_row(&found, row);
+        if (column->storage == OD_AS_GEOMETRY)
+            OD_TRY(describe_geometry(target, column, od_answer_at(&found, row, MODIFIER), error));
+        if (column->storage != OD_AS_INTEGER || column->is_list || !is_true(&found, row, IS_PRIMARY))
+            continue;
+        column->is_fid = is_true(&found, row, HAS_DEFAULT);
+        target->row_number = has_heirs ? NULL : od_database_quote(target->db, column->name);
+    }
+    return OGRDELTA_OK;
+}
+
+/* Takes the schema with that name, or else with it in lower case. */
+static od_status use_schema(od_target *target, const char *name, od_error *error)
+{
+    od_answer found;
+    OD_TRY(OD_ASK(target->db, &found, error,
+                  "SELECT nspname FROM pg_namespace WHERE nspname::text IN ($1, lower($1)) ORDER BY "
+                  "nspname::text <> $1",
+                  name));
+    target->schema_exists = found.rows > 0;
+    target->schema = found.rows ? od_answer_at(&found, 0, 0) : name;
+    return OGRDELTA_OK;
+}
+
+od_status od_postgres_find_schema(od_target *target, bool qualified, od_error *error)
+{
+    od_answer found;
+    const char *name = target->name, *dot = strchr(name, '.'), *usual = od_postgres_of(target->db)->schema;
+    if (dot)
+        OD_TRY(
+            use_schema(target, od_arena_printf(&target->db->arena, "%.*s", (int)(dot - name), name), error));
+    if (dot && (target->schema_exists || qualified)) {
+        target->name = dot + 1;
+        return OGRDELTA_OK;
+    }
+    if (usual)
+        return use_schema(target, usual, error);
+    /* The schema in which the search path finds the table, else the one in which it would be made. */
+    OD_TRY(OD_ASK(
+        target->db, &found, error,
+        "SELECT coalesce((SELECT nspname FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace "
+        "WHERE relname::text IN ($1, lower($1)) AND nspname <> 'pg_catalog' AND pg_table_is_visible(c.oid) "
+        "ORDER BY relname::text <> $1 LIMIT 1), current_schema(), 'public')",
+        name));
+    return use_schema(target, od_answer_at(&found, 0, 0), error);
+}
+
+od_status od_postgres_describe(od_target *target, od_error *error)
+{
+    od_answer found;
+    OD_TRY(
+        OD_ASK(target->db, &found, error,
+               "SELECT c.oid, relname, relkind, relhassubclass FROM pg_class c JOIN pg_namespace n ON n.oid "
+               "= relnamespace "
+               "WHERE nspname::text = $1 AND relname::text IN ($2, lower($2)) ORDER BY relname::text <> $2",
+               target->schema, target->name));
+    target->exists = found.rows > 0;
+    if (!target->exists)
+        return OGRDELTA_OK;
+    target->name = od_answer_at(&found, 0, 1);
+    target->sql = od_target_qualify(target, target->name);
+    char kind = *od_answer_at(&found, 0, 2);
+    if (kind != 'r' && kind != 'p')
+        return od_fail_as(error, OGRDELTA_USAGE, "%s: %s is not a table. Name one in apply.table",
+                          target->db->label, target->name);
+    return describe_columns(target, od_answer_at(&found, 0, 0), kind == 'r' && is_true(&found, 0, 3), error);
+}
+
+od_status od_postgres_has_table(od_target *target, const char *name, bool *has, od_error *error)
+{
+    od_answer found;
+    OD_TRY(OD_ASK(target->db, &found, error,
+                  "SELECT 1 FROM pg_tables WHERE schemaname::text = $1 AND tablename::text = $2",
+                  target->schema, name));
+    *has = found.rows > 0;
+    return OGRDELTA_OK;
+}
+
+/* The server would cut a longer one without a word. */
+static od_status check_name(const od_target *target, const char *name, const char *remedy, od_error *error)
+{
+    if (strlen(name) <= LONGEST_NAME)
+        return OGRDELTA_OK;
+    return od_fail(error, "%s: the name %s is longer than PostgreSQL's %d bytes. Give a shorter one in %s",
+                   target->db->label, name, LONGEST_NAME, remedy);
+}
+
+static od_status declare_geometry(od_target *target, const od_field *column, od_buffer *sql, od_error *error)
+{
+    int srid = 0;
+    od_answer found;
+    OD_TRY(OD_ASK(target->db, &found, error, "SELECT 1 WHERE to_regtype($1) IS NOT NULL", "geometry"));
+    if (!found.rows)
+        return od_fail(error, "%s has no PostGIS on its search path. Run CREATE EXTENSION postgis in it",
+                       target->db->label);
+    if (column->crs)
+        OD_TRY(od_srid_find(target->db, column->crs, &srid, error));
+    if (column->z == OD_AXIS_EITHER || column->m == OD_AXIS_EITHER)
+        od_buffer_printf(sql, "geometry CHECK (st_srid(%s) = %d)",
+                         od_database_quote(target->db, column->name), srid);
+    else
+        od_buffer_printf(sql, "geometry(%s%s%s, %d)", od_shape_name(column->shape), column->z ? "Z" : "",
+                         column->m ? "M" : "", srid);
+    return OGRDELTA_OK;
+}
+
+static od_status declare(od_target *target, const od_field *column, od_buffer *sql, od_error *error)
+{
+    size_t type = 0;
+    OD_TRY(check_name(target, column->name, "source.rename", error));
+    od_buffer_printf(sql, "%s ", od_database_quote(target->db, column->name));
+    if (column->storage == OD_AS_GEOMETRY)
+        return declare_geometry(target, column, sql, error);
+    while (type < OD_COUNT(TYPES) &&
+           (TYPES[type].storage != column->storage || TYPES[type].limit != column->limit))
+        type++;
+    od_buffer_printf(sql, "%s%s", type < OD_COUNT(TYPES) ? TYPES[type].name : "text",
+                     column->is_list ? "[]" : "");
+    return OGRDELTA_OK;
+}
+
+/* Runs `start`, then the columns, each after `each`, then `end`. */
+static od_status declare_all(od_target *target, const char *start, const char *each, const char *end,
+                             const od_field *columns, size_t count, od_error *error)
+{
+    od_status status;
+    od_buffer sql = {0};
+    od_put_text(&sql, start);
+    for (size_t i = 0; i < count; i++) {
+        od_buffer_printf(&sql, "%s%s", i ? ", " : "", each);
+        OD_GOTO(declare(target, &columns[i], &sql, error));
+    }
+    OD_GOTO(od_buffer_check(&sql, error));
+    status = od_database_run(target->db, error, "%s%s", od_buffer_text(&sql), end);
+cleanup:
+    od_buffer_free(&sql);
+    return status;
+}
+
+/* Applies to other tables may be making the same schema or ledger. */
+static od_status wait_for_makers(od_target *target, od_error *error)
+{
+    return od_database_run(target->db, error, "SELECT pg_advisory_xact_lock(hashtext('ogrdelta tables'))");
+}
+
+od_status od_postgres_make_log(od_target *target, const char *name, const od_field *columns, size_t count,
+                               od_error *error)
+{
+    bool has = false;
+    OD_TRY(od_postgres_has_table(target, name, &has, error));
+    if (has)
+        return OGRDELTA_OK;
+    OD_TRY(wait_for_makers(target, error));
+    const char *start = od_arena_printf(&target->db->arena, "CREATE TABLE IF NOT EXISTS %s (",
+                                        od_target_qualify(target, name));
+    return declare_all(target, start, "", ")", columns, count, error);
+}
+
+static od_status make_table(od_target *target, const od_field *columns, size_t count, od_error *error)
+{
+    OD_TRY(check_name(target, target->name, "apply.table", error));
+    OD_TRY(check_name(target, target->schema, "apply.table", error));
+    if (!target->schema_exists) {
+        OD_TRY(wait_for_makers(target, error));
+        OD_TRY(od_database_run(target->db, error, "CREATE SCHEMA IF NOT EXISTS %s",
+                               od_database_quote(target->db, target->schema)));
+    }
+    const char *start = od_arena_printf(&target->db->arena, "CREATE TABLE %s (%s bigserial PRIMARY KEY, ",
+                                        target->sql, od_target_free_name(target, "ogc_fid", columns, count));
+    /* With room in its page, a row whose key and shape stay is updated without a write to any index. */
+    return declare_all(target, start, "", ") WITH (fillfactor = 90)", columns, count, error);
+}
+
+od_status od_postgres_add_columns(od_target *target, const od_field *columns, size_t count, od_error *error)
+{
+    const char *start = od_arena_printf(&target->db->arena, "ALTER TABLE %s ", target->sql);
+    OD_TRY(target->exists ? declare_all(target, start, "ADD COLUMN ", "", columns, count, error)
+                          : make_table(target, columns, count, error));
+    return od_postgres_describe(target, error);
+}
+
+od_status od_postgres_add_indexes(od_target *target, const od_field *const *key, size_t count,
+                                  od_error *error)
+{
+    const char *table = target->sql, *parts = "";
+    for (size_t i = 0; i < count; i++) {
+        const char *name = od_database_quote(target->db, key[i]->name);
+        /* A geometry may be too large for an index, and JSON has no order. */
+        if (key[i]->storage == OD_AS_GEOMETRY || key[i]->storage == OD_AS_JSON)
+            name = od_arena_printf(&target->db->arena, "md5(%s::text)", name);
+        parts = od_arena_printf(&target->db->arena, "%s%s%s", parts, i ? ", " : "", name);
+    }
+    bool nulls_count = PQserverVersion(od_postgres_of(target->db)->connection) >= 150000;
+    OD_TRY(od_database_run(target->db, error, "CREATE UNIQUE INDEX ON %s (%s)%s", table, parts,
+                           nulls_count ? " NULLS NOT DISTINCT" : ""));
+    for (size_t i = 0; i < target->column_count; i++)
+        if (target->columns[i].storage == OD_AS_GEOMETRY)
+            OD_TRY(od_database_run(target->db, error, "CREATE INDEX ON %s USING gist (%s)", table,
+                                   od_database_quote(target->db, target->columns[i].name)));
+    return od_database_run(target->db, error, "ANALYZE %s", table);
+}

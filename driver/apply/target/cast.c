@@ -1,0 +1,319 @@
+#include "apply/target/cast.h"
+
+#include <cpl_conv.h>
+#include <math.h>
+
+#include "base/ascii.h"
+#include "base/number.h"
+#include "base/record.h"
+#include "base/wkb.h"
+#include "canon/key.h"
+#include "canon/reading.h"
+
+enum { DAY = 86400000, WKB_HEADER = 5, MULTI_HEADER = 9 };
+
+static const od_rule NO_RULE = {0};
+
+static const od_rule *rule_among(const od_term *terms, size_t count, const od_column *column)
+{
+    for (size_t i = 0; i < count && !column->is_geometry; i++)
+        if (od_name_equal(terms[i].name, column->name))
+            return &terms[i].rule;
+    return NULL;
+}
+
+od_mapping od_mapping_of(const od_definition *definition, const od_column *column, const od_field *field)
+{
+    return (od_mapping){field, rule_among(definition->keys, definition->key_count, column),
+                        rule_among(definition->columns, definition->column_count, column)};
+}
+
+void od_caster_free(od_caster *caster)
+{
+    od_cells_free(caster->cells);
+    od_arena_free(&caster->arena);
+    od_buffer_free(&caster->scratch);
+    od_buffer_free(&caster->keys[0]);
+    od_buffer_free(&caster->keys[1]);
+}
+
+static bool axis_allows(od_axis axis, bool present)
+{
+    return axis == OD_AXIS_EITHER || (axis == OD_AXIS_ALWAYS) == present;
+}
+
+static od_span wrap(od_caster *caster, od_span wkb, unsigned flat)
+{
+    uint8_t *multi = od_arena_alloc(&caster->arena, wkb.size + MULTI_HEADER, 1);
+    if (!multi)
+        return wkb;
+    multi[0] = 1;
+    od_save_u32(multi + 1, od_load_u32(wkb.data + 1) / 1000 * 1000 + flat);
+    od_save_u32(multi + WKB_HEADER, 1);
+    memcpy(multi + MULTI_HEADER, wkb.data, wkb.size);
+    return (od_span){multi, wkb.size + MULTI_HEADER};
+}
+
+/* One part is the same with or without a Multi around it, and an empty geometry is the same as none. */
+static bool to_geometry(od_caster *caster, const od_field *field, od_value *value)
+{
+    od_wkb_type type;
+    od_span wkb = value->bytes;
+    od_wkb_type_of(od_load_u32(wkb.data + 1), &type);
+    OGRwkbGeometryType flat = (OGRwkbGeometryType)type.flat;
+    bool allowed = field->shape == wkbUnknown || OGR_GT_IsSubClassOf(flat, field->shape);
+    bool axes = axis_allows(field->z, type.z) && axis_allows(field->m, type.m);
+    if (allowed && axes)
+        return true;
+    if (od_wkb_is_empty(wkb)) {
+        *value = od_text(NULL);
+        return true;
+    }
+    if (axes && OGR_GT_GetCollection(flat) == field->shape) {
+        value->bytes = wrap(caster, wkb, field->shape);
+        return true;
+    }
+    if (!axes || OGR_GT_GetCollection(field->shape) != flat || od_load_u32(wkb.data + WKB_HEADER) != 1)
+        return false;
+    value->bytes = (od_span){wkb.data + MULTI_HEADER, wkb.size - MULTI_HEADER};
+    return od_load_u32(value->bytes.data + 1) % 1000 == (unsigned)field->shape;
+}
+
+static bool to_text(od_caster *caster, int limit, od_value *value)
+{
+    if (value->tag != OD_TEXT) {
+        caster->scratch.size = 0;
+        od_value_print(value, &caster->scratch);
+        *value = od_bytes(OD_TEXT, od_arena_span(&caster->arena, od_buffer_span(&caster->scratch)));
+        caster->arena.failed |= caster->scratch.failed;
+    }
+    size_t characters = 0;
+    for (size_t i = 0; limit != OD_NO_LIMIT && i < value->bytes.size; i++)
+        characters += (value->bytes.data[i] & 0xC0) != 0x80;
+    return limit == OD_NO_LIMIT || characters <= (size_t)limit;
+}
+
+static bool to_number(od_caster *caster, od_value *value)
+{
+    od_reading truth;
+    od_value text = *value;
+    if (text.tag != OD_TEXT)
+        return od_is_number(value);
+    return od_number_parse(text.bytes, value) ||
+           (od_read_as(caster->cells, &NO_RULE, OD_TYPE_BOOLEAN, &text, &truth) &&
+            od_number_parse(truth.payload, value));
+}
+
+static bool to_integer(const od_field *field, od_value *value)
+{
+    int64_t whole = value->integer;
+    if (value->tag != OD_INTEGER && !od_real_is_integer(value->real, &whole))
+        return false;
+    *value = od_integer(whole);
+    if (field->storage == OD_AS_BOOLEAN)
+        return whole == 0 || whole == 1;
+    int64_t most = field->limit < 64 ? ((int64_t)1 << (field->limit - 1)) - 1 : INT64_MAX;
+    return whole <= most && whole >= -most - 1;
+}
+
+static double real_of(const od_value *number)
+{
+    return number->tag == OD_INTEGER ? (double)number->integer : number->real;
+}
+
+/* The decimal that a Float32 stands for: 0.1, not 0.10000000149. */
+static double decimal_of(float narrow)
+{
+    char text[OD_NUMBER_TEXT];
+    od_value decimal = od_real(narrow);
+    od_real_print(narrow, true, text);
+    od_number_parse(od_span_of(text), &decimal);
+    return real_of(&decimal);
+}
+
+static bool to_real(const od_caster *caster, const od_field *field, od_value *value)
+{
+    double real = real_of(value);
+    int64_t whole;
+    if (value->tag == OD_INTEGER && !(od_real_is_integer(real, &whole) && whole == value->integer))
+        return false;
+    if (isnan(real) && !caster->backend->has_nan)
+        *value = od_text(NULL);
+    else if (field->limit == 32)
+        *value = (od_value){.tag = OD_FLOAT32, .real = (float)real};
+    else
+        *value = od_real(value->tag == OD_FLOAT32 ? decimal_of((float)real) : real);
+    return field->limit != 32 || isnan(real) || (float)real == real || decimal_of((float)real) == real;
+}
+
+static bool same_number(od_caster *caster, const od_value *a, const od_value *b)
+{
+    od_error ignored;
+    bool match = false;
+    od_cells_match(caster->cells, &(od_rule){.type = OD_TYPE_NUMBER}, a, b, &match, &ignored);
+    return match;
+}
+
+/* The server checks the digits before the point, but would round those after it. */
+static bool to_decimal(od_caster *caster, const od_field *field, od_value *value)
+{
+    char text[400];
+    od_value given = *value, rounded;
+    if (!to_number(caster, value))
+        return false;
+    /* A whole number past 64 bits keeps all its digits. */
+    if (given.tag == OD_TEXT && value->tag == OD_REAL &&
+        od_field_parse(field, od_trim(given.bytes)).tag == OD_TEXT)
+        *value = od_bytes(OD_TEXT, od_trim(given.bytes));
+    if (field->limit == OD_NO_LIMIT || value->tag == OD_INTEGER || value->tag == OD_TEXT)
+        return true;
+    od_print_c(text, sizeof text, "%.*f", field->limit < 60 ? field->limit : 60, value->real);
+    return od_number_parse(od_span_of(text), &rounded) && same_number(caster, value, &rounded);
+}
+
+/* Instants are written in UTC. */
+static bool to_moment(const od_field *field, od_value *value)
+{
+    static const int steps[] = {1000, 100, 10};
+    od_value at = *value;
+    if (!od_is_moment(value) && !(value->tag == OD_TEXT && od_moment_parse(value->bytes, &at)))
+        return false;
+    if ((at.tag == OD_TIME) != (field->storage == OD_AS_TIME) ||
+        (at.tag != OD_TIME && !od_date_exists(at.moment.year, at.moment.month, at.moment.day)))
+        return false;
+    int64_t instant = od_moment_instant(&at.moment);
+    *value = (od_value){.tag = OD_DATETIME, .moment = od_moment_at(instant)};
+    if (field->storage != OD_AS_DATETIME) {
+        value->tag = field->storage == OD_AS_DATE ? OD_DATE : OD_TIME;
+        value->moment.zone = 0;
+    }
+    if (field->storage == OD_AS_TIME)
+        value->moment = (od_moment){
+            .hour = value->moment.hour, .minute = value->moment.minute, .millis = value->moment.millis};
+    if (field->storage == OD_AS_DATE)
+        return instant % DAY == 0;
+    return field->limit == OD_NO_LIMIT || field->limit >= (int)OD_COUNT(steps) ||
+           instant % steps[field->limit] == 0;
+}
+
+static bool to_binary(od_caster *caster, od_value *value)
+{
+    od_reading reading;
+    if (value->tag == OD_BINARY)
+        return true;
+    if (!od_read_as(caster->cells, &NO_RULE, OD_TYPE_BINARY, value, &reading))
+        return false;
+    *value = od_bytes(OD_BINARY, od_arena_span(&caster->arena, reading.payload));
+    return true;
+}
+
+/* As the database will give it back: in lower case, and without braces. */
+static bool to_uuid(od_caster *caster, od_value *value)
+{
+    enum { UUID_SIZE = 36 };
+    od_span text = value->bytes;
+    if (value->tag == OD_TEXT && text.size == UUID_SIZE + 2 && *text.data == '{')
+        text = (od_span){text.data + 1, UUID_SIZE};
+    uint8_t *lower = od_arena_alloc(&caster->arena, UUID_SIZE, 1);
+    if (value->tag != OD_TEXT || text.size != UUID_SIZE || !lower)
+        return false;
+    for (size_t i = 0; i < UUID_SIZE; i++)
+        lower[i] = od_lower(text.data[i]);
+    value->bytes = (od_span){lower, UUID_SIZE};
+    return true;
+}
+
+static bool convert(od_caster *caster, const od_field *field, od_value *value)
+{
+    switch (field->storage) {
+    case OD_AS_INTEGER:
+    case OD_AS_BOOLEAN:
+        return to_number(caster, value) && to_integer(field, value);
+    case OD_AS_REAL:
+        return to_number(caster, value) && to_real(caster, field, value);
+    case OD_AS_DECIMAL:
+        return to_decimal(caster, field, value);
+    case OD_AS_DATE:
+    case OD_AS_TIME:
+    case OD_AS_DATETIME:
+        return to_moment(field, value);
+    case OD_AS_BINARY:
+        return to_binary(caster, value);
+    case OD_AS_UUID:
+        return to_uuid(caster, value);
+    default:
+        return to_text(caster, field->limit, value);
+    }
+}
+
+static bool convert_items(od_caster *caster, const od_field *field, const od_value *list)
+{
+    od_field single = *field;
+    od_reader reader = od_reader_of(list->bytes);
+    od_value item;
+    single.is_list = false;
+    while (list->tag == OD_LIST && reader.left && od_record_get(&reader, NULL, &item))
+        if (!convert(caster, &single, &item))
+            return false;
+    return list->tag == OD_LIST;
+}
+
+/* In a column that is not for text, a blank is null, and so is what the policy lists as null. */
+static bool spells_null(od_caster *caster, const od_mapping *mapping, const od_value *value)
+{
+    od_reading reading;
+    const od_rule *rule = mapping->hashed ? mapping->hashed : mapping->key;
+    if (value->tag != OD_TEXT || mapping->field->storage == OD_AS_TEXT ||
+        mapping->field->storage == OD_AS_OTHER)
+        return false;
+    return !od_trim(value->bytes).size ||
+           (rule && rule->null_values.count && od_read(caster->cells, rule, rule->type, value, &reading) &&
+            reading.form == OD_FORM_NULL);
+}
+
+static bool is_identical(const od_value *a, const od_value *b)
+{
+    if (a->tag != b->tag || od_is_moment(a))
+        return false;
+    return od_is_number(a) ? a->integer == b->integer : a->bytes.data == b->bytes.data;
+}
+
+static bool keeps_meaning(od_caster *caster, const od_mapping *mapping, const od_value *value,
+                          const od_value *converted)
+{
+    od_error ignored;
+    bool same = true;
+    if (mapping->key) {
+        caster->keys[0].size = caster->keys[1].size = 0;
+        same = !od_key_put_value(caster->cells, mapping->key, value, &caster->keys[0], &ignored) &&
+               !od_key_put_value(caster->cells, mapping->key, converted, &caster->keys[1], &ignored) &&
+               od_span_equal(od_buffer_span(&caster->keys[0]), od_buffer_span(&caster->keys[1]));
+    }
+    if (same && mapping->hashed) {
+        od_rule exact = *mapping->hashed;
+        exact.tolerance = 0;
+        return !od_cells_match(caster->cells, &exact, value, converted, &same, &ignored) && same;
+    }
+    /* Where no rule says that it is a number, "007" is a code. */
+    od_span text = value->tag == OD_TEXT ? value->bytes : (od_span){0};
+    return same && (mapping->key || !od_is_number(converted) || text.size < 2 || *text.data != '0' ||
+                    !od_is_digit(text.data[1]));
+}
+
+bool od_cast(od_caster *caster, const od_mapping *mapping, const od_value *value, od_value *converted)
+{
+    const od_field *field = mapping->field;
+    *converted = *value;
+    if (value->tag == OD_NULL)
+        return true;
+    if (value->tag == OD_GEOMETRY)
+        return to_geometry(caster, field, converted);
+    od_cells_reset(caster->cells);
+    if (spells_null(caster, mapping, value))
+        *converted = od_text(NULL);
+    else if (field->is_list)
+        return convert_items(caster, field, value);
+    else if (!convert(caster, field, converted))
+        return false;
+    return is_identical(value, converted) || keeps_meaning(caster, mapping, value, converted);
+}

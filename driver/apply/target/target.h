@@ -1,0 +1,240 @@
+/* A target is the table that deltas are applied to. A database is the connection to the server or the file
+ * that holds it, with one transaction, which may span several tables. A back end speaks SQL to one kind of
+ * database, and decides nothing.
+ *
+ * Rows do not pass through GDAL's writers, which cut text and reals to fit, and can report a failed
+ * transaction as committed. */
+#ifndef OD_TARGET_H
+#define OD_TARGET_H
+
+#include "base/names.h"
+#include "base/schema.h"
+#include "base/value.h"
+
+typedef enum od_storage {
+    OD_AS_TEXT,
+    OD_AS_INTEGER,
+    OD_AS_BOOLEAN,
+    OD_AS_REAL,
+    OD_AS_DECIMAL,
+    OD_AS_DATE,
+    OD_AS_TIME,
+    OD_AS_DATETIME,
+    OD_AS_BINARY,
+    OD_AS_JSON,
+    OD_AS_UUID,
+    OD_AS_OTHER, /* the database parses it from text */
+    OD_AS_GEOMETRY,
+} od_storage;
+
+/* Whether geometries have a Z or an M. The numbers are GeoPackage's. */
+typedef enum od_axis { OD_AXIS_NEVER = 0, OD_AXIS_ALWAYS = 1, OD_AXIS_EITHER = 2 } od_axis;
+
+enum { OD_NO_LIMIT = -1 };
+
+/* Our tables beside the target's. */
+#define OD_LEDGER "ogrdelta_ledger"
+#define OD_EVENTS "ogrdelta_events"
+
+/* The column that marks a row under `deletes: soft`. */
+#define OD_RETIRED_AT "retired_at"
+
+/* A column of the target. */
+typedef struct od_field {
+    const char *name, *declared;
+    od_storage storage;
+    int limit;         /* bits of a number, characters of a text, decimals of a decimal or of a second */
+    bool is_list;      /* an array of `storage` */
+    bool is_fid;       /* the database numbers the rows in it */
+    bool is_identity;  /* no update may name it */
+    bool is_generated; /* the database computes it */
+
+    OGRwkbGeometryType shape; /* flat */
+    od_axis z, m;
+    bool has_srid;
+    int srid;
+    const char *crs; /* NULL if unknown */
+} od_field;
+
+#define OD_FIELD(name_, storage_, limit_)                                                                    \
+    {                                                                                                        \
+        .name = (name_), .declared = "", .storage = (storage_), .limit = (limit_)                            \
+    }
+#define OD_TEXT_FIELD(name) OD_FIELD(name, OD_AS_TEXT, OD_NO_LIMIT)
+#define OD_COUNT_FIELD(name) OD_FIELD(name, OD_AS_INTEGER, 64)
+#define OD_TIME_FIELD(name) OD_FIELD(name, OD_AS_DATETIME, OD_NO_LIMIT)
+
+/* A query's rows as text, with NULL for null. The database's arena owns them. */
+typedef struct od_answer {
+    const char **cells;
+    size_t rows, width;
+} od_answer;
+
+/* Which rows to read. */
+typedef struct od_selection {
+    const od_field *const *columns;
+    size_t count;
+    const od_field *filter; /* NULL for all rows */
+    const char *among;      /* the filter's values in printable ASCII, as the items of a JSON array */
+    bool or_null;
+    /* `handle` names the row until it is written. All is valid during the call. */
+    od_status (*visit)(void *context, const char *handle, const od_value *values, od_error *error);
+    void *context;
+} od_selection;
+
+typedef struct od_backend od_backend;
+
+typedef struct od_database {
+    const od_backend *backend;
+    od_arena arena;    /* also for its targets */
+    const char *label; /* without passwords */
+    bool writable;
+    bool changed;  /* the transaction has written something */
+    bool in_doubt; /* a commit failed, but may have taken effect */
+} od_database;
+
+typedef struct od_target {
+    od_database *db;
+    const char *schema, *name; /* `name` is also how the ledger names it */
+    const char *sql;           /* both, as SQL */
+    int64_t batch_size;
+    bool exists;
+    od_field *columns;
+    size_t column_count;
+
+    /* For the back ends. */
+    bool schema_exists;
+    const char *row_number;    /* PostgreSQL: the primary key as SQL, if that is one integer; else NULL */
+    bool changed;              /* SQLite: the table was written to */
+    bool seen_z[2], seen_m[2]; /* SQLite: whether geometries without and with the axis were written */
+    uint32_t seen_shapes;      /* SQLite: a bit for each flat type that was written */
+} od_target;
+
+typedef enum od_verb { OD_INSERT, OD_UPDATE, OD_DELETE } od_verb;
+
+/* Rows that are all written in one way. */
+typedef struct od_statement {
+    od_verb verb;
+    od_target *target;
+    const od_field *const *columns;
+    size_t count;
+} od_statement;
+
+struct od_backend {
+    /* The connection. */
+
+    od_status (*begin)(od_database *db, od_error *error);
+    /* `values` fill $1 and on, and end with NULL. `answer` may be NULL. */
+    od_status (*query)(od_database *db, const char *sql, const char *const *values, od_answer *answer,
+                       od_error *error);
+    /* One statement is written at a time. `what` outlives it. Values have been cast for their columns.
+     */
+    od_status (*start_rows)(od_database *db, const od_statement *what, od_error *error);
+    od_status (*put_row)(od_database *db, const char *handle, const od_value *values, od_error *error);
+    od_status (*end_rows)(od_database *db, od_error *error);
+    od_status (*commit)(od_database *db, od_error *error);
+    /* Undoes what was not committed. */
+    void (*close)(od_database *db);
+
+    /* A table. */
+
+    /* Sets `schema`, and takes it out of `name`. With `qualified`, a dot surely follows a schema. */
+    od_status (*find_schema)(od_target *target, bool qualified, od_error *error);
+    /* Takes the lock that keeps other applies out until the database is closed, if it is free. */
+    od_status (*try_lock)(od_target *target, bool *locked, od_error *error);
+    /* Finds out whether the table exists, and its columns. */
+    od_status (*describe)(od_target *target, od_error *error);
+    /* Keeps all other writers out of the table until the transaction ends. */
+    od_status (*exclude_writers)(od_target *target, od_error *error);
+    /* Whether the target's schema has a table of that name. */
+    od_status (*has_table)(od_target *target, const char *name, bool *has, od_error *error);
+    /* Makes a table of ours beside the target's, unless it is there. */
+    od_status (*make_log)(od_target *target, const char *name, const od_field *columns, size_t count,
+                          od_error *error);
+    /* Adds the columns, and makes the table if it is missing. */
+    od_status (*add_columns)(od_target *target, const od_field *columns, size_t count, od_error *error);
+    /* Gives a new table, once it is filled, its unique key and its spatial index. */
+    od_status (*add_indexes)(od_target *target, const od_field *const *key, size_t count, od_error *error);
+    od_status (*read)(od_target *target, const od_selection *what, od_error *error);
+    /* Brings up to date what the database keeps about the table, once all its rows are written. */
+    od_status (*finish)(od_target *target, od_error *error);
+
+    bool has_lists, has_nan;
+};
+
+/* database.c */
+
+/* A writable database that is a missing file is made, and goes away again unless something is committed. */
+od_status od_database_open(const char *name, bool writable, od_database **db, od_error *error);
+void od_database_close(od_database *db);
+
+/* The file that a database's name stands for, or NULL for a server. */
+const char *od_database_file(const char *name);
+
+/* Runs one statement. */
+od_status od_database_run(od_database *db, od_error *error, const char *format, ...) OD_PRINTF(3);
+
+#define OD_ASK(db, answer, error, sql, ...)                                                                  \
+    (db)->backend->query((db), (sql), (const char *const[]){__VA_ARGS__, NULL}, (answer), (error))
+
+static inline const char *od_answer_at(const od_answer *answer, size_t row, size_t column)
+{
+    const char *cell = row < answer->rows ? answer->cells[row * answer->width + column] : NULL;
+    return cell ? cell : "";
+}
+
+int64_t od_answer_integer(const od_answer *answer, size_t row, size_t column);
+
+/* A name as SQL. The arena owns it. */
+const char *od_database_quote(od_database *db, const char *name);
+
+/* target.c */
+
+/* Works out which table `name` means. `qualified` is as for find_schema. */
+od_status od_target_find(od_database *db, const char *name, bool qualified, od_target *target,
+                         od_error *error);
+
+/* Waits until no other apply has the table. It comes before the transaction. */
+od_status od_target_lock(od_target *target, GDALProgressFunc progress, void *progress_data, od_error *error);
+
+/* Makes a table of ours if it is missing, and starts inserting rows into it. */
+od_status od_target_start_log(od_target *target, const char *name, const od_field *columns, size_t count,
+                              od_error *error);
+
+/* A table in the target's schema, as SQL. */
+const char *od_target_qualify(const od_target *target, const char *name);
+
+/* The column that a source column of that name goes to, or NULL. */
+const od_field *od_target_column(const od_target *target, const char *name, bool is_geometry);
+
+/* The column that `column` of `schema` goes to, or NULL. */
+const od_field *od_target_column_for(const od_target *target, const od_schema *schema,
+                                     const od_column *column);
+
+/* `usual`, or a name like it that none of these columns has. */
+const char *od_target_free_name(od_target *target, const char *usual, const od_field *columns, size_t count);
+
+/* The value of a text that the database holds in that column. It borrows the text. */
+od_value od_field_parse(const od_field *column, od_span text);
+
+/* A flat geometry type as SQL spells it, and back, with any Z and M. An unknown name is wkbUnknown. */
+const char *od_shape_name(OGRwkbGeometryType shape);
+OGRwkbGeometryType od_shape_named(const char *name);
+
+/* Any WKB as a geometry value, which may lie in the arena. */
+od_status od_wkb_adopt(od_span wkb, od_arena *arena, od_value *value, od_error *error);
+
+/* srid.c: the table spatial_ref_sys of PostGIS and SpatiaLite. */
+
+/* Fills in the column's `crs` from its `srid`. */
+od_status od_srid_resolve(od_database *db, od_field *column, od_error *error);
+
+/* The SRID of a CRS, which is added if the database lacks it. */
+od_status od_srid_find(od_database *db, const char *crs, int *srid, od_error *error);
+
+/* The back ends. Close the database after a failure too. */
+
+od_status od_postgres_open(const char *name, bool writable, od_database **db, od_error *error);
+od_status od_sqlite_open(const char *name, bool writable, od_database **db, od_error *error);
+
+#endif

@@ -1,0 +1,110 @@
+/* Checking the target's columns against the source's, and adding those that are missing. */
+#include "apply/write/write.h"
+#include "crs/crs.h"
+
+static od_status check_crs(od_row_plan *plan, const od_target *target, const od_column *column,
+                           const od_field *field, od_error *error)
+{
+    if (!column->crs || !field->crs || od_crs_same(column->crs, field->crs))
+        return OGRDELTA_OK;
+    const char *held = od_crs_label(field->crs, &plan->arena);
+    return od_fail(
+        error,
+        "%s: %s of the table %s is in %s, but the delta is in %s. Set \"crs: %s\" and a new policy_version "
+        "in %s, or use another table",
+        target->db->label, field->name, target->name, held, od_crs_label(column->crs, &plan->arena), held,
+        plan->request->policy->path);
+}
+
+od_status od_columns_check(od_row_plan *plan, const od_target *target, od_error *error)
+{
+    const od_schema *schema = plan->schema;
+    for (const od_column *column = schema->columns; column && column < schema->columns + schema->count;
+         column++) {
+        const od_field *field = od_target_column_for(target, schema, column);
+        if (field && column->is_geometry)
+            OD_TRY(check_crs(plan, target, column, field, error));
+        bool is_key = column->is_geometry
+                          ? od_strings_find_name(&plan->request->policy->identity, "geometry") >= 0
+                          : od_mapping_of(plan->definition, column, NULL).key != NULL;
+        if (!field && is_key)
+            return od_fail(
+                error,
+                "%s: the table %s lacks the key column %s, so its rows cannot be matched. Add and fill that "
+                "column, match the names with source.rename, or set another apply.table",
+                target->db->label, target->name, column->is_geometry ? "geometry" : column->name);
+    }
+    return OGRDELTA_OK;
+}
+
+/* The columns of the inputs that the table lacks; the newest input's come first. */
+static od_schema find_missing(od_row_plan *plan, const od_target *target)
+{
+    od_schema all = {0}, missing = {0};
+    for (size_t number = OD_INPUT_COUNT; number-- > 0;) {
+        const od_plan_input *input = &plan->inputs[number];
+        for (size_t i = 0; i < input->width; i++) {
+            const od_column *column = &input->table->schema.columns[i];
+            int known = od_schema_partner(&all, &input->table->schema, column);
+            if (known < 0)
+                od_schema_add(&all, &plan->arena, column);
+            else
+                od_column_widen(&all.columns[known], column);
+        }
+    }
+    for (size_t i = 0; i < all.count; i++)
+        if (!od_target_column_for(target, &all, &all.columns[i]))
+            od_schema_add(&missing, &plan->arena, &all.columns[i]);
+    return missing;
+}
+
+static od_status pretend(od_target *target, const od_field *fields, size_t count, od_error *error)
+{
+    od_field *all = od_arena_alloc(&target->db->arena, target->column_count + count, sizeof *all);
+    if (!all)
+        return od_no_memory(error);
+    for (size_t i = 0; i < target->column_count + count; i++)
+        all[i] = i < target->column_count ? target->columns[i] : fields[i - target->column_count];
+    target->columns = all;
+    target->column_count += count;
+    return OGRDELTA_OK;
+}
+
+/* A column that names no SRID gets that of each geometry's CRS. */
+static od_status lend_srids(od_row_plan *plan, od_target *target, od_error *error)
+{
+    for (size_t i = 0; i < plan->schema->count; i++) {
+        const od_column *column = &plan->schema->columns[i];
+        od_field *field = (od_field *)od_target_column_for(target, plan->schema, column);
+        if (field && column->is_geometry && column->crs && !field->has_srid)
+            OD_TRY(od_srid_find(target->db, column->crs, &field->srid, error));
+    }
+    return OGRDELTA_OK;
+}
+
+od_status od_columns_provide(od_row_plan *plan, od_target *target, od_caster *caster,
+                             od_apply_outcome *outcome, od_error *error)
+{
+
+    od_schema missing = find_missing(plan, target);
+    size_t count = missing.count;
+    od_field *fields = od_arena_alloc(&plan->arena, count + 2, sizeof *fields);
+    OD_TRY(od_arena_check(&plan->arena, error));
+    if (!count && !target->exists)
+        return OGRDELTA_OK;
+    OD_TRY(od_columns_choose_types(plan, target, caster, &missing, fields, error));
+    if (plan->definition->paired && !od_target_column(target, od_own_columns[OD_OWN_SEQ].name, false))
+        fields[count++] = (od_field)OD_FIELD(od_own_columns[OD_OWN_SEQ].name, OD_AS_INTEGER, 32);
+    if (plan->request->policy->apply.deletes == OD_DELETES_SOFT &&
+        !od_target_column(target, OD_RETIRED_AT, false))
+        fields[count++] = (od_field)OD_TIME_FIELD(OD_RETIRED_AT);
+    outcome->made_table = !target->exists;
+    for (size_t i = 0; i < count && target->exists; i++)
+        od_strings_add(&outcome->added_columns, &outcome->arena, fields[i].name);
+    if (plan->request->dry_run)
+        return count ? pretend(target, fields, count, error) : OGRDELTA_OK;
+    target->db->changed |= count > 0;
+    if (count)
+        OD_TRY(target->db->backend->add_columns(target, fields, count, error));
+    return od_plan_size(plan) ? lend_srids(plan, target, error) : OGRDELTA_OK;
+}

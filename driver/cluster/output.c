@@ -1,0 +1,33 @@
+/* One shard's part of the delta, read back from its prepared changes. */
+#include "api/delta.h"
+#include "cluster/plan.h"
+#include "store/prepared.h"
+
+od_status od_stage_load(od_stage *stage, size_t shard, ogrdelta_delta **delta, od_error *error)
+{
+    od_status status;
+    od_changes *changes = &stage->changeset->findings.changes;
+    od_prepared prepared = {0};
+    od_sink sink = {.changes = changes};
+    OD_GOTO(od_changes_init(changes, error));
+    OD_GOTO(od_prepared_open(od_stage_prepared(stage, shard), (int64_t)shard, &prepared, error));
+    sink.tally = prepared.tally;
+    for (uint64_t order = 0;; order++) {
+        od_change change;
+        bool found = false;
+        OD_GOTO(od_prepared_next(&prepared, &change, &found, error));
+        if (!found)
+            break;
+        OD_GOTO(od_sink_hold(&sink, &change, (od_ticket){.order = order}, error));
+    }
+    OD_GOTO(od_sink_flush(&sink, error));
+    od_changes_finish(changes);
+    status = od_delta_wrap(stage->tracker, stage->changeset, &stage->options, &(od_strings){0},
+                           &(od_strings){0}, delta, error);
+    stage->tracker = NULL;
+    stage->changeset = NULL;
+cleanup:
+    od_sink_free(&sink);
+    od_prepared_close(&prepared);
+    return status;
+}

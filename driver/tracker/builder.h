@@ -1,0 +1,26 @@
+/* What pending.c and replay.c share while they make a changeset, before it is handed over and left alone. */
+#ifndef OD_BUILDER_H
+#define OD_BUILDER_H
+
+#include "tracker/intake.h"
+
+/* An empty one at the tracker's base. The caller frees it. */
+od_status od_changeset_new(const od_tracker *tracker, od_changeset **changeset, od_error *error);
+
+/* Makes it show its rows in the columns of `state`, which may be new to the store. */
+od_status od_changeset_use_state(const od_tracker *tracker, od_changeset *changeset, od_state *state,
+                                 od_error *error);
+
+/* Makes it pending: gives it its id, and a copy of `commit` with all that follows from the policy and the
+ * changes filled in. */
+od_status od_changeset_prepare(const od_tracker *tracker, od_changeset *changeset, od_commit commit,
+                               od_error *error);
+
+/* Returns `status`, frees the changeset if that is a failure, and lets go of the store's lock. */
+od_status od_changeset_finish(const od_tracker *tracker, od_changeset **changeset, od_status status);
+
+/* lineage.c: the JSON members that a run keeps about its inputs. A rollback has no intake. */
+const char *od_lineage_of(const od_policy *policy, const od_intake *intake, const od_operations *operations,
+                          od_arena *arena);
+
+#endif

@@ -1,0 +1,149 @@
+#include "tracker/intake.h"
+
+#include <stdlib.h>
+
+#include "store/seen.h"
+
+/* Some file systems keep whole seconds; the others tick at least every 10 ms. A date in the future is as good
+ * as one in the past, as a new write would bring it back to now. */
+static bool is_stable(const od_file *file, int64_t now)
+{
+    return llabs(now - file->changed) > (file->changed % 1000000 ? 20000 : 2000000);
+}
+
+static void mix(uint64_t *stamp, uint64_t more)
+{
+    *stamp = (*stamp ^ more) * 0x9E3779B97F4A7C15 + 1;
+}
+
+/* Finds the parts that could be taken, and lists their files. */
+static od_status list_delivery(const od_policy *policy, const char *source, od_arena *arena,
+                               od_intake *intake, od_error *error)
+{
+    od_parts *parts = &intake->parts;
+    *intake = (od_intake){.provenance = {.files = true, .stable = true}};
+    OD_TRY(od_parts_find(policy, source, arena, parts, error));
+    if (parts->series && policy->source.complete) {
+        intake->date = od_integer(parts->items[parts->count - 1].date);
+        for (; parts->items->date != intake->date.integer; parts->count--)
+            parts->items++;
+    }
+    intake->files = od_arena_alloc(arena, parts->count, sizeof(od_files));
+    OD_TRY(od_arena_check(arena, error));
+    for (size_t i = 0; i < parts->count; i++) {
+        od_files *files = &intake->files[i];
+        OD_TRY(od_files_list(&parts->items[i], arena, files, error));
+        for (const char *at = parts->items[i].label; *at; at++)
+            mix(&intake->provenance.stamp, (uint8_t)*at);
+        mix(&intake->provenance.stamp, od_files_stamp(files));
+        intake->provenance.files &= files->whole;
+        for (size_t j = 0; j < files->count; j++)
+            intake->provenance.stable &= is_stable(&files->items[j], od_now());
+    }
+    return OGRDELTA_OK;
+}
+
+od_status od_intake_stamp(const od_policy *policy, const char *source, od_provenance *provenance,
+                          od_error *error)
+{
+    od_arena arena = {0};
+    od_intake intake;
+    od_status status = list_delivery(policy, source, &arena, &intake, error);
+    *provenance = intake.provenance;
+    od_arena_free(&arena);
+    return status;
+}
+
+od_status od_intake_confirm(const od_intake *intake, od_arena *arena, od_error *error)
+{
+    for (size_t i = 0; i < intake->parts.count; i++) {
+        od_files now;
+        if (!intake->files[i].whole)
+            continue;
+        OD_TRY(od_files_list(&intake->parts.items[i], arena, &now, error));
+        if (od_files_stamp(&now) != od_files_stamp(&intake->files[i]))
+            return od_fail(error, "%s changed while it was being read. Run again when it is complete",
+                           intake->parts.items[i].label);
+    }
+    return OGRDELTA_OK;
+}
+
+/* A name that does not depend on where the policy's folder lies. */
+static const char *portable_name(const od_policy *policy, const od_part *part)
+{
+    const char *folder = policy->folder, *inside = strstr(part->label, folder);
+    return inside && inside[strlen(folder)] == '/' ? inside + strlen(folder) + 1 : part->label;
+}
+
+/* Drops the files of a series that were taken before, up to the first that was not. Those after it are
+ * taken again, so that a corrected old file does not undo what later ones said. */
+static od_status drop_taken(const od_tracker *tracker, const od_strings *digests, bool everything,
+                            od_arena *arena, od_intake *intake, od_error *error)
+{
+    od_parts *parts = &intake->parts;
+    size_t first = 0;
+    for (bool taken = tracker->store.summary && !everything; taken && first < parts->count; first += taken)
+        OD_TRY(od_taken_has(tracker->store.summary, portable_name(tracker->policy, &parts->items[first]),
+                            digests->items[first], &taken, error));
+    od_store_release(tracker->store.summary);
+    while (first > 0 && first < parts->count && parts->items[first - 1].date == parts->items[first].date)
+        first--;
+    for (size_t i = first; i < parts->count; i++) {
+        od_strings_add(&intake->taken_names, arena, portable_name(tracker->policy, &parts->items[i]));
+        od_strings_add(&intake->taken_digests, arena, digests->items[i]);
+    }
+    parts->items += first;
+    intake->files += first;
+    parts->count -= first;
+    return OGRDELTA_OK;
+}
+
+static od_status digest_input(const od_policy *policy, const od_scan_options *options,
+                              const od_strings *digests, od_arena *arena, od_intake *intake, od_error *error)
+{
+    od_buffer message = {0};
+    char digest[OD_DIGEST_TEXT] = "";
+    od_put_span(&message, od_span_of(policy->text));
+    od_put_span(&message, od_span_of(options->source_layer ? options->source_layer : ""));
+    od_strings_join(&options->source_options, "\n", &message);
+    od_strings_join(digests, "", &message);
+    od_status status =
+        message.failed ? od_no_memory(error) : od_sha_text(od_buffer_span(&message), digest, error);
+    intake->input_digest = od_arena_text(arena, digest);
+    od_buffer_free(&message);
+    return status;
+}
+
+static void name_source(od_intake *intake, od_arena *arena)
+{
+    size_t count = intake->parts.count;
+    if (count)
+        intake->name = intake->parts.items[0].label;
+    if (count > 1)
+        intake->name = od_arena_printf(arena, "%s and %zu more", intake->name, count - 1);
+    for (size_t i = 0; i < count; i++)
+        for (size_t j = 0; j < intake->files[i].count; j++)
+            intake->size += intake->files[i].items[j].size;
+}
+
+od_status od_intake_find(const od_tracker *tracker, const od_scan_options *options, bool everything,
+                         od_arena *arena, od_intake *intake, od_error *error)
+{
+    const od_policy *policy = tracker->policy;
+    od_strings digests = {0};
+    OD_TRY(list_delivery(policy, options->source, arena, intake, error));
+    bool batches = intake->parts.series && !policy->source.complete;
+    bool skips = policy->incremental.skip_if_unchanged && intake->provenance.files && !batches;
+    for (size_t i = 0; i < intake->parts.count && (batches || skips || policy->store.checksum); i++) {
+        char digest[OD_DIGEST_TEXT];
+        OD_TRY(od_files_digest(&intake->files[i], digest, error));
+        od_strings_add(&digests, arena, digest);
+    }
+    OD_TRY(od_arena_check(arena, error));
+    if (batches)
+        OD_TRY(drop_taken(tracker, &digests, everything, arena, intake, error));
+    if (skips)
+        OD_TRY(digest_input(policy, options, &digests, arena, intake, error));
+    name_source(intake, arena);
+    return od_arena_check(arena, error);
+}

@@ -1,0 +1,30 @@
+/* Which parts of a delivery a scan takes, and what is recorded about their files. */
+#ifndef OD_INTAKE_H
+#define OD_INTAKE_H
+
+#include "tracker/tracker.h"
+
+/* An arena owns it. */
+typedef struct od_intake {
+    od_parts parts;  /* none if every file of a series has been taken */
+    od_files *files; /* for each part */
+    od_provenance provenance;
+    const char *name; /* of them all, for people */
+    int64_t size;
+    od_value date;                         /* see od_state */
+    const char *input_digest;              /* see od_state */
+    od_strings taken_names, taken_digests; /* of a series */
+} od_intake;
+
+/* With `everything`, no file of a series counts as taken. */
+od_status od_intake_find(const od_tracker *tracker, const od_scan_options *options, bool everything,
+                         od_arena *arena, od_intake *intake, od_error *error);
+
+/* Fails if a file has changed since od_intake_find, so that its digest is not that of what was read. */
+od_status od_intake_confirm(const od_intake *intake, od_arena *arena, od_error *error);
+
+/* The provenance of the delivery as it is now. `source` replaces source.path, or is NULL. */
+od_status od_intake_stamp(const od_policy *policy, const char *source, od_provenance *provenance,
+                          od_error *error);
+
+#endif

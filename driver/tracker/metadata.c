@@ -1,0 +1,63 @@
+/* What a changeset and its store say about themselves, as NAME=value items. */
+#include "tracker/tracker.h"
+
+static void add(od_strings *items, od_arena *arena, const char *name, od_value value)
+{
+    od_buffer item = {0};
+    od_buffer_printf(&item, "%s=", name);
+    od_value_print(&value, &item);
+    if (item.size > strlen(name) + 1)
+        od_strings_add(items, arena, od_buffer_text(&item));
+    arena->failed |= item.failed;
+    od_buffer_free(&item);
+}
+
+static od_status read_times(const od_sidecar *store, od_arena *arena, od_run *last, int64_t *scanned,
+                            od_error *error)
+{
+    if (store->head.last_run)
+        OD_TRY(od_runs_get(store->summary, store->head.last_run, arena, last, error));
+    return store->summary ? od_scans_last(store->summary, false, scanned, error) : OGRDELTA_OK;
+}
+
+od_status od_tracker_describe(od_tracker *tracker, const od_changeset *changeset, od_arena *arena,
+                              od_strings *items, od_error *error)
+{
+    static const char *const counts[OD_KIND_COUNT] = {"INSERTED", "UPDATED", "DELETED", "REHASHED",
+                                                      "UNCHANGED"};
+    const od_policy *policy = tracker->policy;
+    const od_head *head = &tracker->store.head;
+    const od_changeset none = {.base_run = head->last_run, .policy_version = policy->version};
+    od_run last = {0};
+    int64_t scanned = 0;
+    od_status status = read_times(&tracker->store, arena, &last, &scanned, error);
+    od_store_release(tracker->store.summary);
+    OD_TRY(status);
+    changeset = changeset ? changeset : &none;
+    for (size_t kind = 0; kind < OD_KIND_COUNT; kind++)
+        add(items, arena, counts[kind], od_integer((int64_t)od_changeset_tally(changeset)->counts[kind]));
+    const struct {
+        const char *name;
+        od_value value;
+        bool is_of_store;
+    } all[] = {{"POLICY_VERSION", od_text(changeset->policy_version), false},
+               {"STORE_ID", od_text(head->id), true},
+               {"BASE_RUN", od_integer(changeset->base_run), true},
+               {"DELTA_ID", od_text(changeset->id), true},
+               {"LAYER", od_text(policy->layer), false},
+               {"IDENTITY_COLUMN", od_text(od_strings_joined(&policy->identity, ",", arena)), false},
+               {"KEEP", od_text(policy->store.keep_features ? "features" : "hashes"), false},
+               {"COMMIT", od_text(policy->store.manual_commit ? "manual" : "export"), true},
+               {"SOURCE", od_text(changeset->source_name), false},
+               {"STORE", od_text(tracker->store_path), true},
+               {"LAST_RUN", od_integer(head->last_run), true},
+               {"LIVE_ROWS", od_integer((int64_t)head->live), true},
+               {"SCAN_COUNT", od_integer(head->scans), true},
+               {"LAST_RUN_AT", last.number ? od_time(last.time) : od_text(NULL), true},
+               {"LAST_SCAN_AT", scanned ? od_time(scanned) : od_text(NULL), true},
+               {"HIGH_WATER_MARK", tracker->state ? tracker->state->mark : od_text(NULL), true}};
+    for (size_t i = 0; i < OD_COUNT(all); i++)
+        if (!all[i].is_of_store || !tracker->is_temporary)
+            add(items, arena, all[i].name, all[i].value);
+    return od_arena_check(arena, error);
+}

@@ -1,0 +1,35 @@
+/* The NAME=value options of ogrdelta_open, read and checked. Inside the library only these structs travel. */
+#ifndef OD_OPTIONS_H
+#define OD_OPTIONS_H
+
+#include "base/names.h"
+
+/* How to find a pending delta. {0} with `threads` set is an ordinary scan of the policy's source. */
+typedef struct od_scan_options {
+    const char *source, *source_layer;
+    od_strings source_options, source_drivers;
+    bool force, accept;
+    bool unchanged; /* the unchanged rows are wanted too */
+    bool catch_up;  /* on a sharded store nothing is pending, and that is no error */
+    int threads;
+} od_scan_options;
+
+typedef enum od_mode { OD_MODE_PENDING, OD_MODE_RUN, OD_MODE_SINCE, OD_MODE_AUDIT, OD_MODE_HISTORY } od_mode;
+
+enum { OD_LAST_RUN = -1 };
+
+/* An arena owns it. */
+typedef struct od_options {
+    const char *policy_text, *store; /* for od_tracker_new */
+    od_mode mode;
+    od_scan_options scan;
+    int64_t run;     /* of RUN, where it may be OD_LAST_RUN, or of SINCE */
+    const char *key; /* of KEY */
+    unsigned kinds;  /* a bit for each kind to show */
+    bool detail, inspect, share;
+    od_strings given; /* those that shape the delta, as NAME=value */
+} od_options;
+
+od_status od_options_parse(const char *const *list, od_arena *arena, od_options *options, od_error *error);
+
+#endif

@@ -1,0 +1,32 @@
+/* The steps of od_tracker_scan before and after the comparing, for a cluster, which compares elsewhere. */
+#ifndef OD_PENDING_H
+#define OD_PENDING_H
+
+#include "tracker/builder.h"
+
+/* Starts as {.tracker = ..., .options = ...}. The caller closes `source` and frees `changeset`, after a
+ * failure too. */
+typedef struct od_pending {
+    od_tracker *tracker;
+    const od_scan_options *options;
+    od_changeset *changeset;
+
+    od_intake intake;
+    od_source *source;      /* NULL if there is nothing to read */
+    od_state state;         /* the one to commit */
+    const char *undeclared; /* the columns that the policy does not name, with commas */
+    bool skipped;           /* the delivery is known to hold nothing new */
+    bool rehash;
+    od_window window;
+} od_pending;
+
+/* Finds and opens the delivery, and works out the definition and the layouts. */
+od_status od_pending_begin(od_pending *run, od_error *error);
+
+/* With the changeset's findings filled in: runs the guards, and makes the commit ready. */
+od_status od_pending_end(od_pending *run, od_error *error);
+
+/* column_audit.c: checks the delivery's columns against the policy, and warns of new undeclared ones. */
+od_status od_columns_audit(od_pending *run, od_error *error);
+
+#endif
