@@ -152,8 +152,9 @@ od_status od_job_write(od_job *job, od_error *error)
     for (size_t i = ledger->next; i < ledger->run_count; i++)
         outcome->runs += ledger->runs[i].number <= job->until;
     if (od_job_has_changes(job)) {
+        int64_t last_run = ledger->head->last_run;
         update.pending = job->inputs[OD_INPUT_PENDING];
-        outcome->run = MAX(ledger->highest_run, ledger->head->last_run) + 1;
+        outcome->run = 1 + (ledger->highest_run > last_run ? ledger->highest_run : last_run);
     }
     bool rows = outcome->inserted || outcome->updated || outcome->removed;
     if (job->request.dry_run ||

@@ -50,7 +50,7 @@ od_status od_ledger_read(od_ledger *ledger, od_error *error)
         int64_t run = od_answer_integer(&found, row, RUN);
         if (strcmp(od_answer_at(&found, row, STORE), ledger->head->id) != 0)
             continue;
-        ledger->highest_run = MAX(run, ledger->highest_run);
+        ledger->highest_run = run > ledger->highest_run ? run : ledger->highest_run;
         if (known || strcmp(od_answer_at(&found, row, STATUS), "applied") != 0)
             continue;
         known = find_run(ledger, delta_id) || !*delta_id;
