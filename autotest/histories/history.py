@@ -1,0 +1,57 @@
+"""One history: a world, the product that tracks it, and the model of what the product should hold."""
+
+import json
+from pathlib import Path
+from random import Random
+
+from histories.deliveries import deliver
+from histories.model import Slot, State, Store, Target
+from histories.product import Product
+from histories.settings import Settings
+from histories.world import World
+from support.layers import Row
+from support.postgres import Database
+
+
+class History:
+    def __init__(self, seed: int, folder: Path, database: Database) -> None:
+        self.random = Random(seed)
+        self.database, self.schema = database, f"history_{seed}"
+        self.settings = Settings.choose(self.random)
+        # Every tenth is large enough for the store's index to grow and merge.
+        self.world = World(self.random, self.settings, scale=1 if seed % 10 else 150)
+        self.product = Product(folder)
+        self.store = Store()
+        self.backup: Store | None = None
+        self.pruned = 0  # the runs up to this one may have lost their old features
+        name = self.random.choice(["t.gpkg", "t.gpkg", "t.sqlite", None, None])
+        self.target = Target(str(folder / name), "l") if name else Target(database.ogr, f"{self.schema}.l")
+        self.source = ""  # the last delivery, unless that no longer fits the policy
+        self.delivered: list[Row] = []
+        self.write_policy()
+
+    def write_policy(self) -> None:
+        policy = json.dumps(self.settings.policy(self.target.table))
+        self.product.policy.write_text(policy)
+        self.product.note("policy", policy)
+        self._prune()
+
+    def deliver(self) -> None:
+        self.world.edit()
+        self.source, self.delivered = deliver(self.world, self.product.folder, self.database, self.schema)
+        self.product.note("delivery", self.source, len(self.delivered), "rows")
+
+    def slot_of(self, row: Row) -> Slot:
+        return self.settings.key_of(row), row.get("delta_seq") or 0
+
+    def add_run(self, run: int, state: State) -> None:
+        """The number is the product's, as an abandoned apply uses one up."""
+        store = self.store
+        store.before[run] = store.now
+        store.run, store.now, store.after[run] = run, state, state
+        self.target.in_step = False
+        self._prune()
+
+    def _prune(self) -> None:
+        if self.settings.history:
+            self.pruned = max(self.pruned, self.store.run - self.settings.history)
