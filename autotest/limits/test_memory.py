@@ -44,3 +44,15 @@ def test_running_out_of_memory_loses_nothing(capped):
     assert refusals > 0
     assert [done.json[kind] for kind in ("inserted", "updated", "deleted")] == [1, 1, 1]
     assert capped.counts() == {}
+
+
+def test_the_rows_of_one_key_need_not_fit_in_memory(capped):
+    capped.policy(duplicates={"mode": "pair"})
+    capped.deliver_raw([(1, "a", None)])
+    memory = least_for_a_scan(capped) + 96 * MIB
+    rows = [(1, f"{i:05}" * 2000, None) for i in range(10_000)]
+    capped.deliver_raw(rows)
+    capped.under_cap(build.COMMAND, "commit", "policy.yaml", memory=memory)
+    capped.deliver_raw([(1, "edited", None), *rows[1:]])
+    said = capped.under_cap(build.COMMAND, "status", "policy.yaml", "-json", memory=memory).json
+    assert [said[kind] for kind in ("inserted", "updated", "deleted", "unchanged")] == [0, 1, 0, 9999]
