@@ -80,7 +80,9 @@ static od_status visit_keys(od_worker *worker, od_batch batch, od_error *error)
 
 static od_status put_aside(od_worker *worker, od_delivered *row, od_error *error)
 {
-    if (worker->judge.definition->paired && od_worker_cancel(worker, row))
+    bool cancelled = false;
+    OD_TRY(od_worker_cancel(worker, row, &cancelled, error));
+    if (cancelled)
         return OGRDELTA_OK;
     od_arena_reset(&worker->judge.decoder.arena);
     OD_TRY(od_worker_describe(worker, row, error));
@@ -96,7 +98,7 @@ static bool is_passed_over(od_worker *worker, const probe *row)
 {
     od_scanner *scanner = worker->scanner;
     size_t count = 0;
-    if (row->reach == OD_WANTED || (row->reach == OD_OLD && !scanner->request->window.narrows))
+    if (row->reach == OD_WANTED || (row->reach == OD_OLD && !scanner->request->window.skips_old))
         return false;
     od_entry *entry = od_index_find(&scanner->index, row->delivered.ticket.key, &count);
     if (row->reach == OD_NEVER)
@@ -176,8 +178,8 @@ od_status od_compare_source(od_worker *workers, size_t count, od_error *error)
     od_scanner *scanner = workers->scanner;
     const od_window *window = &scanner->request->window;
     bool complete = scanner->request->policy->source.complete;
-    bool keys_first = complete && window->narrows && scanner->request->remote;
-    od_value least = window->narrows ? window->bound : window->floor;
+    bool keys_first = complete && window->skips_old && scanner->request->remote;
+    od_value least = window->skips_old ? window->bound : window->floor;
     od_pass pass;
     if (keys_first) {
         OD_TRY(plan_pass(workers, true, &pass, error));
@@ -192,7 +194,7 @@ od_status od_compare_source(od_worker *workers, size_t count, od_error *error)
     OD_TRY(plan_pass(workers, false, &pass, error));
     if (least.tag != OD_NULL && (keys_first || !complete)) {
         pass.filter_column = (size_t)window->column;
-        pass.minimum = least;
+        pass.minimum = od_window_minimum(least);
     }
     OD_TRY(od_run_pass(workers, count, &pass, visit_rows, error));
     for (size_t i = 0; i < count && !keys_first; i++)

@@ -124,32 +124,43 @@ od_status od_worker_compare(od_worker *worker, od_delivered *row, const od_entry
     return OGRDELTA_OK;
 }
 
-od_status od_worker_look_up(od_worker *worker, od_delivered *row, od_error *error)
+static od_status compare_with(od_worker *worker, od_delivered *row, const od_entry *entry, od_error *error)
 {
-    size_t count = 0;
     od_side stored;
-    od_entry *entry = od_index_find(&worker->scanner->index, row->ticket.key, &count);
-    if (!entry)
-        return od_worker_compare(worker, row, NULL, NULL, error);
-    if (!od_worker_mark_once(worker, entry, OD_MARK_CLAIMED, row) || od_worker_recognise(worker, row, entry))
+    if (od_worker_recognise(worker, row, entry))
         return OGRDELTA_OK;
     od_arena_reset(&worker->judge.decoder.arena);
     OD_TRY(od_worker_fetch(worker, entry, false, &stored, error));
     return od_worker_compare(worker, row, entry, &stored, error);
 }
 
-/* One thread reads, in order, so the same rows cancel every time. */
-bool od_worker_cancel(od_worker *worker, const od_delivered *row)
+od_status od_worker_look_up(od_worker *worker, od_delivered *row, od_error *error)
 {
     size_t count = 0;
-    od_entry *entries = od_index_find(&worker->scanner->index, row->ticket.key, &count);
+    od_entry *entry = od_index_find(&worker->scanner->index, row->ticket.key, &count);
+    if (!entry)
+        return od_worker_compare(worker, row, NULL, NULL, error);
+    return od_worker_mark_once(worker, entry, OD_MARK_CLAIMED, row) ? compare_with(worker, row, entry, error)
+                                                                    : OGRDELTA_OK;
+}
+
+/* One thread reads, in order, so the same rows cancel every time, whether or not unchanged rows are shown. */
+od_status od_worker_cancel(od_worker *worker, od_delivered *row, bool *cancelled, od_error *error)
+{
+    size_t count = 0;
+    od_entry *entries = worker->judge.definition->paired
+                            ? od_index_find(&worker->scanner->index, row->ticket.key, &count)
+                            : NULL;
+    *cancelled = false;
     for (size_t i = 0; i < count && count <= OD_FEW_ENTRIES; i++) {
-        if (!(entries[i].low & OD_MARK_CLAIMED) && od_worker_recognise(worker, row, &entries[i])) {
+        *cancelled = !(entries[i].low & OD_MARK_CLAIMED) &&
+                     od_fingerprints_equal(entries[i].fingerprint, row->fingerprint);
+        if (*cancelled) {
             od_entry_mark(&entries[i], OD_MARK_CLAIMED);
-            return true;
+            return compare_with(worker, row, &entries[i], error);
         }
     }
-    return false;
+    return OGRDELTA_OK;
 }
 
 /* Four bytes stand for the `order_by` itself, so that a rank stored under another one is not trusted. */

@@ -29,9 +29,9 @@ static od_status take(od_worker *worker, uint32_t batch, od_reader *rows, od_err
     od_delivered row = {change.now, change.fingerprint, ticket, NULL};
     if (scanner->keys_are_unique)
         return od_worker_look_up(worker, &row, error);
-    if (worker->judge.definition->paired && od_worker_cancel(worker, &row))
-        return OGRDELTA_OK;
-    return od_sink_hold(&worker->waiting, &change, ticket, error);
+    bool cancelled = false;
+    OD_TRY(od_worker_cancel(worker, &row, &cancelled, error));
+    return cancelled ? OGRDELTA_OK : od_sink_hold(&worker->waiting, &change, ticket, error);
 }
 
 od_status od_compare_parcels(od_worker *worker, od_error *error)

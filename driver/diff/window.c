@@ -4,6 +4,8 @@
 
 #include "base/number.h"
 
+enum { DAY = 86400000, FURTHEST_WEST = DAY / 2 };
+
 static od_value instant_stamp(int64_t instant)
 {
     return (od_value){.tag = OD_DATETIME, .moment = od_moment_at(instant)};
@@ -38,13 +40,14 @@ od_window od_window_make(const od_policy *policy, const od_schema *schema, const
     if (stored && policy->incremental.mode == OD_STATEFUL) {
         window.bound = stored->mark;
     } else if (stored) {
+        window.rolls = true;
         /* After a pause, the window reaches back to the last scan. */
-        double from = (double)window.started - policy->incremental.lookback_days * 86400e3;
+        double from = (double)window.started - policy->incremental.lookback_days * DAY;
         window.bound = instant_stamp((int64_t)fmax(fmin(from, (double)stored->started / 1000), -6e13));
     }
     /* Among a key's several rows, an old one may matter because of a new one, or of one that is gone. */
     bool grouped = policy->source.complete && policy->duplicates != OD_DUPLICATES_ERROR;
-    window.narrows = !everything && !grouped && window.bound.tag != OD_NULL;
+    window.skips_old = !everything && !grouped && window.bound.tag != OD_NULL;
     return window;
 }
 
@@ -71,13 +74,34 @@ static od_status read_stamp(const od_window *window, const od_value *value, od_v
     return OGRDELTA_OK;
 }
 
+/* The latest time that a stamp may stand for. A date is its whole day, and so is a midnight, which is what
+ * many formats make of a date. Against our clock, a stamp without a zone may be a local time anywhere. */
+static od_value latest(const od_window *window, const od_value *stamp)
+{
+    if (!od_is_moment(stamp))
+        return *stamp;
+    const od_moment *moment = &stamp->moment;
+    bool whole_day = !moment->hour && !moment->minute && !moment->millis;
+    bool anywhere = window->rolls && (whole_day || moment->zone <= 1);
+    return instant_stamp(od_moment_instant(moment) + (whole_day ? DAY - 1 : 0) +
+                         (anywhere ? FURTHEST_WEST : 0));
+}
+
+od_value od_window_minimum(od_value start)
+{
+    return od_is_moment(&start) ? instant_stamp(od_moment_instant(&start.moment) - DAY - FURTHEST_WEST)
+                                : start;
+}
+
 od_status od_window_locate(const od_window *window, const od_value *row, od_value *stamp, od_reach *reach,
                            od_error *error)
 {
     OD_TRY(read_stamp(window, &row[window->column], stamp, error));
-    *reach = is_below(stamp, &window->floor)   ? OD_NEVER
-             : is_below(stamp, &window->bound) ? OD_OLD
-                                               : OD_WANTED;
+    *reach = is_below(stamp, &window->floor) ? OD_NEVER : OD_WANTED;
+    if (*reach == OD_WANTED && is_below(stamp, &window->bound)) {
+        od_value end = latest(window, stamp);
+        *reach = is_below(&end, &window->bound) ? OD_OLD : OD_WANTED;
+    }
     return OGRDELTA_OK;
 }
 

@@ -102,8 +102,8 @@ bool od_worker_mark_once(od_worker *worker, od_entry *entry, unsigned mark, cons
 /* Compares a row with the stored one of its key, of which there is one at most. */
 od_status od_worker_look_up(od_worker *worker, od_delivered *row, od_error *error);
 
-/* Under `pair`, claims a stored row that has the row's fingerprint. */
-bool od_worker_cancel(od_worker *worker, const od_delivered *row);
+/* Under `pair`, compares the row with a stored one that has its fingerprint, if there is one. */
+od_status od_worker_cancel(od_worker *worker, od_delivered *row, bool *cancelled, od_error *error);
 
 /* Emits or counts the row. `entry` and `stored` are NULL for an unmatched one. */
 od_status od_worker_compare(od_worker *worker, od_delivered *row, const od_entry *entry,
