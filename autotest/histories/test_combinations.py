@@ -43,3 +43,29 @@ def test_a_short_window_holds_todays_date_and_time_in_any_zone(project, format, 
     project.commit()
     deliver("y", today=0, old=2)
     assert project.look().changes == {"updated": ["today"]}
+
+
+@pytest.mark.parametrize("keep", ["features", "hashes"])
+@pytest.mark.parametrize("rollbacks", [1, 2, 3, 4])
+def test_each_rollback_undoes_the_last_ones_ranks_too(project, keep, rollbacks):
+    def commit(**rows):
+        project.deliver([(key, *row) for key, row in rows.items()], "id:str v:str rev")
+        return project.commit().changes
+
+    project.policy(
+        duplicates={"mode": "deduplicate", "order_by": ["rev DESC"]},
+        source={"complete": False},
+        hash={"exclude": ["rev"]},
+        store={"keep": keep},
+    )
+    commit(same=("x", 1), edited=("x", 1))
+    commit(new=("x", 5), edited=("y", 5))
+    assert commit(same=("x", 5)) == {}
+    for _ in range(rollbacks):
+        project.ogrdelta("rollback", "policy.yaml")
+    commit(other=("x", 1))
+    project.ogrdelta("rollback", "policy.yaml")
+    assert project.look().metadata["SCAN_COUNT"] == "4"
+    late = commit(same=("late", 3), edited=("late", 3), new=("late", 3))
+    assert late == ({"inserted": ["new"], "updated": ["edited", "same"]} if rollbacks % 2 else {})
+    assert commit(same=("newer", 6)) == {"updated": ["same"]}

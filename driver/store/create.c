@@ -53,7 +53,7 @@ static od_status build_image(const char *path, const od_head *head, uint8_t **im
     OD_GOTO(
         od_directory_write(&memory, &(od_directory){.layers = {(const char *[]){head->layer}, 1, 1}}, error));
     OD_GOTO(od_head_write(&memory, head, error));
-    OD_GOTO(od_seen_forget(&memory, 0, error));
+    OD_GOTO(od_seen_start(&memory, error));
     od_sql_reset(&memory);
     *image = sqlite3_serialize(memory.db, "main", size, 0);
     if (!*image)

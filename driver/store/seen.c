@@ -100,6 +100,27 @@ static od_span seen_before(od_span seen, int64_t scan)
     return (od_span){0};
 }
 
+/* The first of these; {0} if there is none. */
+static od_sighting sighting_in(od_span seen)
+{
+    od_sighting sighting = {0};
+    od_reader reader = od_reader_of(seen);
+    if (seen.size) {
+        od_get_varint(&reader);
+        sighting.time = (int64_t)od_get_varint(&reader);
+        sighting.rank = od_get_span(&reader);
+    }
+    return sighting;
+}
+
+static void put_sighting(od_buffer *out, int64_t scan, od_sighting sighting, od_span older)
+{
+    od_put_varint(out, (uint64_t)scan);
+    od_put_varint(out, (uint64_t)sighting.time);
+    od_put_span(out, sighting.rank);
+    od_put(out, older.data, older.size);
+}
+
 od_status od_sighting_get(od_store *store, od_key_hash key, od_sighting *sighting, od_error *error)
 {
     uint8_t bytes[KEY_SIZE];
@@ -108,12 +129,8 @@ od_status od_sighting_get(od_store *store, od_key_hash key, od_sighting *sightin
     key_bytes(key, bytes);
     OD_TRY(od_store_hold(store, error));
     OD_TRY(find_link(store, bytes, &link, error));
-    if (key_order(link.key, bytes) != 0 || !link.seen.size)
-        return OGRDELTA_OK;
-    od_reader reader = od_reader_of(link.seen);
-    od_get_varint(&reader);
-    sighting->time = (int64_t)od_get_varint(&reader);
-    sighting->rank = od_get_span(&reader);
+    if (key_order(link.key, bytes) == 0)
+        *sighting = sighting_in(link.seen);
     return OGRDELTA_OK;
 }
 
@@ -168,10 +185,7 @@ od_status od_sightings_write(od_store *store, od_span list, int64_t scan, int64_
         od_span kept = seen_before(state.open.seen, run_scan);
         od_buffer seen = state.spare;
         seen.size = 0;
-        od_put_varint(&seen, (uint64_t)scan);
-        od_put_varint(&seen, (uint64_t)time);
-        od_put_span(&seen, od_get_span(&reader));
-        od_put(&seen, kept.data, kept.size);
+        put_sighting(&seen, scan, (od_sighting){time, od_get_span(&reader)}, kept);
         state.spare = state.seen;
         state.seen = seen;
         state.open.seen = od_buffer_span(&seen);
@@ -185,28 +199,43 @@ cleanup:
     return status;
 }
 
-od_status od_seen_forget(od_store *store, int64_t scan, od_error *error)
+od_status od_seen_start(od_store *store, od_error *error)
 {
-    od_status status = OGRDELTA_OK;
     od_buffer content = {0};
+    chain_link link = {0};
+    memset(link.next, 0xFF, KEY_SIZE);
+    OD_TRY(od_sql_exec(store, "DELETE FROM taken; DELETE FROM sightings", error));
+    od_status status = write_link(store, &link, &content, error);
+    od_buffer_free(&content);
+    return status;
+}
+
+od_status od_seen_undo(od_store *store, int64_t first, int64_t scan, od_error *error)
+{
+    od_status status;
+    od_buffer seen = {0}, content = {0};
     chain_link link = {0};
     uint8_t key[KEY_SIZE] = {0}, end[KEY_SIZE];
     memset(end, 0xFF, sizeof end);
-    OD_GOTO(OD_SQL(store, "DELETE FROM taken WHERE scan >= ?", NULL, error, od_integer(scan)));
-    if (!scan) {
-        memcpy(link.next, end, KEY_SIZE);
-        OD_GOTO(od_sql_exec(store, "DELETE FROM sightings", error));
-        OD_GOTO(write_link(store, &link, &content, error));
-    }
+    OD_GOTO(OD_SQL(store,
+                   "REPLACE INTO taken SELECT DISTINCT name, ?2, coalesce((SELECT sha256 FROM taken WHERE "
+                   "name = t.name AND "
+                   "scan < ?1 ORDER BY scan DESC LIMIT 1), '') FROM taken t WHERE scan >= ?1",
+                   NULL, error, od_integer(first), od_integer(scan)));
     for (; key_order(key, end) < 0; memcpy(key, link.next, KEY_SIZE)) {
         OD_GOTO(find_link(store, key, &link, error));
-        od_span kept = seen_before(link.seen, scan);
-        if (!link.seen.size || kept.data == link.seen.data)
+        od_span kept = seen_before(link.seen, first), undone = seen_before(link.seen, scan);
+        if (!link.seen.size || kept.data == link.seen.data || undone.data != link.seen.data)
             continue;
-        link.seen = kept;
+        od_sighting restored = sighting_in(kept);
+        seen.size = 0;
+        put_sighting(&seen, scan, restored, undone);
+        OD_GOTO(od_buffer_check(&seen, error));
+        link.seen = od_buffer_span(&seen);
         OD_GOTO(write_link(store, &link, &content, error));
     }
 cleanup:
+    od_buffer_free(&seen);
     od_buffer_free(&content);
     return status;
 }

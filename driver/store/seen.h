@@ -1,5 +1,5 @@
 /* What incomplete deliveries leave besides versions: the files that were taken, and when each key was last
- * seen and with what `order_by` values. Both are kept by scan, so that a rollback can forget them. */
+ * seen and with what `order_by` values. Both are kept by scan, so that a rollback can undo them. */
 #ifndef OD_SEEN_H
 #define OD_SEEN_H
 
@@ -31,7 +31,11 @@ od_status od_taken_add(od_store *store, int64_t scan, const char *name, const ch
 od_status od_sightings_write(od_store *store, od_span list, int64_t scan, int64_t run_scan, int64_t time,
                              od_error *error);
 
-/* Forgets what the scans from `scan` on left. With 0 it starts a new chain. */
-od_status od_seen_forget(od_store *store, int64_t scan, od_error *error);
+/* Forgets everything, and starts a new chain. */
+od_status od_seen_start(od_store *store, od_error *error);
+
+/* Puts files and keys back as they were before the scan `first`. That is written as the work of the new
+ * `scan`, so it can be undone in its turn. Each layer of a transaction may call it. */
+od_status od_seen_undo(od_store *store, int64_t first, int64_t scan, od_error *error);
 
 #endif

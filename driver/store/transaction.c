@@ -131,7 +131,8 @@ static od_status add_run(od_transaction *transaction, od_error *error)
     return commit->history ? prune(store, &transaction->head, commit->history, error) : OGRDELTA_OK;
 }
 
-/* A rollback is no scan, and forgets what the scans since the run that it undoes have seen. */
+/* A rollback has a scan's number, but is not counted as one. It undoes what the scans since the run that it
+ * undoes have seen. */
 static od_status add_scan(od_transaction *transaction, od_error *error)
 {
     od_store *store = transaction->store;
@@ -140,9 +141,10 @@ static od_status add_scan(od_transaction *transaction, od_error *error)
     od_run last = {.scan = scan};
     if (commit->run.undoes || (!transaction->run && commit->sightings.size && store->head.last_run))
         OD_TRY(od_runs_get(store, store->head.last_run, &store->arena, &last, error));
+    transaction->directory.scans = scan;
     if (commit->run.undoes)
-        return od_seen_forget(store, last.scan, error);
-    transaction->head.scans = transaction->directory.scans = scan;
+        return od_seen_undo(store, last.scan, scan, error);
+    transaction->head.scans++;
     OD_TRY(OD_SQL(store, "INSERT INTO scans VALUES (?, ?, ?, ?)", NULL, error, OD_ROW(store, (uint32_t)scan),
                   od_integer(transaction->time), od_integer(commit->complete),
                   transaction->run ? od_integer(transaction->run) : od_text(NULL)));
@@ -178,7 +180,7 @@ od_status od_transaction_reset(od_transaction *transaction, od_error *error)
         OD_TRY(od_head_write(store, &head, error));
     }
     OD_TRY(od_sql_exec(store, "DELETE FROM index_base; DELETE FROM index_recent", error));
-    return od_seen_forget(store, 0, error);
+    return od_seen_start(store, error);
 }
 
 od_status od_transaction_commit(od_transaction *transaction, od_error *error)

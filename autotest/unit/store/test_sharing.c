@@ -115,7 +115,7 @@ static void forgetting_a_scan_brings_back_what_was_seen_before(void **state)
     (void)state;
     assert_true(commit(see(2, 1, "second")));
     od_store *store = see(3, 4, "third");
-    assert_int_equal(od_seen_forget(store, 3, &error), OGRDELTA_OK);
+    assert_int_equal(od_seen_undo(store, 3, 9, &error), OGRDELTA_OK);
     assert_true(commit(store));
     store = look();
     assert_ranks(store, "second", "second");
