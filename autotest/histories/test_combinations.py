@@ -4,6 +4,8 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
+from support.project import assert_mentions
+
 
 @pytest.mark.parametrize("keep", ["features", "hashes"])
 def test_force_pairs_the_same_rows(project, keep):
@@ -69,3 +71,56 @@ def test_each_rollback_undoes_the_last_ones_ranks_too(project, keep, rollbacks):
     late = commit(same=("late", 3), edited=("late", 3), new=("late", 3))
     assert late == ({"inserted": ["new"], "updated": ["edited", "same"]} if rollbacks % 2 else {})
     assert commit(same=("newer", 6)) == {"updated": ["same"]}
+
+
+@pytest.fixture
+def series(project):
+    """Three days that have been taken. Their names do not sort by date."""
+    project.policy(source={"path": "d_{date}.csv", "date_format": "%d.%m.%Y", "complete": False})
+    (project.folder / "d_31.01.2026.csv").write_text("id,v\n1,old\n2,typo\n")
+    (project.folder / "d_01.02.2026.csv").write_text("id,v\n1,new\n")
+    (project.folder / "d_02.02.2026.csv").write_text("id,v\n3,x\n")
+    project.commit()
+    return project
+
+
+def values(delta):
+    return {row["id"]: row["v"] for row in delta.rows}
+
+
+@pytest.mark.parametrize("archived", [["d_01.02.2026.csv"], ["d_01.02.2026.csv", "d_02.02.2026.csv"]])
+def test_an_old_file_does_not_undo_a_later_one_that_is_archived(series, archived):
+    for name in archived:
+        (series.folder / name).rename(f"{name}.away")
+    assert series.look().changes == {}
+    assert_mentions(series.refusal(FORCE="YES"), *archived)
+    (series.folder / "d_31.01.2026.csv").write_text("id,v\n1,old\n2,fixed\n")
+    assert_mentions(series.refusal(), *archived, "ACCEPT")
+    assert values(series.commit(ACCEPT="YES")) == {"1": "old", "2": "fixed"}
+    assert series.look().changes == {}
+    for name in archived:
+        (series.folder / f"{name}.away").rename(name)
+    assert values(series.commit()) == {"1": "new"}
+
+
+def test_a_late_file_of_new_keys_needs_no_later_one(series):
+    for path in series.folder.glob("d_*"):
+        path.unlink()
+    (series.folder / "d_15.01.2026.csv").write_text("id,v\n4,x\n")
+    assert values(series.commit()) == {"4": "x"}
+
+
+def test_a_series_can_be_renamed_and_corrected(series):
+    for path in list(series.folder.glob("d_*")):
+        path.rename(f"new_{path.name}")
+    (series.folder / "new_d_31.01.2026.csv").write_text("id,v\n1,old\n2,fixed\n")
+    series.policy(source={"path": "new_d_{date}.csv"})
+    assert values(series.commit()) == {"2": "fixed"}
+
+
+def test_a_second_rollback_marks_the_files_as_taken_again(series):
+    (series.folder / "d_01.02.2026.csv").unlink()
+    series.ogrdelta("rollback", "policy.yaml")
+    assert values(series.look()) == {"1": "old", "2": "typo", "3": "x"}
+    series.ogrdelta("rollback", "policy.yaml")
+    assert series.look().changes == {}

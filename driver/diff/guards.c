@@ -89,10 +89,28 @@ static void check_source(const od_case *facts, od_arena *arena, od_objections *o
                            dates[1]));
 }
 
+/* A batch deletes nothing, so only an update can undo what a later one said. */
+static void check_series(const od_case *facts, od_arena *arena, od_objections *objections)
+{
+    enum { MOST_NAMED = 5 };
+    od_strings named = facts->absent;
+    if (!named.count || !facts->findings->changes.tally.counts[OGRDELTA_UPDATED])
+        return;
+    named.count = named.count < MOST_NAMED ? named.count : MOST_NAMED;
+    object(objections, arena, "source.path",
+           od_arena_printf(
+               arena,
+               "an older file was read, whose rows may undo those of later files that are no longer there. "
+               "Put back %s%s, so that all are read in order",
+               od_strings_joined(&named, ", ", arena),
+               facts->absent.count > MOST_NAMED ? " and those after them" : ""));
+}
+
 od_status od_guards_check(const od_case *facts, od_arena *arena, od_objections *objections, od_error *error)
 {
     if (facts->stored)
         check_source(facts, arena, objections);
+    check_series(facts, arena, objections);
     if (facts->head->live)
         check_rows(facts, arena, objections);
     return od_arena_check(arena, error);

@@ -12,6 +12,8 @@ typedef struct od_case {
     const od_state *stored; /* NULL before the first run */
     const od_state *state;  /* of this scan */
     const od_findings *findings;
+    od_strings
+        absent; /* files of a series that are later than one that was read, and could not be read again */
 } od_case;
 
 /* Starts as {0}. An arena owns it. */

@@ -11,20 +11,28 @@ static od_value taken_name(od_store *store, const char *name)
     return od_text(layer ? od_arena_printf(&store->arena, "%u\n%s", layer, name) : name);
 }
 
-od_status od_taken_has(od_store *store, const char *name, const char *sha256, bool *taken, od_error *error)
+od_status od_taken_list(od_store *store, od_arena *arena, od_strings *names, od_strings *notes,
+                        od_error *error)
 {
     sqlite3_stmt *row = NULL;
     OD_TRY(od_store_hold(store, error));
-    OD_TRY(OD_SQL(store, "SELECT sha256 FROM taken WHERE name = ? ORDER BY scan DESC LIMIT 1", &row, error,
-                  taken_name(store, name)));
-    *taken = row && od_span_equal(od_sql_span(row, 0), od_span_of(sha256));
-    return OGRDELTA_OK;
+    OD_TRY(OD_SQL(store,
+                  "SELECT substr(name, length(?1) + 1), sha256, max(scan) FROM taken "
+                  "WHERE substr(name, 1, instr(name, char(10))) = ?1 "
+                  "GROUP BY name HAVING sha256 != '' ORDER BY name",
+                  &row, error, taken_name(store, "")));
+    while (row) {
+        od_strings_add(names, arena, od_arena_copy(arena, od_sql_span(row, 0)));
+        od_strings_add(notes, arena, od_arena_copy(arena, od_sql_span(row, 1)));
+        OD_TRY(od_sql_next(store, &row, error));
+    }
+    return od_arena_check(arena, error);
 }
 
-od_status od_taken_add(od_store *store, int64_t scan, const char *name, const char *sha256, od_error *error)
+od_status od_taken_add(od_store *store, int64_t scan, const char *name, const char *note, od_error *error)
 {
     return OD_SQL(store, "REPLACE INTO taken VALUES (?, ?, ?)", NULL, error, taken_name(store, name),
-                  od_integer(scan), od_text(sha256));
+                  od_integer(scan), od_text(note));
 }
 
 /* Big-endian, so that the table is in the order in which a scan visits it. */

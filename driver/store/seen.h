@@ -5,8 +5,9 @@
 
 #include "store/index.h"
 
-/* Whether the file of that name was last taken with that SHA-256. */
-od_status od_taken_has(od_store *store, const char *name, const char *sha256, bool *taken, od_error *error);
+/* The files that have been taken, in the order of strcmp, each with its last note: see tracker/series.c. */
+od_status od_taken_list(od_store *store, od_arena *arena, od_strings *names, od_strings *notes,
+                        od_error *error);
 
 /* A row is stored under the 12 big-endian bytes of its key's hash. Its blob is the next row's key, then up to
  * two sightings, the newest first: scan and time as varints, and the rank behind a varint length. The seal's
@@ -25,7 +26,7 @@ void od_sightings_put(od_buffer *list, od_key_hash key, od_span rank);
 
 /* The rest is for a transaction. */
 
-od_status od_taken_add(od_store *store, int64_t scan, const char *name, const char *sha256, od_error *error);
+od_status od_taken_add(od_store *store, int64_t scan, const char *name, const char *note, od_error *error);
 
 /* Each key also keeps its last sighting from before `run_scan`, the scan of the last run. */
 od_status od_sightings_write(od_store *store, od_span list, int64_t scan, int64_t run_scan, int64_t time,

@@ -149,8 +149,7 @@ static od_status add_scan(od_transaction *transaction, od_error *error)
                   od_integer(transaction->time), od_integer(commit->complete),
                   transaction->run ? od_integer(transaction->run) : od_text(NULL)));
     for (size_t i = 0; i < commit->taken_names.count; i++)
-        OD_TRY(
-            od_taken_add(store, scan, commit->taken_names.items[i], commit->taken_digests.items[i], error));
+        OD_TRY(od_taken_add(store, scan, commit->taken_names.items[i], commit->taken_notes.items[i], error));
     return od_sightings_write(store, commit->sightings, scan, last.scan, transaction->time, error);
 }
 

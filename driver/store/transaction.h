@@ -24,7 +24,7 @@ typedef struct od_commit {
     int64_t history;    /* how many runs keep their features; 0 for all */
     od_span refreshed;  /* see od_index_write */
     od_span sightings;  /* see od_sightings_put */
-    od_strings taken_names, taken_digests;
+    od_strings taken_names, taken_notes;
 } od_commit;
 
 /* Starts as {0}. */

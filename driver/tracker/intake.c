@@ -2,8 +2,6 @@
 
 #include <stdlib.h>
 
-#include "store/seen.h"
-
 /* Some file systems keep whole seconds; the others tick at least every 10 ms. A date in the future is as good
  * as one in the past, as a new write would bring it back to now. */
 static bool is_stable(const od_file *file, int64_t now)
@@ -68,36 +66,6 @@ od_status od_intake_confirm(const od_intake *intake, od_arena *arena, od_error *
     return OGRDELTA_OK;
 }
 
-/* A name that does not depend on where the policy's folder lies. */
-static const char *portable_name(const od_policy *policy, const od_part *part)
-{
-    const char *folder = policy->folder, *inside = strstr(part->label, folder);
-    return inside && inside[strlen(folder)] == '/' ? inside + strlen(folder) + 1 : part->label;
-}
-
-/* Drops the files of a series that were taken before, up to the first that was not. Those after it are
- * taken again, so that a corrected old file does not undo what later ones said. */
-static od_status drop_taken(const od_tracker *tracker, const od_strings *digests, bool everything,
-                            od_arena *arena, od_intake *intake, od_error *error)
-{
-    od_parts *parts = &intake->parts;
-    size_t first = 0;
-    for (bool taken = tracker->store.summary && !everything; taken && first < parts->count; first += taken)
-        OD_TRY(od_taken_has(tracker->store.summary, portable_name(tracker->policy, &parts->items[first]),
-                            digests->items[first], &taken, error));
-    od_store_release(tracker->store.summary);
-    while (first > 0 && first < parts->count && parts->items[first - 1].date == parts->items[first].date)
-        first--;
-    for (size_t i = first; i < parts->count; i++) {
-        od_strings_add(&intake->taken_names, arena, portable_name(tracker->policy, &parts->items[i]));
-        od_strings_add(&intake->taken_digests, arena, digests->items[i]);
-    }
-    parts->items += first;
-    intake->files += first;
-    parts->count -= first;
-    return OGRDELTA_OK;
-}
-
 static od_status digest_input(const od_policy *policy, const od_scan_options *options,
                               const od_strings *digests, od_arena *arena, od_intake *intake, od_error *error)
 {
@@ -141,7 +109,7 @@ od_status od_intake_find(const od_tracker *tracker, const od_scan_options *optio
     }
     OD_TRY(od_arena_check(arena, error));
     if (batches)
-        OD_TRY(drop_taken(tracker, &digests, everything, arena, intake, error));
+        OD_TRY(od_series_choose(tracker, &digests, everything, arena, intake, error));
     if (skips)
         OD_TRY(digest_input(policy, options, &digests, arena, intake, error));
     name_source(intake, arena);

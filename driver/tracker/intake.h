@@ -11,9 +11,11 @@ typedef struct od_intake {
     od_provenance provenance;
     const char *name; /* of them all, for people */
     int64_t size;
-    od_value date;                         /* see od_state */
-    const char *input_digest;              /* see od_state */
-    od_strings taken_names, taken_digests; /* of a series */
+    od_value date;                       /* see od_state */
+    const char *input_digest;            /* see od_state */
+    od_strings taken_names, taken_notes; /* of a series */
+    od_strings
+        absent; /* files of the series that were taken, are gone, and are later than one that is taken now */
 } od_intake;
 
 /* With `everything`, no file of a series counts as taken. */
@@ -26,5 +28,10 @@ od_status od_intake_confirm(const od_intake *intake, od_arena *arena, od_error *
 /* The provenance of the delivery as it is now. `source` replaces source.path, or is NULL. */
 od_status od_intake_stamp(const od_policy *policy, const char *source, od_provenance *provenance,
                           od_error *error);
+
+/* series.c: keeps the parts of a series of batches that are to be read. `digests` has the SHA-256 of each
+ * part. */
+od_status od_series_choose(const od_tracker *tracker, const od_strings *digests, bool everything,
+                           od_arena *arena, od_intake *intake, od_error *error);
 
 #endif

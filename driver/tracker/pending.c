@@ -175,7 +175,8 @@ cleanup:
 static od_status guard(const od_pending *run, od_commit *commit, od_error *error)
 {
     od_changeset *made = run->changeset;
-    od_case facts = {run->tracker->policy, made->head, run->tracker->state, &run->state, &made->findings};
+    od_case facts = {run->tracker->policy, made->head,      run->tracker->state,
+                     &run->state,          &made->findings, run->intake.absent};
     od_objections objections = {0};
     od_strings overrides = {0};
     od_buffer refusal = {0};
@@ -236,7 +237,7 @@ od_status od_pending_end(od_pending *run, od_error *error)
         .state = od_arena_take(arena, &state),
         .complete = policy->source.complete,
         .taken_names = run->intake.taken_names,
-        .taken_digests = run->intake.taken_digests};
+        .taken_notes = run->intake.taken_notes};
     OD_TRY(guard(run, &commit, error));
     return od_changeset_prepare(run->tracker, run->changeset, commit, error);
 }

@@ -57,7 +57,7 @@ static void insert(od_transaction *transaction, const od_head *layer, uint32_t r
                         .state = od_span_of(layer->layer),
                         .keep_features = true,
                         .taken_names = {(const char *[]){"day.csv"}, 1, 1},
-                        .taken_digests = {(const char *[]){layer->layer}, 1, 1}};
+                        .taken_notes = {(const char *[]){layer->layer}, 1, 1}};
     assert_ok(od_transaction_open_layer(transaction, layer, &commit, &error));
     for (uint32_t row = 0; row < rows; row++)
         put(transaction, layer->versions + row, 0, layer->layer, row % 2 ? "parents" : "");
@@ -81,7 +81,7 @@ static void assert_layer(od_head *layer, int64_t last_run, uint32_t rows, int64_
     od_index index = {0};
     od_version version;
     od_run run;
-    bool taken = false;
+    od_strings names = {0}, notes = {0};
     assert_true(od_span_equal(store->head.state, name));
     assert_ok(od_runs_get(store, store->head.last_run, &store->arena, &run, &error));
     assert_int_equal(run.number, last_run);
@@ -90,8 +90,10 @@ static void assert_layer(od_head *layer, int64_t last_run, uint32_t rows, int64_
     assert_true(od_span_equal(layout, name));
     assert_ok(od_layouts_get(store, 2, &store->arena, &layout, &error));
     assert_int_equal(layout.size, 0);
-    assert_ok(od_taken_has(store, "day.csv", layer->layer, &taken, &error));
-    assert_true(taken);
+    assert_ok(od_taken_list(store, &store->arena, &names, &notes, &error));
+    assert_int_equal(names.count, 1);
+    assert_string_equal(names.items[0], "day.csv");
+    assert_string_equal(notes.items[0], layer->layer);
     assert_ok(od_index_load(store, &index, &error));
     assert_int_equal(OD_ITEM_COUNT(&index.entries, od_entry), rows);
     for (uint32_t number = 1; number <= rows; number++) {
