@@ -124,3 +124,30 @@ def test_a_second_rollback_marks_the_files_as_taken_again(series):
     assert values(series.look()) == {"1": "old", "2": "typo", "3": "x"}
     series.ogrdelta("rollback", "policy.yaml")
     assert series.look().changes == {}
+
+
+@pytest.mark.parametrize("mode", ["stateful", "rolling_window", "series"])
+@pytest.mark.parametrize("tight", [{"columns": {"v": {"tolerance": 0}}}, {"geometry": {"tolerance": 0.001}}])
+def test_what_a_wider_tolerance_hid_is_read_again(project, mode, tight):
+    def deliver(day, v, other="x"):
+        rows = f"id,v,w,at,WKT\n1,{v},{other},2020-01-0{day},POINT ({v} 0)\n2,0,x,2020-02-0{day},POINT (0 0)\n"
+        (project.folder / (f"2020010{day}.csv" if mode == "series" else "things.csv")).write_text(rows)
+
+    columns = {"v": {"type": "number", "tolerance": 5}}
+    project.policy(hash={"attributes": ["v", "w"], "columns": columns, "geometry": {"tolerance": 5}})
+    if mode == "series":
+        project.policy(source={"path": "{date}.csv", "complete": False})
+    else:
+        lookback = {"lookback_days": 10_000} if mode == "rolling_window" else {}
+        project.policy(incremental={"mode": mode, "column": "at", **lookback})
+    deliver(1, 10)
+    project.commit()
+    deliver(2, 12)
+    assert project.commit().changes == {}
+    if mode == "rolling_window":
+        project.policy(incremental={"lookback_days": 1})
+    project.policy(hash=tight)
+    assert project.commit().changes == {"updated": ["1"]}
+    if mode != "series":  # only that one scan reads everything
+        deliver(2, 12, "edited")
+        assert project.look().changes == {}

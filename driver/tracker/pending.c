@@ -118,7 +118,7 @@ static od_status compare(od_pending *run, od_error *error)
 {
     od_changeset *made = run->changeset;
     const od_state *marked = mark_holds(run) ? run->tracker->state : NULL;
-    bool everything = run->options->force || run->options->unchanged || run->rehash;
+    bool everything = run->options->force || run->options->unchanged || run->rehash || run->new_rules;
     run->window =
         od_window_make(run->tracker->policy, &run->state.schema, marked, run->state.started, everything);
     od_scan_request request = {.policy = run->tracker->policy,
@@ -196,13 +196,34 @@ static od_status guard(const od_pending *run, od_commit *commit, od_error *error
     return status;
 }
 
+/* Whether the policy now judges the stored columns by other rules, so that what was read before must be read
+ * again. */
+static bool has_new_rules(const od_pending *run)
+{
+    const od_state *stored = run->tracker->state;
+    od_arena *arena = &run->changeset->arena;
+    od_schema schema = {0};
+    od_definition definition;
+    od_buffer before = {0}, now = {0};
+    od_error reported_later;
+    for (size_t i = 0; i < stored->schema.count; i++)
+        od_schema_add(&schema, arena, &stored->schema.columns[i]);
+    if (od_definition_make(run->tracker->policy, &schema, &stored->definition, arena, &definition,
+                           &reported_later))
+        return true;
+    od_definition_put(&before, &stored->definition);
+    od_definition_put(&now, &definition);
+    return !od_span_equal(od_arena_take(arena, &before), od_arena_take(arena, &now));
+}
+
 static od_status take_in(od_pending *run, od_error *error)
 {
     od_changeset *made = run->changeset;
     const od_state *stored = run->tracker->state;
     bool everything = run->options->force || run->options->unchanged;
+    run->new_rules = stored && has_new_rules(run);
     bool redefined =
-        stored && (strcmp(stored->policy_version, run->tracker->policy->version) != 0 ||
+        stored && (run->new_rules || strcmp(stored->policy_version, run->tracker->policy->version) != 0 ||
                    !same_text(stored->where, run->state.where) || !same_text(stored->sql, run->state.sql));
     OD_TRY(od_intake_find(run->tracker, run->options, everything || redefined, &made->arena, &run->intake,
                           error));

@@ -16,6 +16,7 @@ typedef struct od_pending {
     od_state state;         /* the one to commit */
     const char *undeclared; /* the columns that the policy does not name, with commas */
     bool skipped;           /* the delivery is known to hold nothing new */
+    bool new_rules;         /* the policy has other rules for the hash or other tolerances */
     bool rehash;
     od_window window;
 } od_pending;
