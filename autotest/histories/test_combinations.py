@@ -151,3 +151,31 @@ def test_what_a_wider_tolerance_hid_is_read_again(project, mode, tight):
     if mode != "series":  # only that one scan reads everything
         deliver(2, 12, "edited")
         assert project.look().changes == {}
+
+
+@pytest.mark.parametrize(
+    ("kind", "key", "rule"),
+    [
+        ("str", "P-1", {"ignore_case": True}),
+        ("str", " P-1 ", {"trim": True}),
+        ("str", "Cafe\u0301", {}),
+        ("str", "2026-03-01T12:00:00+02:00", {}),
+        ("str", "7.50", {"type": "number"}),
+        ("str", "n/a", {"null_values": ["n/a"]}),
+        ("datetime", "2026-03-01T12:00:00+02:00", {}),
+        ("float", 0.1 + 0.2, {}),
+        ("bool", True, {}),
+        ("int", 7, {}),
+        ("str", "P-1", {}),
+    ],
+)
+@pytest.mark.parametrize("geometry", [[], ["geometry"]], ids=["", "geometry"])
+def test_without_features_a_deleted_row_has_the_key_that_was_handed_on(project, kind, key, rule, geometry):
+    project.policy(identity_column=["id", "n", *geometry], store={"keep": "hashes"})
+    project.policy(hash={"columns": {"id": rule}} if rule else {})
+    columns = f"id:{kind} n v geometry"
+    project.deliver([(key, 1, "x", "POINT (1.00004 2)"), (key, 2, "x", "POINT (5 5)")], columns, format="fgb")
+    inserted = next(row for row in project.commit().rows if row["n"] == 1)
+    project.deliver([(key, 2, "x", "POINT (5 5)")], columns, format="fgb")
+    lacking = {"v": None} if geometry else {"v": None, "geometry": None}
+    assert project.commit().rows == [inserted | lacking | {"delta_kind": "deleted"}]

@@ -31,6 +31,25 @@ static od_span shape_of(const od_judge *judge, const od_side *side, size_t slot)
     return od_shape_at(od_judge_value(judge, side, slot), 0);
 }
 
+/* Whether the key's bytes give its values back as they were delivered. They do not for a folded case, a time
+ * in another zone, or a geometry. */
+static bool key_has_values(const od_judge *judge, const od_side *row)
+{
+    const int *columns = od_current_layout(judge->layouts)->binding.keys;
+    od_reader key = od_reader_of(row->version.key);
+    od_value part;
+    for (size_t i = 0; od_key_get(&key, &part); i++) {
+        const od_value *value = od_cell_at(row->values, columns[i]);
+        bool same = value->tag == OD_INTEGER
+                        ? part.tag == OD_TEXT && judge->definition->keys[i].rule.type != OD_TYPE_BOOLEAN
+                    : value->tag == OD_TEXT ? part.tag == OD_TEXT && od_span_equal(value->bytes, part.bytes)
+                                            : value->tag == OD_NULL;
+        if (!same)
+            return false;
+    }
+    return true;
+}
+
 od_status od_judge_describe(od_judge *judge, od_side *row, od_error *error)
 {
     const od_layout *layout = od_current_layout(judge->layouts);
@@ -38,6 +57,10 @@ od_status od_judge_describe(od_judge *judge, od_side *row, od_error *error)
     judge->record.size = 0;
     for (size_t i = 0; i < layout->schema.count; i++)
         od_record_put(&judge->record, &row->values[i]);
+    size_t key_values = key_has_values(judge, row) ? 0 : judge->definition->key_count;
+    for (size_t i = 0; i < key_values; i++)
+        od_record_put(&judge->hasher.sketch, od_cell_at(row->values, layout->binding.keys[i]));
+    OD_TRY(od_buffer_check(&judge->hasher.sketch, error));
     row->version.digest = judge->digest;
     row->version.sketch = od_buffer_span(&judge->hasher.sketch);
     row->version.record = od_buffer_span(&judge->record);

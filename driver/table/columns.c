@@ -1,6 +1,7 @@
 /* The columns of a delta. A deleted or replayed row may come from a delivery with other columns, and it is
  * shown whole. A column changes only if some value needs that, so most weeks show just the source's. */
 #include "base/field.h"
+#include "base/record.h"
 #include "table/table.h"
 
 const od_column od_own_columns[OD_OWN_COUNT] = {
@@ -10,24 +11,31 @@ const od_column od_own_columns[OD_OWN_COUNT] = {
     {.name = "delta_run", .type = OFTInteger64},         {.name = "delta_time", .type = OFTDateTime},
 };
 
+/* The key's values are those that were handed on, if the sketch has them. Else its parts stand for them. */
 static od_status values_of_key(od_judge *judge, od_side *side, od_error *error)
 {
     const od_layout *layout = od_layout_of(judge->layouts, side->version.layout);
-    od_value *values = od_arena_alloc(&judge->decoder.arena, layout->schema.count, sizeof *values), part;
-    od_reader key = od_reader_of(side->version.key);
-    if (!values)
-        return od_no_memory(error);
+    od_arena *arena = &judge->decoder.arena;
+    od_value *values = od_arena_alloc(arena, layout->schema.count, sizeof *values), part;
+    od_reader key = od_reader_of(side->version.key), kept = od_reader_of(side->version.sketch);
+    od_binding binding;
+    OD_TRY(od_binding_make(&layout->definition, &layout->schema, arena, &binding, error));
+    od_get(&kept, od_slot_count(&layout->definition) * OD_SKETCH_SIZE);
+    bool has_values = kept.left && !kept.failed;
     for (size_t i = 0; i < layout->definition.key_count && od_key_get(&key, &part); i++) {
-        int column = od_schema_find(&layout->schema, layout->definition.keys[i].name, false);
-        if (column < 0)
-            continue;
-        OGRFieldType type = layout->schema.columns[column].type;
-        values[column] = part;
-        if (part.tag == OD_TEXT && (type == OFTDate || type == OFTTime || type == OFTDateTime))
-            od_moment_parse(part.bytes, &values[column]);
+        const od_column *column = binding.keys[i] < 0 ? NULL : &layout->schema.columns[binding.keys[i]];
+        bool is_moment =
+            column && (column->type == OFTDate || column->type == OFTTime || column->type == OFTDateTime);
+        if (has_values && !od_record_get(&kept, arena, &part))
+            return arena->failed ? od_no_memory(error)
+                                 : od_fail(error, "the store is damaged: a key cannot be read");
+        if (!has_values && part.tag == OD_TEXT && is_moment)
+            od_moment_parse(part.bytes, &part);
+        if (column && column->is_geometry == (part.tag == OD_GEOMETRY))
+            values[binding.keys[i]] = part;
     }
     side->values = values;
-    return OGRDELTA_OK;
+    return od_arena_check(arena, error);
 }
 
 od_status od_table_read_side(od_table_reader *reader, size_t row, const od_side **shown, od_error *error)
