@@ -1,4 +1,4 @@
-"""Rows to a delivery, in a random format and with all the noise that is no change; and rows back from a layer."""
+"""Rows to a delivery, in a random format and with noise that is no change; and rows back from a layer."""
 
 from pathlib import Path
 from random import Random

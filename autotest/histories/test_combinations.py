@@ -67,7 +67,7 @@ def test_each_rollback_undoes_the_last_ones_ranks_too(project, keep, rollbacks):
         project.ogrdelta("rollback", "policy.yaml")
     commit(other=("x", 1))
     project.ogrdelta("rollback", "policy.yaml")
-    assert project.look().metadata["SCAN_COUNT"] == "4"
+    assert project.ogrdelta("status", "policy.yaml", "-json").json["scan_count"] == 4
     late = commit(same=("late", 3), edited=("late", 3), new=("late", 3))
     assert late == ({"inserted": ["new"], "updated": ["edited", "same"]} if rollbacks % 2 else {})
     assert commit(same=("newer", 6)) == {"updated": ["same"]}
@@ -130,7 +130,9 @@ def test_a_second_rollback_marks_the_files_as_taken_again(series):
 @pytest.mark.parametrize("tight", [{"columns": {"v": {"tolerance": 0}}}, {"geometry": {"tolerance": 0.001}}])
 def test_what_a_wider_tolerance_hid_is_read_again(project, mode, tight):
     def deliver(day, v, other="x"):
-        rows = f"id,v,w,at,WKT\n1,{v},{other},2020-01-0{day},POINT ({v} 0)\n2,0,x,2020-02-0{day},POINT (0 0)\n"
+        rows = (
+            f"id,v,w,at,WKT\n1,{v},{other},2020-01-0{day},POINT ({v} 0)\n2,0,x,2020-02-0{day},POINT (0 0)\n"
+        )
         (project.folder / (f"2020010{day}.csv" if mode == "series" else "things.csv")).write_text(rows)
 
     columns = {"v": {"type": "number", "tolerance": 5}}
