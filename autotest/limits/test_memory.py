@@ -2,6 +2,8 @@
 
 import struct
 
+import pytest
+
 from support import build
 
 MIB = 1 << 20
@@ -46,8 +48,12 @@ def test_running_out_of_memory_loses_nothing(capped):
     assert capped.counts() == {}
 
 
-def test_the_rows_of_one_key_need_not_fit_in_memory(capped):
-    capped.policy(duplicates={"mode": "pair"})
+@pytest.mark.parametrize(
+    ("duplicates", "unchanged"),
+    [({"mode": "pair"}, 9999), ({"mode": "deduplicate", "order_by": ["v DESC"]}, 0)],
+)
+def test_the_rows_of_one_key_need_not_fit_in_memory(capped, duplicates, unchanged):
+    capped.policy(duplicates=duplicates)
     capped.deliver_raw([(1, "a", None)])
     memory = least_for_a_scan(capped) + 96 * MIB
     rows = [(1, f"{i:05}" * 2000, None) for i in range(10_000)]
@@ -55,4 +61,4 @@ def test_the_rows_of_one_key_need_not_fit_in_memory(capped):
     capped.under_cap(build.COMMAND, "commit", "policy.yaml", memory=memory)
     capped.deliver_raw([(1, "edited", None), *rows[1:]])
     said = capped.under_cap(build.COMMAND, "status", "policy.yaml", "-json", memory=memory).json
-    assert [said[kind] for kind in ("inserted", "updated", "deleted", "unchanged")] == [0, 1, 0, 9999]
+    assert [said[kind] for kind in ("inserted", "updated", "deleted", "unchanged")] == [0, 1, 0, unchanged]

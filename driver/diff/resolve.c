@@ -32,16 +32,24 @@ static int precedence(const od_worker *worker, const od_delivered *a, od_span a_
     return order ? order : OD_ORDER(date_of(worker, &b->ticket), date_of(worker, &a->ticket));
 }
 
+/* Makes the ticket's row the winner, and forgets all other rows, as a key may have any number. */
+static od_status keep_only(od_worker *worker, od_ticket ticket, od_delivered *winner, od_span *rank,
+                           od_error *error)
+{
+    od_arena_reset(&worker->judge.decoder.arena);
+    return od_waiting_read(worker, &ticket, true, winner, rank, error);
+}
+
 /* Rows that tie with the winner must be the same row. */
 static od_status check_ties(od_worker *worker, const od_ticket *tickets, size_t count, od_delivered *winner,
-                            od_span winner_rank, od_error *error)
+                            od_span *winner_rank, od_error *error)
 {
     od_judge *judge = &worker->judge;
     for (size_t i = 0; i < count; i++) {
         od_delivered row;
         od_span rank;
         OD_TRY(od_waiting_read(worker, &tickets[i], false, &row, &rank, error));
-        if (precedence(worker, &row, rank, winner, winner_rank) != 0 ||
+        if (precedence(worker, &row, rank, winner, *winner_rank) != 0 ||
             memcmp(row.side.version.digest, winner->side.version.digest, OD_DIGEST_SIZE) == 0)
             continue;
         OD_TRY(od_decode(&judge->decoder, &winner->side, error));
@@ -51,6 +59,7 @@ static od_status check_ties(od_worker *worker, const od_ticket *tickets, size_t 
             od_key_faults_repeat(&worker->scanner->faults, OD_KEY_TIED, row.side.version.key);
             break;
         }
+        OD_TRY(keep_only(worker, winner->ticket, winner, winner_rank, error));
     }
     return OGRDELTA_OK;
 }
@@ -70,9 +79,9 @@ static od_status choose(od_worker *worker, const od_ticket *tickets, size_t coun
         /* Among equals the bytes decide, so that the order of the rows does not. */
         if (order < 0 ||
             (order == 0 && od_span_compare(row.side.version.record, winner->side.version.record) < 0))
-            OD_TRY(od_waiting_read(worker, &tickets[i], true, winner, winner_rank, error));
+            OD_TRY(keep_only(worker, tickets[i], winner, winner_rank, error));
     }
-    return deduplicates && count > 1 ? check_ties(worker, tickets, count, winner, *winner_rank, error)
+    return deduplicates && count > 1 ? check_ties(worker, tickets, count, winner, winner_rank, error)
                                      : OGRDELTA_OK;
 }
 
