@@ -97,11 +97,8 @@ od_status od_window_locate(const od_window *window, const od_value *row, od_valu
                            od_error *error)
 {
     OD_TRY(read_stamp(window, &row[window->column], stamp, error));
-    *reach = is_below(stamp, &window->floor) ? OD_NEVER : OD_WANTED;
-    if (*reach == OD_WANTED && is_below(stamp, &window->bound)) {
-        od_value end = latest(window, stamp);
-        *reach = is_below(&end, &window->bound) ? OD_OLD : OD_WANTED;
-    }
+    od_value end = latest(window, stamp);
+    *reach = is_below(&end, &window->floor) ? OD_NEVER : is_below(&end, &window->bound) ? OD_OLD : OD_WANTED;
     return OGRDELTA_OK;
 }
 

@@ -35,7 +35,7 @@ static const char **note_of(const od_policy *policy, const od_part *part, const 
 static bool has_moved(const char *note, const od_intake *intake)
 {
     for (size_t i = 0; i < intake->parts.count; i++)
-        if (strncmp(note, intake->taken_notes.items[i], OD_DIGEST_TEXT - 1) == 0)
+        if (STARTS_WITH(intake->taken_notes.items[i], note))
             return true;
     return false;
 }
