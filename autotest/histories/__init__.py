@@ -6,3 +6,5 @@ A seed decides everything but the moments of kills. To add a feature, let `setti
 into the policy, let `world` and `deliveries` make the data that it needs, say in `checks` what must then
 hold, and add to `steps` whatever a user can do with it.
 """
+
+import support  # noqa: F401 (GDAL must learn of the build before anything loads it)
