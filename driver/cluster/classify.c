@@ -37,8 +37,8 @@ static od_status sort_batches(classifier *state, const ogrdelta_bytes *batches, 
         rows[task] = (od_span){batch.at, batch.left};
         state->shuffled += batches[i].size;
     }
-    state->request.batches = rows;
-    state->request.batch_count = count;
+    state->request.parcels = rows;
+    state->request.parcel_count = count;
     state->request.parts = parts;
     return od_buffer_check(&state->receipts, error);
 }

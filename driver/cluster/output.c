@@ -18,7 +18,7 @@ od_status od_stage_load(od_stage *stage, size_t shard, ogrdelta_delta **delta, o
         OD_GOTO(od_prepared_next(&prepared, &change, &found, error));
         if (!found)
             break;
-        OD_GOTO(od_sink_hold(&sink, &change, (od_ticket){.order = order}, error));
+        OD_GOTO(od_sink_hold(&sink, &change, (od_locator){.order = order}, error));
     }
     OD_GOTO(od_sink_flush(&sink, error));
     od_changes_finish(changes);

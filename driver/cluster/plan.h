@@ -1,4 +1,4 @@
-/* What the leader settles once and hands to every stage, and how a stage starts from it. The bytes only pass
+/* What the leader decides once and hands to every stage, and how a stage starts from it. The bytes only pass
  * between processes of one release. */
 #ifndef OD_PLAN_H
 #define OD_PLAN_H

@@ -92,7 +92,7 @@ od_status od_report_put(od_buffer *out, const od_findings *findings, const od_ca
     for (size_t i = 0; i < changes->count && status == OGRDELTA_OK; i++) {
         unsigned bit = 1U << od_ref_kind(changes->refs[i]);
         if (!(quoted & bit))
-            status = od_batch_add(out, changes, &reader, changes->refs[i], error);
+            status = od_parcel_add(out, changes, &reader, changes->refs[i], error);
         quoted |= bit;
     }
     od_buffer_free(&reader.window);
@@ -101,10 +101,10 @@ od_status od_report_put(od_buffer *out, const od_findings *findings, const od_ca
 
 static od_status add_quotes(od_totals *totals, od_reader *report, od_sink *sink, od_error *error)
 {
-    for (od_change change; report->left && od_batch_next(report, &change);) {
+    for (od_change change; report->left && od_change_get_sized(report, &change);) {
         od_kind kind = change.now.version.kind;
         if (!(totals->quoted >> kind & 1))
-            OD_TRY(od_sink_hold(sink, &change, (od_ticket){.order = kind}, error));
+            OD_TRY(od_sink_hold(sink, &change, (od_locator){.order = kind}, error));
         totals->quoted |= 1U << kind;
     }
     return od_sink_flush(sink, error);

@@ -55,7 +55,7 @@ static od_status deal(const od_stage *stage, const od_task *task, od_span receip
 {
     od_status status = OGRDELTA_OK;
     const od_changes *rows = &stage->changeset->findings.changes;
-    const od_ticket *tickets = OD_ITEMS(&rows->tickets, od_ticket);
+    const od_locator *locators = OD_ITEMS(&rows->locators, od_locator);
     size_t shards = (size_t)stage->plan.manifest.shards;
     od_spool_reader reader = {0};
     for (size_t shard = 0; shard < shards; shard++) {
@@ -63,9 +63,9 @@ static od_status deal(const od_stage *stage, const od_task *task, od_span receip
         od_put_varint(&batches[shard], (uint64_t)task->part.date);
         od_put_span(&batches[shard], shard ? (od_span){0} : receipt);
     }
-    for (size_t i = 0; i < OD_ITEM_COUNT(&rows->tickets, od_ticket); i++)
-        OD_GOTO(
-            od_batch_add(&batches[shard_of(tickets[i].key, shards)], rows, &reader, tickets[i].ref, error));
+    for (size_t i = 0; i < OD_ITEM_COUNT(&rows->locators, od_locator); i++)
+        OD_GOTO(od_parcel_add(&batches[shard_of(locators[i].key, shards)], rows, &reader, locators[i].ref,
+                              error));
     for (size_t shard = 0; shard < shards; shard++) {
         od_parcel_seal(&batches[shard], &stage->plan, shard);
         OD_GOTO(od_buffer_check(&batches[shard], error));

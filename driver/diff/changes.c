@@ -13,40 +13,40 @@ od_status od_changes_init(od_changes *changes, od_error *error)
 void od_changes_free(od_changes *changes)
 {
     od_spool_free(changes->spool);
-    od_buffer_free(&changes->tickets);
+    od_buffer_free(&changes->locators);
     free(changes->refs);
     *changes = (od_changes){0};
 }
 
 od_status od_changes_take(od_changes *changes, od_changes *other, od_error *error)
 {
-    bool swap = other->tickets.size > changes->tickets.size;
-    od_buffer shorter = swap ? changes->tickets : other->tickets;
-    changes->tickets = swap ? other->tickets : changes->tickets;
-    other->tickets = (od_buffer){0};
-    od_put(&changes->tickets, shorter.data, shorter.size);
+    bool swap = other->locators.size > changes->locators.size;
+    od_buffer shorter = swap ? changes->locators : other->locators;
+    changes->locators = swap ? other->locators : changes->locators;
+    other->locators = (od_buffer){0};
+    od_put(&changes->locators, shorter.data, shorter.size);
     od_buffer_free(&shorter);
     od_tally_add(&changes->tally, &other->tally);
-    return od_buffer_check(&changes->tickets, error);
+    return od_buffer_check(&changes->locators, error);
 }
 
-static int ticket_tie(const void *a, const void *b)
+static int locator_tie(const void *a, const void *b)
 {
-    const od_ticket *left = a, *right = b;
+    const od_locator *left = a, *right = b;
     return left->key.low != right->key.low ? OD_ORDER(left->key.low, right->key.low)
                                            : OD_ORDER(left->order, right->order);
 }
 
 void od_changes_group(od_changes *changes)
 {
-    od_sort(changes->tickets.data, OD_ITEM_COUNT(&changes->tickets, od_ticket), sizeof(od_ticket), 0,
-            ticket_tie);
+    od_sort(changes->locators.data, OD_ITEM_COUNT(&changes->locators, od_locator), sizeof(od_locator), 0,
+            locator_tie);
 }
 
-size_t od_changes_group_size(const od_changes *changes, const od_ticket *first)
+size_t od_changes_group_size(const od_changes *changes, const od_locator *first)
 {
-    const od_ticket *end =
-        OD_ITEMS(&changes->tickets, od_ticket) + OD_ITEM_COUNT(&changes->tickets, od_ticket);
+    const od_locator *end =
+        OD_ITEMS(&changes->locators, od_locator) + OD_ITEM_COUNT(&changes->locators, od_locator);
     size_t size = 1;
     while (first + size < end && od_key_hash_equal(first[size].key, first->key))
         size++;
@@ -55,15 +55,15 @@ size_t od_changes_group_size(const od_changes *changes, const od_ticket *first)
 
 void od_changes_finish(od_changes *changes)
 {
-    uint8_t *memory = changes->tickets.data;
-    changes->count = OD_ITEM_COUNT(&changes->tickets, od_ticket);
-    od_sort(memory, changes->count, sizeof(od_ticket), offsetof(od_ticket, order), NULL);
+    uint8_t *memory = changes->locators.data;
+    changes->count = OD_ITEM_COUNT(&changes->locators, od_locator);
+    od_sort(memory, changes->count, sizeof(od_locator), offsetof(od_locator, order), NULL);
     for (size_t i = 0; i < changes->count; i++)
-        memcpy(memory + i * sizeof(uint64_t), memory + i * sizeof(od_ticket) + offsetof(od_ticket, ref),
+        memcpy(memory + i * sizeof(uint64_t), memory + i * sizeof(od_locator) + offsetof(od_locator, ref),
                sizeof(uint64_t));
     void *smaller = realloc(memory, (changes->count + 1) * sizeof(uint64_t));
     changes->refs = smaller ? smaller : memory;
-    changes->tickets = (od_buffer){0};
+    changes->locators = (od_buffer){0};
 }
 
 od_status od_changes_read(const od_changes *changes, od_spool_reader *reader, uint64_t ref, od_change *change,
@@ -90,7 +90,7 @@ od_status od_changes_id(const od_changes *changes, const char *store_id, int64_t
     return status;
 }
 
-od_status od_sink_add(od_sink *sink, const od_change *change, od_ticket ticket, od_error *error)
+od_status od_sink_add(od_sink *sink, const od_change *change, od_locator locator, od_error *error)
 {
     const od_version *version = &change->now.version;
     sink->tally.counts[version->kind]++;
@@ -107,16 +107,16 @@ od_status od_sink_add(od_sink *sink, const od_change *change, od_ticket ticket, 
         for (size_t i = 0; i < OD_COUNT(sink->tally.sum); i++)
             sink->tally.sum[i] += od_load_u64(digest + 8 * i);
     }
-    return od_sink_hold(sink, change, ticket, error);
+    return od_sink_hold(sink, change, locator, error);
 }
 
-od_status od_sink_hold(od_sink *sink, const od_change *change, od_ticket ticket, od_error *error)
+od_status od_sink_hold(od_sink *sink, const od_change *change, od_locator locator, od_error *error)
 {
     size_t start = od_item_begin(&sink->items);
     od_change_put(&sink->items, change);
     od_item_end(&sink->items, start);
-    ticket.ref = (ticket.ref & OD_REF_HIDDEN) | (uint64_t)start << OD_REF_SHIFT | change->now.version.kind;
-    od_put(&sink->tickets, &ticket, sizeof ticket);
+    locator.ref = (locator.ref & OD_REF_HIDDEN) | (uint64_t)start << OD_REF_SHIFT | change->now.version.kind;
+    od_put(&sink->locators, &locator, sizeof locator);
     return sink->items.size < FLUSH_SIZE ? OGRDELTA_OK : od_sink_flush(sink, error);
 }
 
@@ -124,16 +124,16 @@ od_status od_sink_flush(od_sink *sink, od_error *error)
 {
     od_changes *changes = sink->changes;
     uint64_t offset = 0;
-    OD_TRY(od_buffer_check(&sink->tickets, error));
+    OD_TRY(od_buffer_check(&sink->locators, error));
     OD_TRY(od_spool_append(changes->spool, &sink->items, &offset, error));
-    for (size_t i = 0; i < OD_ITEM_COUNT(&sink->tickets, od_ticket); i++)
-        OD_ITEMS(&sink->tickets, od_ticket)[i].ref += offset << OD_REF_SHIFT;
+    for (size_t i = 0; i < OD_ITEM_COUNT(&sink->locators, od_locator); i++)
+        OD_ITEMS(&sink->locators, od_locator)[i].ref += offset << OD_REF_SHIFT;
     od_lock(&changes->lock);
-    od_put(&changes->tickets, sink->tickets.data, sink->tickets.size);
+    od_put(&changes->locators, sink->locators.data, sink->locators.size);
     od_tally_add(&changes->tally, &sink->tally);
-    od_status status = od_buffer_check(&changes->tickets, error);
+    od_status status = od_buffer_check(&changes->locators, error);
     od_unlock(&changes->lock);
-    sink->items.size = sink->tickets.size = 0;
+    sink->items.size = sink->locators.size = 0;
     sink->tally = (od_tally){0};
     return status;
 }
@@ -141,7 +141,7 @@ od_status od_sink_flush(od_sink *sink, od_error *error)
 void od_sink_free(od_sink *sink)
 {
     od_buffer_free(&sink->items);
-    od_buffer_free(&sink->tickets);
+    od_buffer_free(&sink->locators);
     od_buffer_free(&sink->message);
     od_sha_free(&sink->sha);
 }

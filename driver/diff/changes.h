@@ -16,12 +16,12 @@ static inline od_kind od_ref_kind(uint64_t ref)
 }
 
 /* What stays in memory of a change until the changes are finished. */
-typedef struct od_ticket {
+typedef struct od_locator {
     od_key_hash key;
     uint32_t part;
     uint64_t order;
     uint64_t ref;
-} od_ticket;
+} od_locator;
 
 /* Deleted rows follow the delivered ones. */
 #define OD_ORDER_OF_DELETED(version) ((uint64_t)1 << 63 | (version))
@@ -29,7 +29,7 @@ typedef struct od_ticket {
 typedef struct od_changes {
     od_spool *spool;
     od_mutex lock;
-    od_buffer tickets;
+    od_buffer locators;
     od_tally tally;
 
     /* Once finished, in the order of the delta. */
@@ -44,13 +44,13 @@ void od_changes_free(od_changes *changes);
 /* Moves the changes of `other`, which lie in the same spool, over to `changes`. */
 od_status od_changes_take(od_changes *changes, od_changes *other, od_error *error);
 
-/* Brings the tickets of each key together, in order. */
+/* Brings the locators of each key together, in order. */
 void od_changes_group(od_changes *changes);
 
-/* How many tickets from `first` on have its key. */
-size_t od_changes_group_size(const od_changes *changes, const od_ticket *first);
+/* How many locators from `first` on have its key. */
+size_t od_changes_group_size(const od_changes *changes, const od_locator *first);
 
-/* Turns the tickets into `refs`. */
+/* Turns the locators into `refs`. */
 void od_changes_finish(od_changes *changes);
 
 /* The sides are not decoded yet. The change is valid until the reader's next call. */
@@ -64,16 +64,16 @@ od_status od_changes_id(const od_changes *changes, const char *store_id, int64_t
 /* One thread's way into the changes. Starts as {.changes = ...}. */
 typedef struct od_sink {
     od_changes *changes;
-    od_buffer items, tickets, message;
+    od_buffer items, locators, message;
     od_tally tally;
     od_sha sha;
 } od_sink;
 
-/* Counts and spools the change. `ticket.ref` has the hidden bit at most. */
-od_status od_sink_add(od_sink *sink, const od_change *change, od_ticket ticket, od_error *error);
+/* Counts and spools the change. `locator.ref` has the hidden bit at most. */
+od_status od_sink_add(od_sink *sink, const od_change *change, od_locator locator, od_error *error);
 
 /* Spools it without counting. */
-od_status od_sink_hold(od_sink *sink, const od_change *change, od_ticket ticket, od_error *error);
+od_status od_sink_hold(od_sink *sink, const od_change *change, od_locator locator, od_error *error);
 
 od_status od_sink_flush(od_sink *sink, od_error *error);
 void od_sink_free(od_sink *sink);

@@ -30,8 +30,8 @@ static od_status identify(od_worker *worker, const od_row *row, probe *found, od
         return OGRDELTA_OK;
     }
     found->delivered.side.version.key = od_arena_span(&worker->keys, key);
-    found->delivered.ticket = (od_ticket){od_key_hash_of(request->head, key), row->part, row->order,
-                                          found->reach == OD_OLD ? OD_REF_HIDDEN : 0};
+    found->delivered.locator = (od_locator){od_key_hash_of(request->head, key), row->part, row->order,
+                                            found->reach == OD_OLD ? OD_REF_HIDDEN : 0};
     return od_arena_check(&worker->keys, error);
 }
 
@@ -44,10 +44,10 @@ static od_status prepare_probes(od_worker *worker, od_batch batch, probe *probes
     for (size_t i = 0; i < batch.count; i++) {
         OD_TRY(identify(worker, &batch.rows[i], &probes[i], error));
         if (index->starts)
-            od_index_prefetch_start(index, probes[i].delivered.ticket.key);
+            od_index_prefetch_start(index, probes[i].delivered.locator.key);
     }
     for (size_t i = 0; index->starts && i < batch.count; i++)
-        od_index_prefetch(index, probes[i].delivered.ticket.key);
+        od_index_prefetch(index, probes[i].delivered.locator.key);
     return OGRDELTA_OK;
 }
 
@@ -67,7 +67,7 @@ static od_status visit_keys(od_worker *worker, od_batch batch, od_error *error)
         size_t count = 0;
         if (!row->delivered.side.version.key.size)
             continue;
-        od_entry *entry = od_index_find(&worker->scanner->index, row->delivered.ticket.key, &count);
+        od_entry *entry = od_index_find(&worker->scanner->index, row->delivered.locator.key, &count);
         if (row->reach == OD_NEVER)
             spare(entry, count);
         else if (entry)
@@ -89,7 +89,7 @@ static od_status put_aside(od_worker *worker, od_delivered *row, od_error *error
     OD_TRY(od_worker_rank(worker, worker->order_columns, row->side.values, error));
     od_change waiting = {
         .now = row->side, .fingerprint = row->fingerprint, .rank = od_buffer_span(&worker->rank)};
-    return od_sink_hold(&worker->waiting, &waiting, row->ticket, error);
+    return od_sink_hold(&worker->waiting, &waiting, row->locator, error);
 }
 
 /* Whether the window keeps the row from being compared. In a complete delivery, a new key is never too old.
@@ -100,7 +100,7 @@ static bool is_passed_over(od_worker *worker, const probe *row)
     size_t count = 0;
     if (row->reach == OD_WANTED || (row->reach == OD_OLD && !scanner->request->window.skips_old))
         return false;
-    od_entry *entry = od_index_find(&scanner->index, row->delivered.ticket.key, &count);
+    od_entry *entry = od_index_find(&scanner->index, row->delivered.locator.key, &count);
     if (row->reach == OD_NEVER)
         spare(entry, count);
     else if (scanner->keys_are_unique && !entry)
@@ -179,7 +179,7 @@ od_status od_compare_source(od_worker *workers, size_t count, od_error *error)
     const od_window *window = &scanner->request->window;
     bool complete = scanner->request->policy->source.complete;
     bool keys_first = complete && window->skips_old && scanner->request->remote;
-    od_value least = window->skips_old ? window->bound : window->floor;
+    od_value least = window->skips_old ? window->start : window->floor;
     od_pass pass;
     if (keys_first) {
         OD_TRY(plan_pass(workers, true, &pass, error));

@@ -91,7 +91,7 @@ static od_status emit(od_worker *worker, od_delivered *row, od_kind kind, const 
     } else {
         change.before.version.record = (od_span){0};
     }
-    return od_sink_add(stored ? &worker->sink : &worker->unmatched, &change, row->ticket, error);
+    return od_sink_add(stored ? &worker->sink : &worker->unmatched, &change, row->locator, error);
 }
 
 od_status od_worker_compare(od_worker *worker, od_delivered *row, const od_entry *entry,
@@ -115,7 +115,7 @@ od_status od_worker_compare(od_worker *worker, od_delivered *row, const od_entry
 
     /* Only noise. The stored feature stays, so drift adds up, but this exact row need not be judged again. */
     if (!od_fingerprints_equal(entry->fingerprint, row->fingerprint)) {
-        od_entry refreshed = {row->ticket.key.high, row->ticket.key.low, entry->version, row->fingerprint};
+        od_entry refreshed = {row->locator.key.high, row->locator.key.low, entry->version, row->fingerprint};
         od_put(&worker->refreshed, &refreshed, sizeof refreshed);
     }
     if (worker->scanner->request->emit_unchanged)
@@ -137,7 +137,7 @@ static od_status compare_with(od_worker *worker, od_delivered *row, const od_ent
 od_status od_worker_look_up(od_worker *worker, od_delivered *row, od_error *error)
 {
     size_t count = 0;
-    od_entry *entry = od_index_find(&worker->scanner->index, row->ticket.key, &count);
+    od_entry *entry = od_index_find(&worker->scanner->index, row->locator.key, &count);
     if (!entry)
         return od_worker_compare(worker, row, NULL, NULL, error);
     return od_worker_mark_once(worker, entry, OD_MARK_CLAIMED, row) ? compare_with(worker, row, entry, error)
@@ -149,7 +149,7 @@ od_status od_worker_cancel(od_worker *worker, od_delivered *row, bool *cancelled
 {
     size_t count = 0;
     od_entry *entries = worker->judge.definition->paired
-                            ? od_index_find(&worker->scanner->index, row->ticket.key, &count)
+                            ? od_index_find(&worker->scanner->index, row->locator.key, &count)
                             : NULL;
     *cancelled = false;
     for (size_t i = 0; i < count && count <= OD_FEW_ENTRIES; i++) {

@@ -1,4 +1,4 @@
-/* A refusal in words: what tripped, what caused it, and the policy line that would settle it. */
+/* A refusal in words: what tripped, what caused it, and the policy line that would mend it. */
 #include <math.h>
 
 #include "base/number.h"

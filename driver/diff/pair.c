@@ -26,7 +26,7 @@ typedef struct member {
     od_delivered *row; /* while `loaded_at` is current. Of a stored member, only the side */
     uint32_t loaded_at;
     uint32_t tie; /* orders equal digests: a stored member's delta_seq, a hash of a delivered one's record */
-    uint32_t number; /* of its ticket or entry */
+    uint32_t number; /* of its locator or entry */
     bool is_stored, paired;
 } member;
 
@@ -37,7 +37,7 @@ typedef struct members {
 
 typedef struct pairing {
     od_worker *worker;
-    const od_ticket *tickets;
+    const od_locator *locators;
     od_entry *entries;
     members delivered, stored;
     uint32_t unloads; /* from 1 */
@@ -99,7 +99,7 @@ static od_status load(pairing *state, member *one, od_error *error)
     if (one->is_stored) {
         OD_TRY(od_worker_fetch(worker, &state->entries[one->number], true, &row->side, error));
     } else {
-        OD_TRY(od_waiting_read(worker, &state->tickets[one->number], true, row, NULL, error));
+        OD_TRY(od_waiting_read(worker, &state->locators[one->number], true, row, NULL, error));
         OD_TRY(od_decode(decoder, &row->side, error));
     }
     const od_version *version = &row->side.version;
@@ -299,15 +299,15 @@ static od_status add_member(pairing *state, size_t number, bool is_stored, od_er
     return OGRDELTA_OK;
 }
 
-od_status od_pair(od_worker *worker, const od_ticket *tickets, size_t ticket_count, od_entry *entries,
+od_status od_pair(od_worker *worker, const od_locator *locators, size_t locator_count, od_entry *entries,
                   size_t entry_count, od_error *error)
 {
     od_status status;
-    member *all = calloc(ticket_count + entry_count, sizeof *all);
+    member *all = calloc(locator_count + entry_count, sizeof *all);
     if (!all)
         return od_no_memory(error);
-    pairing state = {worker, tickets, entries, {all, 0}, {all + ticket_count, 0}, .unloads = 1};
-    for (size_t i = 0; i < ticket_count; i++)
+    pairing state = {worker, locators, entries, {all, 0}, {all + locator_count, 0}, .unloads = 1};
+    for (size_t i = 0; i < locator_count; i++)
         OD_GOTO(add_member(&state, i, false, error));
     for (size_t i = 0; i < entry_count; i++)
         if (!(entries[i].low & OD_MARK_CLAIMED))

@@ -38,7 +38,7 @@ static od_status add(replayer *state, const od_change *change, od_error *error)
 {
     enum { ROW_BITS = 40 };
     return od_sink_add(&state->sink, change,
-                       (od_ticket){.order = (uint64_t)change->run << ROW_BITS | state->rows++}, error);
+                       (od_locator){.order = (uint64_t)change->run << ROW_BITS | state->rows++}, error);
 }
 
 static od_status read_change(replayer *state, uint32_t number, od_change *change, od_error *error)

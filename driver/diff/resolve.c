@@ -3,25 +3,25 @@
 #include "diff/worker.h"
 #include "store/seen.h"
 
-od_status od_waiting_read(od_worker *worker, const od_ticket *ticket, bool keep, od_delivered *row,
+od_status od_waiting_read(od_worker *worker, const od_locator *locator, bool keep, od_delivered *row,
                           od_span *rank, od_error *error)
 {
     od_arena *arena = &worker->judge.decoder.arena;
     od_change change;
-    OD_TRY(od_changes_read(&worker->scanner->waiting, &worker->reader, ticket->ref, &change, error));
+    OD_TRY(od_changes_read(&worker->scanner->waiting, &worker->reader, locator->ref, &change, error));
     if (keep) {
         od_version_keep(&change.now.version, arena);
         change.rank = od_arena_span(arena, change.rank);
     }
-    *row = (od_delivered){change.now, change.fingerprint, *ticket, NULL};
+    *row = (od_delivered){change.now, change.fingerprint, *locator, NULL};
     if (rank)
         *rank = change.rank;
     return od_arena_check(arena, error);
 }
 
-static int64_t date_of(const od_worker *worker, const od_ticket *ticket)
+static int64_t date_of(const od_worker *worker, const od_locator *locator)
 {
-    return worker->scanner->request->parts[ticket->part].date;
+    return worker->scanner->request->parts[locator->part].date;
 }
 
 /* Below 0 if `a` stands before `b`: by rank, then the later file. */
@@ -29,26 +29,26 @@ static int precedence(const od_worker *worker, const od_delivered *a, od_span a_
                       od_span b_rank)
 {
     int order = od_span_compare(a_rank, b_rank);
-    return order ? order : OD_ORDER(date_of(worker, &b->ticket), date_of(worker, &a->ticket));
+    return order ? order : OD_ORDER(date_of(worker, &b->locator), date_of(worker, &a->locator));
 }
 
-/* Makes the ticket's row the winner, and forgets all other rows, as a key may have any number. */
-static od_status keep_only(od_worker *worker, od_ticket ticket, od_delivered *winner, od_span *rank,
+/* Makes the locator's row the winner, and forgets all other rows, as a key may have any number. */
+static od_status keep_only(od_worker *worker, od_locator locator, od_delivered *winner, od_span *rank,
                            od_error *error)
 {
     od_arena_reset(&worker->judge.decoder.arena);
-    return od_waiting_read(worker, &ticket, true, winner, rank, error);
+    return od_waiting_read(worker, &locator, true, winner, rank, error);
 }
 
 /* Rows that tie with the winner must be the same row. */
-static od_status check_ties(od_worker *worker, const od_ticket *tickets, size_t count, od_delivered *winner,
+static od_status check_ties(od_worker *worker, const od_locator *locators, size_t count, od_delivered *winner,
                             od_span *winner_rank, od_error *error)
 {
     od_judge *judge = &worker->judge;
     for (size_t i = 0; i < count; i++) {
         od_delivered row;
         od_span rank;
-        OD_TRY(od_waiting_read(worker, &tickets[i], false, &row, &rank, error));
+        OD_TRY(od_waiting_read(worker, &locators[i], false, &row, &rank, error));
         if (precedence(worker, &row, rank, winner, *winner_rank) != 0 ||
             memcmp(row.side.version.digest, winner->side.version.digest, OD_DIGEST_SIZE) == 0)
             continue;
@@ -59,29 +59,29 @@ static od_status check_ties(od_worker *worker, const od_ticket *tickets, size_t 
             od_key_faults_repeat(&worker->scanner->faults, OD_KEY_TIED, row.side.version.key);
             break;
         }
-        OD_TRY(keep_only(worker, winner->ticket, winner, winner_rank, error));
+        OD_TRY(keep_only(worker, winner->locator, winner, winner_rank, error));
     }
     return OGRDELTA_OK;
 }
 
-static od_status choose(od_worker *worker, const od_ticket *tickets, size_t count, od_delivered *winner,
+static od_status choose(od_worker *worker, const od_locator *locators, size_t count, od_delivered *winner,
                         od_span *winner_rank, od_error *error)
 {
     bool deduplicates = worker->scanner->request->policy->duplicates == OD_DUPLICATES_DEDUPLICATE;
-    OD_TRY(od_waiting_read(worker, tickets, count > 1, winner, winner_rank, error));
+    OD_TRY(od_waiting_read(worker, locators, count > 1, winner, winner_rank, error));
     for (size_t i = 1; i < count; i++) {
         od_delivered row;
         od_span rank;
-        OD_TRY(od_waiting_read(worker, &tickets[i], false, &row, &rank, error));
-        if (!deduplicates && date_of(worker, &tickets[i]) == date_of(worker, &tickets[i - 1]))
+        OD_TRY(od_waiting_read(worker, &locators[i], false, &row, &rank, error));
+        if (!deduplicates && date_of(worker, &locators[i]) == date_of(worker, &locators[i - 1]))
             od_key_faults_repeat(&worker->scanner->faults, OD_KEY_REPEATED, row.side.version.key);
         int order = precedence(worker, &row, rank, winner, *winner_rank);
         /* Among equals the bytes decide, so that the order of the rows does not. */
         if (order < 0 ||
             (order == 0 && od_span_compare(row.side.version.record, winner->side.version.record) < 0))
-            OD_TRY(keep_only(worker, tickets[i], winner, winner_rank, error));
+            OD_TRY(keep_only(worker, locators[i], winner, winner_rank, error));
     }
-    return deduplicates && count > 1 ? check_ties(worker, tickets, count, winner, winner_rank, error)
+    return deduplicates && count > 1 ? check_ties(worker, locators, count, winner, winner_rank, error)
                                      : OGRDELTA_OK;
 }
 
@@ -115,14 +115,14 @@ static od_status newest_rank(od_worker *worker, od_key_hash key, const od_side *
     return od_arena_check(arena, error);
 }
 
-static od_status resolve_key(od_worker *worker, const od_ticket *tickets, size_t count, od_entry *entry,
+static od_status resolve_key(od_worker *worker, const od_locator *locators, size_t count, od_entry *entry,
                              od_span *rank, od_error *error)
 {
     const od_policy *policy = worker->scanner->request->policy;
     bool may_be_late = !policy->source.complete && policy->order_by_count;
     od_delivered row;
     od_side stored;
-    OD_TRY(choose(worker, tickets, count, &row, rank, error));
+    OD_TRY(choose(worker, locators, count, &row, rank, error));
     if (!entry)
         return od_worker_compare(worker, &row, NULL, NULL, error);
     od_entry_mark(entry, OD_MARK_CLAIMED);
@@ -131,14 +131,14 @@ static od_status resolve_key(od_worker *worker, const od_ticket *tickets, size_t
     OD_TRY(od_worker_fetch(worker, entry, false, &stored, error));
     od_span own = *rank;
     if (may_be_late)
-        OD_TRY(newest_rank(worker, tickets->key, &stored, rank, error));
+        OD_TRY(newest_rank(worker, locators->key, &stored, rank, error));
     if (rank->data == own.data)
         return od_worker_compare(worker, &row, entry, &stored, error);
     worker->sink.tally.counts[OGRDELTA_UNCHANGED]++;
     return OGRDELTA_OK;
 }
 
-static od_status resolve_group(od_worker *worker, const od_ticket *tickets, size_t count, od_error *error)
+static od_status resolve_group(od_worker *worker, const od_locator *locators, size_t count, od_error *error)
 {
     od_scanner *scanner = worker->scanner;
     od_store *store = NULL;
@@ -146,19 +146,19 @@ static od_status resolve_group(od_worker *worker, const od_ticket *tickets, size
     size_t entry_count = 0, older = 0;
     od_arena_reset(&worker->judge.decoder.arena);
     OD_TRY(od_worker_store(worker, &store, error));
-    OD_TRY(od_index_reach(store, &scanner->index, tickets->key, error));
-    od_entry *entries = od_index_find(&scanner->index, tickets->key, &entry_count);
+    OD_TRY(od_index_reach(store, &scanner->index, locators->key, error));
+    od_entry *entries = od_index_find(&scanner->index, locators->key, &entry_count);
     if (worker->judge.definition->paired) {
-        while (date_of(worker, &tickets[older]) != date_of(worker, &tickets[count - 1]))
+        while (date_of(worker, &locators[older]) != date_of(worker, &locators[count - 1]))
             older++;
-        OD_TRY(od_pair(worker, tickets + older, count - older, entries, entry_count, error));
+        OD_TRY(od_pair(worker, locators + older, count - older, entries, entry_count, error));
     } else {
-        OD_TRY(resolve_key(worker, tickets, count, entries, &rank, error));
+        OD_TRY(resolve_key(worker, locators, count, entries, &rank, error));
     }
     /* A new row's version says when it was seen and, if its feature is kept, how it ranks. */
     const od_policy *policy = scanner->request->policy;
     if (!policy->source.complete && (entries || (rank.size && !policy->store.keep_features)))
-        od_sightings_put(&scanner->findings->sightings, tickets->key, rank);
+        od_sightings_put(&scanner->findings->sightings, locators->key, rank);
     return od_buffer_check(&scanner->findings->sightings, error);
 }
 
@@ -167,11 +167,11 @@ od_status od_resolve(od_worker *worker, od_error *error)
     enum { KEYS_IN_A_STEP = 4096 };
     const od_scan_request *request = worker->scanner->request;
     od_changes *waiting = &worker->scanner->waiting;
-    const od_ticket *tickets = OD_ITEMS(&waiting->tickets, od_ticket);
+    const od_locator *locators = OD_ITEMS(&waiting->locators, od_locator);
     od_changes_group(waiting);
-    for (size_t i = 0, size, keys = 1; i < OD_ITEM_COUNT(&waiting->tickets, od_ticket); i += size, keys++) {
-        size = od_changes_group_size(waiting, &tickets[i]);
-        OD_TRY(resolve_group(worker, &tickets[i], size, error));
+    for (size_t i = 0, size, keys = 1; i < OD_ITEM_COUNT(&waiting->locators, od_locator); i += size, keys++) {
+        size = od_changes_group_size(waiting, &locators[i]);
+        OD_TRY(resolve_group(worker, &locators[i], size, error));
         if (keys % KEYS_IN_A_STEP == 0)
             OD_TRY(od_progress(request->progress, request->progress_data, 1, error));
     }

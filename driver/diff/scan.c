@@ -7,15 +7,15 @@
 static od_status find_repeated_keys(od_worker *worker, od_error *error)
 {
     od_changes *changes = &worker->scanner->unmatched.delivered;
-    const od_ticket *tickets = OD_ITEMS(&changes->tickets, od_ticket);
+    const od_locator *locators = OD_ITEMS(&changes->locators, od_locator);
     od_spool_reader reader = {0};
     od_status status = OGRDELTA_OK;
     od_changes_group(changes);
-    for (size_t i = 1; i < OD_ITEM_COUNT(&changes->tickets, od_ticket); i++) {
+    for (size_t i = 1; i < OD_ITEM_COUNT(&changes->locators, od_locator); i++) {
         od_change change;
-        if (!od_key_hash_equal(tickets[i].key, tickets[i - 1].key))
+        if (!od_key_hash_equal(locators[i].key, locators[i - 1].key))
             continue;
-        OD_GOTO(od_changes_read(changes, &reader, tickets[i].ref, &change, error));
+        OD_GOTO(od_changes_read(changes, &reader, locators[i].ref, &change, error));
         od_key_faults_repeat(&worker->scanner->faults, OD_KEY_REPEATED, change.now.version.key);
     }
 cleanup:
@@ -77,7 +77,8 @@ static od_status emit_deletes(od_worker *worker, const od_buffer *versions, od_e
         OD_TRY(od_worker_store(worker, &store, error));
         OD_TRY(od_versions_get(store, number, &change.before.version, error));
         change.now.version = od_version_ending(&change.before.version, number);
-        OD_TRY(od_sink_add(&worker->sink, &change, (od_ticket){.order = OD_ORDER_OF_DELETED(number)}, error));
+        OD_TRY(
+            od_sink_add(&worker->sink, &change, (od_locator){.order = OD_ORDER_OF_DELETED(number)}, error));
     }
     return od_sink_flush(&worker->sink, error);
 }
@@ -124,7 +125,7 @@ static od_status start_worker(od_scanner *scanner, int *order_columns, od_worker
     worker->waiting.changes = &scanner->waiting;
     worker->unmatched.changes = &scanner->unmatched.delivered;
     worker->order_columns = order_columns;
-    worker->oldest_late = scanner->request->window.bound;
+    worker->oldest_late = scanner->request->window.start;
     worker->shape = wkbNone;
     return od_judge_init(&worker->judge, scanner->request->layouts, scanner->request->head->secret, error);
 }
@@ -174,7 +175,7 @@ cleanup:
         end_worker(&workers[i]);
     free(workers);
     od_changes_free(&scanner.waiting);
-    od_buffer_free(&scanner.unmatched.delivered.tickets);
+    od_buffer_free(&scanner.unmatched.delivered.locators);
     od_buffer_free(&scanner.unmatched.stored);
     od_index_free(&scanner.index);
     od_arena_free(&scanner.arena);

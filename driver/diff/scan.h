@@ -31,9 +31,9 @@ typedef struct od_scan_request {
     void *progress_data;
 
     /* Rows that od_scan_gather read elsewhere, in the order of the delivery. They take the place of `source`,
-     * and there is one of `parts` for each batch. */
-    const od_span *batches;
-    size_t batch_count;
+     * and there is one of `parts` for each parcel. */
+    const od_span *parcels;
+    size_t parcel_count;
 } od_scan_request;
 
 /* Starts as {0}, and is freed with od_findings_free after a failure too. */
@@ -53,15 +53,12 @@ od_status od_scan(const od_scan_request *request, od_findings *findings, od_erro
 od_status od_scan_skip(const od_scan_request *request, od_findings *findings, od_error *error);
 
 /* Reads and hashes the source's rows, and compares none. `findings->changes` gets them as rows that wait,
- * with their tickets in order. It needs no store. */
+ * with their locators in order. It needs no store. */
 od_status od_scan_gather(const od_scan_request *request, od_findings *findings, od_error *error);
 
-/* Appends the change at `ref` to a batch, which is a run of spool items. */
-od_status od_batch_add(od_buffer *batch, const od_changes *changes, od_spool_reader *reader, uint64_t ref,
-                       od_error *error);
-
-/* Reads a batch's next change, or returns false if it is malformed. */
-bool od_batch_next(od_reader *batch, od_change *change);
+/* Appends the change at `ref` to a parcel, from which od_change_get_sized reads it. */
+od_status od_parcel_add(od_buffer *parcel, const od_changes *changes, od_spool_reader *reader, uint64_t ref,
+                        od_error *error);
 
 void od_findings_free(od_findings *findings);
 

@@ -32,22 +32,22 @@ static od_value in_utc(od_value stamp)
 od_window od_window_make(const od_policy *policy, const od_schema *schema, const od_state *stored,
                          int64_t started, bool everything)
 {
-    od_window window = {.column = -1, .name = policy->incremental.column, .started = started / 1000};
+    od_window window = {.column = -1, .name = policy->incremental.column, .now = started / 1000};
     if (policy->incremental.mode == OD_FULL)
         return window;
     window.column = od_schema_find(schema, window.name, false);
     window.floor = in_utc(policy->incremental.initial_value);
     if (stored && policy->incremental.mode == OD_STATEFUL) {
-        window.bound = stored->mark;
+        window.start = stored->mark;
     } else if (stored) {
         window.rolls = true;
         /* After a pause, the window reaches back to the last scan. */
-        double from = (double)window.started - policy->incremental.lookback_days * DAY;
-        window.bound = instant_stamp((int64_t)fmax(fmin(from, (double)stored->started / 1000), -6e13));
+        double from = (double)window.now - policy->incremental.lookback_days * DAY;
+        window.start = instant_stamp((int64_t)fmax(fmin(from, (double)stored->started / 1000), -6e13));
     }
     /* Among a key's several rows, an old one may matter because of a new one, or of one that is gone. */
     bool grouped = policy->source.complete && policy->duplicates != OD_DUPLICATES_ERROR;
-    window.skips_old = !everything && !grouped && window.bound.tag != OD_NULL;
+    window.skips_old = !everything && !grouped && window.start.tag != OD_NULL;
     return window;
 }
 
@@ -67,7 +67,7 @@ static od_status read_stamp(const od_window *window, const od_value *value, od_v
             "column %s: %s is neither a number nor a date, as incremental.column must be. If it is in "
             "another spelling, give the column a type in hash.columns",
             window->name, od_value_show(value).text);
-    const od_value *known = window->bound.tag != OD_NULL ? &window->bound : &window->floor;
+    const od_value *known = window->start.tag != OD_NULL ? &window->start : &window->floor;
     if (known->tag != OD_NULL && od_is_number(known) != od_is_number(stamp))
         return od_fail(error, "column %s: %s cannot be compared with %s, where the incremental scan starts",
                        window->name, od_value_show(value).text, od_value_show(known).text);
@@ -98,13 +98,13 @@ od_status od_window_locate(const od_window *window, const od_value *row, od_valu
 {
     OD_TRY(read_stamp(window, &row[window->column], stamp, error));
     od_value end = latest(window, stamp);
-    *reach = is_below(&end, &window->floor) ? OD_NEVER : is_below(&end, &window->bound) ? OD_OLD : OD_WANTED;
+    *reach = is_below(&end, &window->floor) ? OD_NEVER : is_below(&end, &window->start) ? OD_OLD : OD_WANTED;
     return OGRDELTA_OK;
 }
 
 void od_window_raise(const od_window *window, od_value *mark, const od_value *stamp)
 {
-    if (od_is_moment(stamp) && od_moment_instant(&stamp->moment) > window->started)
+    if (od_is_moment(stamp) && od_moment_instant(&stamp->moment) > window->now)
         return;
     if (mark->tag == OD_NULL || is_below(mark, stamp))
         *mark = in_utc(*stamp);

@@ -9,11 +9,11 @@
 typedef struct od_window {
     int column; /* -1 in full mode */
     const char *name;
-    od_value floor;  /* initial_value: rows below it are never taken */
-    od_value bound;  /* rows below it are not expected to have changed */
-    bool skips_old;  /* those rows are not looked at */
-    bool rolls;      /* the start comes from our clock, and not from the rows */
-    int64_t started; /* the scan's start, in milliseconds since 1970 */
+    od_value floor; /* initial_value: rows below it are never taken */
+    od_value start; /* rows below it are not expected to have changed */
+    bool skips_old; /* those rows are not looked at */
+    bool rolls;     /* the start comes from our clock, and not from the rows */
+    int64_t now;    /* the scan's start, in milliseconds since 1970 */
 } od_window;
 
 /* `stored` is the store's state if its mark still holds for this policy, else NULL. */

@@ -54,7 +54,7 @@ typedef struct od_scanner {
 typedef struct od_delivered {
     od_side side;
     od_fingerprint fingerprint;
-    od_ticket ticket;
+    od_locator locator;
     const od_row *row; /* in the cursor's batch, or NULL */
 } od_delivered;
 
@@ -134,12 +134,12 @@ od_status od_compare_parcels(od_worker *worker, od_error *error);
 od_status od_resolve(od_worker *worker, od_error *error);
 
 /* Reads a waiting row. With `keep` it stays valid for as long as decoded values do. */
-od_status od_waiting_read(od_worker *worker, const od_ticket *ticket, bool keep, od_delivered *row,
+od_status od_waiting_read(od_worker *worker, const od_locator *locator, bool keep, od_delivered *row,
                           od_span *rank, od_error *error);
 
 /* pair.c */
 
-od_status od_pair(od_worker *worker, const od_ticket *tickets, size_t ticket_count, od_entry *entries,
+od_status od_pair(od_worker *worker, const od_locator *locators, size_t locator_count, od_entry *entries,
                   size_t entry_count, od_error *error);
 
 #endif

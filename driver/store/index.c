@@ -159,7 +159,7 @@ static bool comes_before(const od_entry *entry, od_key_hash key, bool or_is)
     return or_is ? low <= key.low : low < key.low;
 }
 
-static size_t bound(const od_entry *entries, size_t from, size_t to, od_key_hash key, bool or_is)
+static size_t search(const od_entry *entries, size_t from, size_t to, od_key_hash key, bool or_is)
 {
     enum { FEW = 8 };
     while (to - from > FEW) {
@@ -183,7 +183,7 @@ od_entry *od_index_find(const od_index *index, od_key_hash key, size_t *count)
         from = start[0];
         to = start[1];
     }
-    from = bound(entries, from, to, key, false);
-    *count = bound(entries, from, to, key, true) - from;
+    from = search(entries, from, to, key, false);
+    *count = search(entries, from, to, key, true) - from;
     return *count ? entries + from : NULL;
 }

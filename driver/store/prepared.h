@@ -1,7 +1,7 @@
 /* The changes of one shard, in a file that outlives the process that found them.
  *
  * The file is chunks: a size in eight bytes, then that many bytes, the last eight of which are the XXH3-64 of
- * the others, seeded with shard * 2^32 + the chunk's place. They hold the tally as varints, the note, the
+ * the others, seeded with shard * 2^32 + the chunk's number. They hold the tally as varints, the note, the
  * refreshed entries, the sightings, then the changes, each behind its size in four bytes; an empty chunk ends
  * the file. */
 #ifndef OD_PREPARED_H

@@ -120,16 +120,16 @@ static od_status prepare(od_store *store, const char *sql, sqlite3_stmt **statem
     return OGRDELTA_OK;
 }
 
-static int bind(sqlite3_stmt *statement, int place, const od_value *value)
+static int bind(sqlite3_stmt *statement, int position, const od_value *value)
 {
     if (value->tag == OD_NULL)
-        return sqlite3_bind_null(statement, place);
+        return sqlite3_bind_null(statement, position);
     if (value->tag == OD_INTEGER)
-        return sqlite3_bind_int64(statement, place, value->integer);
+        return sqlite3_bind_int64(statement, position, value->integer);
     const char *bytes = value->bytes.size ? (const char *)value->bytes.data : "";
     if (value->tag == OD_TEXT)
-        return sqlite3_bind_text64(statement, place, bytes, value->bytes.size, SQLITE_STATIC, SQLITE_UTF8);
-    return sqlite3_bind_blob64(statement, place, bytes, value->bytes.size, SQLITE_STATIC);
+        return sqlite3_bind_text64(statement, position, bytes, value->bytes.size, SQLITE_STATIC, SQLITE_UTF8);
+    return sqlite3_bind_blob64(statement, position, bytes, value->bytes.size, SQLITE_STATIC);
 }
 
 od_status od_sql_next(od_store *store, sqlite3_stmt **row, od_error *error)

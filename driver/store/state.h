@@ -1,4 +1,4 @@
-/* What the last scan settled, and the next one starts from. A rollback restores it. */
+/* What the last scan left, and the next one starts from. A rollback restores it. */
 #ifndef OD_STATE_H
 #define OD_STATE_H
 

@@ -161,7 +161,7 @@ static od_status warn_of_hidden(const od_pending *run, od_error *error)
                        od_arena_printf(&made->arena,
                                        "key %s was %s, but its %s is before %s, so only FORCE finds that",
                                        od_key_show(change.now.version.key).text, ogrdelta_kind_name(kind),
-                                       run->window.name, od_value_show(&run->window.bound).text));
+                                       run->window.name, od_value_show(&run->window.start).text));
     }
     if (hidden > MOST_NAMED)
         od_strings_add(&made->warnings, &made->arena,
