@@ -1,6 +1,7 @@
 """Stores that the first release wrote open whole, and go on as they would have."""
 
 import json
+import os
 import shutil
 import sqlite3
 from contextlib import closing
@@ -12,6 +13,10 @@ from faults.stories import SHARDED, STORIES, on_a_cluster, plain, recall
 from faults.test_steps import COMMIT, sweep
 
 KEPT = Path(__file__).parent / "format1"
+
+# A shard is written as any store is, so here the kills come just before each file's commit, when all of its
+# pages are written. Add "write sync" to kill at every step, which takes minutes.
+SHARD_STEPS = os.environ.get("OGRDELTA_SHARD_STEPS", "link unlink")
 
 
 def assert_holds(rows, expected):
@@ -102,7 +107,7 @@ def test_a_kill_in_the_migration_of_shards_leaves_the_old_state_or_the_new(proje
 
     old, ends = live(), set()
     new = [(key, "y" if key < 7 else "x" if key < 15 else "z") for key in range(4, 17)]
-    for done in at_every_step(project, on_a_cluster(2), "tear", project.store):
+    for done in at_every_step(project, on_a_cluster(2), "tear", project.store, calls=SHARD_STEPS):
         assert done.status == KILLED and live() in (old, new), done.stderr
         ends.add(live() == new)
         project.run(*on_a_cluster(2))
