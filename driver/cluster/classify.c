@@ -114,8 +114,7 @@ ogrdelta_status ogrdelta_cluster_classify(ogrdelta_bytes plan, size_t shard, con
     OD_GOTO(write_changes(&state, path, error));
     /* Of two that ran this stage, the first one's file stays, so the report is taken from the file. */
     OD_GOTO(od_prepared_open(path, (int64_t)shard, &prepared, error));
-    od_parcel_seal(&prepared.note, &state.stage.plan, shard);
-    OD_GOTO(od_buffer_check(&prepared.note, error));
+    OD_GOTO(od_parcel_seal(&prepared.note, &state.stage.plan, shard, error));
     *report = od_hand_over(&prepared.note);
 cleanup:
     od_prepared_close(&prepared);

@@ -2,6 +2,7 @@
  * until a manifest names it. */
 #include <cpl_vsi.h>
 #include <errno.h>
+#include <stdlib.h>
 
 #include "cluster/leader.h"
 #include "cluster/report.h"
@@ -54,7 +55,8 @@ static od_status add_reports(ogrdelta_cluster *cluster, const ogrdelta_bytes *re
             return od_fail(error, "the report of shard %zu is damaged, or is not its own", shard);
         OD_TRY(od_totals_add(totals, &report, error));
     }
-    od_totals_finish(totals);
+    od_changes_finish(&totals->findings->changes);
+    qsort(totals->causes->items, totals->causes->count, sizeof(od_cause), od_cause_order);
     cluster->shuffled = totals->shuffled;
     return totals->receipts == cluster->plan.tasks ? OGRDELTA_OK
                                                    : od_fail(error, "not every task has reported its rows");

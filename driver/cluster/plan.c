@@ -3,12 +3,8 @@
 #include <cpl_conv.h>
 #include <cpl_string.h>
 
-#define XXH_INLINE_ALL
-#include <xxhash.h>
-
 #include "base/record.h"
-
-enum { SEAL_SIZE = 8 };
+#include "store/seal.h"
 
 void od_cluster_plan_put(od_buffer *out, const od_cluster_plan *plan)
 {
@@ -170,22 +166,20 @@ const char *od_stage_prepared(od_stage *stage, size_t shard)
     return od_prepared_path(&stage->arena, stage->tracker->store_path, &stage->plan.manifest, (int64_t)shard);
 }
 
-static uint64_t seal_of(od_span content, const od_cluster_plan *plan, size_t shard)
+static uint64_t seed_of(const od_cluster_plan *plan, size_t shard)
 {
-    uint64_t seed = XXH3_64bits_withSeed(plan->manifest.token, strlen(plan->manifest.token), shard);
-    return XXH3_64bits_withSeed(content.data, content.size, seed);
+    return XXH3_64bits_withSeed(plan->manifest.token, strlen(plan->manifest.token), shard);
 }
 
-void od_parcel_seal(od_buffer *content, const od_cluster_plan *plan, size_t shard)
+od_status od_parcel_seal(od_buffer *content, const od_cluster_plan *plan, size_t shard, od_error *error)
 {
-    od_put_u64(content, seal_of(od_buffer_span(content), plan, shard));
+    return od_seal(content, seed_of(plan, shard), error);
 }
 
 bool od_parcel_open(ogrdelta_bytes parcel, const od_cluster_plan *plan, size_t shard, od_reader *content)
 {
-    if (parcel.size < SEAL_SIZE)
-        return false;
-    od_span inside = {(const uint8_t *)parcel.data, parcel.size - SEAL_SIZE};
-    *content = od_reader_of(inside);
-    return od_load_u64(inside.data + inside.size) == seal_of(inside, plan, shard);
+    od_span bytes = od_span_from(parcel);
+    bool sealed = od_open_seal(&bytes, seed_of(plan, shard));
+    *content = od_reader_of(bytes);
+    return sealed;
 }

@@ -59,7 +59,7 @@ const char *od_stage_prepared(od_stage *stage, size_t shard);
 od_status od_stage_load(od_stage *stage, size_t shard, ogrdelta_delta **delta, od_error *error);
 
 /* Batches and reports end in a seal, which also ties them to their attempt and shard. */
-void od_parcel_seal(od_buffer *content, const od_cluster_plan *plan, size_t shard);
+od_status od_parcel_seal(od_buffer *content, const od_cluster_plan *plan, size_t shard, od_error *error);
 bool od_parcel_open(ogrdelta_bytes parcel, const od_cluster_plan *plan, size_t shard, od_reader *content);
 
 static inline od_span od_span_from(ogrdelta_bytes bytes)

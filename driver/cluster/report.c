@@ -1,7 +1,6 @@
 #include "cluster/report.h"
 
 #include <math.h>
-#include <stdlib.h>
 
 #include "base/record.h"
 #include "store/prepared.h"
@@ -126,17 +125,4 @@ od_status od_totals_add(od_totals *totals, od_reader *report, od_error *error)
     OD_TRY(od_arena_check(totals->arena, error));
     return report->failed || report->left || receipts.failed ? od_fail(error, "a shard's report is malformed")
                                                              : OGRDELTA_OK;
-}
-
-static int by_rows(const void *a, const void *b)
-{
-    const ogrdelta_cause *left = a, *right = b;
-    return left->rows != right->rows ? OD_ORDER(right->rows, left->rows)
-                                     : strcmp(left->column, right->column);
-}
-
-void od_totals_finish(od_totals *totals)
-{
-    od_changes_finish(&totals->findings->changes);
-    qsort(totals->causes->items, totals->causes->count, sizeof(od_cause), by_rows);
 }

@@ -28,6 +28,5 @@ typedef struct od_totals {
 } od_totals;
 
 od_status od_totals_add(od_totals *totals, od_reader *report, od_error *error);
-void od_totals_finish(od_totals *totals);
 
 #endif

@@ -66,10 +66,8 @@ static od_status deal(const od_stage *stage, const od_task *task, od_span receip
     for (size_t i = 0; i < OD_ITEM_COUNT(&rows->locators, od_locator); i++)
         OD_GOTO(od_parcel_add(&batches[shard_of(locators[i].key, shards)], rows, &reader, locators[i].ref,
                               error));
-    for (size_t shard = 0; shard < shards; shard++) {
-        od_parcel_seal(&batches[shard], &stage->plan, shard);
-        OD_GOTO(od_buffer_check(&batches[shard], error));
-    }
+    for (size_t shard = 0; shard < shards; shard++)
+        OD_GOTO(od_parcel_seal(&batches[shard], &stage->plan, shard, error));
 cleanup:
     od_buffer_free(&reader.window);
     return status;

@@ -103,7 +103,7 @@ static od_status count_update(od_judge *judge, od_change *change, od_arena *aren
     return OGRDELTA_OK;
 }
 
-static int by_rows(const void *a, const void *b)
+int od_cause_order(const void *a, const void *b)
 {
     const ogrdelta_cause *left = a, *right = b;
     return left->rows != right->rows ? OD_ORDER(right->rows, left->rows)
@@ -135,7 +135,7 @@ od_status od_causes_find(const od_changes *changes, const od_layouts *layouts, c
         OD_GOTO(od_changes_read(changes, &reader, changes->refs[i], &change, error));
         OD_GOTO(count_update(&judge, &change, arena, causes->items, error));
     }
-    qsort(causes->items, slots, sizeof(od_cause), by_rows);
+    qsort(causes->items, slots, sizeof(od_cause), od_cause_order);
     while (causes->count < slots && causes->items[causes->count].shown.rows)
         causes->count++;
     status = od_arena_check(arena, error);

@@ -19,6 +19,9 @@ typedef struct od_causes {
     size_t count;
 } od_causes;
 
+/* That order, for qsort. */
+int od_cause_order(const void *a, const void *b);
+
 od_status od_causes_find(const od_changes *changes, const od_layouts *layouts, const od_head *head,
                          od_arena *arena, od_causes *causes, od_error *error);
 

@@ -2,11 +2,9 @@
 
 #include <errno.h>
 
-#define XXH_INLINE_ALL
-#include <xxhash.h>
-
 #include "os/file.h"
 #include "store/manifest.h"
+#include "store/seal.h"
 
 enum { WORD = 8, CHUNK_SIZE = 1 << 20 };
 
@@ -19,9 +17,7 @@ static od_status cannot_write(const od_prepared *prepared, od_error *error)
 static od_status put_chunk(od_prepared *prepared, od_buffer *content, od_error *error)
 {
     uint8_t size[WORD];
-    if (od_buffer_reserve(content, WORD))
-        od_put_u64(content, XXH3_64bits_withSeed(content->data, content->size, prepared->seed++));
-    OD_TRY(od_buffer_check(content, error));
+    OD_TRY(od_seal(content, prepared->seed++, error));
     od_save_u64(size, content->size);
     if (!od_write_at(prepared->file, size, WORD, prepared->offset) ||
         !od_write_at(prepared->file, content->data, content->size, prepared->offset + WORD))
@@ -85,8 +81,8 @@ static od_status get_chunk(od_prepared *prepared, od_buffer *content, od_error *
         return damaged(prepared, error);
     prepared->offset += WORD + size;
     content->size = size - WORD;
-    uint64_t seal = XXH3_64bits_withSeed(content->data, content->size, prepared->seed++);
-    return od_load_u64(content->data + content->size) == seal ? OGRDELTA_OK : damaged(prepared, error);
+    return od_open_seal(&(od_span){content->data, size}, prepared->seed++) ? OGRDELTA_OK
+                                                                           : damaged(prepared, error);
 }
 
 od_status od_prepared_open(const char *path, int64_t shard, od_prepared *prepared, od_error *error)

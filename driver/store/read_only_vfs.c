@@ -11,30 +11,30 @@ enum { CHANGES_AT = 24, PAGE_COUNT_AT = 28, HEADER_SIZE = 32 };
 
 enum { MOST_MILLISECONDS_OF_WAY = 2000 };
 
-/* The system's file lies behind it. */
-typedef struct read_only_file {
-    sqlite3_file base;
-    sqlite3_file *real;
+/* It lies behind the system's file, whose methods are replaced by `own`. */
+typedef struct reading {
+    const sqlite3_io_methods *system;
+    sqlite3_io_methods own;
     const char *journal_path;
     od_journal journal;
     bool locked;
-} read_only_file;
+} reading;
 
 static sqlite3_vfs *system_vfs;
 static atomic_int locked_files;
 
-static sqlite3_file *real_of(sqlite3_file *file)
+static reading *reading_of(sqlite3_file *file)
 {
-    return ((read_only_file *)file)->real;
+    return (reading *)(void *)((char *)file + system_vfs->szOsFile);
 }
 
 /* SQLite never reads across the end of a page. */
 static int read_old(sqlite3_file *file, void *bytes, int size, sqlite3_int64 offset)
 {
-    const od_journal *journal = &((read_only_file *)file)->journal;
+    const od_journal *journal = &reading_of(file)->journal;
     uint64_t saved = journal->hot ? od_journal_find(journal, (uint32_t)(offset / journal->page_size) + 1) : 0;
     if (!saved)
-        return real_of(file)->pMethods->xRead(real_of(file), bytes, size, offset);
+        return reading_of(file)->system->xRead(file, bytes, size, offset);
     return od_read_at(journal->file, bytes, (size_t)size, saved + (uint64_t)offset % journal->page_size)
                ? SQLITE_OK
                : SQLITE_IOERR_READ;
@@ -42,38 +42,34 @@ static int read_old(sqlite3_file *file, void *bytes, int size, sqlite3_int64 off
 
 static int old_size(sqlite3_file *file, sqlite3_int64 *size)
 {
-    const od_journal *journal = &((read_only_file *)file)->journal;
-    int result = real_of(file)->pMethods->xFileSize(real_of(file), size);
+    const od_journal *journal = &reading_of(file)->journal;
+    int result = reading_of(file)->system->xFileSize(file, size);
     if (journal->hot && *size > (sqlite3_int64)journal->page_count * journal->page_size)
         *size = (sqlite3_int64)journal->page_count * journal->page_size;
     return result;
 }
 
 /* A store that was restored from a backup while a journal lay beside it would get pages of another age. */
-static bool journal_fits(read_only_file *self)
+static bool journal_fits(sqlite3_file *file)
 {
+    const reading *self = reading_of(file);
     uint8_t old[HEADER_SIZE], now[HEADER_SIZE];
-    return read_old(&self->base, old, sizeof old, 0) == SQLITE_OK &&
-           self->real->pMethods->xRead(self->real, now, sizeof now, 0) == SQLITE_OK &&
+    return read_old(file, old, sizeof old, 0) == SQLITE_OK &&
+           self->system->xRead(file, now, sizeof now, 0) == SQLITE_OK &&
            od_load_big_u32(old + PAGE_COUNT_AT) == self->journal.page_count &&
            od_load_big_u32(now + CHANGES_AT) - od_load_big_u32(old + CHANGES_AT) <= 1;
-}
-
-static int is_reserved(sqlite3_file *file, int *reserved)
-{
-    return real_of(file)->pMethods->xCheckReservedLock(real_of(file), reserved);
 }
 
 static bool writer_is_alive(sqlite3_file *file)
 {
     int reserved = 0;
-    return is_reserved(file, &reserved) == SQLITE_OK && reserved;
+    return file->pMethods->xCheckReservedLock(file, &reserved) == SQLITE_OK && reserved;
 }
 
 static int unlock(sqlite3_file *file, int level)
 {
-    read_only_file *self = (read_only_file *)file;
-    int result = self->real->pMethods->xUnlock(self->real, level);
+    reading *self = reading_of(file);
+    int result = self->system->xUnlock(file, level);
     if (self->locked && level == SQLITE_LOCK_NONE) {
         self->locked = false;
         atomic_fetch_sub(&locked_files, 1);
@@ -84,12 +80,12 @@ static int unlock(sqlite3_file *file, int level)
 /* While the shared lock is held nobody can change the store, nor play its journal back. */
 static int lock(sqlite3_file *file, int level)
 {
-    read_only_file *self = (read_only_file *)file;
+    reading *self = reading_of(file);
     if (level != SQLITE_LOCK_SHARED || self->locked)
         return level == SQLITE_LOCK_SHARED ? SQLITE_OK : SQLITE_READONLY;
     for (int i = 0; i < MOST_MILLISECONDS_OF_WAY && atomic_load(&locked_files) && writer_is_alive(file); i++)
         sqlite3_sleep(1);
-    int result = self->real->pMethods->xLock(self->real, level);
+    int result = self->system->xLock(file, level);
     if (result != SQLITE_OK)
         return result;
     self->locked = true;
@@ -98,7 +94,7 @@ static int lock(sqlite3_file *file, int level)
         od_journal_close(&self->journal);
     else if (!od_journal_refresh(&self->journal, self->journal_path))
         result = OD_JOURNAL_UNREADABLE;
-    else if (self->journal.hot && !journal_fits(self))
+    else if (self->journal.hot && !journal_fits(file))
         result = OD_JOURNAL_FOREIGN;
     if (result != SQLITE_OK)
         unlock(file, SQLITE_LOCK_NONE);
@@ -108,66 +104,26 @@ static int lock(sqlite3_file *file, int level)
 static int close_file(sqlite3_file *file)
 {
     unlock(file, SQLITE_LOCK_NONE);
-    od_journal_close(&((read_only_file *)file)->journal);
-    return real_of(file)->pMethods->xClose(real_of(file));
-}
-
-static int refuse_write(sqlite3_file *file, const void *bytes, int size, sqlite3_int64 offset)
-{
-    (void)file, (void)bytes, (void)size, (void)offset;
-    return SQLITE_READONLY;
-}
-
-static int refuse_truncate(sqlite3_file *file, sqlite3_int64 size)
-{
-    return refuse_write(file, NULL, 0, size);
-}
-
-static int refuse_sync(sqlite3_file *file, int flags)
-{
-    return refuse_write(file, NULL, flags, 0);
-}
-
-static int control(sqlite3_file *file, int operation, void *argument)
-{
-    return real_of(file)->pMethods->xFileControl(real_of(file), operation, argument);
-}
-
-static int sector_size(sqlite3_file *file)
-{
-    return real_of(file)->pMethods->xSectorSize(real_of(file));
-}
-
-static int characteristics(sqlite3_file *file)
-{
-    return real_of(file)->pMethods->xDeviceCharacteristics(real_of(file));
+    od_journal_close(&reading_of(file)->journal);
+    return reading_of(file)->system->xClose(file);
 }
 
 static int open_file(sqlite3_vfs *vfs, const char *path, sqlite3_file *file, int flags, int *granted)
 {
-    static const sqlite3_io_methods methods = {.iVersion = 1,
-                                               .xClose = close_file,
-                                               .xRead = read_old,
-                                               .xWrite = refuse_write,
-                                               .xTruncate = refuse_truncate,
-                                               .xSync = refuse_sync,
-                                               .xFileSize = old_size,
-                                               .xLock = lock,
-                                               .xUnlock = unlock,
-                                               .xCheckReservedLock = is_reserved,
-                                               .xFileControl = control,
-                                               .xSectorSize = sector_size,
-                                               .xDeviceCharacteristics = characteristics};
     (void)vfs;
-    if (!(flags & SQLITE_OPEN_MAIN_DB))
-        return system_vfs->xOpen(system_vfs, path, file, flags, granted);
-    read_only_file *self = (read_only_file *)file;
-    *self =
-        (read_only_file){.real = (sqlite3_file *)(self + 1), .journal_path = sqlite3_filename_journal(path)};
-    int result = system_vfs->xOpen(system_vfs, path, self->real, flags, granted);
-    if (result == SQLITE_OK)
-        file->pMethods = &methods;
-    return result;
+    int result = system_vfs->xOpen(system_vfs, path, file, flags, granted);
+    if (result != SQLITE_OK || !(flags & SQLITE_OPEN_MAIN_DB))
+        return result;
+    reading *self = reading_of(file);
+    *self = (reading){file->pMethods, *file->pMethods, .journal_path = sqlite3_filename_journal(path)};
+    self->own.iVersion = 1; /* no write-ahead log, and no mapping past read_old */
+    self->own.xClose = close_file;
+    self->own.xRead = read_old;
+    self->own.xFileSize = old_size;
+    self->own.xLock = lock;
+    self->own.xUnlock = unlock;
+    file->pMethods = &self->own;
+    return SQLITE_OK;
 }
 
 /* SQLite asks only about the journal and the write-ahead log. */
@@ -188,7 +144,7 @@ static void register_vfs(void)
         return;
     vfs = *system_vfs;
     vfs.zName = NAME;
-    vfs.szOsFile += (int)sizeof(read_only_file);
+    vfs.szOsFile += (int)sizeof(reading);
     vfs.xOpen = open_file;
     vfs.xAccess = find_nothing;
     sqlite3_vfs_register(&vfs, 0);

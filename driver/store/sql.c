@@ -1,8 +1,5 @@
 #include "store/sql.h"
 
-#define XXH_INLINE_ALL
-#include <xxhash.h>
-
 #include "store/read_only_vfs.h"
 
 typedef struct prepared {
@@ -176,22 +173,11 @@ od_span od_sql_span(sqlite3_stmt *row, int column)
     return (od_span){data, data ? (size_t)sqlite3_column_bytes(row, column) : 0};
 }
 
-od_status od_seal(od_buffer *content, uint64_t row_id, od_error *error)
-{
-    if (od_buffer_reserve(content, OD_SEAL_SIZE))
-        od_put_u64(content, XXH3_64bits_withSeed(content->data, content->size, row_id));
-    return od_buffer_check(content, error);
-}
-
 od_status od_unseal(const od_store *store, od_span sealed, uint64_t row_id, const char *what,
                     od_span *content, od_error *error)
 {
-    size_t size = sealed.size - OD_SEAL_SIZE;
-    if (sealed.size < OD_SEAL_SIZE ||
-        od_load_u64(sealed.data + size) != XXH3_64bits_withSeed(sealed.data, size, row_id))
-        return od_store_damaged(store, what, error);
-    *content = (od_span){sealed.data, size};
-    return OGRDELTA_OK;
+    *content = sealed;
+    return od_open_seal(content, row_id) ? OGRDELTA_OK : od_store_damaged(store, what, error);
 }
 
 od_status od_sql_put(od_store *store, const char *sql, int64_t row_id, od_buffer *content, od_error *error)

@@ -2,9 +2,10 @@
 #ifndef OD_SQL_H
 #define OD_SQL_H
 
+#include "store/seal.h"
 #include "store/store.h"
 
-enum { OD_APPLICATION_ID = 0x4F474454 /* "OGDT" */, OD_SEAL_SIZE = 8 };
+enum { OD_APPLICATION_ID = 0x4F474454 /* "OGDT" */ };
 
 /* SQLite's last error on this connection, with the remedy. */
 od_status od_sql_fail(const od_store *store, od_error *error);
@@ -46,9 +47,7 @@ static inline od_value od_blob(od_span bytes)
     return od_bytes(OD_BINARY, bytes);
 }
 
-/* SQLite does not notice a changed byte in a value, so blobs end in the XXH3-64 of their content, seeded
- * with the number of their row. */
-od_status od_seal(od_buffer *content, uint64_t row_id, od_error *error);
+/* A blob's seal is seeded with the id of its row. `what` names the blob if it is damaged. */
 od_status od_unseal(const od_store *store, od_span sealed, uint64_t row_id, const char *what,
                     od_span *content, od_error *error);
 

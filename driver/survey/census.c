@@ -14,7 +14,7 @@ typedef struct entry {
 
 od_status od_census_init(od_census *census, od_survey *survey, od_error *error)
 {
-    size_t older = survey->extracts[0].prints.rows, newer = survey->extracts[1].prints.rows;
+    size_t older = survey->extracts[0].cell_hashes.rows, newer = survey->extracts[1].cell_hashes.rows;
     size_t rows = older > newer ? older : newer;
     *census = (od_census){.survey = survey};
     while (rows >> census->shift > SAMPLE_ROWS)
@@ -37,20 +37,20 @@ static od_status load(const od_census *census, const od_trait *trait, size_t sid
 {
     const od_extract *extract = &census->survey->extracts[side];
     OD_TRY(od_progress(od_survey_progress, census->survey, 0, error));
-    return od_cell_hashes_load(&extract->prints, od_print_column(extract, trait, side), out, error);
+    return od_cell_hashes_load(&extract->cell_hashes, od_hash_column(extract, trait, side), out, error);
 }
 
 /* Leaves the hash of each row's key in the first of `columns`: 0 where all its parts are null. */
 static od_status hash_keys(od_census *census, const od_candidate *candidate, size_t side, od_error *error)
 {
-    size_t rows = census->survey->extracts[side].prints.rows;
-    uint64_t *hashes = census->columns[0], *prints = census->columns[1];
+    size_t rows = census->survey->extracts[side].cell_hashes.rows;
+    uint64_t *hashes = census->columns[0], *cell_hashes = census->columns[1];
     memset(hashes, 0, rows * sizeof *hashes);
     for (size_t part = 0; rows && part < candidate->part_count; part++) {
-        OD_TRY(load(census, candidate->parts[part], side, prints, error));
+        OD_TRY(load(census, candidate->parts[part], side, cell_hashes, error));
         for (size_t row = 0; row < rows; row++)
-            if (prints[row])
-                hashes[row] = od_print_mix(hashes[row] + part, prints[row]);
+            if (cell_hashes[row])
+                hashes[row] = od_hash_mix(hashes[row] + part, cell_hashes[row]);
     }
     return OGRDELTA_OK;
 }
@@ -67,7 +67,7 @@ static od_status take_sample(od_census *census, const od_candidate *candidate, s
     const uint64_t *hashes = census->columns[0], mask = (UINT64_C(1) << census->shift) - 1;
     OD_TRY(hash_keys(census, candidate, side, error));
     sample->size = 0;
-    for (size_t row = 0; row < census->survey->extracts[side].prints.rows; row++)
+    for (size_t row = 0; row < census->survey->extracts[side].cell_hashes.rows; row++)
         if (!(hashes[row] & mask) && OD_ITEM_COUNT(sample, entry) < (size_t)4 * SAMPLE_ROWS)
             od_put(sample, &(entry){hashes[row], row}, sizeof(entry));
     if (sample->size)
@@ -79,7 +79,7 @@ static void count_sample(const od_census *census, size_t side, od_candidate *can
 {
     const entry *entries = OD_ITEMS(&census->samples[side], entry);
     size_t count = OD_ITEM_COUNT(&census->samples[side], entry), distinct = 0;
-    size_t rows = census->survey->extracts[side].prints.rows;
+    size_t rows = census->survey->extracts[side].cell_hashes.rows;
     for (size_t i = 0, run = 0; i < count; i++) {
         run = i && entries[i].hash == entries[i - 1].hash ? run + 1 : 1;
         distinct += run == 1;
@@ -111,7 +111,7 @@ od_status od_census_confirm(od_census *census, od_candidate *candidate, od_error
 {
     candidate->repeats = 0;
     for (size_t side = 0; side < census->survey->extract_count; side++) {
-        size_t rows = census->survey->extracts[side].prints.rows, repeats = 0;
+        size_t rows = census->survey->extracts[side].cell_hashes.rows, repeats = 0;
         uint64_t *hashes = census->columns[0];
         OD_TRY(hash_keys(census, candidate, side, error));
         od_sort(hashes, rows, sizeof *hashes, 0, NULL);
@@ -167,7 +167,7 @@ static size_t count_agreeing(const od_census *census, const od_match *matches, s
 static void vote(const od_census *census, const od_trait *trait, const od_candidate *candidates, size_t count,
                  double *votes)
 {
-    double weight = log2(fmax(1, trait->share * (double)census->survey->extracts[0].prints.rows));
+    double weight = log2(fmax(1, trait->share * (double)census->survey->extracts[0].cell_hashes.rows));
     bool steady = false;
     for (const od_candidate *key = candidates; key < candidates + count; key++)
         steady |= 2 * count_agreeing(census, key->matches, key->match_count) > key->older_count;

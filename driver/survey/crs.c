@@ -93,7 +93,7 @@ od_status od_survey_choose_crs(od_survey *survey, od_error *error)
     } else if (!older_crs || !newer_crs) {
         return recover(survey, older_crs != NULL, error);
     } else if (!od_crs_same(older_crs, newer_crs)) {
-        survey->crs = spelt(survey, newer->prints.rows ? newer_crs : older_crs);
+        survey->crs = spelt(survey, newer->cell_hashes.rows ? newer_crs : older_crs);
         survey->crs_reason = od_arena_printf(
             &survey->arena, "%s is in %s and %s in %s, so one is reprojected.", older->label,
             od_crs_label(older_crs, &survey->arena), newer->label, od_crs_label(newer_crs, &survey->arena));

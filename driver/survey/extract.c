@@ -1,4 +1,4 @@
-/* One pass over a delivery, through the source stage, for the profiles and the prints of its columns. */
+/* One pass over a delivery, through the source stage, for the profiles and the cell hashes of its columns. */
 #include <cpl_conv.h>
 #include <math.h>
 
@@ -141,33 +141,34 @@ static void take_vertices(void *context, const uint8_t *vertices, size_t count, 
 }
 
 /* The box is rounded to about a centimetre, so that most noise leaves it alone. */
-static void print_shape(od_extract *extract, const od_value *value, uint64_t *prints)
+static void hash_shape(od_extract *extract, const od_value *value, uint64_t *cell_hashes)
 {
     outline shape = {.box = OD_NO_BOX};
     if (value->tag == OD_GEOMETRY)
         od_wkb_walk(value->bytes, take_vertices, &shape);
-    memset(prints, 0, OD_SHAPE_PRINTS * sizeof *prints);
+    memset(cell_hashes, 0, OD_SHAPE_HASHES * sizeof *cell_hashes);
     if (shape.count == 0)
         return;
     const double sides[] = {shape.box.min_x, shape.box.min_y, shape.box.max_x, shape.box.max_y};
     double scale = fabs(sides[0]) <= 360 && fabs(sides[1]) <= 90 ? 1e7 : 1e2;
     for (size_t i = 0; i < OD_COUNT(sides); i++)
-        prints[OD_PRINT_BOX] = od_print_mix(prints[OD_PRINT_BOX], od_print_of_real(round(sides[i] * scale)));
-    prints[OD_PRINT_X] = od_print_of_real(shape.x / shape.count);
-    prints[OD_PRINT_Y] = od_print_of_real(shape.y / shape.count);
+        cell_hashes[OD_HASH_BOX] =
+            od_hash_mix(cell_hashes[OD_HASH_BOX], od_hash_of_real(round(sides[i] * scale)));
+    cell_hashes[OD_HASH_X] = od_hash_of_real(shape.x / shape.count);
+    cell_hashes[OD_HASH_Y] = od_hash_of_real(shape.y / shape.count);
     od_box_extend(&extract->box, &shape.box);
 }
 
 static od_status take_row(od_profiler *profiler, od_extract *extract, const od_value *values,
-                          uint64_t *prints, od_error *error)
+                          uint64_t *cell_hashes, od_error *error)
 {
     const od_schema *schema = &extract->schema;
     for (size_t i = 0; i < schema->count; i++)
         if (!schema->columns[i].is_geometry)
-            OD_TRY(od_profile_take(profiler, &extract->profiles[i], &values[i], &prints[i], error));
+            OD_TRY(od_profile_take(profiler, &extract->profiles[i], &values[i], &cell_hashes[i], error));
     if (extract->shape >= 0)
-        print_shape(extract, &values[extract->shape], prints + schema->count);
-    return od_cell_hashes_add(&extract->prints, prints, error);
+        hash_shape(extract, &values[extract->shape], cell_hashes + schema->count);
+    return od_cell_hashes_add(&extract->cell_hashes, cell_hashes, error);
 }
 
 static od_status read_rows(od_survey *survey, od_source *source, od_profiler *profiler, od_extract *extract,
@@ -176,17 +177,17 @@ static od_status read_rows(od_survey *survey, od_source *source, od_profiler *pr
     od_status status;
     od_cursor *cursor = NULL;
     size_t count = extract->schema.count;
-    uint64_t *prints = od_arena_alloc(&survey->arena, count + OD_SHAPE_PRINTS, sizeof *prints);
-    if (!prints)
+    uint64_t *cell_hashes = od_arena_alloc(&survey->arena, count + OD_SHAPE_HASHES, sizeof *cell_hashes);
+    if (!cell_hashes)
         return od_no_memory(error);
-    OD_GOTO(od_cell_hashes_open(&extract->prints, count + OD_SHAPE_PRINTS, error));
+    OD_GOTO(od_cell_hashes_open(&extract->cell_hashes, count + OD_SHAPE_HASHES, error));
     OD_GOTO(od_source_begin(source, &(od_pass){0}, error));
     OD_GOTO(od_cursor_open(source, &cursor, error));
     for (od_batch batch; (status = od_cursor_next(cursor, &batch, error)) == OGRDELTA_OK && batch.count;) {
         for (size_t i = 0; i < batch.count; i++) {
-            if (extract->prints.rows % ROWS_BETWEEN_REPORTS == 0)
+            if (extract->cell_hashes.rows % ROWS_BETWEEN_REPORTS == 0)
                 OD_GOTO(od_progress(od_survey_progress, survey, od_source_progress(source), error));
-            OD_GOTO(take_row(profiler, extract, batch.rows[i].values, prints, error));
+            OD_GOTO(take_row(profiler, extract, batch.rows[i].values, cell_hashes, error));
         }
     }
 cleanup:

@@ -29,16 +29,17 @@ static od_status load_axis(const od_survey *survey, size_t lost, size_t side, si
                            od_error *error)
 {
     const od_extract *extract = &survey->extracts[side];
-    uint64_t *prints = malloc(extract->prints.rows * sizeof *prints);
-    od_status status = prints ? od_cell_hashes_load(&extract->prints,
-                                                    extract->schema.count + OD_PRINT_X + axis, prints, error)
-                              : od_no_memory(error);
+    uint64_t *cell_hashes = malloc(extract->cell_hashes.rows * sizeof *cell_hashes);
+    od_status status = cell_hashes
+                           ? od_cell_hashes_load(&extract->cell_hashes,
+                                                 extract->schema.count + OD_HASH_X + axis, cell_hashes, error)
+                           : od_no_memory(error);
     for (size_t i = 0; status == OGRDELTA_OK && i < state->count; i++) {
         PJ_COORD *point = side == lost ? &state->marks[i].lost : &state->marks[i].known;
-        point->v[axis] = od_real_of_print(prints[survey->matches[i].rows[side]]);
+        point->v[axis] = od_real_of_hash(cell_hashes[survey->matches[i].rows[side]]);
         point->v[3] = HUGE_VAL;
     }
-    free(prints);
+    free(cell_hashes);
     return status;
 }
 

@@ -55,11 +55,10 @@ static bool may_be_part(const od_survey *survey, const od_trait *trait, size_t m
            all->natural != OD_TYPE_JSON && (double)all->nulls <= (named ? 0.1 : 0.01) * rows;
 }
 
-static int by_promise(const void *left, const void *right, void *survey)
+static int by_promise(const void *left, const void *right)
 {
     const od_trait *a = *(od_trait *const *)left, *b = *(od_trait *const *)right;
-    int order = OD_ORDER(rank_of(survey, b) + 4 * b->share, rank_of(survey, a) + 4 * a->share);
-    return order ? order : OD_ORDER(a, b);
+    return a->promise != b->promise ? OD_ORDER(b->promise, a->promise) : OD_ORDER(a, b);
 }
 
 static od_status list_parts(contest *state, od_error *error)
@@ -74,10 +73,11 @@ static od_status list_parts(contest *state, od_error *error)
             continue;
         OD_TRY(od_census_count(&state->census, &alone, error));
         trait->share = alone.share;
+        trait->promise = rank_of(survey, trait) + 4 * trait->share;
         if (may_be_part(survey, trait, alone.most) && !numbers_rows(trait))
             state->parts[state->part_count++] = trait;
     }
-    qsort_r(state->parts, state->part_count, sizeof(od_trait *), by_promise, survey);
+    qsort(state->parts, state->part_count, sizeof(od_trait *), by_promise);
     return OGRDELTA_OK;
 }
 
@@ -246,7 +246,7 @@ static od_status pick(contest *state, od_candidate **winner, od_error *error)
 {
     if (od_survey_can_measure(state->survey))
         OD_TRY(od_census_follow(&state->census, state->candidates, state->count, error));
-    for (bool settled = false; !settled;) {
+    for (bool decided = false; !decided;) {
         od_candidate *best = NULL;
         for (od_candidate *key = state->candidates; key < state->candidates + state->count; key++)
             if (!best || score_of(state, key) > score_of(state, best))
@@ -256,8 +256,8 @@ static od_status pick(contest *state, od_candidate **winner, od_error *error)
             break;
         bool seemed_unique = best->unique;
         OD_TRY(od_census_confirm(&state->census, best, error));
-        settled = best->unique || !seemed_unique;
-        if (!settled)
+        decided = best->unique || !seemed_unique;
+        if (!decided)
             best->prior += A_FEW_REPEATS;
     }
     return OGRDELTA_OK;
@@ -330,7 +330,7 @@ static const char *explain(od_survey *survey, const od_candidate *key)
                            "delete and an insert.");
     else if (key->unique)
         od_buffer_printf(&text, "Unique %sin all %s rows.", key->part_count > 1 ? "together " : "",
-                         od_grouped(od_newest(survey)->prints.rows).text);
+                         od_grouped(od_newest(survey)->cell_hashes.rows).text);
     else
         od_buffer_printf(
             &text, "%s of the rows repeat%s a key or %s none, so rows with one key are paired up.",

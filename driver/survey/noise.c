@@ -88,17 +88,18 @@ static od_status quieten_geometry(od_survey *survey, ogrdelta_delta *delta, bool
 static od_status find_rounding(const od_survey *survey, od_trait *trait, double part, od_error *error)
 {
     od_status status = OGRDELTA_OK;
-    uint64_t *prints[2] = {0};
+    uint64_t *cell_hashes[2] = {0};
     od_buffer differences = {0}, sizes = {0};
     for (size_t side = 0; side < 2; side++) {
-        const od_cell_hashes *all = &survey->extracts[side].prints;
-        prints[side] = malloc(all->rows * sizeof(uint64_t));
-        OD_GOTO(prints[side] ? od_cell_hashes_load(all, (size_t)trait->columns[side], prints[side], error)
-                             : od_no_memory(error));
+        const od_cell_hashes *all = &survey->extracts[side].cell_hashes;
+        cell_hashes[side] = malloc(all->rows * sizeof(uint64_t));
+        OD_GOTO(cell_hashes[side]
+                    ? od_cell_hashes_load(all, (size_t)trait->columns[side], cell_hashes[side], error)
+                    : od_no_memory(error));
     }
     for (const od_match *match = survey->matches; match < survey->matches + survey->match_count; match++) {
-        double older = od_real_of_print(prints[0][match->rows[0]]), size = fabs(older);
-        double difference = fabs(od_real_of_print(prints[1][match->rows[1]]) - older);
+        double older = od_real_of_hash(cell_hashes[0][match->rows[0]]), size = fabs(older);
+        double difference = fabs(od_real_of_hash(cell_hashes[1][match->rows[1]]) - older);
         if (!(difference > 0))
             continue;
         od_put(&differences, &difference, sizeof difference);
@@ -110,8 +111,8 @@ static od_status find_rounding(const od_survey *survey, od_trait *trait, double 
         trait->tolerance = tolerance_for(&differences, fmin(0.5, part * OD_ITEMS(&sizes, double)[count / 2]));
     }
 cleanup:
-    free(prints[0]);
-    free(prints[1]);
+    free(cell_hashes[0]);
+    free(cell_hashes[1]);
     od_buffer_free(&differences);
     od_buffer_free(&sizes);
     return status;
@@ -121,7 +122,7 @@ static od_status quieten_column(od_survey *survey, od_trait *trait, double share
                                 od_error *error)
 {
     bool everywhere = share >= OD_NEARLY_ALL;
-    /* Prints hold the numbers only where they are spelt with a point. */
+    /* Cell hashes hold the numbers only where they are spelt with a point. */
     if (share >= 0.25 && trait->type == OD_TYPE_NUMBER && trait->all.fractional &&
         survey->dialect.decimal_separator != ',')
         OD_TRY(find_rounding(survey, trait, everywhere ? 1e-2 : 1e-6, error));
@@ -158,7 +159,7 @@ static void weigh(od_survey *survey, const ogrdelta_delta *delta)
     uint64_t counts[OGRDELTA_UNCHANGED + 1];
     for (ogrdelta_kind kind = 0; kind <= OGRDELTA_UNCHANGED; kind++)
         counts[kind] = (uint64_t)ogrdelta_count(delta, kind);
-    double live = (double)survey->extracts[0].prints.rows, deleted = (double)counts[OGRDELTA_DELETED];
+    double live = (double)survey->extracts[0].cell_hashes.rows, deleted = (double)counts[OGRDELTA_DELETED];
     double changes = (double)(counts[OGRDELTA_INSERTED] + counts[OGRDELTA_UPDATED]) + deleted;
     bool above = changes > OD_DELTA_CEILING * live || deleted > OD_DELETE_CEILING * live;
     survey->ceiling_reason = od_arena_printf(

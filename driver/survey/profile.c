@@ -137,21 +137,21 @@ static double number_in(const od_value *value)
     return od_is_number(&number) && fabs(number.real) < (double)exact ? number.real : NAN;
 }
 
-od_status od_profile_take(od_profiler *profiler, od_profile *profile, const od_value *value, uint64_t *print,
+od_status od_profile_take(od_profiler *profiler, od_profile *profile, const od_value *value, uint64_t *hash,
                           od_error *error)
 {
-    *print = 0;
+    *hash = 0;
     if (value->tag == OD_NULL) {
         profile->nulls++;
         profile->skips = true;
         return OGRDELTA_OK;
     }
     double number = number_in(value);
-    *print = od_print_of_real(number);
+    *hash = od_hash_of_real(number);
     if (isnan(number)) {
         profiler->key.size = 0;
         OD_TRY(od_key_put_value(profiler->cells, &(od_rule){0}, value, &profiler->key, error));
-        *print = XXH3_64bits(profiler->key.data, profiler->key.size);
+        *hash = XXH3_64bits(profiler->key.data, profiler->key.size);
     }
     if (value->tag == OD_TEXT && value->bytes.size > profile->longest)
         profile->longest = value->bytes.size;
@@ -161,10 +161,10 @@ od_status od_profile_take(od_profiler *profiler, od_profile *profile, const od_v
         profile->fits &= ~BOOLEAN;
     profile->fractional |= value->tag != OD_TEXT && !isnan(number) && number != floor(number);
     if (!profile->values)
-        profile->first = *print;
-    double start = od_real_of_print(profile->first);
+        profile->first = *hash;
+    double start = od_real_of_hash(profile->first);
     profile->skips |= (start != 0 && start != 1) || number != start + (double)profile->values;
-    profile->varies |= *print != profile->first;
+    profile->varies |= *hash != profile->first;
     profile->values++;
     return OGRDELTA_OK;
 }

@@ -21,7 +21,7 @@ typedef struct od_profile {
     unsigned null_words; /* a bit for each that occurs */
     od_spelling number, date;
     uint64_t values, nulls, words; /* `values` includes the null words */
-    uint64_t first;                /* the first value's print */
+    uint64_t first;                /* the first value's hash */
     size_t longest;
     bool varies, fractional, leading_zeros, broken_json;
     bool partial; /* some files of the delivery lack the column */
@@ -38,8 +38,8 @@ typedef struct od_profiler {
 
 od_profile od_profile_of(const od_column *column);
 
-/* Takes the next row's value, and gives its print. Values that are one key have one print. */
-od_status od_profile_take(od_profiler *profiler, od_profile *profile, const od_value *value, uint64_t *print,
+/* Takes the next row's value, and gives its hash. Values that are one key have one hash. */
+od_status od_profile_take(od_profiler *profiler, od_profile *profile, const od_value *value, uint64_t *hash,
                           od_error *error);
 
 static inline bool od_profile_fits(const od_profile *profile, od_type type)

@@ -1,5 +1,3 @@
-#include <stdlib.h>
-
 #include "base/progress.h"
 #include "survey/survey.h"
 
@@ -19,7 +17,7 @@ ogrdelta_status ogrdelta_suggest_policy(const char *source, const char *newer, c
         OD_GOTO(od_survey_measure_noise(&survey, error));
     OD_GOTO(od_survey_write(&survey, &text, error));
     OD_GOTO(od_progress(progress, progress_data, 1, error));
-    *yaml = strdup(text);
+    *yaml = od_format("%s", text);
     if (!*yaml)
         status = od_no_memory(error);
 cleanup:

@@ -144,7 +144,7 @@ static void merge(od_profile *all, const od_profile *more)
 /* Such as an empty GeoJSON file: it lacks no column. */
 static bool is_blank(const od_extract *extract)
 {
-    return !extract->prints.rows &&
+    return !extract->cell_hashes.rows &&
            extract->schema.count == od_schema_geometry_count(&extract->schema) + (extract->fid >= 0);
 }
 
@@ -159,24 +159,24 @@ static int find_column(const od_extract *extract, const od_column *column, size_
     return od_schema_find(schema, column->name, false);
 }
 
-static void add_trait(od_survey *survey, size_t side, size_t place)
+static void add_trait(od_survey *survey, size_t side, size_t at)
 {
     const od_extract *own = &survey->extracts[side], *other = &survey->extracts[!side];
-    const od_column *column = &own->schema.columns[place];
-    int partner = survey->extract_count == 2 ? find_column(other, column, place) : -1;
-    if ((column->is_geometry && (int)place != own->shape) || (partner >= 0 && side == 0))
+    const od_column *column = &own->schema.columns[at];
+    int partner = survey->extract_count == 2 ? find_column(other, column, at) : -1;
+    if ((column->is_geometry && (int)at != own->shape) || (partner >= 0 && side == 0))
         return;
     od_trait *trait = &survey->traits[survey->trait_count++];
     *trait = (od_trait){.name = column->is_geometry ? "geometry" : column->name,
                         .hints = od_hints_of(column->is_geometry ? "" : column->name),
-                        .all = own->profiles[place],
+                        .all = own->profiles[at],
                         .is_geometry = column->is_geometry,
-                        .is_fid = (int)place == own->fid && (partner < 0 || partner == other->fid)};
-    trait->columns[side] = (int)place;
+                        .is_fid = (int)at == own->fid && (partner < 0 || partner == other->fid)};
+    trait->columns[side] = (int)at;
     trait->columns[!side] = partner;
     if (partner >= 0)
         merge(&trait->all, &other->profiles[partner]);
-    bool half_hidden = !trait->is_fid && ((int)place == own->fid || (partner >= 0 && partner == other->fid));
+    bool half_hidden = !trait->is_fid && ((int)at == own->fid || (partner >= 0 && partner == other->fid));
     trait->shared = (partner >= 0 || is_blank(other) || survey->extract_count == 1) && !trait->all.partial;
     trait->counts = !trait->is_geometry && !trait->all.skips && trait->all.varies;
     if (trait->is_fid && own->fid_is_own) {
@@ -248,7 +248,7 @@ static const char *reason_to_exclude(od_survey *survey, const od_trait *trait)
     if (hints->row_number)
         return "a row number";
     if (trait->counts && !hints->measure &&
-        (hints->rank >= OD_RANK_CODE || od_newest(survey)->prints.rows >= ROWS_THAT_SHOW_A_HABIT))
+        (hints->rank >= OD_RANK_CODE || od_newest(survey)->cell_hashes.rows >= ROWS_THAT_SHOW_A_HABIT))
         return "it counts the rows in order, as a row number does";
     if (hints->derived && survey->hashes_geometry && !survey->comparing)
         return "derived from the geometry";
@@ -331,6 +331,6 @@ od_status od_survey_make(od_survey *survey, const char *older, const char *newer
 void od_survey_free(od_survey *survey)
 {
     for (size_t side = 0; side < OD_COUNT(survey->extracts); side++)
-        od_cell_hashes_close(&survey->extracts[side].prints);
+        od_cell_hashes_close(&survey->extracts[side].cell_hashes);
     od_arena_free(&survey->arena);
 }

@@ -8,8 +8,8 @@
 #include "survey/profile.h"
 #include "tracker/options.h"
 
-/* The prints of a row end with these three for its first geometry. */
-enum { OD_PRINT_BOX, OD_PRINT_X, OD_PRINT_Y, OD_SHAPE_PRINTS };
+/* The cell hashes of a row end with these three for its first geometry. */
+enum { OD_HASH_BOX, OD_HASH_X, OD_HASH_Y, OD_SHAPE_HASHES };
 
 /* One delivery, read to its end. */
 typedef struct od_extract {
@@ -24,7 +24,7 @@ typedef struct od_extract {
     od_profile *profiles; /* one for each column */
     int shape;            /* the first geometry column, or -1 */
     od_box box;
-    od_cell_hashes prints;
+    od_cell_hashes cell_hashes;
 } od_extract;
 
 typedef enum od_use { OD_USE_HASHED, OD_USE_KEY, OD_USE_EXCLUDED, OD_USE_NONE } od_use;
@@ -38,6 +38,7 @@ typedef struct od_trait {
     bool shared, is_geometry, is_fid;
     bool counts;    /* 1, 2, 3 in every delivery */
     double share;   /* distinct values for each row */
+    double promise; /* as a part of a key */
     double changed; /* the share of the matched rows in which it differs */
 
     od_use use;
@@ -96,13 +97,13 @@ static inline const od_extract *od_newest(const od_survey *survey)
 /* Whether there are two deliveries with rows to match. */
 static inline bool od_survey_can_measure(const od_survey *survey)
 {
-    return survey->extracts[0].prints.rows && survey->extracts[1].prints.rows;
+    return survey->extracts[0].cell_hashes.rows && survey->extracts[1].cell_hashes.rows;
 }
 
 /* A trait of a geometry stands for its box. */
-static inline size_t od_print_column(const od_extract *extract, const od_trait *trait, size_t side)
+static inline size_t od_hash_column(const od_extract *extract, const od_trait *trait, size_t side)
 {
-    return trait->is_geometry ? extract->schema.count + OD_PRINT_BOX : (size_t)trait->columns[side];
+    return trait->is_geometry ? extract->schema.count + OD_HASH_BOX : (size_t)trait->columns[side];
 }
 
 static const double OD_DELTA_CEILING = 0.35, OD_DELETE_CEILING = 0.05;

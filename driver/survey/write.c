@@ -5,6 +5,7 @@
 #include <utf8proc.h>
 
 #include "base/number.h"
+#include "os/real_path.h"
 #include "survey/survey.h"
 
 enum { COMMENT_WIDTH = 100 };
@@ -90,10 +91,10 @@ static void put_list(od_buffer *out, const char *const *items, size_t count)
 static void put_decimal(od_buffer *out, double number)
 {
     char text[OD_NUMBER_TEXT * 10];
-    int places = 0;
-    for (double scaled = number; scaled < 0.999 && places < 330; scaled *= 10)
-        places++;
-    od_print_c(text, sizeof text, "%.*f", places, number);
+    int decimals = 0;
+    for (double scaled = number; scaled < 0.999 && decimals < 330; scaled *= 10)
+        decimals++;
+    od_print_c(text, sizeof text, "%.*f", decimals, number);
     od_put_text(out, text);
 }
 
@@ -103,7 +104,7 @@ static const char *source_path(od_survey *survey)
     od_arena *arena = &survey->arena;
     char *here = CPLGetCurrentDir();
     const char *path = od_resolve_path(arena, here ? here : "", od_newest(survey)->name);
-    char *folder = survey->policy_path ? realpath(CPLGetDirname(survey->policy_path), NULL) : NULL;
+    char *folder = survey->policy_path ? od_real_path(CPLGetDirname(survey->policy_path)) : NULL;
     const char *inside = folder ? strstr(path, od_arena_printf(arena, "%s/", folder)) : NULL;
     if (inside) {
         const char *relative =

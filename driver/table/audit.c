@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/record.h"
+#include "diff/replay.h"
 #include "store/seen.h"
 #include "store/versions.h"
 
@@ -34,8 +35,6 @@ static const od_column HASHES[] = {TEXT("stable_id"), TEXT("content_hash"), TIME
                                    TIME("last_seen")};
 
 typedef struct auditor {
-    int which;
-    size_t files; /* that have been read */
     od_store *store;
     const od_head *head;
     ogrdelta_table *table;
@@ -86,27 +85,36 @@ static od_value text_or_null(const char *text)
     return od_text(*text ? text : NULL);
 }
 
-static od_status add_events(auditor *state, const od_run *run, od_error *error)
+static od_status add_events(auditor *state, const od_sidecar *sidecar, od_error *error)
 {
-    for (uint32_t number = run->first_version; number - run->first_version < run->version_count; number++) {
-        od_version now, before = {0};
+    od_status status;
+    od_changes events = {0};
+    od_spool_reader reader = {0};
+    const od_run *run = OD_ITEMS(&state->runs, od_run);
+    OD_GOTO(od_replay_events(sidecar, 0, NULL, &events, error));
+    for (size_t i = 0; i < events.count; i++) {
+        od_change event;
         char hashes[2][OD_DIGEST_TEXT];
-        OD_TRY(od_versions_get(state->store, number, &now, error));
-        if (now.previous)
-            OD_TRY(od_versions_get_previous(state->store, now.previous, &before, error));
+        OD_GOTO(od_changes_read(&events, &reader, events.refs[i], &event, error));
+        while (run->number < event.run)
+            run++;
+        const od_version *now = &event.now.version;
         const od_value row[] = {od_integer(run->number),
                                 od_text(run->policy_version),
                                 od_text(state->head->layer),
-                                stable_id(state, &now),
-                                od_text(ogrdelta_kind_name(now.kind)),
-                                od_digest_value(before.digest, hashes[0]),
-                                od_digest_value(now.digest, hashes[1]),
-                                now.changed.size ? od_bytes(OD_TEXT, now.changed) : od_text(NULL),
+                                stable_id(state, now),
+                                od_text(ogrdelta_kind_name(now->kind)),
+                                od_digest_value(event.before.version.digest, hashes[0]),
+                                od_digest_value(now->digest, hashes[1]),
+                                now->changed.size ? od_bytes(OD_TEXT, now->changed) : od_text(NULL),
                                 od_time(run->time),
-                                seq_of(&now)};
-        OD_TRY(add_row(state, row, OD_COUNT(row), error));
+                                seq_of(now)};
+        OD_GOTO(add_row(state, row, OD_COUNT(row), error));
     }
-    return OGRDELTA_OK;
+cleanup:
+    od_changes_free(&events);
+    od_buffer_free(&reader.window);
+    return status;
 }
 
 static od_status add_run(auditor *state, const od_run *run, bool undone, od_error *error)
@@ -192,56 +200,31 @@ cleanup:
     return status;
 }
 
-static od_status add_rows(od_store *store, const od_head *head, void *context, od_error *error)
+static od_status read_runs(auditor *state, od_store *store, const od_head *head, od_error *error)
 {
-    auditor *state = context;
-    int which = state->which;
     state->store = store;
     state->head = head;
-    state->files++;
     state->runs.size = 0;
     od_arena_reset(&state->arena);
-    OD_TRY(od_runs_list(store, head, 0, &state->arena, &state->runs, error));
+    return od_runs_list(store, head, 0, &state->arena, &state->runs, error);
+}
+
+static od_status visit_hashes(od_store *store, const od_head *head, void *state, od_error *error)
+{
+    OD_TRY(read_runs(state, store, head, error));
+    return head->last_run ? add_hashes(state, error) : OGRDELTA_OK;
+}
+
+static od_status add_rows(auditor *state, int which, const od_sidecar *sidecar, od_error *error)
+{
+    if (which == OD_AUDIT_HASHES)
+        return od_sidecar_each(sidecar, visit_hashes, state, error);
+    OD_TRY(read_runs(state, sidecar->summary, &sidecar->head, error));
     const od_run *runs = OD_ITEMS(&state->runs, od_run);
     size_t count = OD_ITEM_COUNT(&state->runs, od_run);
-    if (which == OD_AUDIT_HASHES && count)
-        OD_TRY(add_hashes(state, error));
-    for (size_t i = 0; i < count && which != OD_AUDIT_HASHES; i++)
-        OD_TRY(which == OD_AUDIT_EVENTS
-                   ? add_events(state, &runs[i], error)
-                   : add_run(state, &runs[i], i + 1 < count && runs[i + 1].undoes, error));
-    return flush(state, error);
-}
-
-typedef struct event {
-    uint64_t run, ref;
-} event;
-
-static int by_ref(const void *a, const void *b)
-{
-    return OD_ORDER(((const event *)a)->ref, ((const event *)b)->ref);
-}
-
-/* Puts the events of several files in the order of their runs. */
-static od_status order_events(ogrdelta_table *table, od_error *error)
-{
-    od_status status;
-    od_table_reader reader;
-    event *events = calloc(table->count + 1, sizeof *events);
-    if (!events)
-        return od_no_memory(error);
-    OD_GOTO(od_table_reader_open(table, &reader, error));
-    for (size_t row = 0; row < table->count; row++) {
-        OD_GOTO(od_table_read(&reader, row, error));
-        events[row] = (event){(uint64_t)reader.values[0].integer, table->refs[row]};
-    }
-    od_sort(events, table->count, sizeof *events, 0, by_ref);
-    for (size_t row = 0; row < table->count; row++)
-        OD_ITEMS(&table->own_refs, uint64_t)[row] = events[row].ref;
-cleanup:
-    od_table_reader_close(&reader);
-    free(events);
-    return status;
+    for (size_t i = 0; i < count && which == OD_AUDIT_RUNS; i++)
+        OD_TRY(add_run(state, &runs[i], i + 1 < count && runs[i + 1].undoes, error));
+    return which == OD_AUDIT_EVENTS && count ? add_events(state, sidecar, error) : OGRDELTA_OK;
 }
 
 od_status od_audit_new(int which, bool paired, const od_sidecar *sidecar, ogrdelta_table **made,
@@ -250,7 +233,7 @@ od_status od_audit_new(int which, bool paired, const od_sidecar *sidecar, ogrdel
     static const od_column *const columns[] = {EVENTS, RUNS, HASHES};
     static const size_t counts[] = {OD_COUNT(EVENTS), OD_COUNT(RUNS), OD_COUNT(HASHES)};
     od_status status;
-    auditor state = {.which = which};
+    auditor state = {0};
     OD_TRY(od_table_new(&(od_table_request){.name = od_audit_names[which], .view = OD_VIEW_RECORDS},
                         &state.table, error));
     ogrdelta_table *table = state.table;
@@ -259,10 +242,8 @@ od_status od_audit_new(int which, bool paired, const od_sidecar *sidecar, ogrdel
     if (paired && which != OD_AUDIT_RUNS)
         od_schema_add(&table->schema, &table->arena, &od_own_columns[OD_OWN_SEQ]);
     OD_GOTO(od_arena_check(&table->arena, error));
-    OD_GOTO(which == OD_AUDIT_RUNS ? add_rows(sidecar->summary, &sidecar->head, &state, error)
-                                   : od_sidecar_each(sidecar, add_rows, &state, error));
-    if (which == OD_AUDIT_EVENTS && state.files > 1)
-        OD_GOTO(order_events(table, error));
+    OD_GOTO(add_rows(&state, which, sidecar, error));
+    OD_GOTO(flush(&state, error));
     *made = table;
     table = NULL;
 cleanup:
