@@ -1,8 +1,8 @@
-/* A scan finds what a delivery changes in a store. It has two stages:
+/* A scan finds what a delivery changes in a store. It has two stages.
  *
- *   compare  Each delivered row is compared with the stored row of its key. That gives the updates, and
- * leaves the delivered rows and the stored rows that have no counterpart. finish   Those become the inserts
- * and the deletes, and the changes are put in order.
+ * Comparing holds each delivered row against the stored row of its key. That gives the updates, and leaves
+ * the delivered rows and the stored rows that have no counterpart. Finishing makes those the inserts and the
+ * deletes, and puts the changes in order.
  *
  * Where a key has one row and the delivery is complete, a row is compared as it is read: one probe of the
  * index, and for most rows nothing else. Otherwise it waits in a second spool until all rows of its key are

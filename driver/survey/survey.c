@@ -4,6 +4,7 @@
 #include <cpl_string.h>
 #include <utf8proc.h>
 
+#include "base/ascii.h"
 #include "source/locate/dataset_name.h"
 #include "table/table.h"
 
@@ -185,7 +186,7 @@ static void add_trait(od_survey *survey, size_t side, size_t at)
         trait->shared &= !trait->hints.row_number;
     }
     trait->hints.row_number &= od_profile_fits(&trait->all, OD_TYPE_NUMBER) && !trait->all.fractional &&
-                               (trait->counts || half_hidden || strcasestr(trait->name, "id"));
+                               (trait->counts || half_hidden || od_find_any_case(trait->name, "id"));
 }
 
 static bool can_be_named(const char *name)

@@ -39,7 +39,7 @@ const char *od_lineage_of(const od_policy *policy, const od_intake *intake, cons
         od_json_text(&out, NULL, operations->items[i].pipeline);
     od_json_close(&out, ']');
     od_json_open(&out, "versions", '{');
-    od_json_text(&out, "ogrdelta", ogrdelta_version());
+    od_json_text(&out, "ogrdelta", OGRDELTA_VERSION);
     od_json_text(&out, "gdal", GDALVersionInfo("RELEASE_NAME"));
     od_json_text(&out, "geos", GEOSversion());
     od_json_text(&out, "proj", proj_info().version);
