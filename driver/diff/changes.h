@@ -1,4 +1,6 @@
-/* The rows of a delta, in a spool. Each carries all that is needed to emit and to commit it. */
+/* The changed rows of a delta. They lie in a spool, each with all that is needed to hand it on and to commit
+ * it, and only a small locator for each stays in memory. Threads add them through sinks, in any order;
+ * finishing sorts them. */
 #ifndef OD_CHANGES_H
 #define OD_CHANGES_H
 

@@ -4,24 +4,22 @@
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
-od_status od_worker_store(od_worker *worker, od_store **store, od_error *error)
+od_status od_worker_open_store(od_worker *worker, od_error *error)
 {
     const od_scan_request *request = worker->scanner->request;
     if (!worker->store && request->store)
         OD_TRY(od_store_open_at(request->store->path, request->head, &worker->store, error));
-    *store = worker->store;
     return OGRDELTA_OK;
 }
 
 od_status od_worker_fetch(od_worker *worker, const od_entry *entry, bool keep, od_side *stored,
                           od_error *error)
 {
-    od_store *store = NULL;
     od_row_decoder *decoder = &worker->judge.decoder;
-    OD_TRY(od_worker_store(worker, &store, error));
-    OD_TRY(od_versions_get(store, entry->version, &stored->version, error));
+    OD_TRY(od_worker_open_store(worker, error));
+    OD_TRY(od_versions_get(worker->store, entry->version, &stored->version, error));
     if (stored->version.kind == OGRDELTA_DELETED)
-        return od_store_damaged(store, "its index", error);
+        return od_store_damaged(worker->store, "its index", error);
     if (keep)
         od_version_keep(&stored->version, &decoder->arena);
     OD_TRY(od_arena_check(&decoder->arena, error));

@@ -141,12 +141,11 @@ static od_status resolve_key(od_worker *worker, const od_locator *locators, size
 static od_status resolve_group(od_worker *worker, const od_locator *locators, size_t count, od_error *error)
 {
     od_scanner *scanner = worker->scanner;
-    od_store *store = NULL;
     od_span rank = {0};
     size_t entry_count = 0, older = 0;
     od_arena_reset(&worker->judge.decoder.arena);
-    OD_TRY(od_worker_store(worker, &store, error));
-    OD_TRY(od_index_reach(store, &scanner->index, locators->key, error));
+    OD_TRY(od_worker_open_store(worker, error));
+    OD_TRY(od_index_reach(worker->store, &scanner->index, locators->key, error));
     od_entry *entries = od_index_find(&scanner->index, locators->key, &entry_count);
     if (worker->judge.definition->paired) {
         while (date_of(worker, &locators[older]) != date_of(worker, &locators[count - 1]))

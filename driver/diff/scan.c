@@ -8,19 +8,15 @@ static od_status find_repeated_keys(od_worker *worker, od_error *error)
 {
     od_changes *changes = &worker->scanner->unmatched.delivered;
     const od_locator *locators = OD_ITEMS(&changes->locators, od_locator);
-    od_spool_reader reader = {0};
-    od_status status = OGRDELTA_OK;
     od_changes_group(changes);
     for (size_t i = 1; i < OD_ITEM_COUNT(&changes->locators, od_locator); i++) {
         od_change change;
         if (!od_key_hash_equal(locators[i].key, locators[i - 1].key))
             continue;
-        OD_GOTO(od_changes_read(changes, &reader, locators[i].ref, &change, error));
+        OD_TRY(od_changes_read(changes, &worker->reader, locators[i].ref, &change, error));
         od_key_faults_repeat(&worker->scanner->faults, OD_KEY_REPEATED, change.now.version.key);
     }
-cleanup:
-    od_buffer_free(&reader.window);
-    return status;
+    return OGRDELTA_OK;
 }
 
 /* Lists the stored rows that the delivery lacks, and frees the index. */
@@ -72,10 +68,9 @@ static od_status emit_deletes(od_worker *worker, const od_buffer *versions, od_e
 {
     for (size_t i = 0; i < OD_ITEM_COUNT(versions, uint64_t); i++) {
         uint32_t number = (uint32_t)OD_ITEMS(versions, uint64_t)[i];
-        od_store *store = NULL;
         od_change change = {0};
-        OD_TRY(od_worker_store(worker, &store, error));
-        OD_TRY(od_versions_get(store, number, &change.before.version, error));
+        OD_TRY(od_worker_open_store(worker, error));
+        OD_TRY(od_versions_get(worker->store, number, &change.before.version, error));
         change.now.version = od_version_ending(&change.before.version, number);
         OD_TRY(
             od_sink_add(&worker->sink, &change, (od_locator){.order = OD_ORDER_OF_DELETED(number)}, error));

@@ -1,5 +1,6 @@
-/* Items that wait to be handed on. The first 16 MB stay in memory; the rest spill into a file without a
- * name, so that nothing is left behind however the process ends. */
+/* A spool holds items of bytes, such as changed rows, that may be too many for memory. The first 16 MB stay
+ * in memory; the rest spill into a file without a name, so that nothing is left behind however the process
+ * ends. */
 #ifndef OD_SPOOL_H
 #define OD_SPOOL_H
 

@@ -84,7 +84,7 @@ typedef struct od_worker {
 
 /* compare_row.c */
 
-od_status od_worker_store(od_worker *worker, od_store **store, od_error *error);
+od_status od_worker_open_store(od_worker *worker, od_error *error);
 
 /* The entry's version, decoded. It is valid until the next fetch, unless `keep` puts it with the values. */
 od_status od_worker_fetch(od_worker *worker, const od_entry *entry, bool keep, od_side *stored,
