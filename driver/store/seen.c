@@ -132,7 +132,7 @@ static void put_sighting(od_buffer *out, int64_t scan, od_sighting sighting, od_
 od_status od_sighting_get(od_store *store, od_key_hash key, od_sighting *sighting, od_error *error)
 {
     uint8_t bytes[KEY_SIZE];
-    chain_link link;
+    chain_link link = {0};
     *sighting = (od_sighting){0};
     key_bytes(key, bytes);
     OD_TRY(od_store_hold(store, error));
