@@ -81,7 +81,9 @@ static double in_crs_units(od_length length, od_crs_units units)
     return rounded.real;
 }
 
-static od_status make_grid(const od_policy *policy, bool has_geometry, od_shape_term *shape, od_error *error)
+/* `known` is the same geometry in the store, or NULL. */
+static od_status make_grid(const od_policy *policy, bool has_geometry, const od_shape_term *known,
+                           od_shape_term *shape, od_error *error)
 {
     const od_geometry_policy *rules = &policy->geometry;
     od_crs_units units = shape->crs ? od_crs_units_of(shape->crs) : (od_crs_units){0};
@@ -93,7 +95,7 @@ static od_status make_grid(const od_policy *policy, bool has_geometry, od_shape_
                           "Set source.crs, or give the size in the units of the coordinates",
                           location.text);
     if (units.known && units.angular && rules->grid_size.unit == OD_UNIT_CRS &&
-        rules->grid_size.amount >= 1e-4)
+        rules->grid_size.amount >= 1e-4 && !(known && known->grid.size == rules->grid_size.amount))
         return od_fail_as(
             error, OGRDELTA_USAGE,
             "%s: hash.geometry.grid_size has no unit and the layer is in degrees, so it would hide "
@@ -136,7 +138,7 @@ static od_status choose_crs(const od_policy *policy, od_column *column, const od
     shape->crs = column ? column->crs : NULL;
     if (!known || !known->crs)
         return OGRDELTA_OK;
-    if (!shape->crs || od_crs_same(shape->crs, known->crs))
+    if (!shape->crs || od_crs_same_for(column->shape, shape->crs, known->crs))
         shape->crs = known->crs;
     else if (!policy->crs)
         return od_fail(
@@ -166,7 +168,7 @@ static od_status make_shapes(const od_policy *policy, od_schema *schema, const o
         shape->name = column && delivered > 1 ? column->name : "geometry";
         OD_TRY(choose_crs(policy, column, stored, arena, shape, error));
         if (gridded)
-            OD_TRY(make_grid(policy, column != NULL, shape, error));
+            OD_TRY(make_grid(policy, column != NULL, stored_shape(stored, shape->name), shape, error));
     }
     return sort_terms(definition->shapes, definition->shape_count, sizeof(od_shape_term), arena, error);
 }

@@ -5,11 +5,37 @@
 #include <math.h>
 #include <proj_experimental.h>
 #include <stdatomic.h>
+#include <stdlib.h>
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
 #include "base/ascii.h"
 #include "crs/proj_context.h"
+
+/* WKT2 writes a coordinate epoch around the CRS. Older releases of PROJ cannot read that. */
+#define BEFORE_CRS "COORDINATEMETADATA["
+#define BEFORE_EPOCH ",EPOCH["
+
+double od_crs_epoch(const char *crs, od_span *wkt)
+{
+    const char *last = STARTS_WITH(crs, BEFORE_CRS) ? strrchr(crs, ',') : NULL;
+    *wkt = od_span_of(crs);
+    if (!last || !STARTS_WITH(last, BEFORE_EPOCH))
+        return 0;
+    crs += strlen(BEFORE_CRS);
+    *wkt = (od_span){(const uint8_t *)crs, (size_t)(last - crs)};
+    return CPLAtof(last + strlen(BEFORE_EPOCH));
+}
+
+PJ *od_proj_create(PJ_CONTEXT *context, const char *crs)
+{
+    od_span wkt;
+    od_crs_epoch(crs, &wkt);
+    char *text = od_format("%.*s", (int)wkt.size, wkt.data);
+    PJ *created = text ? proj_create(context, text) : NULL;
+    free(text);
+    return created;
+}
 
 static const char *export_wkt(OGRSpatialReferenceH system, od_arena *arena)
 {
@@ -19,6 +45,9 @@ static const char *export_wkt(OGRSpatialReferenceH system, od_arena *arena)
     bool done = OSRExportToWktEx(system, &wkt, options) == OGRERR_NONE && wkt && *wkt;
     CPLPopErrorHandler();
     const char *copy = done ? od_arena_text(arena, wkt) : NULL;
+    double epoch = OSRGetCoordinateEpoch(system);
+    if (copy && epoch > 0)
+        copy = od_arena_printf(arena, BEFORE_CRS "%s" BEFORE_EPOCH "%s]]", copy, CPLSPrintf("%.10g", epoch));
     CPLFree(wkt);
     return copy;
 }
@@ -49,6 +78,10 @@ static bool is_guess(const char *text, OGRSpatialReferenceH system)
 od_status od_crs_parse(const char *text, od_arena *arena, const char **crs, od_error *error)
 {
     const char *input = od_arena_copy(arena, od_trim(od_span_of(text)));
+    const char *at = strrchr(input, '@');
+    double epoch = at && CPLGetValueType(at + 1) != CPL_VALUE_STRING ? CPLAtof(at + 1) : 0;
+    if (epoch > 0)
+        input = od_arena_printf(arena, "%.*s", (int)(at - input), input);
     if (*input && !input[strspn(input, "0123456789")])
         input = od_arena_printf(arena, "EPSG:%s", input);
     if (needs_network(input))
@@ -60,6 +93,8 @@ od_status od_crs_parse(const char *text, od_arena *arena, const char **crs, od_e
     bool known = *input && OSRSetFromUserInput(system, input) == OGRERR_NONE && !is_guess(input, system) &&
                  (!OSRIsVertical(system) || OSRIsCompound(system));
     CPLPopErrorHandler();
+    if (epoch > 0)
+        OSRSetCoordinateEpoch(system, epoch);
     *crs = known ? export_wkt(system, arena) : NULL;
     OSRRelease(system);
     OD_TRY(od_arena_check(arena, error));
@@ -87,12 +122,25 @@ OGRSpatialReferenceH od_crs_system(const char *crs)
 {
     if (!crs)
         return NULL;
+    od_span wkt;
+    double epoch = od_crs_epoch(crs, &wkt);
+    char *text = od_format("%.*s", (int)wkt.size, wkt.data);
     CPLPushErrorHandler(CPLQuietErrorHandler);
-    OGRSpatialReferenceH system = OSRNewSpatialReference(crs);
+    OGRSpatialReferenceH system = text ? OSRNewSpatialReference(text) : NULL;
     CPLPopErrorHandler();
-    if (system)
+    free(text);
+    if (system) {
         OSRSetAxisMappingStrategy(system, OAMS_TRADITIONAL_GIS_ORDER);
+        OSRSetCoordinateEpoch(system, epoch);
+    }
     return system;
+}
+
+static const char *code_of(OGRSpatialReferenceH system, const char *node, od_arena *arena)
+{
+    const char *authority = od_arena_text(arena, OSRGetAuthorityName(system, node));
+    const char *code = OSRGetAuthorityCode(system, node);
+    return authority && code ? od_arena_printf(arena, "%s:%s", authority, code) : NULL;
 }
 
 const char *od_crs_label(const char *crs, od_arena *arena)
@@ -100,9 +148,13 @@ const char *od_crs_label(const char *crs, od_arena *arena)
     OGRSpatialReferenceH system = od_crs_system(crs);
     if (!system)
         return crs ? "an unreadable CRS" : "no CRS";
-    const char *authority = OSRGetAuthorityName(system, NULL), *code = OSRGetAuthorityCode(system, NULL);
-    const char *label = authority && code ? od_arena_printf(arena, "%s:%s", authority, code)
-                                          : od_arena_text(arena, OSRGetName(system));
+    const char *label = code_of(system, NULL, arena);
+    if (!label && OSRIsCompound(system)) {
+        const char *horizontal = code_of(system, OSRIsProjected(system) ? "PROJCS" : "GEOGCS", arena);
+        const char *vertical = code_of(system, "VERT_CS", arena);
+        label = horizontal && vertical ? od_arena_printf(arena, "%s+%s", horizontal, vertical) : NULL;
+    }
+    label = label ? label : od_arena_text(arena, OSRGetName(system));
     if (!label || EQUAL(label, "unknown")) {
         char *definition = NULL;
         CPLPushErrorHandler(CPLQuietErrorHandler);
@@ -111,6 +163,8 @@ const char *od_crs_label(const char *crs, od_arena *arena)
         label = done ? od_arena_copy(arena, od_trim(od_span_of(definition))) : "an unnamed CRS";
         CPLFree(definition);
     }
+    if (OSRGetCoordinateEpoch(system) > 0)
+        label = od_arena_printf(arena, "%s@%s", label, CPLSPrintf("%.10g", OSRGetCoordinateEpoch(system)));
     OSRRelease(system);
     return label;
 }
@@ -137,7 +191,7 @@ typedef struct side {
 
 static side side_open(PJ_CONTEXT *context, const char *crs)
 {
-    side opened = {.whole = proj_create(context, crs)};
+    side opened = {.whole = od_proj_create(context, crs)};
     opened.horizontal = opened.whole ? od_proj_horizontal(context, opened.whole) : NULL;
     PJ *geodetic = opened.horizontal ? proj_crs_get_geodetic_crs(context, opened.horizontal) : NULL;
     if (geodetic) {
@@ -209,8 +263,7 @@ static bool same_earth_shape(PJ_CONTEXT *context, const side *a, const side *b)
            fabs(left.meridian - right.meridian) < 1e-9;
 }
 
-/* A PROJ string gives an ellipsoid, and no name for the datum. */
-static bool is_unnamed(const PJ *datum)
+bool od_proj_is_unnamed(const PJ *datum)
 {
     const char *name = proj_get_name(datum);
     return !name || od_find_any_case(name, "unknown") || od_find_any_case(name, "unnamed") ||
@@ -236,7 +289,7 @@ static bool shifted_apart(PJ_CONTEXT *context, const side *a, const side *b)
            distance > (proj_get_type(a->horizontal) == PJ_TYPE_PROJECTED_CRS ? 20 : 2e-4);
 }
 
-static bool same_code(const PJ *a, const PJ *b)
+bool od_proj_same_code(const PJ *a, const PJ *b)
 {
     const char *left = proj_get_id_code(a, 0), *right = proj_get_id_code(b, 0);
     return left && right && EQUAL(left, right) &&
@@ -246,9 +299,9 @@ static bool same_code(const PJ *a, const PJ *b)
 static bool same_datum(PJ_CONTEXT *context, const side *a, const side *b)
 {
     /* EPSG renames datums, so one code may come with two names. */
-    if (same_code(a->horizontal, b->horizontal))
+    if (od_proj_same_code(a->horizontal, b->horizontal))
         return true;
-    if (is_unnamed(a->datum) || is_unnamed(b->datum))
+    if (od_proj_is_unnamed(a->datum) || od_proj_is_unnamed(b->datum))
         return same_earth_shape(context, a, b) && !shifted_apart(context, a, b);
     return proj_is_equivalent_to_with_ctx(context, a->datum, b->datum, PJ_COMP_EQUIVALENT);
 }
@@ -261,33 +314,49 @@ static bool same_sides(PJ_CONTEXT *context, const side *a, const side *b)
                                                      PJ_COMP_EQUIVALENT_EXCEPT_AXIS_ORDER_GEOGCRS);
     if (!a->datum || !b->datum || !a->from_degrees || !b->from_degrees)
         return equivalent;
-    if (equivalent && !is_unnamed(a->datum) && !is_unnamed(b->datum))
+    if (equivalent && !od_proj_is_unnamed(a->datum) && !od_proj_is_unnamed(b->datum))
         return true;
     return same_datum(context, a, b) && (equivalent || same_projection(a, b));
 }
 
-bool od_crs_same(const char *a, const char *b)
+enum { SAME_HORIZONTALLY = 1, SAME_HEIGHTS = 2, LIKENESS = 3 };
+
+static unsigned likeness(const char *a, const char *b)
 {
-    /* Recent answers: a hash of the pair, with the answer in its lowest bit. Asking PROJ takes milliseconds.
-     */
+    /* Recent answers: a hash of the pair, with the answer in its lowest bits. PROJ takes milliseconds. */
     static _Atomic uint64_t answers[64];
-    if (!a || !b || strcmp(a, b) == 0)
-        return !a == !b;
-    uint64_t pair = (XXH64(a, strlen(a), 0) + XXH64(b, strlen(b), 0)) | 1;
-    _Atomic uint64_t *slot = &answers[(pair >> 1) % OD_COUNT(answers)];
+    uint64_t pair = (XXH64(a, strlen(a), 0) + XXH64(b, strlen(b), 0)) & ~(uint64_t)LIKENESS;
+    _Atomic uint64_t *slot = &answers[(pair >> 2) % OD_COUNT(answers)];
     uint64_t known = atomic_load(slot);
-    if ((known | 1) == pair)
-        return known & 1;
+    if ((known ^ pair) <= LIKENESS)
+        return known & LIKENESS;
 
     PJ_CONTEXT *context = od_proj_context();
     if (!context)
-        return false;
+        return 0;
     bool ordered = strcmp(a, b) < 0;
     side left = side_open(context, ordered ? a : b), right = side_open(context, ordered ? b : a);
-    bool same = same_sides(context, &left, &right);
+    unsigned found = same_sides(context, &left, &right) ? SAME_HORIZONTALLY : 0;
+    if (found && !od_proj_heights_differ(context, left.whole, right.whole))
+        found |= SAME_HEIGHTS;
     side_close(&left);
     side_close(&right);
     proj_context_destroy(context);
-    atomic_store(slot, same ? pair : pair - 1);
-    return same;
+    atomic_store(slot, pair | found);
+    return found;
+}
+
+bool od_crs_same_for(OGRwkbGeometryType shape, const char *a, const char *b)
+{
+    if (!a || !b || strcmp(a, b) == 0)
+        return !a == !b;
+    od_span unused;
+    double left = od_crs_epoch(a, &unused), right = od_crs_epoch(b, &unused);
+    bool flat = shape != wkbUnknown && !OGR_GT_HasZ(shape);
+    return (!left || !right || left == right) && (likeness(a, b) & (flat ? SAME_HORIZONTALLY : SAME_HEIGHTS));
+}
+
+bool od_crs_same(const char *a, const char *b)
+{
+    return od_crs_same_for(wkbUnknown, a, b);
 }

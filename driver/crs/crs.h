@@ -9,7 +9,8 @@
 #include "base/names.h"
 #include "base/wkb.h"
 
-/* The WKT2 of what a user wrote, such as EPSG:25832. It never uses the network. */
+/* The WKT2 of what a user wrote, such as EPSG:25832, or EPSG:9000@2024.5 with an epoch. It never uses the
+ * network. */
 od_status od_crs_parse(const char *text, od_arena *arena, const char **crs, od_error *error);
 
 /* The WKT2 of a layer's system; NULL for none, and for GeoPackage's two "undefined" ones. */
@@ -18,8 +19,12 @@ const char *od_crs_of(OGRSpatialReferenceH system, od_arena *arena);
 /* A new system in traditional GIS order, or NULL for NULL. The caller releases it. */
 OGRSpatialReferenceH od_crs_system(const char *crs);
 
-/* Whether two are spellings of one CRS: EPSG or ESRI, either axis order, with or without a height. */
+/* Whether two are spellings of one CRS: EPSG or ESRI, in either axis order. The vertical part and the
+ * coordinate epoch count where both have one. */
 bool od_crs_same(const char *a, const char *b);
+
+/* The same, for geometry of that type: without a Z, the vertical part does not count. */
+bool od_crs_same_for(OGRwkbGeometryType shape, const char *a, const char *b);
 
 /* For messages: "EPSG:25832", else the name. */
 const char *od_crs_label(const char *crs, od_arena *arena);
@@ -48,6 +53,9 @@ const char *od_operations_find(const od_operations *pinned, const char *from, co
  * adds it to `pinned` and returns its pipeline. */
 od_status od_operations_pin(od_operations *pinned, od_arena *arena, const char *from, const char *to,
                             od_box area, const char **pipeline, od_error *error);
+
+/* Whether the pipeline is PROJ's last resort, which ignores that the datums differ. `area` is as above. */
+bool od_operation_is_ballpark(const od_operation *operation, od_box area);
 
 /* Runs one pipeline. One thread at a time may use it. */
 typedef struct od_projector od_projector;

@@ -4,6 +4,8 @@
 
 #include <proj.h>
 
+#include "base/buffer.h"
+
 /* A silent context with GDAL's search paths and without the network, or NULL. */
 PJ_CONTEXT *od_proj_context(void);
 
@@ -15,5 +17,21 @@ PJ *od_proj_between(PJ_CONTEXT *context, const PJ *from, const PJ *to);
 
 /* As od_proj_between, from longitude and latitude in degrees on the datum of `horizontal` to it. */
 PJ *od_proj_from_degrees(PJ_CONTEXT *context, const PJ *horizontal);
+
+/* Whether both have one code of one authority. */
+bool od_proj_same_code(const PJ *a, const PJ *b);
+
+/* Whether the datum is of unknown name, as in a PROJ string. */
+bool od_proj_is_unnamed(const PJ *datum);
+
+/* Whether the CRS, which may be NULL, says what its heights mean; and whether two do, and disagree. */
+bool od_proj_has_heights(PJ_CONTEXT *context, const PJ *crs);
+bool od_proj_heights_differ(PJ_CONTEXT *context, const PJ *a, const PJ *b);
+
+/* The CRS of our text, without its epoch; or NULL. The caller destroys it. */
+PJ *od_proj_create(PJ_CONTEXT *context, const char *crs);
+
+/* The coordinate epoch in our text, as a decimal year, or 0. `wkt` is set to the CRS without it. */
+double od_crs_epoch(const char *crs, od_span *wkt);
 
 #endif

@@ -63,15 +63,39 @@ PJ *od_proj_from_degrees(PJ_CONTEXT *context, const PJ *horizontal)
     return operation;
 }
 
+static bool converts_heights(const char *from, const char *to)
+{
+    PJ_CONTEXT *context = od_proj_context();
+    if (!context)
+        return false;
+    PJ *source = od_proj_create(context, from), *target = od_proj_create(context, to);
+    bool converts = od_proj_has_heights(context, source) && od_proj_has_heights(context, target);
+    proj_destroy(source);
+    proj_destroy(target);
+    proj_context_destroy(context);
+    return converts;
+}
+
+/* The time at which an operation between the two is evaluated, or 0. */
+static double epoch_between(const char *from, const char *to)
+{
+    od_span unused;
+    double epoch = od_crs_epoch(from, &unused);
+    return epoch ? epoch : od_crs_epoch(to, &unused);
+}
+
 const char *od_operations_find(const od_operations *pinned, const char *from, const char *to)
 {
-    /* The exact spelling comes first, as two spellings may differ in their heights. */
     for (size_t i = 0; i < pinned->count; i++)
         if (strcmp(pinned->items[i].from, from) == 0 && strcmp(pinned->items[i].to, to) == 0)
             return pinned->items[i].pipeline;
-    for (size_t i = 0; i < pinned->count; i++)
-        if (od_crs_same(pinned->items[i].from, from) && od_crs_same(pinned->items[i].to, to))
-            return pinned->items[i].pipeline;
+    for (size_t i = 0; i < pinned->count; i++) {
+        const od_operation *item = &pinned->items[i];
+        if (od_crs_same(item->from, from) && od_crs_same(item->to, to) &&
+            epoch_between(item->from, item->to) == epoch_between(from, to) &&
+            converts_heights(item->from, item->to) == converts_heights(from, to))
+            return item->pipeline;
+    }
     return NULL;
 }
 
@@ -133,17 +157,64 @@ static bool runs_here(PJ_CONTEXT *context, const char *pipeline, od_box area)
     return runs;
 }
 
+/* In GIS order; NULL if it cannot be written. */
+static const char *pipeline_of(PJ_CONTEXT *context, const PJ *operation, od_arena *arena)
+{
+    PJ *normal = operation ? proj_normalize_for_visualization(context, operation) : NULL;
+    const char *pipeline =
+        normal ? od_arena_text(arena, proj_as_proj_string(context, normal, PJ_PROJ_5, NULL)) : NULL;
+    proj_destroy(normal);
+    return pipeline;
+}
+
+/* Vertices have no time, so a first step gives them the epoch. */
+static const char *at_epoch(const char *pipeline, double epoch, od_arena *arena)
+{
+    static const char start[] = "+proj=pipeline ";
+    if (!pipeline || !epoch)
+        return pipeline;
+    bool has_steps = STARTS_WITH(pipeline, start);
+    return od_arena_printf(arena, "%s+step +proj=set +v_4=%s %s%s", start, CPLSPrintf("%.10g", epoch),
+                           has_steps ? "" : "+step ", pipeline + (has_steps ? strlen(start) : 0));
+}
+
+bool od_operation_is_ballpark(const od_operation *operation, od_box area)
+{
+    PJ_CONTEXT *context = od_proj_context();
+    if (!context)
+        return false;
+    od_arena scratch = {0};
+    PJ *source = od_proj_create(context, operation->from), *target = od_proj_create(context, operation->to);
+    PJ_OBJ_LIST *list = source && target
+                            ? list_operations(context, source, target, area_in_degrees(context, source, area))
+                            : NULL;
+    bool found = false, ballpark = false;
+    /* A published shift of zero has the same pipeline, and comes first. */
+    for (int i = 0; list && !found && i < proj_list_get_count(list); i++) {
+        PJ *listed = proj_list_get(context, list, i);
+        const char *pipeline = at_epoch(pipeline_of(context, listed, &scratch),
+                                        epoch_between(operation->from, operation->to), &scratch);
+        found = pipeline && strcmp(pipeline, operation->pipeline) == 0;
+        ballpark = found && proj_coordoperation_has_ballpark_transformation(context, listed);
+        proj_destroy(listed);
+    }
+    proj_list_destroy(list);
+    proj_destroy(source);
+    proj_destroy(target);
+    proj_context_destroy(context);
+    od_arena_free(&scratch);
+    return ballpark;
+}
+
 static const char *choose(PJ_CONTEXT *context, const PJ *from, const PJ *to, od_box area, od_arena *arena)
 {
     const char *chosen = NULL;
     PJ_OBJ_LIST *list = list_operations(context, from, to, area_in_degrees(context, from, area));
     for (int i = 0; list && !chosen && i < proj_list_get_count(list); i++) {
         PJ *operation = proj_list_get(context, list, i);
-        PJ *normal = operation ? proj_normalize_for_visualization(context, operation) : NULL;
-        const char *pipeline = normal ? proj_as_proj_string(context, normal, PJ_PROJ_5, NULL) : NULL;
+        const char *pipeline = pipeline_of(context, operation, arena);
         if (pipeline && runs_here(context, pipeline, area))
-            chosen = od_arena_text(arena, pipeline);
-        proj_destroy(normal);
+            chosen = pipeline;
         proj_destroy(operation);
     }
     proj_list_destroy(list);
@@ -153,11 +224,19 @@ static const char *choose(PJ_CONTEXT *context, const PJ *from, const PJ *to, od_
 od_status od_operations_pin(od_operations *pinned, od_arena *arena, const char *from, const char *to,
                             od_box area, const char **pipeline, od_error *error)
 {
+    od_span unused;
+    double epoch = epoch_between(from, to), wanted = od_crs_epoch(to, &unused);
+    if (wanted && wanted != epoch)
+        return od_fail(
+            error,
+            "coordinates cannot be moved from one epoch to another, as from %s to %s; set source.crs "
+            "to overrule the delivery's epoch, or write crs without one",
+            od_crs_label(from, arena), od_crs_label(to, arena));
     od_operation *items = od_arena_alloc(arena, pinned->count + 1, sizeof *items);
     PJ_CONTEXT *context = items ? od_proj_context() : NULL;
     if (!context)
         return od_no_memory(error);
-    PJ *source = proj_create(context, from), *target = proj_create(context, to);
+    PJ *source = od_proj_create(context, from), *target = od_proj_create(context, to);
     *pipeline = source && target ? choose(context, source, target, area, arena) : NULL;
     if (source && target && !*pipeline) /* the data lies outside them all: its rows will say where */
         *pipeline = choose(context, source, target, OD_NO_BOX, arena);
@@ -170,6 +249,7 @@ od_status od_operations_pin(od_operations *pinned, od_arena *arena, const char *
                        "install the grids that it needs",
                        od_crs_label(from, arena), od_crs_label(to, arena));
 
+    *pipeline = at_epoch(*pipeline, epoch, arena);
     if (pinned->count)
         memcpy(items, pinned->items, pinned->count * sizeof *items);
     items[pinned->count] = (od_operation){od_arena_text(arena, from), od_arena_text(arena, to), *pipeline};

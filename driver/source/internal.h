@@ -172,6 +172,7 @@ od_status od_input_open(od_source *source, const od_input *input, od_handle *han
 typedef struct od_georeference {
     const char *assumed, *fallback, *target; /* source.crs, source.fallback_crs and crs */
     const char *last_from, *last_pipeline;
+    OGRwkbGeometryType last_shape;
 } od_georeference;
 
 od_status od_georeference_init(od_source *source, od_georeference *reference, od_error *error);
