@@ -18,6 +18,8 @@ dependencies:
   - libiconv
   - libutf8proc
   - xxhash
+  - yajl
+  - zlib
   - cmocka
   - python=3.12
   - pip

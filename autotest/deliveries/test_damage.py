@@ -3,6 +3,7 @@
 import os
 import shutil
 import struct
+import zipfile
 
 import pytest
 
@@ -141,3 +142,76 @@ def test_a_database_that_fails_in_mid_read(project, database):
     )
     project.policy(source=database.ogr)
     assert_mentions(project.refusal(ACCEPT="YES"), "division by zero")
+
+
+def flip(path, mark):
+    content = bytearray(path.read_bytes())
+    content[content.index(mark)] ^= 1
+    path.write_bytes(content)
+
+
+@pytest.mark.parametrize("method", [zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED])
+@pytest.mark.parametrize("name", ["t.zip", "/vsizip/t.zip/things.shp", "t.shp.zip", "t.shz", "outer.zip"])
+def test_a_zip_member_that_fails_its_checksum(project, method, name):
+    project.deliver([*ROWS[:-1], (400, 777777, ROWS[-1][2])], format="shp")
+    path = project.folder / ("t.zip" if name.startswith(("/vsi", "outer")) else name)
+    with zipfile.ZipFile(path, "w", method, compresslevel=0) as archive:
+        archive.writestr("notes/empty.txt", "")
+        for member in project.folder.glob("things.*"):
+            archive.write(member, member.name)
+
+    def wrap():
+        with zipfile.ZipFile(project.folder / "outer.zip", "w") as outer:
+            outer.write(path, path.name)
+
+    wrap()
+    assert project.look(SOURCE=name).changes == {"updated": [400]}
+    flip(path, b"777777")
+    wrap()
+    assert_mentions(project.refusal(SOURCE=name, ACCEPT="YES"), "things.dbf", "CRC")
+
+
+def test_a_workbook_that_fails_its_checksum(project):
+    path = project.deliver([(1, 777777)], "id v", format="xlsx")
+    with zipfile.ZipFile(path) as packed:
+        members = {name: packed.read(name) for name in packed.namelist()}
+    with zipfile.ZipFile(path, "w") as stored:
+        for member in members.items():
+            stored.writestr(*member)
+    flip(path, b"777777")
+    assert_mentions(project.refusal(ACCEPT="YES"), "things.xlsx", "CRC")
+
+
+@pytest.mark.parametrize("format", ["gpkg", "sqlite"])
+@pytest.mark.parametrize(("lost", "zeros"), [(1, False), (30, False), (1000, False), (1000, True)])
+def test_a_sqlite_file_without_the_end_of_its_last_page(project, format, lost, zeros):
+    path = project.deliver(ROWS, format=format, options=["-lco", "SPATIAL_INDEX=NO"] * (format == "gpkg"))
+    size = path.stat().st_size
+    os.truncate(path, size - lost)
+    if zeros:
+        os.truncate(path, size)
+    assert_fails_then_recovers(project, format, "zeros" if zeros else "cut short")
+
+
+@pytest.mark.parametrize("where", [None, "id > 0"])
+def test_a_mif_that_is_shorter_than_its_mid(project, where):
+    header = 'Version 300\nDelimiter ","\nColumns 2\n id Integer\n v Char(20)\nData\n'
+    path = project.deliver_text(header + "Point 1 1\nNONE\nPOINT 3 3\n", format="mif")
+    path.with_suffix(".mid").write_text('1,"a ""b"""\n2,"two\nlines"\n3,""\n\n')
+    project.policy(source={"where": where} if where else {}, store={"path": "mif.store"})
+    assert project.commit().changes == {"inserted": [1, 2, 3]}
+    path.write_text(header + "Point 1 1\nNONE\n")
+    assert_mentions(project.refusal(ACCEPT="YES"), "things.mif", "3 rows", "2 objects")
+    path.with_suffix(".mid").write_text('1,"a"\n2,"tw')
+    assert_mentions(project.refusal(ACCEPT="YES"), "things.mif", "within a row")
+
+
+@pytest.mark.parametrize("lost", [1, 12, 40])
+def test_a_geojson_sequence_that_is_cut_in_its_last_row(project, lost):
+    geometry = '"geometry": {"type": "Point", "coordinates": [1, 2]}'
+    text = "\n".join(f'{{"type": "Feature", "properties": {{"id": {id}, "v": "\\"{{"}}, {geometry}}}' for id in (1, 2))
+    project.policy(store={"path": "sequence.store"}, hash={"geometry": {"grid_size": "1 mm"}})
+    project.deliver_text(text, format="geojsonl")
+    assert project.commit().changes == {"inserted": [1, 2]}
+    project.deliver_text(text[:-lost], format="geojsonl")
+    assert_mentions(project.refusal(ACCEPT="YES"), "things.geojsonl", "within a row")

@@ -37,8 +37,8 @@ static double metres_up(PJ_CONTEXT *context, const PJ *part)
     double metres = 1;
     PJ *axes = proj_crs_get_coordinate_system(context, part);
     if (axes)
-        proj_cs_get_axis_info(context, axes, proj_cs_get_axis_count(context, axes) - 1, NULL, NULL, &direction,
-                              &metres, NULL, NULL, NULL);
+        proj_cs_get_axis_info(context, axes, proj_cs_get_axis_count(context, axes) - 1, NULL, NULL,
+                              &direction, &metres, NULL, NULL, NULL);
     metres *= EQUAL(direction, "down") ? -1 : 1;
     proj_destroy(axes);
     return metres;

@@ -204,7 +204,16 @@ od_status od_handle_open(od_opener *opener, const od_part *part, od_handle *hand
     char **before = set_options();
     od_gdal_errors catcher;
     od_gdal_errors_begin(&catcher, &opener->warnings, part->label);
-    od_status status = od_gdal_errors_end(&catcher, open_layer(opener, part, handle, &catcher, error), error);
+    od_service *service = od_service_new();
+    od_service_watch(service);
+    od_status status = open_layer(opener, part, handle, &catcher, error);
+    od_service_unwatch(service, false);
+    if (handle->dataset &&
+        (od_service_is_used(service) || od_handle_is(handle, "WFS") || od_handle_is(handle, "OGR_VRT")))
+        handle->service = service;
+    else
+        od_service_free(service);
+    status = od_gdal_errors_end(&catcher, status, error);
     restore_options(before);
     if (status != OGRDELTA_OK)
         od_handle_close(handle);
@@ -234,6 +243,7 @@ void od_handle_close(od_handle *handle)
         od_gdal_errors_end(&catcher, OGRDELTA_OK, NULL);
         restore_options(before);
     }
+    od_service_free(handle->service);
     od_sqlite_file_close(&handle->sqlite);
     *handle = (od_handle){0};
 }

@@ -4,6 +4,7 @@
 #define OD_HANDLE_H
 
 #include "base/gdal_errors.h"
+#include "source/check/service.h"
 #include "source/locate/sqlite_file.h"
 #include "tabular/table.h"
 
@@ -20,6 +21,7 @@ typedef struct od_handle {
     OGRLayerH layer;
     od_table_file *table;
     od_sqlite_file sqlite;
+    od_service *service; /* NULL unless the features may come from one */
     bool from_sql;
 } od_handle;
 

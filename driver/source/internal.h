@@ -10,6 +10,7 @@
 #include "os/thread.h"
 #include "source/check/shapefile.h"
 #include "source/handle.h"
+#include "source/local.h"
 #include "source/source.h"
 #include "tabular/spelling.h"
 
@@ -34,10 +35,11 @@ typedef struct od_links {
 
 /* What is known of a part from opening it. */
 typedef struct od_input {
-    const od_part *part;
-    od_handle handle; /* open between passes only for the first few parts */
+    const od_part *part; /* under the name of its copy, if it has one */
+    od_handle handle;    /* open between passes only for the first few parts */
     od_links links;
     uint64_t stamp;
+    bool unfiltered;  /* every row that it has is to arrive */
     int64_t declared; /* how many rows the file says that it has, or -1 */
     int64_t expected; /* for progress, or -1 */
     bool empty_is_null, has_rows, is_geopackage;
@@ -73,6 +75,7 @@ typedef struct od_feed {
 struct od_source {
     od_source_request request;
     od_opener opener;
+    od_copies copies;
     od_arena arena;
     od_schema schema;
     od_input *inputs;

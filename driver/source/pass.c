@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "source/internal.h"
+#include "source/locate/download.h"
 
 enum { PARTS_KEPT_OPEN = 8, PROGRESS_STEPS = 1 << 16 };
 
@@ -88,7 +89,10 @@ static od_status start(od_feed *feed, od_error *error)
         feed->reader = readers[i];
         od_gdal_errors catcher;
         od_gdal_errors_begin(&catcher, &feed->source->opener.warnings, input->part->label);
-        OD_TRY(od_gdal_errors_end(&catcher, feed->reader->start(feed, error), error));
+        od_service_watch(input->handle.service);
+        od_status status = feed->reader->start(feed, error);
+        od_service_unwatch(input->handle.service, false);
+        OD_TRY(od_gdal_errors_end(&catcher, status, error));
     }
     if (!feed->shared)
         return od_fail(error, "%s changed after it was split into ranges; try again when it is complete",
@@ -132,7 +136,9 @@ od_status od_source_split(od_source *source, size_t part, int64_t rows, od_buffe
     size_t first = OD_ITEM_COUNT(ranges, od_range);
     od_input *input = &source->inputs[part];
     /* Only GDAL keeps a count in a GeoPackage. */
-    if (input->expected / 2 >= rows || (input->expected < 0 && input->is_geopackage))
+    bool large = input->expected / 2 >= rows || (input->expected < 0 && input->is_geopackage);
+    /* Each process would fetch a copy of its own, and they could be of different versions. */
+    if (large && !od_name_is_on_server(source->request.parts[part].name, &source->arena))
         OD_TRY(find_cuts(source, input, rows, ranges, error));
     size_t end = OD_ITEM_COUNT(ranges, od_range);
     od_range *items = OD_ITEMS(ranges, od_range);

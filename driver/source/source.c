@@ -104,8 +104,12 @@ static od_status open_inputs(od_source *source, od_error *error)
         return od_no_memory(error);
     for (size_t i = 0; request->schema && i < request->schema->count; i++)
         od_schema_add(&source->schema, &source->arena, &request->schema->columns[i]);
+    const od_part *local;
+    od_local_request wanted = {&source->opener.policy, request->drivers, request->schema != NULL,
+                               request->warnings, request->arena};
+    OD_TRY(od_parts_make_local(&wanted, request->parts, request->part_count, &source->copies, &local, error));
     for (size_t i = 0; i < request->part_count; i++) {
-        source->inputs[i].part = &request->parts[i];
+        source->inputs[i].part = &local[i];
         OD_TRY(open_input(source, &reference, &source->inputs[i], error));
     }
     OD_TRY(find_lacking(source, error));
@@ -131,7 +135,7 @@ od_status od_source_open(const od_source_request *request, od_source **source, o
     opened->fast = CPLTestBoolean(CPLGetConfigOption("OGRDELTA_FAST_READ", "YES"));
     opened->lock = OD_NEW_MUTEX;
     opened->opener.warnings.lock = OD_NEW_MUTEX;
-    od_status status = open_inputs(opened, error);
+    od_status status = od_copies_explain(&opened->copies, open_inputs(opened, error), error);
     if (status == OGRDELTA_OK)
         *source = opened;
     else
@@ -145,6 +149,7 @@ void od_source_close(od_source *source)
         return;
     for (size_t i = 0; source->inputs && i < source->request.part_count; i++)
         od_handle_close(&source->inputs[i].handle);
+    od_copies_free(&source->copies);
     CSLDestroy(source->config);
     od_arena_free(&source->arena);
     free(source);

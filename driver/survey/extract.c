@@ -4,6 +4,7 @@
 
 #include "base/progress.h"
 #include "source/handle.h"
+#include "source/local.h"
 #include "source/locate/dataset_name.h"
 #include "survey/survey.h"
 
@@ -222,6 +223,8 @@ od_status od_extract_read(od_survey *survey, const char *like, od_extract *extra
     od_source *source = NULL;
     od_profiler profiler = {.cells = od_cells_new()};
     od_parts parts;
+    od_copies copies = {0};
+    const od_part *local;
     extract->fid = extract->shape = -1;
     extract->box = OD_NO_BOX;
     OD_GOTO(profiler.cells ? OGRDELTA_OK : od_no_memory(error));
@@ -232,11 +235,13 @@ od_status od_extract_read(od_survey *survey, const char *like, od_extract *extra
     extract->label = od_path_leaf(od_path_label(&survey->arena, extract->name));
     if (!*extract->label)
         extract->label = parts.items[0].base;
-    OD_GOTO(look_inside(survey, parts.items, like, policy, extract, &profiler.separator, error));
+    od_local_request wanted = {.policy = policy, .drivers = survey->options.scan.source_drivers};
+    OD_GOTO(od_parts_make_local(&wanted, parts.items, parts.count, &copies, &local, error));
+    OD_GOTO(look_inside(survey, local, like, policy, extract, &profiler.separator, error));
     od_operations operations = {0};
     od_strings warnings = {0}; /* a run gives them again */
     od_source_request request = {.policy = policy,
-                                 .parts = parts.items,
+                                 .parts = local,
                                  .part_count = parts.count,
                                  .layer = survey->options.scan.source_layer,
                                  .open_options = survey->options.scan.source_options,
@@ -253,5 +258,7 @@ cleanup:
     od_cells_free(profiler.cells);
     od_buffer_free(&profiler.key);
     od_arena_free(&profiler.arena);
+    od_copies_explain(&copies, status, error);
+    od_copies_free(&copies);
     return status;
 }

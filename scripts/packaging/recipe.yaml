@@ -41,6 +41,8 @@ requirements:
     - libutf8proc
     - libpq
     - xxhash
+    - yajl
+    - zlib
   ignore_run_exports:
     from_package:
       - xxhash # only its header is used

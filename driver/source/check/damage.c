@@ -1,4 +1,5 @@
 #include "base/ascii.h"
+#include "base/min_max.h"
 #include "source/internal.h"
 #include "source/locate/dataset_name.h"
 #include "source/read/flatgeobuf_file.h"
@@ -118,7 +119,9 @@ od_status od_damage_inspect(od_source *source, od_input *input, const od_files *
         OD_TRY(inspect_layers(source, input, error));
     if (od_handle_is(handle, "OGR_VRT"))
         OD_TRY(inspect_behind(source, input, files, error));
-    input->declared = handle->from_sql || source->opener.policy.source.where ? -1 : declared_count(handle);
+    input->unfiltered =
+        !handle->from_sql && !source->opener.policy.source.where && !od_handle_is(handle, "OGR_VRT");
+    input->declared = input->unfiltered ? declared_count(handle) : -1;
     input->expected = input->shapefile.records ? input->shapefile.records : input->declared;
     return OGRDELTA_OK;
 }
@@ -135,8 +138,11 @@ od_status od_damage_count(const od_input *input, od_error *error)
     static const char stale[] = ". If the rows were deleted on purpose, the count is stale: run "
                                 "UPDATE gpkg_ogr_contents SET feature_count = NULL on the file";
     int64_t rows = atomic_load(&input->rows);
-    if (input->filtered || rows >= input->declared)
+    /* A driver may drop a page that it cannot parse. */
+    int64_t declared =
+        OD_MAX(input->declared, input->unfiltered ? od_service_received(input->handle.service) : -1);
+    if (input->filtered || rows >= declared)
         return OGRDELTA_OK;
-    return od_damage_short(input->part->label, (uint64_t)input->declared, (uint64_t)rows,
+    return od_damage_short(input->part->label, (uint64_t)declared, (uint64_t)rows,
                            input->is_geopackage ? stale : "", error);
 }

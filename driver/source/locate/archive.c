@@ -10,6 +10,7 @@
 #include "base/ascii.h"
 #include "source/locate/dataset_name.h"
 #include "source/locate/delivery.h"
+#include "source/locate/file_bytes.h"
 
 enum { TAR_BLOCK = 512 };
 
@@ -80,19 +81,20 @@ const char *od_archive_holder(const char *name, od_arena *arena)
     return split.kind == OD_NO_ARCHIVE ? name : od_archive_holder(split.outer, arena);
 }
 
-/* The last bytes of a file, at the end of `tail`. Returns the file's size. */
-static uint64_t read_tail(const char *path, uint8_t *tail, size_t capacity)
+const char *od_archive_member(od_archive kind, const char *path, const char *inner, od_arena *arena)
 {
-    VSILFILE *file = VSIFOpenL(path, "rb");
-    if (!file)
-        return 0;
-    uint64_t size = VSIFSeekL(file, 0, SEEK_END) == 0 ? VSIFTellL(file) : 0;
-    size_t wanted = size < capacity ? (size_t)size : capacity;
-    if (VSIFSeekL(file, size - wanted, SEEK_SET) != 0 ||
-        VSIFReadL(tail + capacity - wanted, 1, wanted, file) != wanted)
-        size = 0;
-    (void)VSIFCloseL(file);
-    return size;
+    if (kind == OD_GZIP)
+        return od_arena_printf(arena, "%s%s", systems[kind], path);
+    return od_path_join(arena, od_arena_printf(arena, "%s{%s}", systems[kind], path), inner);
+}
+
+const char *od_archive_with_holder(const char *name, const char *holder, od_arena *arena)
+{
+    od_archive_name split = od_archive_name_split(name, arena);
+    if (split.kind == OD_NO_ARCHIVE)
+        return holder;
+    return od_archive_member(split.kind, od_archive_with_holder(split.outer, holder, arena), split.inner,
+                             arena);
 }
 
 /* Clocks are coarse, but a zip and a gzip file end in checksums of their content. */
@@ -100,11 +102,8 @@ static uint64_t version_of(const char *path)
 {
     uint8_t tail[4096] = {0};
     od_file file = {0};
-    VSIStatBufL remote;
-    if (!od_file_describe(path, &file) && VSIStatL(path, &remote) == 0)
-        file.stamp = (uint64_t)remote.st_mtime;
-    uint64_t size = read_tail(path, tail, sizeof tail);
-    return XXH64(tail, sizeof tail, file.stamp + size);
+    od_file_describe(path, &file);
+    return XXH64(tail, od_file_read_tail(path, tail, sizeof tail), file.stamp);
 }
 
 const char *od_archive_root(od_archive kind, const char *path, od_arena *arena)
@@ -143,8 +142,8 @@ static bool tar_has_end(const char *path)
 {
     static const uint8_t zeros[TAR_BLOCK];
     uint8_t tail[TAR_BLOCK] = {0};
-    uint64_t size = read_tail(path, tail, sizeof tail);
-    return size && size % TAR_BLOCK == 0 && memcmp(tail, zeros, sizeof tail) == 0;
+    return od_file_read_tail(path, tail, sizeof tail) == sizeof tail && od_file_size(path) % TAR_BLOCK == 0 &&
+           memcmp(tail, zeros, sizeof tail) == 0;
 }
 
 static bool is_sound(od_archive kind, const char *path, const char *root, od_arena *arena)
@@ -174,8 +173,9 @@ od_status od_archive_check(od_archive kind, const char *path, const char *label,
     uint64_t hash = XXH64(root, strlen(root), 0);
     _Atomic uint64_t *slot = &passed[hash % OD_COUNT(passed)];
     if (atomic_load(slot) != hash && !is_sound(kind, path, root, arena))
-        return od_fail(error, "%s: the archive is cut short, damaged, empty or unreadable; fetch it again",
-                       label);
+        return od_fail(error, "%s: the archive is cut short, damaged, empty or unreadable; fetch it again%s",
+                       label,
+                       od_path_is_url(path) ? ". A glob within it needs a server that sends ranges" : "");
     atomic_store(slot, hash);
     return OGRDELTA_OK;
 }

@@ -22,6 +22,12 @@ od_archive_name od_archive_name_split(const char *name, od_arena *arena);
 /* The file that holds `name`, however many archives lie between; `name` itself if it is in none. */
 const char *od_archive_holder(const char *name, od_arena *arena);
 
+/* Puts such a name together, without looking at the archive. */
+const char *od_archive_member(od_archive kind, const char *path, const char *inner, od_arena *arena);
+
+/* `name`, as it reads once that file has become `holder`. */
+const char *od_archive_with_holder(const char *name, const char *holder, od_arena *arena);
+
 /* The /vsi name of the archive's content. It is another for each version of the file, so that GDAL never
  * answers from what it remembers of an earlier one. */
 const char *od_archive_root(od_archive kind, const char *path, od_arena *arena);

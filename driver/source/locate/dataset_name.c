@@ -2,6 +2,10 @@
 
 #include <cpl_string.h>
 #include <cpl_vsi.h>
+#include <stdlib.h>
+
+#include "os/file.h"
+#include "os/real_path.h"
 
 #define LETTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz"
 
@@ -94,6 +98,19 @@ const char *od_path_leaf(const char *path)
 {
     const char *slash = strrchr(path, '/');
     return slash ? slash + 1 : path;
+}
+
+const char *od_path_folder(od_arena *arena, const char *path)
+{
+    return od_arena_printf(arena, "%.*s", (int)(od_path_leaf(path) - path), path);
+}
+
+const char *od_path_behind_link(const char *path, od_arena *arena)
+{
+    char *target = od_link_target(path, (char[2]){0}, 2) ? od_real_path(path) : NULL;
+    path = target ? od_arena_text(arena, target) : path;
+    free(target);
+    return path;
 }
 
 const char *od_path_label(od_arena *arena, const char *path)

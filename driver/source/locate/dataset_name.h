@@ -24,6 +24,12 @@ const char *od_path_join(od_arena *arena, const char *folder, const char *name);
 /* What follows the last slash. */
 const char *od_path_leaf(const char *path);
 
+/* All that comes before that. */
+const char *od_path_folder(od_arena *arena, const char *path);
+
+/* What a symbolic link leads to; else `path`. */
+const char *od_path_behind_link(const char *path, od_arena *arena);
+
 /* A copy without passwords. */
 const char *od_path_label(od_arena *arena, const char *path);
 

@@ -7,6 +7,7 @@
 #include "os/file.h"
 #include "source/locate/archive.h"
 #include "source/locate/dataset_name.h"
+#include "source/locate/download.h"
 #include "source/locate/pattern.h"
 
 enum { DEEPEST_ARCHIVE = 4 };
@@ -112,6 +113,12 @@ static od_status expand_archives(search *s, od_archive_name name, size_t literal
     OD_GOTO(expand(s, name.outer, literal > name.outer_at ? literal - name.outer_at : 0, &archives));
     for (size_t i = 0; i < OD_ITEM_COUNT(&archives, match); i++) {
         match root = OD_ITEMS(&archives, match)[i];
+        if (od_path_is_on_server(od_archive_holder(root.path, s->arena)) && !strpbrk(name.inner, "*?[{")) {
+            root.path = od_archive_member(name.kind, root.path, name.inner, s->arena);
+            root.label = od_path_join(s->arena, root.label, name.inner);
+            OD_GOTO(walk(s, &root, "", found));
+            continue;
+        }
         OD_GOTO(od_archive_check(name.kind, root.path, root.label, s->arena, s->error));
         root.path = od_archive_root(name.kind, root.path, s->arena);
         root.archive = name.kind;
@@ -192,27 +199,15 @@ static od_status find_beside_policy(search *s, const char **path)
     return status;
 }
 
-/* A link to a zip file often ends in a query. */
-static od_archive archive_kind(search *s, const char *path)
-{
-    const char *bare = od_arena_printf(s->arena, "%.*s", (int)strcspn(path, "?"), path);
-    bool link = od_path_is_url(path) && od_archive_holder(path, s->arena) == path;
-    return link && od_archive_kind(bare) == OD_ZIP ? OD_ZIP : od_archive_kind(path);
-}
-
-/* Turns an archive into the dataset inside it. */
+/* Turns an archive into the dataset inside it. One on a server waits until it has been fetched. */
 static od_status unwrap(search *s, match *item)
 {
-    if (od_path_is_url(item->path) && !STARTS_WITH(item->path, "/vsi")) {
-        if (archive_kind(s, item->path) == OD_NO_ARCHIVE)
-            return OGRDELTA_OK;
-        item->path = od_arena_printf(s->arena, "/vsicurl/%s", item->path);
-        VSICurlPartialClearCache(item->path);
-    }
+    if (od_path_is_on_server(od_archive_holder(item->path, s->arena)))
+        return OGRDELTA_OK;
     od_archive kind = item->archive;
     for (int depth = 0; depth < DEEPEST_ARCHIVE && kind != OD_GZIP; depth++) {
         if (kind == OD_NO_ARCHIVE) {
-            kind = archive_kind(s, item->path);
+            kind = od_archive_kind(item->path);
             if (kind == OD_NO_ARCHIVE || od_path_is_folder(item->path))
                 break;
             OD_TRY(od_archive_check(kind, item->path, item->label, s->arena, s->error));

@@ -3,6 +3,8 @@
 #ifndef OD_DELIVERY_H
 #define OD_DELIVERY_H
 
+#include <cpl_minixml.h>
+
 #include "policy/policy.h"
 
 /* One dataset of a delivery. */
@@ -47,6 +49,14 @@ typedef struct od_files {
 /* The files of one dataset, by name: a Shapefile's sidecars, a GeoPackage's WAL, a folder's content, the
  * archive around it, a VRT's sources. A connection has none. No feature is parsed. */
 od_status od_files_list(const od_part *part, od_arena *arena, od_files *files, od_error *error);
+
+/* The extensions of the files that bear on how this one is read, with blanks between them. */
+const char *od_sidecar_extensions(const char *path);
+
+bool od_is_vrt(const char *path);
+
+/* The dataset that a SrcDataSource element of the file `vrt` names. */
+const char *od_vrt_source(const char *vrt, const CPLXMLNode *node, od_arena *arena);
 
 /* One number that changes when a file is written, replaced, added or removed. */
 uint64_t od_files_stamp(const od_files *files);

@@ -1,5 +1,4 @@
 #include <cpl_conv.h>
-#include <cpl_minixml.h>
 #include <cpl_string.h>
 #include <errno.h>
 #include <openssl/evp.h>
@@ -8,12 +7,12 @@
 
 #include "base/ascii.h"
 #include "os/file.h"
-#include "os/real_path.h"
 #include "source/locate/archive.h"
 #include "source/locate/dataset_name.h"
 #include "source/locate/delivery.h"
+#include "source/locate/file_bytes.h"
 
-enum { DEEPEST = 16, HEAD_SIZE = 4096, CHUNK_SIZE = 1 << 18 };
+enum { DEEPEST = 16, HEAD_SIZE = 4096, CHUNK_SIZE = 1 << 20 };
 
 /* The formats whose files are all known, with the sidecars that bear on what is read. Spatial indexes do
  * not, and viewers add them. Any other format may read files that we do not know of. */
@@ -99,12 +98,10 @@ static const struct format *format_of(const char *path)
     return NULL;
 }
 
-static const char *follow_link(const char *path, od_arena *arena)
+const char *od_sidecar_extensions(const char *path)
 {
-    char *target = od_link_target(path, (char[2]){0}, 2) ? od_real_path(path) : NULL;
-    path = target ? od_arena_text(arena, target) : path;
-    free(target);
-    return path;
+    const struct format *format = format_of(path);
+    return format ? format->sidecars : "";
 }
 
 /* It tries names rather than list the folder, which may hold thousands of other deliveries. */
@@ -114,24 +111,30 @@ static void add_sidecars(listing *list, const char *path, const char *extensions
         add_file(list, od_path_beside(list->arena, path, at, false));
         add_file(list, od_path_beside(list->arena, path, at, true));
     }
-    path = follow_link(path, list->arena); /* SQLite keeps its logs beside the file that a link leads to */
+    path = od_path_behind_link(path,
+                               list->arena); /* SQLite keeps its logs beside the file that a link leads to */
     add_file(list, od_arena_printf(list->arena, "%s-wal", path));
     add_file(list, od_arena_printf(list->arena, "%s-journal", path));
 }
 
 static bool add_dataset(listing *list, const char *name);
 
-static void add_vrt_source(listing *list, const char *vrt, const CPLXMLNode *node)
+bool od_is_vrt(const char *path)
 {
-    const char *source = CPLGetXMLValue(node, "", "");
-    if (CPLTestBool(CPLGetXMLValue(node, "relativeToVRT", "0"))) {
-        const char *folder = od_arena_printf(list->arena, "%.*s", (int)(od_path_leaf(vrt) - vrt), vrt);
-        od_dataset_name name = od_dataset_name_split(source, list->arena);
-        if (name.path && *name.path != '/' && !od_path_is_url(name.path))
-            source = od_arena_printf(list->arena, "%s%s%s%s", name.prefix, folder, name.path, name.suffix);
-    }
-    if (!add_dataset(list, od_arena_text(list->arena, source)))
-        list->whole = false;
+    char head[HEAD_SIZE + 1] = {0};
+    od_file_read(path, 0, head, HEAD_SIZE);
+    return strstr(head, "<OGRVRTDataSource") != NULL;
+}
+
+const char *od_vrt_source(const char *vrt, const CPLXMLNode *node, od_arena *arena)
+{
+    const char *source = od_arena_text(arena, CPLGetXMLValue(node, "", ""));
+    od_dataset_name name = od_dataset_name_split(source, arena);
+    if (!CPLTestBool(CPLGetXMLValue(node, "relativeToVRT", "0")) || !name.path || *name.path == '/' ||
+        od_path_is_url(name.path))
+        return source;
+    return od_arena_printf(arena, "%s%s%s%s", name.prefix, od_path_folder(arena, vrt), name.path,
+                           name.suffix);
 }
 
 /* SQL can join a table of another dataset, as "other.shp".other, or ask for the time. */
@@ -145,7 +148,7 @@ static void add_vrt_nodes(listing *list, const char *vrt, const CPLXMLNode *node
 {
     for (; node; node = node->psNext) {
         if (node->eType == CXT_Element && EQUAL(node->pszValue, "SrcDataSource"))
-            add_vrt_source(list, vrt, node);
+            list->whole = add_dataset(list, od_vrt_source(vrt, node, list->arena)) && list->whole;
         else if (node->eType == CXT_Element && EQUAL(node->pszValue, "SrcSQL"))
             list->whole &= !sql_reaches_out(CPLGetXMLValue(node, "", ""));
         else
@@ -155,7 +158,7 @@ static void add_vrt_nodes(listing *list, const char *vrt, const CPLXMLNode *node
 
 static void add_vrt(listing *list, const char *path)
 {
-    path = follow_link(path, list->arena); /* as GDAL does before it resolves relative sources */
+    path = od_path_behind_link(path, list->arena); /* as GDAL does before it resolves relative sources */
     bool circular = list->open_vrts.count >= DEEPEST;
     for (size_t i = 0; i < list->open_vrts.count; i++)
         circular |= strcmp(list->open_vrts.items[i], path) == 0;
@@ -171,8 +174,7 @@ static void add_vrt(listing *list, const char *path)
     CPLDestroyXMLNode(tree);
 }
 
-/* Looks at the start of a text file that may only point to the data. A database is never opened here:
- * closing any handle to it would drop the locks that SQLite holds for this process. */
+/* Looks at the start of a text file that may only point to the data. */
 static void follow_description(listing *list, const char *path)
 {
     static const char *const pointers[] = {"<OGRWFSDataSource", "WFS_Capabilities",  "<GDAL_WMS",
@@ -181,10 +183,7 @@ static void follow_description(listing *list, const char *path)
     char head[HEAD_SIZE + 1] = {0};
     if (!od_path_ending(path, ".vrt .xml .gml .json .tab .txt .vrt.gz .xml.gz"))
         return;
-    VSILFILE *file = VSIFOpenL(path, "rb");
-    list->whole &= file && VSIFReadL(head, 1, HEAD_SIZE, file) > 0;
-    if (file)
-        (void)VSIFCloseL(file);
+    list->whole &= od_file_read(path, 0, head, HEAD_SIZE) > 0;
     if (strstr(head, "<OGRVRTDataSource"))
         add_vrt(list, path);
     else if (od_path_ending(path, ".vrt"))
@@ -275,14 +274,14 @@ static bool finish_digest(EVP_MD_CTX *context, char hex[65])
 
 static od_status digest_file(od_file *file, EVP_MD_CTX *context, uint8_t *chunk, od_error *error)
 {
-    VSILFILE *handle = VSIFOpenL(file->path, "rb");
-    if (!handle)
-        return od_fail(error, "%s: the file cannot be read (%s)", file->path, strerror(errno));
     int64_t total = 0;
     bool done = EVP_DigestInit_ex(context, EVP_sha256(), NULL);
-    for (size_t size; done && (size = VSIFReadL(chunk, 1, CHUNK_SIZE, handle)) > 0; total += (int64_t)size)
+    errno = 0;
+    for (size_t size; done && (size = od_file_read(file->path, (uint64_t)total, chunk, CHUNK_SIZE)) > 0;
+         total += (int64_t)size)
         done = EVP_DigestUpdate(context, chunk, size);
-    (void)VSIFCloseL(handle);
+    if (!total && file->size && errno)
+        return od_fail(error, "%s: the file cannot be read (%s)", file->path, strerror(errno));
     if (total != file->size)
         return od_fail(error,
                        "%s: the file changed or failed while it was read; try again once it is complete",

@@ -3,24 +3,24 @@
 #include <cpl_conv.h>
 #include <cpl_string.h>
 #include <cpl_vsi.h>
-#include <stdio.h>
 #include <stdlib.h>
 
 #include "base/ascii.h"
 #include "os/file.h"
 #include "os/real_path.h"
+#include "source/locate/file_bytes.h"
 
 enum { HEADER_SIZE = 72, READ_VERSION_AT = 19, APPLICATION_AT = 68, WAL_VERSION = 2, BUSY_MILLIS = 5000 };
 
 static bool read_header(const char *path, char header[HEADER_SIZE])
 {
-    od_file_info info;
-    FILE *file = od_path_info(path, &info) && info.is_file ? fopen(path, "rbe") : NULL;
-    if (!file)
-        return false;
-    bool whole = fread(header, HEADER_SIZE, 1, file) == 1;
-    fclose(file);
-    return whole && memcmp(header, "SQLite format 3", 16) == 0;
+    return !STARTS_WITH(path, "/vsi") && od_file_read(path, 0, header, HEADER_SIZE) == HEADER_SIZE &&
+           memcmp(header, "SQLite format 3", 16) == 0;
+}
+
+bool od_is_sqlite_file(const char *path)
+{
+    return read_header(path, (char[HEADER_SIZE]){0});
 }
 
 /* -1 if there is no such file. */
@@ -55,6 +55,31 @@ sqlite3 *od_sqlite_connect(const char *path, bool immutable)
     }
     od_buffer_free(&uri);
     return connection;
+}
+
+od_status od_sqlite_file_copy(const char *path, const char *copy, od_error *error)
+{
+    char header[HEADER_SIZE], *real = od_real_path(path);
+    bool logless = real && read_header(real, header) && header[READ_VERSION_AT] == WAL_VERSION &&
+                   size_beside(real, "-wal") < 0;
+    sqlite3 *from = od_sqlite_connect(path, logless), *to = NULL;
+    int result = from ? sqlite3_open(copy, &to) : SQLITE_CANTOPEN;
+    if (result == SQLITE_OK)
+        result = sqlite3_exec(to, "PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF", NULL, NULL, NULL);
+    if (result == SQLITE_OK) {
+        sqlite3_backup *backup = sqlite3_backup_init(to, "main", from, "main");
+        result = backup ? sqlite3_backup_step(backup, -1) : sqlite3_errcode(to);
+        sqlite3_backup_finish(backup);
+    }
+    sqlite3_close(to);
+    sqlite3_close(from);
+    free(real);
+    if (result != SQLITE_DONE)
+        return od_fail(error,
+                       "%s is open in this program, so it is read from a copy in %s, which cannot be made: "
+                       "%s. Close it, or set CPL_TMPDIR",
+                       path, od_temporary_folder(), sqlite3_errstr(result));
+    return OGRDELTA_OK;
 }
 
 /* A log without its index can only be read by making one beside it, so that is done elsewhere. */

@@ -20,6 +20,12 @@ typedef struct od_sqlite_file {
 od_status od_sqlite_file_open(const od_part *part, od_sqlite_file *file, od_error *error);
 void od_sqlite_file_close(od_sqlite_file *file);
 
+/* Whether it is a SQLite file on a disk. */
+bool od_is_sqlite_file(const char *path);
+
+/* Copies what is committed, through SQLite and under its locks. */
+od_status od_sqlite_file_copy(const char *path, const char *copy, od_error *error);
+
 /* A read-only connection for one thread, or NULL. */
 sqlite3 *od_sqlite_connect(const char *path, bool immutable);
 

@@ -303,7 +303,10 @@ static od_status take_chunk(od_cursor *cursor, od_error *error)
     od_gdal_errors catcher;
     od_gdal_errors_begin(&catcher, &feed->source->opener.warnings, feed->input->part->label);
     od_lock(&own->lane->lock);
+    od_service *service = own->lane->done ? NULL : own->lane->handle->service;
+    od_service_watch(service);
     od_status status = fill_chunk(cursor, &catcher, error);
+    od_service_unwatch(service, own->lane->done);
     own->lane->done |= status != OGRDELTA_OK || catcher.failed;
     od_unlock(&own->lane->lock);
     if (status == OGRDELTA_OK && catcher.failed && feed->source->opener.policy.source.where)

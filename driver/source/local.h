@@ -1,0 +1,33 @@
+/* Makes the parts of a delivery safe to hand to GDAL. A remote file is fetched, and a SQLite file that this
+ * process has open is copied, because GDAL would cancel the locks on it. Each file is then checked for damage
+ * that its reader would miss. The same goes for the sources of a VRT. */
+#ifndef OD_LOCAL_H
+#define OD_LOCAL_H
+
+#include "source/locate/delivery.h"
+
+/* The copies, which lie in the temporary folder. Starts as {0}. */
+typedef struct od_copies {
+    od_arena arena;
+    od_buffer items;
+} od_copies;
+
+typedef struct od_local_request {
+    const od_policy *policy;
+    od_strings drivers;   /* to try, or none for all */
+    bool is_piece;        /* of a delivery that another process has checked */
+    od_strings *warnings; /* added to, in `arena`; may be NULL */
+    od_arena *arena;
+} od_local_request;
+
+/* `local` is as `parts`, but for the names of those that were copied. It lasts as long as `copies`. */
+od_status od_parts_make_local(const od_local_request *request, const od_part *parts, size_t count,
+                              od_copies *copies, const od_part **local, od_error *error);
+
+/* Returns `status`. In a failure's message, it puts the names that the user knows for those of the copies. */
+od_status od_copies_explain(const od_copies *copies, od_status status, od_error *error);
+
+/* Removes the files. */
+void od_copies_free(od_copies *copies);
+
+#endif
