@@ -135,7 +135,9 @@ def test_other_heights_are_refused_without_crs(project, other):
     assert_mentions(project.refusal(ACCEPT="YES"), "crs: EPSG:26915+EPSG:5703", other[-4:])
 
 
-@pytest.mark.parametrize(("format", "crs"), [("gpkg", "EPSG:26915"), ("shp", METRES), ("fgb", METRES), ("gdb", METRES)])
+@pytest.mark.parametrize(
+    ("format", "crs"), [("gpkg", "EPSG:26915"), ("shp", METRES), ("fgb", METRES), ("gdb", METRES)]
+)
 def test_heights_that_are_spelt_otherwise_or_not_named(project, format, crs):
     project.deliver(HEIGHTS, crs=METRES)
     project.commit()
@@ -184,7 +186,13 @@ def test_a_point_that_moves_with_its_plate_is_unchanged(project):
 
 @pytest.mark.parametrize(
     ("crs", "ballpark"),
-    [("+proj=utm +zone=32 +ellps=intl", True), ("EPSG:32632", False), ("EPSG:23032", False), ("EPSG:25833", False), ("EPSG:28355", True)],
+    [
+        ("+proj=utm +zone=32 +ellps=intl", True),
+        ("EPSG:32632", False),
+        ("EPSG:23032", False),
+        ("EPSG:25833", False),
+        ("EPSG:28355", True),
+    ],
 )
 def test_a_ballpark_operation_is_warned_of_in_every_run(project, crs, ballpark):
     project.policy(crs="EPSG:25832")

@@ -209,7 +209,9 @@ def test_a_mif_that_is_shorter_than_its_mid(project, where):
 @pytest.mark.parametrize("lost", [1, 12, 40])
 def test_a_geojson_sequence_that_is_cut_in_its_last_row(project, lost):
     geometry = '"geometry": {"type": "Point", "coordinates": [1, 2]}'
-    text = "\n".join(f'{{"type": "Feature", "properties": {{"id": {id}, "v": "\\"{{"}}, {geometry}}}' for id in (1, 2))
+    text = "\n".join(
+        f'{{"type": "Feature", "properties": {{"id": {id}, "v": "\\"{{"}}, {geometry}}}' for id in (1, 2)
+    )
     project.policy(store={"path": "sequence.store"}, hash={"geometry": {"grid_size": "1 mm"}})
     project.deliver_text(text, format="geojsonl")
     assert project.commit().changes == {"inserted": [1, 2]}

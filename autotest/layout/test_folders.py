@@ -22,7 +22,9 @@ NAMED = {
 ISO_HEADERS = """
     assert ctype errno float inttypes limits math stdarg stdatomic stdbool stddef stdint stdio stdlib string
     time"""
-LIBRARY_HEADERS = r"(cpl_|gdal|geos_c|libpq|ogr|openssl/|proj|sqlite3|utf8proc|xxhash|yaml|yajl/).*|[a-z_]+"
+LIBRARY_HEADERS = (
+    r"(cpl_|gdal|geos_c|libpq|ogr|openssl/|proj|sqlite3|utf8proc|xxhash|yaml|yajl/|zlib).*|[a-z_]+"
+)
 
 ISO_FUNCTIONS = """
     abort abs aligned_alloc atexit bsearch calloc clearerr fclose feof ferror fflush fopen fprintf fputc

@@ -32,7 +32,9 @@ class Site:
         if not path.is_file():
             return self.twist(request, web.Reply(status=404))
         body = path.read_bytes()
-        return self.twist(request, web.Reply(body, headers={"ETag": f'"{zlib.crc32(body)}"'} if self.tags else {}))
+        return self.twist(
+            request, web.Reply(body, headers={"ETag": f'"{zlib.crc32(body)}"'} if self.tags else {})
+        )
 
     def publish(self, name, rows=EDITED):
         layers.write(self.folder / name, rows)
@@ -68,7 +70,9 @@ def test_a_file_is_fetched_once(project, site, prefix, name):
 
 def test_csv_settings_hold(project, site):
     (site.folder / "t.csv").write_bytes("Liste\nid;v\n1;Müller\n".encode("cp1252"))
-    project.policy(source={"encoding": "CP1252", "separator": ";", "header_row": 2}, store={"path": "csv.store"})
+    project.policy(
+        source={"encoding": "CP1252", "separator": ";", "header_row": 2}, store={"path": "csv.store"}
+    )
     project.policy(hash={"geometry": {"method": "none"}})
     assert project.look(SOURCE=f"{site.url}/t.csv?week=2").rows[0]["v"] == "Müller"
 
@@ -105,7 +109,10 @@ def vrt(source, relative=0, layer="t"):
     )
 
 
-@pytest.mark.parametrize("header", [{"Content-Disposition": 'attachment; filename="../x.zip"'}, {"Content-Type": "application/zip"}])
+@pytest.mark.parametrize(
+    "header",
+    [{"Content-Disposition": 'attachment; filename="../x.zip"'}, {"Content-Type": "application/zip"}],
+)
 def test_the_server_tells_the_format(project, site, header):
     site.publish("t.shp")
     site.pack("download", "t.*")
@@ -127,8 +134,14 @@ FAULTS = {"busy": {"status": 503, "body": "busy"}, "slow down": {"status": 429},
 def test_a_failure_is_refused_unless_it_passes(project, site, fault, path):
     name = "t.csv" if path == "/t.csv" else "t.shp"
     site.publish(name)
-    site.twist = lambda request, reply: replace(reply, **FAULTS[fault]) if request.path == path and site.gets(path) <= 6 else reply
-    assert_mentions(project.refusal(SOURCE=f"/vsicurl/{site.url}/{name}", ACCEPT="YES"), site.url + path, "cannot be fetched")
+    site.twist = lambda request, reply: (
+        replace(reply, **FAULTS[fault]) if request.path == path and site.gets(path) <= 6 else reply
+    )
+    assert_mentions(
+        project.refusal(SOURCE=f"/vsicurl/{site.url}/{name}", ACCEPT="YES"),
+        site.url + path,
+        "cannot be fetched",
+    )
     assert site.gets(path) == 4
     assert project.look(SOURCE=f"/vsicurl/{site.url}/{name}").changes == one_update(name)
 
@@ -166,7 +179,10 @@ def test_files_that_keep_changing_are_refused(project, site):
 
 def test_a_file_that_is_overwritten_while_it_is_sent(project, site):
     site.publish("t.csv")
-    torn = {"body": (site.folder / "t.csv").read_bytes().replace(b'"7"', b'"77"'), "headers": {"ETag": '"old"'}}
+    torn = {
+        "body": (site.folder / "t.csv").read_bytes().replace(b'"7"', b'"77"'),
+        "headers": {"ETag": '"old"'},
+    }
     site.twist = lambda request, reply: replace(reply, **torn) if len(site.requests) == 1 else reply
     assert project.look(SOURCE=f"{site.url}/t.csv").changes == {"updated": ["20"]}
 
@@ -174,7 +190,11 @@ def test_a_file_that_is_overwritten_while_it_is_sent(project, site):
 @pytest.mark.parametrize("kind", ["page", "same file"])
 def test_a_server_that_answers_any_name(project, site, kind):
     site.publish("t.csv")
-    other = web.Reply("<html>", headers={"Content-Type": "text/html"}) if kind == "page" else web.Reply((site.folder / "t.csv").read_bytes())
+    other = (
+        web.Reply("<html>", headers={"Content-Type": "text/html"})
+        if kind == "page"
+        else web.Reply((site.folder / "t.csv").read_bytes())
+    )
     site.twist = lambda request, reply: other if reply.status == 404 else reply
     assert project.look(SOURCE=f"{site.url}/t.csv").changes == {"updated": ["20"]}
 
@@ -226,7 +246,9 @@ def bucket(site, monkeypatch):
     def as_s3(request, reply):
         if request.path.rstrip("/") == "/bucket":
             start = request.query.get("prefix", "")
-            keys = (path.relative_to(site.folder / "bucket") for path in site.folder.rglob("*") if path.is_file())
+            keys = (
+                path.relative_to(site.folder / "bucket") for path in site.folder.rglob("*") if path.is_file()
+            )
             return web.Reply(
                 f'<?xml version="1.0"?><ListBucketResult><Prefix>{start}</Prefix>'
                 + "".join(
@@ -244,7 +266,9 @@ def bucket(site, monkeypatch):
             return reply
         first, last = int(wanted[1]), min(int(wanted[2]), len(reply.body) - 1)
         headers = {**reply.headers, "Content-Range": f"bytes {first}-{last}/{len(reply.body)}"}
-        return web.Reply(reply.body[first : last + 1], 206, headers, 50 if request.path == site.dropping else None)
+        return web.Reply(
+            reply.body[first : last + 1], 206, headers, 50 if request.path == site.dropping else None
+        )
 
     settings = {"AWS_NO_SIGN_REQUEST": "YES", "AWS_HTTPS": "NO", "AWS_VIRTUAL_HOSTING": "FALSE"}
     for name, value in {**settings, "AWS_S3_ENDPOINT": site.url.removeprefix("http://")}.items():
@@ -254,7 +278,9 @@ def bucket(site, monkeypatch):
     return site
 
 
-@pytest.mark.parametrize(("name", "part"), [("t.shp", "t.prj"), ("t.csv", "t.csv"), ("t.gdb", "t.gdb/a00000001.gdbtable")])
+@pytest.mark.parametrize(
+    ("name", "part"), [("t.shp", "t.prj"), ("t.csv", "t.csv"), ("t.gdb", "t.gdb/a00000001.gdbtable")]
+)
 def test_a_bucket(project, bucket, name, part):
     source = f"/vsis3/bucket/{name}"
     bucket.publish(f"bucket/{name}", ROWS)
@@ -262,4 +288,6 @@ def test_a_bucket(project, bucket, name, part):
     bucket.publish(f"bucket/{name}")
     assert [row["v"] for row in project.look(SOURCE=source).rows] == ["y"]
     for bucket.failing, bucket.dropping in [(f"/bucket/{part}", None), (None, f"/bucket/{part}")]:
-        assert_mentions(project.refusal(SOURCE=source, ACCEPT="YES"), f"/vsis3/bucket/{part}", "cannot be fetched")
+        assert_mentions(
+            project.refusal(SOURCE=source, ACCEPT="YES"), f"/vsis3/bucket/{part}", "cannot be fetched"
+        )

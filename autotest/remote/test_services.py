@@ -43,7 +43,9 @@ class Service:
             if self.fault == "error":
                 return self.error
             if self.fault == "web page":
-                return web.Reply("<html><body>Maintenance</body></html>", headers={"Content-Type": "text/html"})
+                return web.Reply(
+                    "<html><body>Maintenance</body></html>", headers={"Content-Type": "text/html"}
+                )
             if self.fault == "shift":
                 self.rows.pop(1, None)
         rows = list(self.rows.items())[offset : offset + PAGE]
@@ -60,7 +62,9 @@ class Features(Service):
         layer = {"id": "things", "links": []}
         if request.path.endswith("/items"):
             return None
-        return web.Reply({"collections": [layer], "links": []} if request.path.endswith("/collections") else layer)
+        return web.Reply(
+            {"collections": [layer], "links": []} if request.path.endswith("/collections") else layer
+        )
 
     def offset(self, request):
         return int(request.query.get("cursor", "c0")[1:])
@@ -69,8 +73,13 @@ class Features(Service):
         link = {"href": f"http://{request.headers['Host']}{request.path}?cursor=c{next}", "rel": "next"}
         body = {
             "type": "FeatureCollection",
-            "features": [{"type": "Feature", "geometry": None, "properties": {"id": id, "v": v}} for id, v in rows],
-            "links": [{"rel": "self", "href": "x"}, *([{**link, "type": "application/geo+json"}] if next else [])],
+            "features": [
+                {"type": "Feature", "geometry": None, "properties": {"id": id, "v": v}} for id, v in rows
+            ],
+            "links": [
+                {"rel": "self", "href": "x"},
+                *([{**link, "type": "application/geo+json"}] if next else []),
+            ],
             "numberMatched": len(self.rows),
         }
         return web.Reply(body, headers={"Content-Type": "application/geo+json"})
@@ -90,8 +99,13 @@ class ArcGis(Service):
         return web.Reply(
             {
                 "geometryType": "esriGeometryPoint",
-                "fields": [{"name": "id", "type": "esriFieldTypeInteger"}, {"name": "v", "type": "esriFieldTypeString"}],
-                "features": [{"attributes": {"id": id, "v": v}, "geometry": {"x": id, "y": 1}} for id, v in rows],
+                "fields": [
+                    {"name": "id", "type": "esriFieldTypeInteger"},
+                    {"name": "v", "type": "esriFieldTypeString"},
+                ],
+                "features": [
+                    {"attributes": {"id": id, "v": v}, "geometry": {"x": id, "y": 1}} for id, v in rows
+                ],
                 **({"exceededTransferLimit": True} if next else {}),
             }
         )
@@ -102,7 +116,13 @@ class ArcGisGeoJson(ArcGis):
 
     def page(self, request, rows, next):
         features = [{"type": "Feature", "geometry": None, "properties": {"id": id, "v": v}} for id, v in rows]
-        return web.Reply({"type": "FeatureCollection", "features": features, "properties": {"exceededTransferLimit": bool(next)}})
+        return web.Reply(
+            {
+                "type": "FeatureCollection",
+                "features": features,
+                "properties": {"exceededTransferLimit": bool(next)},
+            }
+        )
 
 
 class Wfs(Service):
@@ -124,8 +144,12 @@ class Wfs(Service):
 
     def describe(self, request):
         if request.query.get("resulttype") == "hits":
-            return web.Reply(f'<wfs:FeatureCollection {NAMESPACES} numberMatched="{len(self.rows)}" numberReturned="0"/>')
-        text = {"GetCapabilities": self.capabilities, "DescribeFeatureType": self.schema}.get(request.query["request"])
+            return web.Reply(
+                f'<wfs:FeatureCollection {NAMESPACES} numberMatched="{len(self.rows)}" numberReturned="0"/>'
+            )
+        text = {"GetCapabilities": self.capabilities, "DescribeFeatureType": self.schema}.get(
+            request.query["request"]
+        )
         return text and web.Reply(text, headers=XML)
 
     def offset(self, request):
@@ -134,9 +158,12 @@ class Wfs(Service):
     def page(self, request, rows, next):
         total = len(self.rows) if self.tells_total else "unknown"
         members = "".join(
-            f'<wfs:member><my:things gml:id="t.{id}"><my:id>{id}</my:id><my:v>{v}</my:v></my:things></wfs:member>' for id, v in rows
+            f'<wfs:member><my:things gml:id="t.{id}"><my:id>{id}</my:id><my:v>{v}</my:v></my:things></wfs:member>'
+            for id, v in rows
         )
-        tail = f"<wfs:truncatedResponse>{EXCEPTION}</wfs:truncatedResponse>" if self.fault == "truncated" else ""
+        tail = (
+            f"<wfs:truncatedResponse>{EXCEPTION}</wfs:truncatedResponse>" if self.fault == "truncated" else ""
+        )
         return web.Reply(
             f'<?xml version="1.0"?>\n<wfs:FeatureCollection {NAMESPACES} numberMatched="{total}" '
             f'numberReturned="{len(rows)}">{members}{tail}</wfs:FeatureCollection>',
@@ -155,7 +182,9 @@ KINDS = [Features, ArcGis, ArcGisGeoJson, Wfs]
 def service(request, project):
     service = request.param()
     with web.serve(service) as server:
-        project.policy(source={"path": service.name.replace("URL", server.url)}, hash={"geometry": {"method": "none"}})
+        project.policy(
+            source={"path": service.name.replace("URL", server.url)}, hash={"geometry": {"method": "none"}}
+        )
         assert project.commit().changes == {"inserted": list(range(1, 26))}
         service.rows[25] = "y"
         yield service
@@ -186,7 +215,9 @@ def test_an_incomplete_answer_is_refused(project, service, fault, words):
 
 
 @pytest.mark.parametrize("service", [WfsWithoutTotal], indirect=True)
-@pytest.mark.parametrize(("fault", "words"), [("short", "has 25 features"), ("truncated", "truncatedResponse")])
+@pytest.mark.parametrize(
+    ("fault", "words"), [("short", "has 25 features"), ("truncated", "truncatedResponse")]
+)
 def test_wfs_without_a_total(project, service, fault, words):
     service.fault = fault
     assert_mentions(project.refusal(ACCEPT="YES"), words)
@@ -226,16 +257,22 @@ def test_counts_can_be_overruled(project, service, monkeypatch):
 def test_the_manuals_recipe_for_a_token(project, service, monkeypatch):
     service.token = "hunter2"
     assert_mentions(project.refusal(), "401")
-    (recipe,) = re.findall(r"```sh\n(.*?HEADER_FILE.*?)```", (build.ROOT / "docs/services.md").read_text(), re.DOTALL)
+    (recipe,) = re.findall(
+        r"```sh\n(.*?HEADER_FILE.*?)```", (build.ROOT / "docs/services.md").read_text(), re.DOTALL
+    )
     monkeypatch.setenv("TOKEN", service.token)
     done = project.run("bash", "-ec", recipe)
     assert "1 updated" in done.stderr
-    assert [path.name for path, content in project.files().items() if b"hunter2" in content] == ["headers.txt"]
+    assert [path.name for path, content in project.files().items() if b"hunter2" in content] == [
+        "headers.txt"
+    ]
 
 
 @pytest.mark.parametrize("service", [ArcGis], indirect=True)
 def test_a_token_in_the_url_is_not_stored(project, service):
-    assert project.commit(SOURCE=project.settings["source"]["path"] + "&token=hunter2").changes == {"updated": [25]}
+    assert project.commit(SOURCE=project.settings["source"]["path"] + "&token=hunter2").changes == {
+        "updated": [25]
+    }
     assert "token=***" in project.stored_values() and "hunter2" not in project.stored_values()
 
 
@@ -267,7 +304,9 @@ def test_a_saved_page_can_be_a_batch(project, kind):
     assert_mentions(delta.said, "only part of an answer")
 
 
-@pytest.mark.parametrize(("kind", "fault"), [(ArcGis, "error"), (Wfs, "error"), (WfsWithoutTotal, "truncated")])
+@pytest.mark.parametrize(
+    ("kind", "fault"), [(ArcGis, "error"), (Wfs, "error"), (WfsWithoutTotal, "truncated")]
+)
 def test_a_saved_error(project, kind, fault):
     save(project, kind(fault=fault), 20)
     assert_mentions(project.refusal(), "page20", "database is down")
@@ -275,7 +314,12 @@ def test_a_saved_error(project, kind, fault):
 
 def test_the_words_of_an_answer_mean_nothing_within_a_feature(project):
     values = {"id": 1, "v": "x", "numberMatched": 9, "exceededTransferLimit": True, "error": "none"}
-    feature = {"type": "Feature", "properties": values, "geometry": None, "links": [{"rel": "next", "href": "a"}]}
+    feature = {
+        "type": "Feature",
+        "properties": values,
+        "geometry": None,
+        "links": [{"rel": "next", "href": "a"}],
+    }
     project.deliver_text(json.dumps({"type": "FeatureCollection", "features": [feature]}), format="geojson")
     project.policy(hash={"geometry": {"method": "none"}})
     assert project.look().changes == {"inserted": [1]}
