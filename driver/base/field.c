@@ -1,6 +1,7 @@
 #include "base/field.h"
 
 #include <cpl_error.h>
+#include <float.h>
 #include <math.h>
 
 #include "base/names.h"
@@ -112,6 +113,15 @@ od_status od_geometry_get(OGRGeometryH geometry, od_arena *arena, od_value *valu
     return OGRDELTA_OK;
 }
 
+/* Whether a real field will do for a decimal. Of one with a fraction, no more than a double's digits count.
+ */
+static bool rounds_harmlessly(od_span decimal, double real)
+{
+    char whole[DBL_MAX_10_EXP + 3];
+    od_print_c(whole, sizeof whole, "%.0f", real);
+    return memchr(decimal.data, '.', decimal.size) || od_span_equal(decimal, od_span_of(whole));
+}
+
 /* Text stands for a number or a moment only if that prints as the same text: "7" does, "007" does not. */
 static od_value typed(const od_value *value, OGRFieldType type, od_buffer *scratch)
 {
@@ -119,6 +129,10 @@ static od_value typed(const od_value *value, OGRFieldType type, od_buffer *scrat
     bool moment = type == OFTDate || type == OFTTime || type == OFTDateTime;
     if (value->tag != OD_TEXT || !(moment ? od_moment_parse : od_number_parse)(value->bytes, &parsed))
         return *value;
+    if (value->decimal && type == OFTReal && parsed.tag == OD_REAL)
+        return rounds_harmlessly(value->bytes, parsed.real) ? parsed : *value;
+    if (moment)
+        parsed.moment.micros = 0;
     scratch->size = 0;
     od_value_print(&parsed, scratch);
     return od_span_equal(od_buffer_span(scratch), value->bytes) ? parsed : *value;
@@ -170,13 +184,18 @@ static bool holds_items(const od_column *column, od_span items)
     od_reader reader = od_reader_of(items);
     od_value item;
     while (reader.left && od_record_get(&reader, NULL, &item))
-        if ((item.tag == OD_TEXT) != (single.type == OFTString) || !od_field_holds(&single, &item))
+        if (item.tag == OD_NULL || (item.tag == OD_TEXT && !item.decimal) != (single.type == OFTString) ||
+            !od_field_holds(&single, &item))
             return false;
     return true;
 }
 
 static bool holds_type(const od_column *column, const od_value *value)
 {
+    /* GDAL's writers know only years of four digits. */
+    if (column->type != OFTString && od_is_moment(value) &&
+        (value->moment.year < 0 || value->moment.year > 9999))
+        return false;
     switch (column->type) {
     case OFTInteger:
     case OFTInteger64:
@@ -230,7 +249,7 @@ static void set_list(OGRFeatureH feature, int index, OGRFieldType type, od_span 
     for (array->size = 0; reader.left && od_record_get(&reader, NULL, &item); count++) {
         int64_t integer;
         as_integer(&item, &integer);
-        double real = as_real(&item);
+        double real = item.decimal ? od_number_of(&item) : as_real(&item);
         const char *text = item.tag == OD_TEXT ? od_arena_copy(&texts, item.bytes) : "";
         if (type == OFTStringList)
             od_put(array, &text, sizeof text);

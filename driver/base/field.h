@@ -19,7 +19,8 @@ od_value od_field_get(OGRFeatureH feature, int index, const od_column *column, o
 /* The geometry, or a null for NULL. The arena owns the WKB. */
 od_status od_geometry_get(OGRGeometryH geometry, od_arena *arena, od_value *value, od_error *error);
 
-/* Whether a field of that column holds the value without loss, after od_field_set has converted it. */
+/* Whether a field of that column holds the value without loss, after od_field_set has converted it. The
+ * digits that are not compared may go: microseconds, and those of a fraction beyond a double. */
 bool od_field_holds(const od_column *column, const od_value *value);
 
 /* Sets field `index`, which `column` describes and which holds the value. */

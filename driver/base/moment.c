@@ -1,5 +1,6 @@
 #include "base/moment.h"
 
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <time.h>
@@ -57,6 +58,38 @@ od_moment od_moment_at(int64_t instant)
                        .millis = (uint16_t)(rest % MINUTE)};
 }
 
+int64_t od_moment_micros(const od_moment *moment)
+{
+    return od_moment_instant(moment) * 1000 + moment->micros;
+}
+
+static int micros_of_minute(const od_moment *moment)
+{
+    return moment->millis * 1000 + moment->micros;
+}
+
+static void set_seconds(od_moment *moment, int micros, long millis)
+{
+    moment->millis = (uint16_t)millis;
+    moment->micros = (int16_t)(micros - millis * 1000);
+}
+
+od_moment od_moment_at_micros(int64_t instant)
+{
+    int64_t millis = floor_divide(instant, 1000);
+    od_moment moment = od_moment_at(millis);
+    int micros = moment.millis * 1000 + (int)(instant - millis * 1000);
+    set_seconds(&moment, micros, (micros + 500) / 1000);
+    return moment;
+}
+
+void od_moment_round_as_gdal(od_moment *moment)
+{
+    int micros = micros_of_minute(moment);
+    if (moment->micros)
+        set_seconds(moment, micros, lround((double)(float)(micros / 1e6) * 1000));
+}
+
 static bool skip(od_reader *text, char wanted)
 {
     return text->left && *text->at == (uint8_t)wanted && od_get(text, 1);
@@ -79,8 +112,10 @@ static int take_number(od_reader *text, int fewest, int most, int limit)
 
 static void take_date(od_reader *text, od_moment *moment)
 {
-    moment->year = (int16_t)take_number(text, 4, 4, 9999);
+    int sign = skip(text, '-') ? -1 : 1;
+    moment->year = (int16_t)(sign * take_number(text, 4, 5, INT16_MAX));
     char separator = (char)od_get_byte(text);
+    text->failed |= separator != '-' && separator != '/';
     moment->month = (uint8_t)take_number(text, 1, 2, 12);
     text->failed |= !skip(text, separator);
     moment->day = (uint8_t)take_number(text, 1, 2, 31);
@@ -94,13 +129,13 @@ static void take_time(od_reader *text, od_moment *moment)
     moment->minute = (uint8_t)take_number(text, 2, 2, 59);
     if (!skip(text, ':'))
         return;
-    int tenths = take_number(text, 2, 2, 60) * 10000; /* of a millisecond */
+    int micros = take_number(text, 2, 2, 60) * 1000000;
     if (skip(text, '.')) {
         text->failed |= !at_digit(text);
-        for (int weight = 1000; at_digit(text); weight /= 10)
-            tenths += ((int)od_get_byte(text) - '0') * weight;
+        for (int weight = 100000; at_digit(text); weight /= 10)
+            micros += ((int)od_get_byte(text) - '0') * weight;
     }
-    moment->millis = (uint16_t)((tenths + 5) / 10);
+    set_seconds(moment, micros, (micros + 500) / 1000);
 }
 
 static void take_zone(od_reader *text, od_moment *moment)
@@ -123,7 +158,7 @@ bool od_moment_parse(od_span text, od_value *out)
 {
     od_reader reader = od_reader_of(od_trim(text));
     od_value value = {.tag = OD_TIME, .moment = {0}};
-    if (reader.left >= 8 && (reader.at[4] == '-' || reader.at[4] == '/') && reader.at[1] != ':') {
+    if (reader.left >= 8 && reader.at[1] != ':' && reader.at[2] != ':') {
         take_date(&reader, &value.moment);
         value.tag = reader.left ? OD_DATETIME : OD_DATE;
         reader.failed |= reader.left && !skip(&reader, 'T') && !skip(&reader, ' ');
@@ -143,14 +178,16 @@ void od_moment_print(const od_moment *moment, bool date, bool time, char out[OD_
     char *end = out + OD_MOMENT_TEXT;
     *out = '\0';
     if (date)
-        out += snprintf(out, (size_t)(end - out), "%04d-%02d-%02d%s", moment->year, moment->month,
+        out += snprintf(out, (size_t)(end - out), "%.4d-%02d-%02d%s", moment->year, moment->month,
                         moment->day, time ? "T" : "");
     if (!time)
         return;
-    out += snprintf(out, (size_t)(end - out), "%02d:%02d:%02d", moment->hour, moment->minute,
-                    moment->millis / 1000);
-    if (moment->millis % 1000)
-        out += snprintf(out, (size_t)(end - out), ".%03d", moment->millis % 1000);
+    int micros = micros_of_minute(moment), fraction = micros % 1000000;
+    out +=
+        snprintf(out, (size_t)(end - out), "%02d:%02d:%02d", moment->hour, moment->minute, micros / 1000000);
+    if (fraction)
+        out += snprintf(out, (size_t)(end - out), ".%0*d", moment->micros ? 6 : 3,
+                        moment->micros ? fraction : fraction / 1000);
     int minutes = abs(moment->zone - OD_ZONE_UTC) * 15;
     if (moment->zone == OD_ZONE_UTC)
         memcpy(out, "Z", 2);

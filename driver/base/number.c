@@ -1,5 +1,6 @@
 #include "base/number.h"
 
+#include <float.h>
 #include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
@@ -74,6 +75,31 @@ bool od_number_parse(od_span text, od_value *out)
     if (isinf(real) && whole + fraction > 0)
         return false;
     *out = od_real(real);
+    return true;
+}
+
+bool od_number_parse_exact(od_span text, od_value *out)
+{
+    text = od_trim(text);
+    size_t digits = 0, point = text.size, end = 0; /* `end` follows the last digit that counts */
+    size_t significant = 0;
+    for (size_t i = text.size && (text.data[0] == '-' || text.data[0] == '+'); i < text.size; i++) {
+        if (text.data[i] == '.' && point == text.size) {
+            point = i;
+            continue;
+        }
+        if (!od_is_digit(text.data[i]))
+            return od_number_parse(text, out);
+        digits += digits || text.data[i] != '0';
+        if (i < point || text.data[i] != '0') {
+            significant = digits;
+            end = i + 1;
+        }
+    }
+    bool parsed = od_number_parse(text, out);
+    if (significant <= DBL_DIG || (parsed ? out->tag == OD_INTEGER : end > point))
+        return parsed;
+    *out = (od_value){.tag = OD_TEXT, .decimal = true, .bytes = {text.data, end}};
     return true;
 }
 

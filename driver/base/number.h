@@ -13,6 +13,10 @@ enum { OD_NUMBER_TEXT = 40 };
  * without an exponent that fits 64 bits ("7", "7.00"), and a real otherwise. */
 bool od_number_parse(od_span text, od_value *out);
 
+/* The same, but no digit is lost: a number without an exponent is a decimal (see od_value), which borrows
+ * from `text`, if it is whole and beyond 64 bits or if it has a fraction and more than 15 digits. */
+bool od_number_parse_exact(od_span text, od_value *out);
+
 /* A text that reads back as the same real, or as the same Float32, in the fewest of 15 to 17 (6 to 9)
  * digits. A whole number under 2^63 has all its digits and no point. */
 void od_real_print(double real, bool float32, char out[OD_NUMBER_TEXT]);

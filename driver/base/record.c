@@ -3,6 +3,7 @@
 #include "base/wkb_pack.h"
 
 enum { MOMENT_SIZE = 9 };
+enum { PREFIX_DECIMAL = 16, PREFIX_LOOSE = 17, PREFIX_MICROS = 18 };
 
 static void put_moment(od_buffer *out, const od_moment *moment)
 {
@@ -19,17 +20,23 @@ static void put_moment(od_buffer *out, const od_moment *moment)
     od_put(out, bytes, sizeof bytes);
 }
 
-static od_moment get_moment(od_reader *reader)
+static od_moment get_moment(od_reader *reader, int16_t micros)
 {
     const uint8_t *at = od_get(reader, MOMENT_SIZE);
     if (!at)
         return (od_moment){0};
-    return (od_moment){(int16_t)(at[0] | at[1] << 8), at[2], at[3], at[4], at[5], at[6],
-                       (uint16_t)(at[7] | at[8] << 8)};
+    return (od_moment){(int16_t)(at[0] | at[1] << 8),  at[2], at[3], at[4], at[5], at[6],
+                       (uint16_t)(at[7] | at[8] << 8), micros};
 }
 
 void od_record_put(od_buffer *out, const od_value *value)
 {
+    if (value->tag == OD_TEXT && (value->decimal || value->loose)) {
+        od_put_byte(out, value->decimal ? PREFIX_DECIMAL : PREFIX_LOOSE);
+    } else if (od_is_moment(value) && value->moment.micros) {
+        od_put_byte(out, PREFIX_MICROS);
+        od_put_varint(out, od_zigzag((uint64_t)value->moment.micros));
+    }
     od_put_byte(out, value->tag);
     switch (value->tag) {
     case OD_NULL:
@@ -59,7 +66,11 @@ void od_record_put(od_buffer *out, const od_value *value)
 
 bool od_record_get(od_reader *reader, od_arena *arena, od_value *value)
 {
-    value->tag = (od_tag)od_get_byte(reader);
+    unsigned first = od_get_byte(reader);
+    int16_t micros = (int16_t)(first == PREFIX_MICROS ? od_unzigzag(od_get_varint(reader)) : 0);
+    value->decimal = first == PREFIX_DECIMAL;
+    value->loose = first == PREFIX_LOOSE;
+    value->tag = (od_tag)(first >= PREFIX_DECIMAL && first <= PREFIX_MICROS ? od_get_byte(reader) : first);
     switch (value->tag) {
     case OD_NULL:
         break;
@@ -78,7 +89,7 @@ bool od_record_get(od_reader *reader, od_arena *arena, od_value *value)
     case OD_DATE:
     case OD_TIME:
     case OD_DATETIME:
-        value->moment = get_moment(reader);
+        value->moment = get_moment(reader, micros);
         break;
     case OD_GEOMETRY:
         reader->failed |= !arena || !od_wkb_unpack(reader, arena, &value->bytes);

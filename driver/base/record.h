@@ -7,6 +7,11 @@
  *   text, binary, list    varint length, bytes
  *   date, time, datetime  year (2 bytes), month, day, hour, minute, zone, milliseconds (2 bytes)
  *   geometry              varint length of the WKB, then the WKB packed as wkb_pack.h describes
+ *
+ * Since store format 2, a byte that is no od_tag may come in front of a value, to say more about it:
+ *
+ *   16, 17                the text that follows is a decimal, or is loose
+ *   18                    a zigzag varint with the microseconds of the time that follows
  */
 #ifndef OD_RECORD_H
 #define OD_RECORD_H

@@ -43,7 +43,9 @@ static void print_list(od_span items, od_buffer *out)
     od_put_byte(out, '[');
     for (bool first = true; reader.left && od_record_get(&reader, NULL, &item); first = false) {
         od_put_text(out, first ? "" : ",");
-        if (item.tag == OD_TEXT)
+        if (od_is_decimal(&item))
+            od_put(out, item.bytes.data, item.bytes.size);
+        else if (item.tag == OD_TEXT)
             od_put_json_string(out, item.bytes);
         else if (od_is_number(&item))
             print_number(&item, out);
@@ -82,7 +84,7 @@ od_value_text od_value_show(const od_value *value)
     if (cut)
         for (printed.size = MOST_BYTES; printed.size && (printed.data[printed.size] & 0xC0) == 0x80;)
             printed.size--;
-    if (value->tag == OD_TEXT)
+    if (value->tag == OD_TEXT && !value->decimal)
         od_put_json_string(&shown, od_buffer_span(&printed));
     else if (value->tag == OD_NULL || value->tag == OD_GEOMETRY)
         od_put_text(&shown, value->tag == OD_NULL ? "null" : "(geometry)");

@@ -17,13 +17,19 @@ typedef enum od_tag {
     OD_DATE = 6,
     OD_TIME = 7,
     OD_DATETIME = 8,
-    OD_LIST = 9,      /* `bytes` is a record of the items, which are numbers or text */
+    OD_LIST = 9,      /* `bytes` is a record of the items, which are numbers, text or null */
     OD_GEOMETRY = 10, /* `bytes` passes od_wkb_check */
 } od_tag;
 
 /* A value borrows its bytes. */
 typedef struct od_value {
     od_tag tag;
+
+    /* These say more about an OD_TEXT. `decimal`: it is a number, in the standard spelling, that has too many
+     * digits for the other tags. `loose`: it need not be of the type that its column is compared as, like
+     * "n/a" among the reals of a GeoPackage. */
+    bool decimal, loose;
+
     union {
         int64_t integer;
         double real;
@@ -51,6 +57,21 @@ static inline od_value od_bytes(od_tag tag, od_span bytes)
 static inline od_value od_text(const char *text)
 {
     return text ? od_bytes(OD_TEXT, od_span_of(text)) : (od_value){.tag = OD_NULL};
+}
+
+static inline od_value od_loose(od_span text)
+{
+    return (od_value){.tag = OD_TEXT, .loose = true, .bytes = text};
+}
+
+static inline bool od_is_decimal(const od_value *value)
+{
+    return value->tag == OD_TEXT && value->decimal;
+}
+
+static inline bool od_is_loose(const od_value *value)
+{
+    return value->tag == OD_TEXT && value->loose;
 }
 
 /* Microseconds since 1970 as a datetime in UTC. */

@@ -52,7 +52,7 @@ static od_status put_form(od_buffer *out, od_form form, od_span payload, od_erro
 od_status od_cell_canonical(od_cells *cells, const od_rule *rule, od_span null_token, const od_value *value,
                             od_buffer *out, od_error *error)
 {
-    if (rule->type == OD_TYPE_TEXT && value->tag == OD_TEXT && od_rule_is_plain(rule) &&
+    if (rule->type == OD_TYPE_TEXT && value->tag == OD_TEXT && !value->decimal && od_rule_is_plain(rule) &&
         od_is_ascii(value->bytes))
         return put_form(out, OD_FORM_TEXT, value->bytes, error);
     od_reading reading;

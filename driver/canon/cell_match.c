@@ -21,9 +21,11 @@ static bool lists_match(od_cells *cells, const od_rule *rule, const od_value *a,
            od_json_match_list(&cells->arena, rule, (a_is_text ? y : x)->json, (a_is_text ? a : b)->bytes);
 }
 
+/* One time can round to two milliseconds: see od_moment_round_as_gdal. */
 static bool moments_match(const od_reading *x, const od_reading *y, double seconds)
 {
-    return fabs((double)(x->millis - y->millis)) / 1000 <= seconds;
+    return fabs((double)(x->millis - y->millis)) / 1000 <= seconds ||
+           (x->millis - y->millis) * 1000 == y->moment.micros - x->moment.micros;
 }
 
 /* `x` and `y` are the readings of `a` and `b`. */
@@ -58,7 +60,7 @@ static bool is_code(od_span text)
 
 static bool may_spell(const od_rule *rule, const od_value *value, od_type type)
 {
-    if (value->tag != OD_TEXT)
+    if (od_natural_type(value) != OD_TYPE_TEXT)
         return od_natural_type(value) == type;
     od_span text = od_trim(value->bytes);
     return text.size && (rule->trim || text.size == value->bytes.size) &&
@@ -68,7 +70,7 @@ static bool may_spell(const od_rule *rule, const od_value *value, od_type type)
 /* Whether one value is not text, and the other spells the same in that value's own type. */
 static bool spelt_alike(od_cells *cells, const od_rule *rule, const od_value *a, const od_value *b)
 {
-    od_type type = od_natural_type(a->tag == OD_TEXT ? b : a);
+    od_type type = od_natural_type(od_natural_type(a) == OD_TYPE_TEXT ? b : a);
     od_reading x, y;
     return type != OD_TYPE_TEXT && may_spell(rule, a, type) && may_spell(rule, b, type) &&
            od_read_as(cells, rule, type, a, &x) && od_read_as(cells, rule, type, b, &y) &&
@@ -78,6 +80,9 @@ static bool spelt_alike(od_cells *cells, const od_rule *rule, const od_value *a,
 static bool values_match(od_cells *cells, const od_rule *rule, const od_value *a, const od_value *b)
 {
     od_reading x, y;
+    /* A loose value comes back from a target or an export as ordinary text. */
+    if (a->tag == OD_TEXT && b->tag == OD_TEXT && (a->loose || b->loose) && od_span_equal(a->bytes, b->bytes))
+        return true;
     if (!od_read(cells, rule, rule->type, a, &x) || !od_read(cells, rule, rule->type, b, &y))
         return false;
     if (readings_match(cells, rule, a, &x, b, &y))

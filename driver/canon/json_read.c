@@ -312,9 +312,9 @@ static od_json_node *read_record(parser *p, od_span record)
     for (od_json_node **link = &array->first; reader.left; link = &(*link)->next) {
         od_value item;
         if (od_record_get(&reader, NULL, &item))
-            *link = item.tag == OD_NULL   ? new_node(p, OD_JSON_NULL)
-                    : item.tag == OD_TEXT ? new_string(p, item.bytes)
-                                          : new_number(p, item);
+            *link = item.tag == OD_NULL                    ? new_node(p, OD_JSON_NULL)
+                    : item.tag == OD_TEXT && !item.decimal ? new_string(p, item.bytes)
+                                                           : new_number(p, item);
         if (!*link)
             return NULL;
     }
@@ -326,5 +326,5 @@ const od_json_node *od_json_read(od_arena *arena, const od_rule *rule, const od_
     parser p = {.arena = arena, .rule = rule};
     if (value->tag == OD_LIST)
         return read_record(&p, value->bytes);
-    return value->tag == OD_TEXT ? read_text(&p, value->bytes) : new_number(&p, *value);
+    return value->tag == OD_TEXT && !value->decimal ? read_text(&p, value->bytes) : new_number(&p, *value);
 }

@@ -79,7 +79,7 @@ od_status od_key_put_value(od_cells *cells, const od_rule *rule, const od_value 
     if (value->tag == OD_INTEGER &&
         (as_delivered || (rule->type == OD_TYPE_NUMBER && od_rule_is_plain(rule))))
         od_key_put(key, OD_KEY_TEXT, od_integer_print(value->integer, room));
-    else if (value->tag == OD_TEXT && as_delivered && od_is_ascii(value->bytes) &&
+    else if (value->tag == OD_TEXT && !value->decimal && as_delivered && od_is_ascii(value->bytes) &&
              !starts_as_date(value->bytes))
         od_key_put(key, OD_KEY_TEXT, value->bytes);
     else

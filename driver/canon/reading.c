@@ -6,7 +6,7 @@ enum { DAY = 86400000 };
 
 od_type od_natural_type(const od_value *value)
 {
-    if (od_is_number(value))
+    if (od_is_number(value) || od_is_decimal(value))
         return OD_TYPE_NUMBER;
     if (od_is_moment(value))
         return OD_TYPE_DATETIME;
@@ -33,12 +33,21 @@ static od_span keep_scratch(od_cells *cells)
     return kept;
 }
 
+/* Bytes or a moment as text. Microseconds do not count. */
+static od_span printed(od_cells *cells, od_value value)
+{
+    if (od_is_moment(&value))
+        value.moment.micros = 0;
+    od_value_print(&value, &cells->scratch);
+    return keep_scratch(cells);
+}
+
 /* The text of a value that is not null. It may lie in `room`. */
 static bool text_of(od_cells *cells, const od_rule *rule, const od_value *value, char room[OD_MOMENT_TEXT],
                     od_span *text)
 {
     od_amount amount;
-    if (value->tag == OD_TEXT) {
+    if (value->tag == OD_TEXT && !value->decimal) {
         *text = value->bytes;
     } else if (od_amount_read(&cells->arena, value, &amount)) {
         *text = od_amount_print(&amount, false, room);
@@ -49,8 +58,7 @@ static bool text_of(od_cells *cells, const od_rule *rule, const od_value *value,
         od_json_print(json, &cells->scratch);
         *text = keep_scratch(cells);
     } else {
-        od_value_print(value, &cells->scratch);
-        *text = keep_scratch(cells);
+        *text = printed(cells, *value);
     }
     return true;
 }
@@ -78,6 +86,9 @@ static bool read_number(od_cells *cells, od_type type, const od_value *value, od
         od_value truth = od_integer(value->tag == OD_TEXT ? truth_of(od_trim(value->bytes), type) : -1);
         if (truth.integer < 0 || !od_amount_read(&cells->arena, &truth, &reading->amount))
             return false;
+    } else if (od_is_loose(value) &&
+               !od_span_equal(value->bytes, od_amount_print(&reading->amount, true, reading->room))) {
+        return false; /* a code such as 007 or 1.10 */
     }
     return found(reading, OD_FORM_NUMBER, od_amount_print(&reading->amount, true, reading->room));
 }
@@ -86,17 +97,28 @@ od_span od_reading_print_moment(const od_reading *reading, char room[OD_MOMENT_T
 {
     od_moment at = reading->form == OD_FORM_NO_SUCH_DAY ? reading->moment : od_moment_at(reading->millis);
     bool dated = reading->form != OD_FORM_TIME;
+    at.micros = 0;
     if (!dated || at.zone <= 1)
         at.zone = dated ? OD_ZONE_UTC : 0;
     od_moment_print(&at, dated, at.hour || at.minute || at.millis || at.zone != OD_ZONE_UTC, room);
     return od_span_of(room);
 }
 
+/* PostgreSQL's dates that come before and after all others. */
+static bool read_infinity(od_span text, od_reading *reading)
+{
+    bool after = od_equal_any_case(text, "infinity");
+    reading->moment =
+        after ? (od_moment){.year = INT16_MAX, .month = 12, .day = 32} : (od_moment){.year = INT16_MIN};
+    return (after || od_equal_any_case(text, "-infinity")) &&
+           found(reading, OD_FORM_NO_SUCH_DAY, od_span_of(after ? "infinity" : "-infinity"));
+}
+
 static bool read_moment(const od_value *value, od_reading *reading)
 {
     od_value at = *value;
     if (!od_is_moment(value) && !(value->tag == OD_TEXT && od_moment_parse(value->bytes, &at)))
-        return false;
+        return value->tag == OD_TEXT && read_infinity(od_trim(value->bytes), reading);
     reading->moment = at.moment;
     if (at.tag != OD_TIME && !od_date_exists(at.moment.year, at.moment.month, at.moment.day)) {
         reading->form = OD_FORM_NO_SUCH_DAY;
@@ -135,10 +157,8 @@ static bool read_binary(od_cells *cells, const od_value *value, od_reading *read
 static bool read_json(od_cells *cells, const od_rule *rule, const od_value *value, od_reading *reading)
 {
     od_value given = *value;
-    if (od_is_moment(value) || value->tag == OD_BINARY) {
-        od_value_print(value, &cells->scratch);
-        given = od_bytes(OD_TEXT, keep_scratch(cells));
-    }
+    if (od_is_moment(value) || value->tag == OD_BINARY)
+        given = od_bytes(OD_TEXT, printed(cells, *value));
     reading->json = od_json_read(&cells->arena, rule, &given);
     if (!reading->json)
         return false;
@@ -146,16 +166,9 @@ static bool read_json(od_cells *cells, const od_rule *rule, const od_value *valu
     return found(reading, OD_FORM_JSON, keep_scratch(cells));
 }
 
-bool od_read_as(od_cells *cells, const od_rule *rule, od_type type, const od_value *value,
-                od_reading *reading)
+static bool read_typed(od_cells *cells, const od_rule *rule, od_type type, const od_value *value,
+                       od_reading *reading)
 {
-    if (type == OD_TYPE_UNSET)
-        type = od_natural_type(value);
-    if (value->tag == OD_NULL ||
-        (type != OD_TYPE_TEXT && value->tag == OD_TEXT && od_trim(value->bytes).size == 0))
-        return found_null(reading);
-    if (value->tag == OD_GEOMETRY)
-        return false;
     switch (type) {
     case OD_TYPE_NUMBER:
     case OD_TYPE_BOOLEAN:
@@ -169,6 +182,20 @@ bool od_read_as(od_cells *cells, const od_rule *rule, od_type type, const od_val
     default:
         return read_text(cells, rule, value, reading);
     }
+}
+
+bool od_read_as(od_cells *cells, const od_rule *rule, od_type type, const od_value *value,
+                od_reading *reading)
+{
+    if (type == OD_TYPE_UNSET)
+        type = od_natural_type(value);
+    if (value->tag == OD_NULL ||
+        (type != OD_TYPE_TEXT && value->tag == OD_TEXT && od_trim(value->bytes).size == 0))
+        return found_null(reading);
+    if (value->tag == OD_GEOMETRY)
+        return false;
+    return read_typed(cells, rule, type, value, reading) ||
+           (od_is_loose(value) && read_text(cells, rule, value, reading));
 }
 
 /* Whether the value and one of null_values read the same as `type`. */

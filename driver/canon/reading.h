@@ -42,7 +42,7 @@ typedef struct od_reading {
 od_type od_natural_type(const od_value *value);
 
 /* Reads a value as `type`, with the rule's trim and ignore_case. False if it is not of that type. Unset is
- * the value's natural type. */
+ * the value's natural type. A loose value that is not of the type is read as text. */
 bool od_read_as(od_cells *cells, const od_rule *rule, od_type type, const od_value *value,
                 od_reading *reading);
 
