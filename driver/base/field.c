@@ -170,17 +170,19 @@ static bool holds_real(const od_column *column, const od_value *value)
     return od_is_number(value) && (column->subtype != OFSTFloat32 || isnan(real) || (float)real == real);
 }
 
-static OGRFieldType item_type(OGRFieldType list)
+od_column od_column_of_items(const od_column *list)
 {
-    return list == OFTIntegerList     ? OFTInteger
-           : list == OFTInteger64List ? OFTInteger64
-           : list == OFTRealList      ? OFTReal
-                                      : OFTString;
+    OGRFieldType type = list->type == OFTIntegerList     ? OFTInteger
+                        : list->type == OFTInteger64List ? OFTInteger64
+                        : list->type == OFTRealList      ? OFTReal
+                        : list->type == OFTStringList    ? OFTString
+                                                         : list->type;
+    return (od_column){.name = list->name, .type = type, .subtype = list->subtype};
 }
 
 static bool holds_items(const od_column *column, od_span items)
 {
-    od_column single = {.type = item_type(column->type), .subtype = column->subtype};
+    od_column single = od_column_of_items(column);
     od_reader reader = od_reader_of(items);
     od_value item;
     while (reader.left && od_record_get(&reader, NULL, &item))

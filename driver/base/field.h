@@ -9,6 +9,9 @@
 /* The column of a field. It borrows the field's name. */
 od_column od_column_of_field(OGRFieldDefnH field);
 
+/* The column that the items of a list would have. For any other column, the type stays. */
+od_column od_column_of_items(const od_column *list);
+
 /* A new field for the column. The caller destroys it. */
 OGRFieldDefnH od_field_of_column(const od_column *column);
 

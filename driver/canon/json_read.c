@@ -321,10 +321,23 @@ static od_json_node *read_record(parser *p, od_span record)
     return array;
 }
 
+/* Loose text is a string unless it is an array, an object, or a number in the canonical spelling. */
+static od_json_node *read_loose(parser *p, od_span text)
+{
+    char room[OD_AMOUNT_TEXT];
+    od_json_node *json = read_text(p, text);
+    bool as_read = json && (json->kind == OD_JSON_NUMBER
+                                ? od_span_equal(text, od_amount_print(&json->amount, true, room))
+                                : json->kind >= OD_JSON_ARRAY);
+    return as_read ? json : new_string(p, text);
+}
+
 const od_json_node *od_json_read(od_arena *arena, const od_rule *rule, const od_value *value)
 {
     parser p = {.arena = arena, .rule = rule};
     if (value->tag == OD_LIST)
         return read_record(&p, value->bytes);
+    if (od_is_loose(value))
+        return read_loose(&p, value->bytes);
     return value->tag == OD_TEXT && !value->decimal ? read_text(&p, value->bytes) : new_number(&p, *value);
 }

@@ -35,10 +35,41 @@ static const char *fid_name(const od_policy *policy, OGRLayerH layer, od_arena *
     return policy_needs(policy, wanted) ? name : NULL;
 }
 
-static void add_link(od_source *source, od_input *input, od_link_kind kind, int index, od_column own)
+static od_link *add_link(od_source *source, od_input *input, od_link_kind kind, int index, od_column own)
 {
     own.name = od_arena_text(&source->arena, own.name);
-    input->links.items[input->links.count++] = (od_link){.kind = kind, .index = index, .own = own};
+    input->links.items[input->links.count] = (od_link){.kind = kind, .index = index, .own = own};
+    return &input->links.items[input->links.count++];
+}
+
+/* GDAL gives a dictionary column of Parquet or Arrow a domain, "<column>Domain", which queries and VRTs keep.
+ */
+static bool is_dictionary(const od_source *source, const od_handle *handle, OGRFieldDefnH field,
+                          od_arena *scratch)
+{
+    const char *domain = OGR_Fld_GetDomainName(field);
+    if (source->request.as_gdal || !domain || !*domain || OGR_Fld_GetType(field) == OFTString)
+        return false;
+    return od_is_arrow(handle) ||
+           (od_handle_is(handle, "OGR_VRT") &&
+            strcmp(domain, od_arena_printf(scratch, "%sDomain", OGR_Fld_GetNameRef(field))) == 0);
+}
+
+static void add_field(od_source *source, od_input *input, int index, OGRFieldDefnH field, od_arena *scratch)
+{
+    od_link *link = add_link(source, input, OD_LINK_FIELD, index, od_column_of_field(field));
+    link->is_dictionary = is_dictionary(source, &input->handle, field, scratch);
+    if (link->is_dictionary)
+        link->own = (od_column){.name = link->own.name, .type = OFTString};
+}
+
+/* The FID of a CSV file or a sheet is a line number, which a blank line has too. */
+static void add_fid(od_source *source, od_input *input, const char *name, od_arena *scratch)
+{
+    const od_policy *policy = &source->opener.policy;
+    od_link *link = add_link(source, input, OD_LINK_FID, 0, (od_column){.name = name, .type = OFTInteger64});
+    link->is_key = !source->request.as_gdal && !input->handle.table &&
+                   od_strings_find_name(&policy->identity, renamed(policy, name, scratch)) >= 0;
 }
 
 static od_status list_links(od_source *source, od_input *input, od_arena *scratch, od_error *error)
@@ -50,9 +81,9 @@ static od_status list_links(od_source *source, od_input *input, od_arena *scratc
         return od_no_memory(error);
     const char *fid = fid_name(&source->opener.policy, input->handle.layer, scratch);
     if (fid)
-        add_link(source, input, OD_LINK_FID, 0, (od_column){.name = fid, .type = OFTInteger64});
+        add_fid(source, input, fid, scratch);
     for (int i = 0; i < fields; i++)
-        add_link(source, input, OD_LINK_FIELD, i, od_column_of_field(OGR_FD_GetFieldDefn(layout, i)));
+        add_field(source, input, i, OGR_FD_GetFieldDefn(layout, i), scratch);
     for (int i = 0; i < geometries; i++) {
         OGRGeomFieldDefnH field = OGR_FD_GetGeomFieldDefn(layout, i);
         add_link(source, input, OD_LINK_GEOMETRY, i,
@@ -153,7 +184,7 @@ static bool fits(const od_link *link, OGRFeatureDefnH layout)
     if (link->index >= OGR_FD_GetFieldCount(layout))
         return false;
     od_column now = od_column_of_field(OGR_FD_GetFieldDefn(layout, link->index));
-    return now.type == link->own.type && strcmp(now.name, link->own.name) == 0;
+    return (link->is_dictionary || now.type == link->own.type) && strcmp(now.name, link->own.name) == 0;
 }
 
 od_status od_input_open(od_source *source, const od_input *input, od_handle *handle, od_error *error)

@@ -3,6 +3,7 @@
 #include <cpl_string.h>
 #include <stdlib.h>
 
+#include "base/sort.h"
 #include "source/internal.h"
 
 struct od_mover {
@@ -88,11 +89,13 @@ static od_status fix(od_cursor *cursor, const od_links *fixes, od_error *error)
     for (const od_link *link = fixes->items; link < fixes->items + fixes->count; link++) {
         od_value *value = &cursor->values[link->column];
         od_status status = OGRDELTA_OK;
+        if (link->declared)
+            value->loose = false;
         if (value->tag == OD_GEOMETRY && link->pipeline)
             status = move(cursor, link, value, error);
         else if (value->tag == OD_TEXT && !value->bytes.size && feed->input->empty_is_null)
             value->tag = OD_NULL;
-        else if (value->tag == OD_TEXT && link->spelt)
+        else if (value->tag == OD_TEXT && link->spelt && !value->loose && !value->decimal)
             status = od_speller_fix(feed->speller, link->column, value, cursor->arena, error);
         if (status != OGRDELTA_OK)
             return od_cursor_blame(cursor, link, status, error);
@@ -104,7 +107,7 @@ static bool has_content(const od_cursor *cursor, const od_links *links)
 {
     for (const od_link *link = links->items; link < links->items + links->count; link++) {
         const od_value *value = &cursor->values[link->column];
-        if (value->tag == OD_NULL || link->kind == OD_LINK_FID)
+        if (value->tag == OD_NULL || (link->kind == OD_LINK_FID && !link->is_key))
             continue;
         if (value->tag != OD_TEXT || !cursor->feed->input->empty_is_null || od_trim(value->bytes).size)
             return true;
@@ -132,11 +135,25 @@ static od_status find_content(od_cursor *cursor, bool *found, od_error *error)
     return OGRDELTA_OK;
 }
 
+static int by_number(const void *a, const void *b)
+{
+    return OD_ORDER(*(const uint64_t *)a, *(const uint64_t *)b);
+}
+
+static bool is_selected(const od_feed *feed, int64_t fid)
+{
+    const od_buffer *fids = &feed->selected;
+    return !feed->selects ||
+           (fids->size && bsearch(&fid, fids->data, OD_ITEM_COUNT(fids, int64_t), sizeof fid, by_number));
+}
+
 od_status od_cursor_add(od_cursor *cursor, od_raw_row row, od_error *error)
 {
     const od_feed *feed = cursor->feed;
     bool found = false;
     cursor->added++;
+    if (!is_selected(feed, row.fid))
+        return OGRDELTA_OK;
     cursor->row = row;
     cursor->values = cursor->cells + cursor->count * cursor->source->schema.count;
     OD_TRY(feed->reader->read(cursor, &feed->eager, error));

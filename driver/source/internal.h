@@ -26,6 +26,9 @@ typedef struct od_link {
     od_column own;        /* as the part has it, under its own name, without a CRS */
     const char *pipeline; /* moves a geometry to the policy's CRS, or NULL */
     bool spelt;           /* in a pass: it is text, which the pass reads as another type */
+    bool declared;        /* in a pass: the policy names its type */
+    bool is_dictionary;   /* of Parquet or Arrow. `own` is text, but GDAL's field holds the indexes */
+    bool is_key;          /* a FID that identity_column names */
 } od_link;
 
 typedef struct od_links {
@@ -68,8 +71,11 @@ typedef struct od_feed {
     od_speller *speller;
 
     const struct od_row_reader *reader;
-    void *shared;      /* the reader's */
-    bool ask_in_order; /* GDAL has no quick way to a FID, and a row's `order` counts features */
+    void *shared;       /* the reader's */
+    bool ask_in_order;  /* GDAL has no quick way to a FID, and a row's `order` counts features */
+    bool gdal_is_exact; /* a reader found no column whose values GDAL's features could lose */
+    bool selects;       /* od_cursor_add leaves out the rows whose FIDs are not in `selected` */
+    od_buffer selected;
 } od_feed;
 
 struct od_source {
@@ -130,7 +136,7 @@ struct od_cursor {
     char **outer_config;
 };
 
-/* A way to get raw values out of a part. Each gives exactly what od_feature_reader does. A new one needs
+/* A way to get raw values out of a part. All that can read a part give the same values. A new one needs
  * `start`, `next` and `read`, and a line in pass.c; the other functions may be NULL. */
 typedef struct od_row_reader {
     /* Sets `feed->shared` if it can read this part in this pass. The input's handle is open. */
@@ -157,9 +163,15 @@ typedef struct od_row_reader {
 } od_row_reader;
 
 /* The values of od_range's `reader`. */
-enum { OD_BY_GEOPACKAGE = 1, OD_BY_FLATGEOBUF, OD_BY_ARROW, OD_BY_FEATURE };
+enum { OD_BY_GEOPACKAGE = 1, OD_BY_FLATGEOBUF, OD_BY_ARROW, OD_BY_POSTGRES, OD_BY_FEATURE };
 
-extern const od_row_reader od_geopackage_reader, od_flatgeobuf_reader, od_arrow_reader, od_feature_reader;
+extern const od_row_reader od_geopackage_reader, od_flatgeobuf_reader, od_arrow_reader, od_postgres_reader,
+    od_feature_reader;
+
+static inline bool od_is_arrow(const od_handle *handle)
+{
+    return od_handle_is(handle, "Parquet") || od_handle_is(handle, "Arrow");
+}
 
 /* columns.c */
 
@@ -207,15 +219,6 @@ od_status od_csv_check_geometry(const od_feed *feed, od_error *error);
 /* A filter for the open part that drops only rows below the pass's `minimum`, or NULL. */
 const char *od_pushdown_filter(od_feed *feed);
 
-/* read/postgres_keys.c */
-
-/* The fields of a query for keys: the FID, 1 if a lazy column surely has content, then the eager columns. */
-enum { OD_KEYS_QUERY_FID, OD_KEYS_QUERY_CONTENT, OD_KEYS_QUERY_FIRST };
-
-/* A result set that stands in for the part's layer in a pass of eager columns only, or NULL. It points the
- * eager links at its fields. The caller releases it. */
-OGRLayerH od_postgres_keys_query(od_feed *feed, const char *filter);
-
 /* pass.c */
 
 /* Puts the cursor on a part that has rows left. If there is none, `cursor->feed` stays NULL. */
@@ -259,6 +262,9 @@ od_status od_cursor_blame(const od_cursor *cursor, const od_link *link, od_statu
 /* Fails with the current row's location and the reason why it cannot be read. */
 od_status od_cursor_refuse(const od_cursor *cursor, const char *reason, od_error *error);
 #define OD_TOO_LARGE "it is larger than 1 GiB; split it"
+#define OD_READ_DIRECTLY                                                                                     \
+    "Read the file by itself, without source.sql, a VRT or a column that GDAL ignores; or have this column " \
+    "delivered as text"
 
 /* read/ogr_values.c and read/ogr_features.c */
 
@@ -270,6 +276,10 @@ od_status od_cursor_ask(od_cursor *cursor, const od_link *link, od_error *error)
 
 /* Whether a warning that came with the feature explains a missing geometry. If not, it is forgotten. */
 bool od_feature_lost_geometry(OGRFeatureH feature, od_gdal_errors *catcher);
+
+/* For a reader that cannot apply source.where itself: GDAL finds the FIDs of the rows that pass, and
+ * od_cursor_add leaves out the others. The part's layer is then at its start, without a filter. */
+od_status od_feed_select(od_feed *feed, od_error *error);
 
 /* An od_row_reader's `split`, for a part in which GDAL can go to a given row. */
 void od_feature_split(od_feed *feed, int64_t rows, od_buffer *ranges);

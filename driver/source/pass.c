@@ -9,7 +9,7 @@ enum { PARTS_KEPT_OPEN = 8, PROGRESS_STEPS = 1 << 16 };
 
 /* In the order of OD_BY_GEOPACKAGE and the others. The last reads anything. */
 static const od_row_reader *const readers[] = {&od_geopackage_reader, &od_flatgeobuf_reader, &od_arrow_reader,
-                                               &od_feature_reader};
+                                               &od_postgres_reader, &od_feature_reader};
 
 bool od_input_is_kept(const od_source *source, const od_input *input)
 {
@@ -40,7 +40,7 @@ double od_source_progress(od_source *source)
 static bool is_spelt(const od_pass *pass, const od_link *link)
 {
     od_type type = pass->types ? pass->types[link->column] : OD_TYPE_UNSET;
-    return link->kind == OD_LINK_FIELD && link->own.type == OFTString &&
+    return link->kind == OD_LINK_FIELD && (link->own.type == OFTString || link->declared) &&
            (type == OD_TYPE_NUMBER || type == OD_TYPE_DATETIME || type == OD_TYPE_BOOLEAN);
 }
 
@@ -62,10 +62,14 @@ static od_status sort_links(od_feed *feed, od_error *error)
         bool eager = !source->pass.eager || source->pass.eager[link.column];
         od_links *list = eager ? &feed->eager : &feed->lazy,
                  *fixes = eager ? &feed->eager_fixes : &feed->lazy_fixes;
+        link.declared =
+            od_policy_rule(source->request.policy, source->schema.columns[link.column].name, false).type !=
+            OD_TYPE_UNSET;
         link.spelt = is_spelt(&source->pass, &link);
         any_spelt |= link.spelt;
         list->items[list->count++] = link;
-        if (link.spelt || link.pipeline || (input->empty_is_null && link.own.type == OFTString))
+        if (link.spelt || link.declared || link.pipeline ||
+            (input->empty_is_null && link.own.type == OFTString))
             fixes->items[fixes->count++] = link;
     }
     if (!any_spelt)
@@ -84,9 +88,10 @@ static od_status start(od_feed *feed, od_error *error)
         OD_TRY(od_input_open(feed->source, input, &input->handle, error));
     OD_TRY(sort_links(feed, error));
     unsigned wanted = feed->source->request.range.reader;
-    size_t first = wanted ? wanted - 1 : feed->source->fast ? 0 : OD_COUNT(readers) - 1;
+    size_t first = wanted ? wanted - 1 : feed->source->request.as_gdal ? OD_COUNT(readers) - 1 : 0;
     for (size_t i = first; i < OD_COUNT(readers) && !feed->shared && (!wanted || i == first); i++) {
         feed->reader = readers[i];
+        feed->selects = false;
         od_gdal_errors catcher;
         od_gdal_errors_begin(&catcher, &feed->source->opener.warnings, input->part->label);
         od_service_watch(input->handle.service);
@@ -109,6 +114,7 @@ static void finish(od_feed *feed)
         od_handle_close(&input->handle);
     atomic_fetch_add(&feed->source->progress, PROGRESS_STEPS - steps_for(input, atomic_load(&input->rows)));
     od_speller_free(feed->speller);
+    od_buffer_free(&feed->selected);
     od_arena_free(&feed->arena);
     free(feed);
 }

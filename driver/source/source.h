@@ -34,6 +34,9 @@ typedef struct od_source_request {
     od_strings *warnings;      /* added to, in `arena`, by od_source_open and od_source_end alone */
     od_arena *arena;
 
+    /* Take every value as GDAL's features give it, rounded and cut, as release 1.0 did. */
+    bool as_gdal;
+
     /* For one part of a larger delivery: the columns of the whole, and which rows to read. */
     const od_schema *schema;
     od_range range;

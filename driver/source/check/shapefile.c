@@ -19,8 +19,8 @@ static bool all_zero(const uint8_t *bytes, size_t size)
     return size && bytes[0] == 0 && memcmp(bytes, bytes + 1, size - 1) == 0;
 }
 
-static od_status read_at(const od_shapefile *shapefile, od_shapefile_probe *probe, od_sidecar which,
-                         uint64_t offset, void *bytes, size_t size, od_error *error)
+od_status od_shapefile_read(const od_shapefile *shapefile, od_shapefile_probe *probe, od_sidecar which,
+                            uint64_t offset, void *bytes, size_t size, od_error *error)
 {
     if (!probe->files[which])
         probe->files[which] = VSIFOpenL(shapefile->paths[which], "rb");
@@ -52,7 +52,8 @@ static od_status locate(const od_shapefile *shapefile, od_shapefile_probe *probe
                         uint64_t *offset, uint64_t *size, od_error *error)
 {
     uint8_t entry[ENTRY];
-    OD_TRY(read_at(shapefile, probe, OD_SHX, SHP_HEADER + (uint64_t)record * ENTRY, entry, ENTRY, error));
+    OD_TRY(od_shapefile_read(shapefile, probe, OD_SHX, SHP_HEADER + (uint64_t)record * ENTRY, entry, ENTRY,
+                             error));
     *offset = load_words(entry);
     *size = load_words(entry + 4);
     return *offset < SHP_HEADER ? refuse_zeros(shapefile, OD_SHX, record, error) : OGRDELTA_OK;
@@ -64,7 +65,7 @@ od_status od_shapefile_check_shape(const od_shapefile *shapefile, od_shapefile_p
     uint64_t offset, size;
     uint8_t header[ENTRY + 4];
     OD_TRY(locate(shapefile, probe, record, &offset, &size, error));
-    OD_TRY(read_at(shapefile, probe, OD_SHP, offset, header, size ? sizeof header : ENTRY, error));
+    OD_TRY(od_shapefile_read(shapefile, probe, OD_SHP, offset, header, size ? sizeof header : ENTRY, error));
     /* Even a record without a shape states its length. */
     return size && all_zero(header + 4, ENTRY) ? refuse_zeros(shapefile, OD_SHP, record, error) : OGRDELTA_OK;
 }
@@ -73,9 +74,9 @@ od_status od_shapefile_check_values(const od_shapefile *shapefile, od_shapefile_
                                     od_error *error)
 {
     uint8_t bytes[DBF_MAX_RECORD];
-    OD_TRY(read_at(shapefile, probe, OD_DBF,
-                   shapefile->header_size + (uint64_t)record * shapefile->record_size, bytes,
-                   shapefile->record_size, error));
+    OD_TRY(od_shapefile_read(shapefile, probe, OD_DBF,
+                             shapefile->header_size + (uint64_t)record * shapefile->record_size, bytes,
+                             shapefile->record_size, error));
     /* Even a record without values starts with a blank. */
     return all_zero(bytes, shapefile->record_size) ? refuse_zeros(shapefile, OD_DBF, record, error)
                                                    : OGRDELTA_OK;
@@ -101,17 +102,17 @@ static od_status check_last_shape(const od_shapefile *shapefile, od_shapefile_pr
     uint8_t header[SHP_HEADER], start[SHAPE_START] = {0}, y[VERTEX / 2];
     int64_t last = shapefile->records - 1;
     OD_TRY(locate(shapefile, probe, last, &offset, &size, error));
-    OD_TRY(read_at(shapefile, probe, OD_SHP, 0, header, sizeof header, error));
+    OD_TRY(od_shapefile_read(shapefile, probe, OD_SHP, 0, header, sizeof header, error));
     if (size < 4 + VERTEX)
         return OGRDELTA_OK;
-    OD_TRY(read_at(shapefile, probe, OD_SHP, offset + ENTRY, start, size < sizeof start ? size : sizeof start,
-                   error));
+    OD_TRY(od_shapefile_read(shapefile, probe, OD_SHP, offset + ENTRY, start,
+                             size < sizeof start ? size : sizeof start, error));
     uint64_t used = size_of_shape(start);
     if (od_load_u32(header + SHP_TYPE_AT) > TYPE_MULTIPOINT || od_load_u32(start) > TYPE_MULTIPOINT)
         return OGRDELTA_OK;
     if (!used)
         return size > SHAPE_START + 4 ? refuse_zeros(shapefile, OD_SHP, last, error) : OGRDELTA_OK;
-    OD_TRY(read_at(shapefile, probe, OD_SHP, offset + ENTRY + used - sizeof y, y, sizeof y, error));
+    OD_TRY(od_shapefile_read(shapefile, probe, OD_SHP, offset + ENTRY + used - sizeof y, y, sizeof y, error));
     bool outside =
         od_load_double(header + SHP_BOX_AT + 8) > 0 || od_load_double(header + SHP_BOX_AT + 24) < 0;
     return outside && all_zero(y, sizeof y) ? refuse_zeros(shapefile, OD_SHP, last, error) : OGRDELTA_OK;
@@ -123,9 +124,9 @@ static od_status check_last_value(const od_shapefile *shapefile, od_shapefile_pr
 {
     uint64_t start = shapefile->header_size, size = shapefile->record_size;
     uint8_t first, last, mark;
-    OD_TRY(read_at(shapefile, probe, OD_DBF, start + size - 1, &first, 1, error));
-    OD_TRY(
-        read_at(shapefile, probe, OD_DBF, start + (uint64_t)shapefile->records * size - 1, &last, 1, error));
+    OD_TRY(od_shapefile_read(shapefile, probe, OD_DBF, start + size - 1, &first, 1, error));
+    OD_TRY(od_shapefile_read(shapefile, probe, OD_DBF, start + (uint64_t)shapefile->records * size - 1, &last,
+                             1, error));
     if (first && !last && VSIFReadL(&mark, 1, 1, probe->files[OD_DBF]) == 1 && !mark)
         return refuse_zeros(shapefile, OD_DBF, shapefile->records - 1, error);
     return OGRDELTA_OK;
@@ -134,7 +135,7 @@ static od_status check_last_value(const od_shapefile *shapefile, od_shapefile_pr
 static od_status read_counts(od_shapefile *shapefile, od_shapefile_probe *probe, od_error *error)
 {
     uint8_t header[SHP_HEADER];
-    OD_TRY(read_at(shapefile, probe, OD_DBF, 0, header, DBF_HEADER, error));
+    OD_TRY(od_shapefile_read(shapefile, probe, OD_DBF, 0, header, DBF_HEADER, error));
     shapefile->records = od_load_u32(header + 4);
     shapefile->header_size = od_load_u32(header + 8) & 0xFFFF;
     shapefile->record_size = od_load_u32(header + 8) >> 16;
@@ -143,7 +144,7 @@ static od_status read_counts(od_shapefile *shapefile, od_shapefile_probe *probe,
                        shapefile->paths[OD_DBF]);
     if (!shapefile->paths[OD_SHP])
         return OGRDELTA_OK;
-    OD_TRY(read_at(shapefile, probe, OD_SHX, 0, header, SHP_HEADER, error));
+    OD_TRY(od_shapefile_read(shapefile, probe, OD_SHX, 0, header, SHP_HEADER, error));
     uint64_t size = load_words(header + 24), shapes = size < SHP_HEADER ? 0 : (size - SHP_HEADER) / ENTRY;
     if (shapes != (uint64_t)shapefile->records)
         return od_fail(error, "%s has %s shapes, but its .dbf has %s records" REMEDY,

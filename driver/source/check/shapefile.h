@@ -26,6 +26,10 @@ typedef struct od_shapefile_probe {
     VSILFILE *files[OD_SIDECARS];
 } od_shapefile_probe;
 
+/* Reads bytes of one of the files. */
+od_status od_shapefile_read(const od_shapefile *shapefile, od_shapefile_probe *probe, od_sidecar which,
+                            uint64_t offset, void *bytes, size_t size, od_error *error);
+
 /* These tell a record with no shape, or with no values, from one that was overwritten with zeros. */
 od_status od_shapefile_check_shape(const od_shapefile *shapefile, od_shapefile_probe *probe, int64_t record,
                                    od_error *error);

@@ -1,9 +1,11 @@
 #include "source/read/direct_values.h"
 
+#include <inttypes.h>
 #include <math.h>
 
 #include "base/field.h"
 #include "base/gdal_errors.h"
+#include "base/number.h"
 #include "base/wkb.h"
 
 enum { DATE_SIZE = 10, DATETIME_SIZE = 19, MAX_ZONE_HOURS = 12 };
@@ -101,7 +103,7 @@ static bool read_zone(const uint8_t *at, size_t size, od_moment *moment)
 bool od_direct_datetime(od_span text, od_value *value)
 {
     const uint8_t *at = text.data;
-    if (text.size < DATETIME_SIZE || at[10] != 'T' || at[13] != ':' || at[16] != ':' ||
+    if (text.size < DATETIME_SIZE || (at[10] != 'T' && at[10] != ' ') || at[13] != ':' || at[16] != ':' ||
         !od_direct_date((od_span){at, DATE_SIZE}, value))
         return false;
     bool fraction = text.size >= DATETIME_SIZE + 4 && at[DATETIME_SIZE] == '.';
@@ -114,4 +116,95 @@ bool od_direct_datetime(od_span text, od_value *value)
     value->moment.millis = (uint16_t)(second * 1000 + millis);
     return hour >= 0 && hour < 24 && minute >= 0 && minute < 60 && second >= 0 && second < 60 &&
            millis >= 0 && read_zone(at + used, text.size - used, &value->moment);
+}
+
+od_value od_value_of_unsigned(const od_column *column, uint64_t integer, od_arena *arena)
+{
+    if (integer <= INT64_MAX)
+        return od_value_of_integer(column, (int64_t)integer);
+    return od_value_of_text(column, od_span_of(od_arena_printf(arena, "%" PRIu64, integer)));
+}
+
+/* A Float32 column of SQLite may hold any double. */
+od_value od_value_of_real(const od_column *column, double real)
+{
+    od_value narrow = {.tag = OD_FLOAT32, .real = (float)real};
+    char text[OD_NUMBER_TEXT];
+    if (column->subtype != OFSTFloat32)
+        return od_real(real);
+    if (narrow.real == real || isnan(real))
+        return narrow;
+    od_real_print(narrow.real, true, text);
+    return od_strtod_c(text) == real ? narrow : od_real(real);
+}
+
+void od_round_to_field(od_moment *moment, float seconds)
+{
+    long millis = lround((double)seconds * 1000);
+    moment->micros = (int16_t)(moment->micros + (moment->millis - millis) * 1000);
+    moment->millis = (uint16_t)millis;
+}
+
+/* GDAL is asked for the seconds, as its versions differ on 59.999999. */
+static void round_as_gdal(od_span text, od_moment *moment)
+{
+    const uint8_t *point = memchr(text.data, '.', text.size);
+    char time[OD_MOMENT_TEXT];
+    OGRField field;
+    if (!moment->micros || !point)
+        return;
+    od_print_c(time, sizeof time, "00:00:%.*s", (int)(text.data + text.size - point) + 2, point - 2);
+    time[strlen("00:00:00.") + strspn(time + strlen("00:00:00."), "0123456789")] = '\0';
+    if (OGRParseDate(time, &field, 0))
+        od_round_to_field(moment, field.Date.Second);
+}
+
+/* An offset that is no multiple of 15 minutes, as old dates have: +00:19 or +00:53:28. The result is in UTC.
+ */
+static bool read_with_odd_zone(od_span text, od_value *value)
+{
+    size_t sign = text.size - 1;
+    while (sign > 0 && text.data[sign] != '+' && text.data[sign] != '-')
+        sign--;
+    od_value offset;
+    if (!od_moment_parse((od_span){text.data + sign + 1, text.size - sign - 1}, &offset) ||
+        offset.tag != OD_TIME || offset.moment.zone || !od_moment_parse((od_span){text.data, sign}, value) ||
+        value->tag != OD_DATETIME || value->moment.zone)
+        return false;
+    int64_t shift = od_moment_micros(&offset.moment);
+    value->moment =
+        od_moment_at_micros(od_moment_micros(&value->moment) - (text.data[sign] == '+' ? shift : -shift));
+    return true;
+}
+
+static bool read_moment(OGRFieldType type, od_span text, od_value *value)
+{
+    if (!od_direct_date(text, value) && !od_direct_datetime(text, value)) {
+        if (!od_moment_parse(text, value))
+            return read_with_odd_zone(text, value);
+        round_as_gdal(text, &value->moment);
+    }
+    od_moment *at = &value->moment;
+    bool midnight =
+        !at->hour && !at->minute && !at->millis && !at->micros && (!at->zone || at->zone == OD_ZONE_UTC);
+    if (value->tag != OD_TIME)
+        value->tag = type == OFTDate && midnight ? OD_DATE : OD_DATETIME;
+    at->zone = value->tag == OD_DATE ? 0 : at->zone;
+    return true;
+}
+
+od_value od_value_of_text(const od_column *column, od_span text)
+{
+    od_value value = od_value_of_string(text);
+    OGRFieldType type = column->type;
+    if (type == OFTString)
+        return value;
+    text = value.bytes;
+    if (!od_trim(text).size)
+        return od_text(NULL);
+    if (type == OFTDate || type == OFTTime || type == OFTDateTime)
+        return read_moment(type, text, &value) ? value : od_loose(text);
+    if (!od_number_parse_exact(text, &value))
+        return od_loose(text);
+    return value.tag == OD_INTEGER ? od_value_of_integer(column, value.integer) : value;
 }

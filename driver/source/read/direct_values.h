@@ -1,10 +1,12 @@
-/* The readers that go round GDAL convert only ordinary values: those that every release of GDAL reads in one
- * way. They leave the rest to GDAL, with od_cursor_ask. */
+/* Makes values out of what a file holds, for the readers that do not take them from OGR's fields. A value
+ * that GDAL reads rightly comes out just as GDAL gives it; any other comes out as it was written. */
 #ifndef OD_DIRECT_VALUES_H
 #define OD_DIRECT_VALUES_H
 
-#include "base/schema.h"
-#include "base/value.h"
+#include "base/field.h"
+
+/* Up to here, a double holds every whole number. */
+#define OD_EXACT_IN_DOUBLE ((int64_t)1 << 53)
 
 /* Whether GDAL would write this WKB back as it is: little-endian, linear, of one dimension throughout, and
  * with nothing empty in it. It then passes od_wkb_check. */
@@ -13,35 +15,34 @@ bool od_direct_wkb(od_span wkb);
 /* The geometry that GDAL makes of any WKB. False if GDAL has anything to say about it. */
 bool od_convert_wkb(od_span wkb, od_arena *arena, od_value *value);
 
-/* YYYY-MM-DD. */
-bool od_direct_date(od_span text, od_value *value);
+static inline od_value od_value_of_integer(const od_column *column, int64_t integer)
+{
+    bool as_real = column->type == OFTReal && integer >= -OD_EXACT_IN_DOUBLE && integer <= OD_EXACT_IN_DOUBLE;
+    return as_real ? od_real((double)integer) : od_integer(integer);
+}
 
-/* YYYY-MM-DDTHH:MM:SS, then perhaps .SSS, then perhaps Z or an offset of whole quarters of an hour. */
+od_value od_value_of_unsigned(const od_column *column, uint64_t integer, od_arena *arena);
+od_value od_value_of_real(const od_column *column, double real);
+
+/* Text without the NULs that pad it. */
+static inline od_value od_value_of_string(od_span text)
+{
+    while (text.size && !text.data[text.size - 1])
+        text.size--;
+    return od_bytes(OD_TEXT, text);
+}
+
+/* Rounds the time to the milliseconds of an OGR field with these seconds, as od_moment_round_as_gdal does
+ * where the seconds have no digit beyond the microseconds. */
+void od_round_to_field(od_moment *moment, float seconds);
+
+/* Quick ways to read YYYY-MM-DD; and that with THH:MM:SS, then perhaps .SSS, then perhaps Z or an offset of
+ * whole quarters of an hour. The day need not exist. */
+bool od_direct_date(od_span text, od_value *value);
 bool od_direct_datetime(od_span text, od_value *value);
 
-/* False if the column is not one of integers, or does not hold it. */
-static inline bool od_direct_integer(const od_column *column, int64_t integer, od_value *value)
-{
-    *value = od_integer(integer);
-    if (column->subtype == OFSTBoolean)
-        return column->type == OFTInteger && (integer == 0 || integer == 1);
-    if (column->subtype == OFSTInt16)
-        return column->type == OFTInteger && integer == (int16_t)integer;
-    return column->type == OFTInteger64 || (column->type == OFTInteger && integer == (int32_t)integer);
-}
-
-static inline bool od_direct_real(const od_column *column, double real, od_value *value)
-{
-    *value =
-        column->subtype == OFSTFloat32 ? (od_value){.tag = OD_FLOAT32, .real = (float)real} : od_real(real);
-    return column->type == OFTReal;
-}
-
-/* GDAL's text ends at the first NUL. */
-static inline od_value od_direct_text(const uint8_t *bytes, size_t size)
-{
-    const uint8_t *end = size ? memchr(bytes, 0, size) : NULL;
-    return od_bytes(OD_TEXT, (od_span){bytes, end ? (size_t)(end - bytes) : size});
-}
+/* The number, date or time that the text spells, if the column is for those. Then blank text is null, and
+ * other text is loose. The value may borrow from the text. */
+od_value od_value_of_text(const od_column *column, od_span text);
 
 #endif

@@ -57,25 +57,31 @@ static void stop(od_feed *feed)
 static od_status start(od_feed *feed, od_error *error)
 {
     const od_input *input = feed->input;
-    const od_source_policy *policy = &feed->source->opener.policy.source;
-    if (!od_handle_is(&input->handle, "FlatGeobuf") || policy->where || policy->sql || input->declared <= 0)
+    if (!od_handle_is(&input->handle, "FlatGeobuf") || input->handle.from_sql)
         return OGRDELTA_OK;
     file_feed *shared = feed->shared = od_arena_alloc(&feed->arena, 1, sizeof *shared);
     if (!shared)
         return od_no_memory(error);
     const od_range *range = &feed->source->request.range;
-    shared->taken = (uint64_t)range->first;
-    shared->end =
-        (uint64_t)(range->reader && range->last < input->declared ? range->last + 1 : input->declared);
+    od_flatgeobuf *header = &shared->header;
     shared->file = VSIFOpenL(input->part->name, "rb");
-    if (!shared->file || !od_flatgeobuf_read_header(shared->file, &shared->header) ||
-        shared->header.count != (uint64_t)input->declared ||
-        shared->header.types.size != (size_t)OGR_FD_GetFieldCount(OGR_L_GetLayerDefn(input->handle.layer)) ||
-        VSIFSeekL(shared->file, range->reader ? range->offset : shared->header.features_at, SEEK_SET) != 0)
+    bool known = shared->file && od_flatgeobuf_read_header(shared->file, header) &&
+                 header->types.size == (size_t)OGR_FD_GetFieldCount(OGR_L_GetLayerDefn(input->handle.layer));
+    feed->gdal_is_exact = known;
+    for (size_t i = 0; i < header->types.size; i++)
+        feed->gdal_is_exact &= header->types.data[i] != ULONG && header->types.data[i] != DATETIME;
+    if (!known || (feed->gdal_is_exact && feed->source->opener.policy.source.where) ||
+        VSIFSeekL(shared->file, range->reader ? range->offset : header->features_at, SEEK_SET) != 0) {
         stop(feed);
-    else
-        feed->ask_in_order = !OGR_L_TestCapability(input->handle.layer, OLCRandomRead);
-    return OGRDELTA_OK;
+        return OGRDELTA_OK;
+    }
+    /* A count of 0 stands for an unknown one. */
+    shared->taken = (uint64_t)range->first;
+    shared->end = header->count ? header->count : UINT64_MAX;
+    if (range->reader && (uint64_t)range->last < shared->end)
+        shared->end = (uint64_t)range->last + 1;
+    feed->ask_in_order = !OGR_L_TestCapability(input->handle.layer, OLCRandomRead);
+    return od_feed_select(feed, error);
 }
 
 static od_status join(od_cursor *cursor, od_error *error)
@@ -120,6 +126,10 @@ static od_status read_chunk(const od_feed *feed, decoder *own, od_error *error)
     extend(shared->file, &own->chunk, CHUNK_BYTES);
     for (size_t at = 0; shared->taken < shared->end && (at < own->chunk.size || !at); shared->taken++) {
         bool whole = extend(shared->file, &own->chunk, at + 4);
+        if (!shared->header.count && own->chunk.size == at && !own->chunk.failed) {
+            shared->end = shared->taken;
+            break;
+        }
         size_t size = whole ? od_load_u32(own->chunk.data + at) : 0;
         if (size > OD_MAX_ROW_BYTES)
             return od_fail(error, "%s: it is damaged, or larger than 1 GiB",
@@ -129,7 +139,9 @@ static od_status read_chunk(const od_feed *feed, decoder *own, od_error *error)
         at += 4 + size;
         if (!whole || !extend(shared->file, &own->chunk, at)) {
             OD_TRY(od_buffer_check(&own->chunk, error));
-            return od_damage_short(feed->input->part->label, shared->header.count, shared->taken, "", error);
+            return od_damage_short(feed->input->part->label,
+                                   shared->header.count ? shared->header.count : shared->taken + 1,
+                                   shared->taken, "", error);
         }
     }
     own->end = shared->taken;
@@ -185,52 +197,39 @@ static od_status next(od_cursor *cursor, od_error *error)
     return OGRDELTA_OK;
 }
 
-static bool convert_moment(od_span cell, od_value *value)
-{
-    if (!od_direct_date(cell, value))
-        return od_direct_datetime(cell, value);
-    value->tag = OD_DATETIME;
-    return true;
-}
-
-static bool convert_cell(const od_column *column, unsigned type, od_span cell, od_value *value)
+static od_value convert_cell(const od_column *column, unsigned type, od_span cell, od_arena *arena)
 {
     const uint8_t *at = cell.data;
     float narrow;
-    value->tag = OD_NULL;
     if (!at)
-        return true;
+        return od_text(NULL);
     switch (type) {
     case BOOL:
     case UBYTE:
-        return od_direct_integer(column, *at, value);
+        return od_integer(*at);
     case BYTE:
-        return od_direct_integer(column, (int8_t)*at, value);
+        return od_integer((int8_t)*at);
     case SHORT:
-        return od_direct_integer(column, (int16_t)(at[0] | at[1] << 8), value);
+        return od_integer((int16_t)(at[0] | at[1] << 8));
     case USHORT:
-        return od_direct_integer(column, at[0] | at[1] << 8, value);
+        return od_integer(at[0] | at[1] << 8);
     case INT:
-        return od_direct_integer(column, (int32_t)od_load_u32(at), value);
+        return od_integer((int32_t)od_load_u32(at));
     case UINT:
-        return od_direct_integer(column, od_load_u32(at), value);
+        return od_integer(od_load_u32(at));
     case LONG:
-        return od_direct_integer(column, (int64_t)od_load_u64(at), value);
+        return od_integer((int64_t)od_load_u64(at));
     case ULONG:
-        return od_direct_real(column, (double)od_load_u64(at), value);
+        return od_value_of_unsigned(column, od_load_u64(at), arena);
     case FLOAT:
         memcpy(&narrow, &(uint32_t){od_load_u32(at)}, 4);
-        return od_direct_real(column, narrow, value);
+        return od_value_of_real(column, narrow);
     case DOUBLE:
-        return od_direct_real(column, od_load_double(at), value);
-    case DATETIME:
-        return column->type == OFTDateTime && convert_moment(cell, value);
+        return od_real(od_load_double(at));
     case BINARY:
-        *value = od_bytes(OD_BINARY, cell);
-        return column->type == OFTBinary && cell.size;
+        return od_bytes(OD_BINARY, cell);
     default:
-        *value = od_direct_text(at, cell.size);
-        return column->type == OFTString;
+        return od_value_of_text(column, cell);
     }
 }
 
@@ -358,10 +357,10 @@ static od_status read_values(od_cursor *cursor, const od_links *links, od_error 
         if (link->kind == OD_LINK_FID)
             *value = od_integer(cursor->row.fid);
         else if (direct && link->kind == OD_LINK_GEOMETRY)
-            direct = convert_geometry(cursor, header, value);
+            direct = cursor->source->fast && convert_geometry(cursor, header, value);
         else if (direct)
-            direct =
-                convert_cell(&link->own, header->types.data[link->index], own->cells[link->index], value);
+            *value = convert_cell(&link->own, header->types.data[link->index], own->cells[link->index],
+                                  cursor->arena);
         if (!direct || own->odd)
             OD_TRY(od_cursor_ask(cursor, link, error));
     }

@@ -4,6 +4,7 @@
 
 #include "source/internal.h"
 #include "source/read/direct_values.h"
+#include "source/read/sqlite_cells.h"
 
 /* A range has at most RANGE_ROWS rows. FIDs count as dense if SAMPLE_ROWS of them lie within DENSE_SPAN. */
 enum { RANGE_BITS = 12, RANGE_ROWS = 1 << RANGE_BITS, SAMPLE_ROWS = 8, DENSE_SPAN = 128 };
@@ -111,7 +112,7 @@ static od_status start(od_feed *feed, od_error *error)
 {
     const od_sqlite_file *file = &feed->input->handle.sqlite;
     const od_source_policy *policy = &feed->source->opener.policy.source;
-    if (!feed->input->is_geopackage || !file->path || policy->where || policy->sql ||
+    if (!feed->source->fast || !feed->input->is_geopackage || !file->path || policy->where || policy->sql ||
         policy->open_options.count)
         return OGRDELTA_OK;
     sqlite3 *connection = od_sqlite_connect(file->path, file->immutable);
@@ -247,35 +248,11 @@ static bool convert_geometry(od_span blob, od_arena *arena, od_value *value)
     return od_convert_wkb((od_span){blob.data + header, blob.size - header}, arena, value);
 }
 
-static bool convert_text(const od_column *column, sqlite3_value *cell, od_value *value)
-{
-    *value = od_text((const char *)sqlite3_value_text(cell));
-    if (value->tag == OD_NULL || column->type == OFTString)
-        return value->tag == OD_TEXT;
-    if (column->type == OFTDate)
-        return od_direct_date(value->bytes, value);
-    return column->type == OFTDateTime && od_direct_datetime(value->bytes, value);
-}
-
 static bool convert(const od_column *column, sqlite3_value *cell, od_arena *arena, od_value *value)
 {
-    int storage = sqlite3_value_type(cell);
-    value->tag = OD_NULL;
-    if (storage == SQLITE_NULL)
-        return true;
-    if (column->is_geometry)
-        return storage == SQLITE_BLOB && convert_geometry(bytes_of(cell), arena, value);
-    switch (storage) {
-    case SQLITE_TEXT:
-        return convert_text(column, cell, value);
-    case SQLITE_INTEGER:
-        return od_direct_integer(column, sqlite3_value_int64(cell), value);
-    case SQLITE_FLOAT:
-        return od_direct_real(column, sqlite3_value_double(cell), value);
-    default:
-        *value = od_bytes(OD_BINARY, bytes_of(cell));
-        return column->type == OFTBinary && value->bytes.size;
-    }
+    if (!column->is_geometry || sqlite3_value_type(cell) == SQLITE_NULL)
+        return od_sqlite_cell(column, cell, value);
+    return sqlite3_value_type(cell) == SQLITE_BLOB && convert_geometry(bytes_of(cell), arena, value);
 }
 
 /* Where every row is wanted, as in a first run, a step leads to the next one, and saves a search. */

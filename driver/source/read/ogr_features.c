@@ -1,9 +1,12 @@
 /* Reads any layer with GetNextFeature. A cursor locks a lane, takes a chunk of features, and converts and
  * frees them after unlocking, so that one thread reads while the others hash. Most layers have one lane. A
  * Shapefile or a large CSV file has several, each with a handle of its own that takes the next range. */
+#include <math.h>
 #include <stdlib.h>
 
-#include "source/internal.h"
+#include "source/read/dbase_cells.h"
+#include "source/read/direct_values.h"
+#include "source/read/sqlite_cells.h"
 
 /* A large chunk makes up for the time that a waiting thread takes to wake. Where nobody waits, a small one is
  * faster, because malloc hands the same few blocks out again. */
@@ -24,16 +27,25 @@ typedef struct lane {
 
 typedef struct layer_feed {
     lane lanes[MAX_LANES];
-    OGRLayerH keys_query; /* read in place of the layer */
     bool ranged, lazy_ignored;
     atomic_uint joined;
     atomic_int_least64_t next_range;
     od_links sized; /* those whose values have no fixed size */
+
+    /* At most one of these is set, and says what is done about values that GDAL may have got wrong. */
+    bool from_sqlite, from_dbase, unverifiable;
+    od_sqlite_statement statement;
 } layer_feed;
+
+typedef struct record {
+    OGRFeatureH feature;
+    od_value *corrected; /* for each link of the part; NULL if the feature's own fields will do */
+} record;
 
 typedef struct chunk {
     lane *lane;
-    OGRFeatureH features[CHUNK_ROWS];
+    record records[CHUNK_ROWS];
+    od_arena arena;
     uint64_t first_order;
     size_t count, next;
     od_shapefile_probe probe;
@@ -93,6 +105,13 @@ static bool has_ranges(const od_input *input)
            VSIStatL(name, &info) == 0 && VSI_ISREG(info.st_mode) && info.st_size > LARGE_CSV;
 }
 
+/* These have whole numbers that no field of OGR holds, or may hide a format that does. */
+static bool may_round(const od_handle *handle)
+{
+    return od_is_arrow(handle) || od_handle_is(handle, "FlatGeobuf") ||
+           od_handle_is(handle, "ESRI Shapefile") || od_handle_is(handle, "OGR_VRT");
+}
+
 static od_status start(od_feed *feed, od_error *error)
 {
     od_source *source = feed->source;
@@ -111,11 +130,14 @@ static od_status start(od_feed *feed, od_error *error)
     shared->ranged = source->fast && !range->reader && !where && has_ranges(input);
     const char *filter = shared->ranged ? NULL : od_pushdown_filter(feed);
     input->filtered = filter != NULL;
-    shared->keys_query = od_postgres_keys_query(feed, filter);
-    shared->lazy_ignored = shared->keys_query || can_ignore_lazy(feed);
-    list_sized(shared->keys_query ? &feed->eager : &input->links, &shared->sized);
-    if (shared->keys_query)
-        return OGRDELTA_OK;
+    shared->lazy_ignored = can_ignore_lazy(feed);
+    list_sized(&input->links, &shared->sized);
+    if (!source->request.as_gdal) {
+        shared->from_sqlite = od_sqlite_connection_of(&input->handle) != NULL;
+        shared->from_dbase = input->shapefile.paths[OD_DBF] != NULL;
+        shared->unverifiable =
+            !shared->from_dbase && !feed->gdal_is_exact && !range->reader && may_round(&input->handle);
+    }
     if (shared->lazy_ignored)
         ignore_lazy(feed, input->handle.layer);
     if (filter || where)
@@ -137,9 +159,7 @@ static void stop(od_feed *feed)
     }
     od_gdal_errors catcher;
     od_gdal_errors_begin(&catcher, NULL, "");
-    if (shared->keys_query)
-        GDALDatasetReleaseResultSet(input->handle.dataset, shared->keys_query);
-    else if (shared->lazy_ignored)
+    if (shared->lazy_ignored)
         OGR_L_SetIgnoredFields(input->handle.layer, NULL);
     if (input->filtered)
         OGR_L_SetAttributeFilter(input->handle.layer, NULL);
@@ -161,7 +181,8 @@ static od_status join(od_cursor *cursor, od_error *error)
 static void drop_features(chunk *own)
 {
     for (size_t i = 0; i < own->count; i++)
-        OGR_F_Destroy(own->features[i]);
+        OGR_F_Destroy(own->records[i].feature);
+    od_arena_reset(&own->arena);
     own->count = own->next = 0;
 }
 
@@ -169,6 +190,7 @@ static void leave(od_cursor *cursor)
 {
     chunk *own = cursor->own;
     drop_features(own);
+    od_arena_free(&own->arena);
     od_shapefile_probe_close(&own->probe);
 }
 
@@ -242,10 +264,10 @@ static OGRFeatureH next_in_lines(layer_feed *shared, lane *from)
 }
 
 /* A Shapefile's range counts its deleted records too. */
-static OGRFeatureH next_in_layer(const od_feed *feed, const layer_feed *shared, const lane *from)
+static OGRFeatureH next_in_layer(const od_feed *feed, const lane *from)
 {
     const od_range *range = &feed->source->request.range;
-    OGRFeatureH feature = OGR_L_GetNextFeature(shared->keys_query ? shared->keys_query : from->handle->layer);
+    OGRFeatureH feature = OGR_L_GetNextFeature(from->handle->layer);
     if (!feature || !range->reader ||
         (feed->input->shapefile.records ? OGR_F_GetFID(feature) : from->position) <= range->last)
         return feature;
@@ -257,6 +279,52 @@ static od_status refuse_feature(od_cursor *cursor, OGRFeatureH feature, const ch
 {
     cursor->row.fid = OGR_F_GetFID(feature);
     return od_cursor_refuse(cursor, reason, error);
+}
+
+/* A real field that may stand for a longer whole number, or NULL. Behind a query or a VRT, only the fields
+ * that could be of such numbers count: those with a width and no decimals, and those within a uint64. */
+static const od_link *find_long_number(const od_feed *feed, OGRFeatureH feature, bool any_field)
+{
+    const od_links *links = &feed->input->links;
+    for (const od_link *link = links->items; link < links->items + links->count; link++) {
+        if (link->kind != OD_LINK_FIELD || link->own.type != OFTReal || link->own.subtype == OFSTFloat32)
+            continue;
+        double size = fabs(OGR_F_GetFieldAsDouble(feature, link->index));
+        if (size >= (double)OD_EXACT_IN_DOUBLE && isfinite(size) &&
+            (any_field || size <= 0x1p64 || (link->own.width && !link->own.precision)))
+            return link;
+    }
+    return NULL;
+}
+
+/* Under the lane's lock, right after GDAL has read the feature. `warned` is whether it said anything. */
+static od_status correct(od_cursor *cursor, record *row, bool warned, od_error *error)
+{
+    od_feed *feed = cursor->feed;
+    layer_feed *shared = feed->shared;
+    chunk *own = cursor->own;
+    const od_links *links = &feed->input->links;
+    cursor->row.fid = OGR_F_GetFID(row->feature);
+    const od_link *rounded = shared->from_dbase || shared->unverifiable
+                                 ? find_long_number(feed, row->feature, shared->from_dbase)
+                                 : NULL;
+    if (rounded && shared->unverifiable)
+        return od_cursor_blame(cursor, rounded,
+                               od_fail(error, "GDAL may have rounded %.0f. " OD_READ_DIRECTLY,
+                                       OGR_F_GetFieldAsDouble(row->feature, rounded->index)),
+                               error);
+    if (!shared->from_sqlite && !(shared->from_dbase && (rounded || warned)))
+        return OGRDELTA_OK;
+    if (!(row->corrected = od_arena_alloc(&own->arena, links->count, sizeof(od_value))))
+        return od_no_memory(error);
+    for (size_t i = 0; i < links->count; i++)
+        if (links->items[i].kind == OD_LINK_FIELD)
+            row->corrected[i] =
+                od_field_get(row->feature, links->items[i].index, &links->items[i].own, &own->arena);
+    return shared->from_sqlite
+               ? od_sqlite_correct(feed, &shared->statement, row->corrected, &own->arena, error)
+               : od_dbase_correct(feed->input, &own->probe, cursor->row.fid, row->corrected, &own->arena,
+                                  error);
 }
 
 /* Under the lane's lock. */
@@ -275,14 +343,18 @@ static od_status fill_chunk(od_cursor *cursor, od_gdal_errors *catcher, od_error
     size_t most = atomic_load(&from->users) > 1 ? CHUNK_ROWS : LONE_CHUNK_ROWS;
     for (size_t bytes = 0; !from->done && own->count < most && bytes < CHUNK_BYTES;) {
         int64_t records = feed->input->shapefile.records;
-        OGRFeatureH feature = !shared->ranged ? next_in_layer(feed, shared, from)
+        bool caught_before = catcher->caught;
+        catcher->caught = false;
+        OGRFeatureH feature = !shared->ranged ? next_in_layer(feed, from)
                               : records       ? next_in_ranges(shared, from, records)
                                               : next_in_lines(shared, from);
+        bool warned = catcher->caught;
+        catcher->caught |= caught_before;
         from->done = !feature;
         if (!feature)
             break;
         from->position += !shared->ranged;
-        own->features[own->count++] = feature;
+        own->records[own->count++] = (record){feature, NULL};
         if (catcher->failed)
             break;
         if (catcher->suspect && !shared->lazy_ignored && od_feature_lost_geometry(feature, catcher))
@@ -291,6 +363,7 @@ static od_status fill_chunk(od_cursor *cursor, od_gdal_errors *catcher, od_error
         if (size > OD_MAX_ROW_BYTES)
             return refuse_feature(cursor, feature, OD_TOO_LARGE, error);
         bytes += size;
+        OD_TRY(correct(cursor, &own->records[own->count - 1], warned, error));
     }
     return OGRDELTA_OK;
 }
@@ -337,12 +410,8 @@ static od_status next(od_cursor *cursor, od_error *error)
     if (own->next == own->count)
         OD_TRY(take_chunk(cursor, error));
     for (; own->next < own->count && !od_cursor_is_full(cursor); own->next++) {
-        OGRFeatureH feature = own->features[own->next];
-        od_raw_row row = {.fid = OGR_F_GetFID(feature), .data = feature};
-        if (shared->keys_query) {
-            row.fid = OGR_F_GetFieldAsInteger64(feature, OD_KEYS_QUERY_FID);
-            row.not_blank = OGR_F_GetFieldAsInteger(feature, OD_KEYS_QUERY_CONTENT);
-        }
+        OGRFeatureH feature = own->records[own->next].feature;
+        od_raw_row row = {.fid = OGR_F_GetFID(feature), .data = &own->records[own->next]};
         row.order = shared->ranged ? (uint64_t)row.fid : own->first_order + own->next;
         if (cursor->feed->input->shapefile.paths[OD_DBF])
             OD_TRY(check_record(cursor, feature, error));
@@ -355,9 +424,17 @@ static od_status read_values(od_cursor *cursor, const od_links *links, od_error 
 {
     const od_feed *feed = cursor->feed;
     bool ignored = links != &feed->eager && ((const layer_feed *)feed->shared)->lazy_ignored;
-    for (const od_link *link = links->items; link < links->items + links->count; link++)
-        OD_TRY(ignored ? od_cursor_ask(cursor, link, error)
-                       : od_feature_read(cursor, (OGRFeatureH)cursor->row.data, link, error));
+    const record *row = cursor->row.data;
+    /* The fields come in order among the part's links, after the FID if that is one. */
+    int first_field = feed->input->links.count && feed->input->links.items->kind == OD_LINK_FID;
+    for (const od_link *link = links->items; link < links->items + links->count; link++) {
+        if (ignored)
+            OD_TRY(od_cursor_ask(cursor, link, error));
+        else if (row->corrected && link->kind == OD_LINK_FIELD)
+            cursor->values[link->column] = row->corrected[first_field + link->index];
+        else
+            OD_TRY(od_feature_read(cursor, row->feature, link, error));
+    }
     return OGRDELTA_OK;
 }
 

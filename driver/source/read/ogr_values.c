@@ -1,5 +1,6 @@
 /* Values out of single OGR features. */
 #include "base/field.h"
+#include "base/sort.h"
 #include "source/internal.h"
 
 static od_status get_geometry(od_cursor *cursor, OGRGeometryH geometry, od_value *value, od_error *error)
@@ -16,6 +17,11 @@ static od_status get_geometry(od_cursor *cursor, OGRGeometryH geometry, od_value
 od_status od_feature_read(od_cursor *cursor, OGRFeatureH feature, const od_link *link, od_error *error)
 {
     od_value *value = &cursor->values[link->column];
+    if (link->is_dictionary)
+        return od_cursor_blame(
+            cursor, link,
+            od_fail(error, "GDAL gives only the indexes of this dictionary column. " OD_READ_DIRECTLY),
+            error);
     if (link->kind != OD_LINK_GEOMETRY) {
         *value = link->kind == OD_LINK_FID ? od_integer(cursor->row.fid)
                                            : od_field_get(feature, link->index, &link->own, cursor->arena);
@@ -52,8 +58,11 @@ od_status od_cursor_ask(od_cursor *cursor, const od_link *link, od_error *error)
 {
     const od_input *input = cursor->feed->input;
     od_fallback *fallback = &cursor->fallbacks[cursor->filled && !has_row(cursor->fallbacks, &cursor->row)];
-    if (!fallback->handle.dataset)
+    if (!fallback->handle.dataset) {
         OD_TRY(od_input_open(cursor->source, input, &fallback->handle, error));
+        if (cursor->feed->selects)
+            OGR_L_SetAttributeFilter(fallback->handle.layer, NULL);
+    }
     if (!has_row(fallback, &cursor->row)) {
         od_gdal_errors catcher;
         od_gdal_errors_begin(&catcher, &cursor->source->opener.warnings, input->part->label);
@@ -76,6 +85,22 @@ bool od_feature_lost_geometry(OGRFeatureH feature, od_gdal_errors *catcher)
             return true;
     catcher->suspect = false;
     return false;
+}
+
+od_status od_feed_select(od_feed *feed, od_error *error)
+{
+    od_input *input = feed->input;
+    OGRLayerH layer = input->handle.layer;
+    feed->selects = feed->source->opener.policy.source.where != NULL;
+    if (feed->selects) {
+        OD_TRY(od_handle_filter(&feed->source->opener, input->part, &input->handle, NULL, error));
+        for (OGRFeatureH feature; (feature = OGR_L_GetNextFeature(layer)); OGR_F_Destroy(feature))
+            od_put(&feed->selected, &(int64_t){OGR_F_GetFID(feature)}, sizeof(int64_t));
+        od_sort(feed->selected.data, OD_ITEM_COUNT(&feed->selected, int64_t), sizeof(int64_t), 0, NULL);
+        OGR_L_SetAttributeFilter(layer, NULL);
+    }
+    OGR_L_ResetReading(layer);
+    return od_buffer_check(&feed->selected, error);
 }
 
 od_status od_feature_walk_column(void *context, size_t column, od_survey_sink *sink, void *sink_context,

@@ -48,8 +48,8 @@ static const char *moment_filter(od_arena *arena, dialect sql, const char *name,
         return NULL;
     char text[OD_MOMENT_TEXT];
     od_moment_print(&from, true, sql == POSTGRESQL, text);
-    /* The literal takes the column's type, which drops a zone or a time that it has no use for. GDAL reads
-     * -infinity as null. */
+    /* The literal takes the column's type, which drops a zone or a time that it has no use for. The scan
+     * takes -infinity for no stamp. */
     if (sql == POSTGRESQL)
         return od_arena_printf(arena, "%s IS NULL OR %s >= '%s' OR %s < '0001-01-02'", name, name, text,
                                name);
