@@ -155,7 +155,7 @@ def test_each_least_edit_is_reported_and_no_other_row(project, request, slow_rea
     assert first.changes == {"inserted": wanted}
     for row in first.rows:
         for name, (value, _) in zip(names, cells[row["id"]], strict=True):
-            if 0 and isinstance(value, int | Decimal) and abs(value) > 2**53:
+            if isinstance(value, int | Decimal) and abs(value) > 2**53:
                 assert Decimal(row[name]) == value, f"{name} of row {row['id']}"
 
     assert project.look(SOURCE=deliver({})).changes == {}

@@ -235,11 +235,18 @@ bool od_field_holds(const od_column *column, const od_value *value)
 {
     if (value->tag == OD_NULL)
         return true;
+    if (!column->width && (value->tag != OD_TEXT || column->type == OFTString))
+        return holds_type(column, value);
     od_buffer scratch = {0};
     od_value converted = column->type == OFTString ? *value : typed(value, column->type, &scratch);
     bool holds = holds_type(column, &converted) && (!column->width || holds_width(column, value, &scratch));
     od_buffer_free(&scratch);
     return holds;
+}
+
+bool od_field_type_holds(const od_column *column, const od_value *value)
+{
+    return od_field_holds(&(od_column){.type = column->type, .subtype = column->subtype}, value);
 }
 
 static void set_list(OGRFeatureH feature, int index, OGRFieldType type, od_span items, od_buffer *array)

@@ -26,6 +26,9 @@ od_status od_geometry_get(OGRGeometryH geometry, od_arena *arena, od_value *valu
  * digits that are not compared may go: microseconds, and those of a fraction beyond a double. */
 bool od_field_holds(const od_column *column, const od_value *value);
 
+/* The same, whatever the width of the column. */
+bool od_field_type_holds(const od_column *column, const od_value *value);
+
 /* Sets field `index`, which `column` describes and which holds the value. */
 void od_field_set(OGRFeatureH feature, int index, const od_column *column, const od_value *value,
                   od_buffer *scratch);

@@ -14,6 +14,7 @@ typedef struct od_column {
     OGRFieldType type;
     OGRFieldSubType subtype;
     int width, precision;
+    bool has_micros; /* in a table of the output: one of its times has microseconds. It is not stored */
 
     OGRwkbGeometryType shape;
     const char *crs; /* WKT2, or NULL if unknown. Coordinates are in GDAL's traditional GIS order */

@@ -1,4 +1,5 @@
 /* One delivered row against its stored version. */
+#include "base/field.h"
 #include "diff/worker.h"
 
 #define XXH_INLINE_ALL
@@ -26,10 +27,14 @@ od_status od_worker_fetch(od_worker *worker, const od_entry *entry, bool keep, o
     return od_decode(decoder, stored, error);
 }
 
-static void note_shapes(od_worker *worker, const od_value *row, size_t count)
+/* What a table needs to know to choose its columns without reading the delivered rows again. */
+static void note_values(od_worker *worker, const od_value *row, const od_schema *schema)
 {
-    for (const od_value *value = row; value < row + count; value++) {
+    for (const od_value *value = row; value < row + schema->count; value++) {
         od_wkb_type type;
+        if (value->tag != OD_GEOMETRY && !worker->has_odd_values)
+            worker->has_odd_values = (od_is_moment(value) && value->moment.micros) ||
+                                     !od_field_type_holds(&schema->columns[value - row], value);
         if (value->tag != OD_GEOMETRY || od_load_u32(value->bytes.data + 1) == worker->last_shape)
             continue;
         worker->last_shape = od_load_u32(value->bytes.data + 1);
@@ -44,7 +49,7 @@ od_status od_worker_describe(od_worker *worker, od_delivered *row, od_error *err
     if (row->side.version.digest)
         return OGRDELTA_OK;
     OD_TRY(od_cursor_fill(worker->cursor, row->row, error));
-    note_shapes(worker, row->side.values, od_current_layout(worker->judge.layouts)->schema.count);
+    note_values(worker, row->side.values, &od_current_layout(worker->judge.layouts)->schema);
     return od_judge_describe(&worker->judge, &row->side, error);
 }
 

@@ -93,6 +93,7 @@ static od_status finish(od_worker *workers, size_t count, od_error *error)
         od_buffer_free(&worker->refreshed);
         od_window_raise(&scanner->request->window, &findings->mark, &worker->mark);
         findings->shape = od_shape_widen(findings->shape, worker->shape);
+        findings->shape_known &= !worker->has_odd_values;
     }
     od_changes_finish(&findings->changes);
     return od_buffer_check(&findings->refreshed, error);

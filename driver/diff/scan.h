@@ -43,8 +43,10 @@ typedef struct od_findings {
     od_buffer sightings; /* see od_sightings_put */
     uint64_t rows;       /* that the delivery had */
     od_value mark;       /* the highest stamp among them */
+
+    /* If known, `shape` holds every delivered geometry among the changes, and their columns hold all else. */
     bool shape_known;
-    OGRwkbGeometryType shape; /* if known, it holds every delivered geometry among the changes */
+    OGRwkbGeometryType shape;
 } od_findings;
 
 od_status od_scan(const od_scan_request *request, od_findings *findings, od_error *error);

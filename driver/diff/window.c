@@ -55,7 +55,7 @@ static od_status read_stamp(const od_window *window, const od_value *value, od_v
 {
     *stamp = *value;
     if (value->tag == OD_TEXT && !od_number_parse(value->bytes, stamp) &&
-        !od_moment_parse(value->bytes, stamp) && !od_trim(value->bytes).size)
+        !od_moment_parse(value->bytes, stamp) && (value->loose || !od_trim(value->bytes).size))
         stamp->tag = OD_NULL;
     if (stamp->tag != OD_INTEGER && od_is_number(stamp) && !isfinite(stamp->real))
         stamp->tag = OD_NULL;

@@ -75,6 +75,7 @@ typedef struct od_worker {
     od_value oldest_late; /* the least stamp of a key that the store lacks */
     unsigned last_shape;  /* the WKB type that `shape` was last widened by */
     OGRwkbGeometryType shape;
+    bool has_odd_values; /* one has microseconds, or is not of its column's type */
 
     od_thread thread;
     bool reports; /* progress, as it is on the caller's thread */

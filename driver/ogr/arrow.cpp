@@ -2,6 +2,7 @@
 // GDAL's take a failed read for the end of the layer, and on 3.6 have wrong booleans.
 #include <algorithm>
 #include <cerrno>
+#include <string>
 
 #include <ogr_recordbatch.h>
 
@@ -13,16 +14,22 @@ namespace ogrdelta
 namespace
 {
 
+struct Replacement {
+    ArrowSchema original;
+    std::string format;
+};
+
 // Which formats GDAL frees depends on its version, so it gets its own back first.
-void ReplaceFormat(ArrowSchema *column, const char *format)
+void ReplaceFormat(ArrowSchema *column, const std::string &format)
 {
-    column->private_data = new ArrowSchema(*column);
-    column->format = format;
+    auto *replacement = new Replacement{*column, format};
+    column->private_data = replacement;
+    column->format = replacement->format.c_str();
     column->release = [](ArrowSchema *replaced) {
-        const std::unique_ptr<ArrowSchema> original(static_cast<ArrowSchema *>(replaced->private_data));
-        replaced->format = original->format;
-        replaced->private_data = original->private_data;
-        original->release(replaced);
+        const std::unique_ptr<Replacement> own(static_cast<Replacement *>(replaced->private_data));
+        replaced->format = own->original.format;
+        replaced->private_data = own->original.private_data;
+        own->original.release(replaced);
     };
 }
 
@@ -39,20 +46,20 @@ bool Layer::GetArrowStream(struct ArrowArrayStream *stream, CSLConstList options
 // A timestamp without a zone would turn 12:00+02:00 and 12:00Z into the same.
 bool Layer::MendFormat(ArrowSchema *column, int field)
 {
-    if (STARTS_WITH(column->format, "w:")) // a width is only the most that a value has
-        ReplaceFormat(column, "z");
-    if (strcmp(column->format, "tsm:") != 0 ||
-        EQUAL(m_aosArrowArrayStreamOptions.FetchNameValueDef("TIMEZONE", ""), "unknown"))
-        return true;
-    if (!m_zoned.count(field)) {
+    std::string format = STARTS_WITH(column->format, "w:") ? "z" : column->format; // a width is only a limit
+    if (format == "tsm:" &&
+        !EQUAL(m_aosArrowArrayStreamOptions.FetchNameValueDef("TIMEZONE", ""), "unknown")) {
         ogrdelta_error error;
         bool zoned = false;
-        if (!Check(od_arrow_has_zones(m_table, field, &zoned, &error), error))
+        if (!m_zoned.count(field) && !Check(od_arrow_has_zones(m_table, field, &zoned, &error), error))
             return false;
-        m_zoned[field] = zoned;
+        if (m_zoned.emplace(field, zoned).first->second)
+            format += "UTC";
     }
-    if (m_zoned[field])
-        ReplaceFormat(column, "tsm:UTC");
+    if ((format == "ttm" || STARTS_WITH(format.c_str(), "tsm:")) && od_arrow_has_micros(m_table, field))
+        format[2] = 'u';
+    if (format != column->format)
+        ReplaceFormat(column, format);
     return true;
 }
 

@@ -137,13 +137,24 @@ static bool has_zone(od_value value)
     return value.tag == OD_DATETIME && value.moment.zone > 1;
 }
 
+static size_t column_of_field(const ogrdelta_table *table, int field)
+{
+    size_t column = 0;
+    while (table->schema.columns[column].is_geometry || field-- > 0)
+        column++;
+    return column;
+}
+
+bool od_arrow_has_micros(const ogrdelta_table *table, int field)
+{
+    return table->schema.columns[column_of_field(table, field)].has_micros;
+}
+
 ogrdelta_status od_arrow_has_zones(const ogrdelta_table *table, int field, bool *zoned, ogrdelta_error *error)
 {
     od_status status;
     od_table_reader reader;
-    size_t column = 0;
-    while (table->schema.columns[column].is_geometry || field-- > 0)
-        column++;
+    size_t column = column_of_field(table, field);
     *zoned = false;
     OD_GOTO(od_table_reader_open(table, &reader, error));
     for (size_t row = 0; row < table->count && !*zoned; row++) {

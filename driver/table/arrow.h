@@ -32,6 +32,9 @@ bool od_arrow_is_full(const od_arrow *arrow);
 /* Hands over the batch, which outlives the handle and the table, and starts another. */
 ogrdelta_status od_arrow_take(od_arrow *arrow, struct ArrowArray *batch, ogrdelta_error *error);
 
+/* Whether any value of that field has microseconds. */
+bool od_arrow_has_micros(const ogrdelta_table *table, int field);
+
 /* Whether any value of that datetime field has a time zone. It may read the whole table. */
 ogrdelta_status od_arrow_has_zones(const ogrdelta_table *table, int field, bool *zoned,
                                    ogrdelta_error *error);

@@ -13,12 +13,16 @@ static const char *const FORMATS[] = {"b",   "s",    "i",    "l", "f", "g", "tdD
 
 od_status od_arrow_column_init(od_arrow_column *column, const struct ArrowSchema *schema, od_error *error)
 {
+    /* A time or a timestamp in microseconds has a u for the m. */
+    char format[6] = "";
+    strncat(format, schema->format, sizeof format - 1);
+    *column = (od_arrow_column){.in_micros = format[0] == 't' && format[1] && format[2] == 'u'};
+    if (column->in_micros)
+        format[2] = 'm';
     size_t type = 0;
-    while (type < OD_COUNT(FORMATS) &&
-           (type == OD_ARROW_INSTANT ? strncmp(schema->format, FORMATS[type], 4)
-                                     : strcmp(schema->format, FORMATS[type])) != 0)
+    while (type < OD_COUNT(FORMATS) && (type == OD_ARROW_INSTANT ? strncmp(format, FORMATS[type], 4)
+                                                                 : strcmp(format, FORMATS[type])) != 0)
         type++;
-    *column = (od_arrow_column){0};
     if (type == OD_COUNT(FORMATS))
         return od_fail(error, "column %s cannot be given the Arrow format \"%s\". Read it without Arrow",
                        schema->name, schema->format);
@@ -76,10 +80,14 @@ static void put_bit(od_buffer *bits, int64_t index, bool set)
 /* Arrow's numbers are in the machine's byte order. */
 #define PUT(buffer, type, number) od_put((buffer), &(type){(type)(number)}, sizeof(type))
 
-static int64_t wall_clock(od_moment moment)
+/* Since 1970 or, for a time, since midnight; in the column's unit. */
+static int64_t ticks_of(const od_arrow_column *column, od_value value)
 {
-    moment.zone = 0;
-    return od_moment_instant(&moment);
+    if (value.tag == OD_NULL)
+        return 0;
+    if (column->type != OD_ARROW_INSTANT)
+        value.moment.zone = 0;
+    return (column->in_micros ? od_moment_micros : od_moment_instant)(&value.moment);
 }
 
 static void add_fixed(od_arrow_column *column, const od_value *value)
@@ -102,16 +110,15 @@ static void add_fixed(od_arrow_column *column, const od_value *value)
         PUT(values, double, value->real);
         break;
     case OD_ARROW_DATE:
-        PUT(values, int32_t, value->tag ? wall_clock(value->moment) / DAY : 0);
+        PUT(values, int32_t, ticks_of(column, *value) / DAY);
         break;
     case OD_ARROW_TIME:
-        PUT(values, int32_t, value->tag ? wall_clock(value->moment) : 0);
-        break;
     case OD_ARROW_WALL_CLOCK:
-        PUT(values, int64_t, value->tag ? wall_clock(value->moment) : 0);
-        break;
     case OD_ARROW_INSTANT:
-        PUT(values, int64_t, value->tag ? od_moment_instant(&value->moment) : 0);
+        if (column->type == OD_ARROW_TIME && !column->in_micros)
+            PUT(values, int32_t, ticks_of(column, *value));
+        else
+            PUT(values, int64_t, ticks_of(column, *value));
         break;
     default:
         PUT(values, int64_t, value->integer);

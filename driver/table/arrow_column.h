@@ -25,6 +25,7 @@ typedef enum od_arrow_type {
 
 typedef struct od_arrow_column {
     od_arrow_type type;
+    bool in_micros; /* of a time or a timestamp; else it is in milliseconds */
     int64_t length, nulls;
     od_buffer validity, values /* or offsets */, bytes;
     struct od_arrow_column *items; /* of a list */

@@ -1,5 +1,6 @@
 /* The columns of a delta. A deleted or replayed row may come from a delivery with other columns, and it is
- * shown whole. A column changes only if some value needs that, so most weeks show just the source's. */
+ * shown whole. A column changes only if some value needs that, as a whole number of 20 digits does, so most
+ * weeks show just the source's. */
 #include "base/field.h"
 #include "base/record.h"
 #include "table/table.h"
@@ -51,6 +52,15 @@ od_status od_table_read_side(od_table_reader *reader, size_t row, const od_side 
     return side->values ? OGRDELTA_OK : values_of_key(&reader->judge, side, error);
 }
 
+/* For a value that is not of its own column's type, as a cell of SQLite may be. */
+static OGRFieldType type_for(const od_value *value)
+{
+    return value->tag == OD_INTEGER    ? OFTInteger64
+           : od_is_number(value)       ? OFTReal
+           : value->tag == OD_DATETIME ? OFTDateTime
+                                       : OFTString;
+}
+
 static void fit_value(od_column *column, const od_column *origin, const od_value *value)
 {
     od_wkb_type type;
@@ -67,12 +77,13 @@ static void fit_value(od_column *column, const od_column *origin, const od_value
     if (column->type == OFTInteger64 && od_is_number(value) && !od_field_holds(column, value))
         column->type = OFTReal;
     if (!od_field_holds(column, value))
-        od_column_widen(column, origin);
+        od_column_widen(column,
+                        od_field_type_holds(origin, value) ? origin : &(od_column){.type = type_for(value)});
     if (!od_field_holds(column, value))
         *column = (od_column){.name = column->name, .type = OFTString};
 }
 
-static od_status fit_row(ogrdelta_table *table, const od_side *side, bool again, od_error *error)
+static od_status fit_row(ogrdelta_table *table, const od_side *side, od_error *error)
 {
     const od_schema *origin = &od_layout_of(&table->of.changeset->layouts, side->version.layout)->schema;
     int *columns = table->columns_of[side->version.layout - 1];
@@ -87,9 +98,11 @@ static od_status fit_row(ogrdelta_table *table, const od_side *side, bool again,
             columns[i] = od_schema_add(&table->schema, &table->arena, &origin->columns[i]);
         if (columns[i] < 0)
             return od_no_memory(error);
-        if (!native || side->values[i].tag == OD_GEOMETRY ||
-            (again && table->schema.columns[columns[i]].type != origin->columns[i].type))
-            fit_value(&table->schema.columns[columns[i]], &origin->columns[i], &side->values[i]);
+        od_column *column = &table->schema.columns[columns[i]];
+        const od_value *value = &side->values[i];
+        if (!native || value->tag == OD_GEOMETRY || !od_field_type_holds(column, value))
+            fit_value(column, &origin->columns[i], value);
+        column->has_micros |= od_is_moment(value) && value->moment.micros;
     }
     return OGRDELTA_OK;
 }
@@ -123,15 +136,14 @@ static void add_own_columns(ogrdelta_table *table)
     }
 }
 
-static od_status fit_rows(ogrdelta_table *table, od_table_reader *reader, bool deleted_only, bool again,
-                          od_error *error)
+static od_status fit_rows(ogrdelta_table *table, od_table_reader *reader, bool deleted_only, od_error *error)
 {
     for (size_t row = 0; row < table->count; row++) {
         const od_side *side = NULL;
         if (deleted_only && od_ref_kind(table->refs[row]) != OGRDELTA_DELETED)
             continue;
         OD_TRY(od_table_read_side(reader, row, &side, error));
-        OD_TRY(fit_row(table, side, again, error));
+        OD_TRY(fit_row(table, side, error));
     }
     return OGRDELTA_OK;
 }
@@ -144,7 +156,7 @@ static bool integers_became_reals(const ogrdelta_table *table)
         const od_schema *schema = &od_layout_of(layouts, number)->schema;
         const int *columns = table->columns_of[number - 1];
         for (size_t i = 0; i < schema->count; i++)
-            if (columns[i] >= 0 && schema->columns[i].type == OFTInteger64 &&
+            if (columns[i] >= 0 && schema->columns[i].type != OFTReal &&
                 table->schema.columns[columns[i]].type == OFTReal)
                 return true;
     }
@@ -163,9 +175,9 @@ od_status od_table_make_columns(ogrdelta_table *table, od_error *error)
         if (table->schema.columns[i].is_geometry)
             table->schema.columns[i].shape =
                 od_shape_widen(table->schema.columns[i].shape, table->of.changeset->findings.shape);
-    OD_GOTO(fit_rows(table, &reader, delivered_fit, false, error));
+    OD_GOTO(fit_rows(table, &reader, delivered_fit, error));
     if (integers_became_reals(table))
-        OD_GOTO(fit_rows(table, &reader, false, true, error));
+        OD_GOTO(fit_rows(table, &reader, false, error));
     add_own_columns(table);
     status = od_arena_check(&table->arena, error);
 cleanup:
