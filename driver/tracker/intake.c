@@ -66,11 +66,15 @@ od_status od_intake_confirm(const od_intake *intake, od_arena *arena, od_error *
     return OGRDELTA_OK;
 }
 
+/* Raise this when a release reads the same files in another way, so that it does not skip them. */
+enum { READING_VERSION = 2 };
+
 static od_status digest_input(const od_policy *policy, const od_scan_options *options,
                               const od_strings *digests, od_arena *arena, od_intake *intake, od_error *error)
 {
     od_buffer message = {0};
     char digest[OD_DIGEST_TEXT] = "";
+    od_put_byte(&message, READING_VERSION);
     od_put_span(&message, od_span_of(policy->text));
     od_put_span(&message, od_span_of(options->source_layer ? options->source_layer : ""));
     od_strings_join(&options->source_options, "\n", &message);

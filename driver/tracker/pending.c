@@ -49,7 +49,8 @@ static od_status open_source(od_pending *run, od_error *error)
                                  .drivers = run->options->source_drivers,
                                  .operations = &run->state.operations,
                                  .warnings = &made->warnings,
-                                 .arena = &made->arena};
+                                 .arena = &made->arena,
+                                 .as_gdal = run->as_gdal};
     OD_TRY(od_source_open(&request, &run->source, error));
     const od_schema *schema = od_source_schema(run->source);
     bool any = true;
@@ -172,6 +173,29 @@ cleanup:
     return status;
 }
 
+/* Release 1.0 took values as GDAL rounds and cuts them. Those come out as changes once, in any number. So
+ * that the guards judge only what the supplier changed, they get the delta that 1.0 would have found. If that
+ * cannot be had, or is refused too, the objections stand. */
+static void excuse_corrections(const od_pending *run, od_case facts, od_objections *objections)
+{
+    od_changeset *made = run->changeset;
+    od_pending again = {.tracker = run->tracker, .options = run->options, .as_gdal = true};
+    od_objections left = {0};
+    od_error ignored;
+    if (!od_pending_begin(&again, &ignored) && !compare(&again, &ignored)) {
+        facts.findings = &again.changeset->findings;
+        if (!od_guards_check(&facts, &made->arena, &left, &ignored) && !left.about_rows) {
+            *objections = left;
+            od_strings_add(
+                &made->warnings, &made->arena,
+                "some changes correct values that an earlier version of ogrdelta rounded or cut. They "
+                "come out once, and the guards do not count them");
+        }
+    }
+    od_source_close(again.source);
+    od_changeset_free(again.changeset);
+}
+
 static od_status guard(const od_pending *run, od_commit *commit, od_error *error)
 {
     od_changeset *made = run->changeset;
@@ -181,6 +205,9 @@ static od_status guard(const od_pending *run, od_commit *commit, od_error *error
     od_strings overrides = {0};
     od_buffer refusal = {0};
     OD_TRY(od_guards_check(&facts, &made->arena, &objections, error));
+    if (objections.about_rows && run->source && run->tracker->state && run->tracker->state->read_as_gdal &&
+        !run->options->accept && !od_sidecar_is_sharded(&run->tracker->store))
+        excuse_corrections(run, facts, &objections);
     if (run->options->force)
         od_strings_add(&overrides, &made->arena, "FORCE");
     if (run->options->accept)
@@ -250,6 +277,8 @@ od_status od_pending_end(od_pending *run, od_error *error)
     const od_policy *policy = run->tracker->policy;
     od_arena *arena = &run->changeset->arena;
     od_buffer state = {0};
+    bool saw_all = policy->source.complete && !run->skipped && !run->window.skips_old;
+    run->state.read_as_gdal = run->tracker->state && run->tracker->state->read_as_gdal && !saw_all;
     od_state_put(&state, &run->state);
     od_commit commit = {
         .run = {.source_size = run->intake.size,

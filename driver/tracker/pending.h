@@ -9,6 +9,7 @@
 typedef struct od_pending {
     od_tracker *tracker;
     const od_scan_options *options;
+    bool as_gdal; /* see od_source_request */
     od_changeset *changeset;
 
     od_intake intake;
