@@ -1,9 +1,11 @@
-/* Our readers of FlatGeobuf and GeoPackage must give what GDAL's do. The input is one of:
+/* Our readers of FlatGeobuf and GeoPackage must give the same with and without their fast paths, and what
+ * GDAL does for a geometry or a date. The input is one of:
  *
  *   a FlatGeobuf file
  *   G, then a record: the cells of a GeoPackage's row
  *   W, then WKB
  *   D, then a date
+ *   P, then a byte for the type of a column, and a cell as text, as PostgreSQL or another format has it
  */
 #include <cpl_string.h>
 #include <gdal.h>
@@ -16,6 +18,7 @@
 #include "fuzz.h"
 #include "source/read/direct_values.h"
 #include "source/read/flatgeobuf_file.h"
+#include "source/read/postgres.h"
 #include "source/source.h"
 
 #define FLATGEOBUF_PATH "/vsimem/fuzz/parcels.fgb"
@@ -148,6 +151,23 @@ static void check_date(od_span text)
     od_arena_free(&arena);
 }
 
+/* Any text gives a value that a record can hold. */
+static void check_cell(unsigned type, od_span text)
+{
+    od_arena arena = {0};
+    od_buffer record = {0};
+    od_column column = {.is_geometry = type % 16 > OFTMaxType,
+                        .type = (OGRFieldType)(type % 16 % (OFTMaxType + 1))};
+    od_value value;
+    if (od_postgres_cell(&column, 0, od_span_of(od_arena_copy(&arena, text)), &arena, &value)) {
+        REQUIRE(value.tag != OD_GEOMETRY || od_wkb_check(value.bytes));
+        od_record_put(&record, &value);
+        REQUIRE(od_record_read(od_buffer_span(&record), &arena, &value, 1));
+    }
+    od_buffer_free(&record);
+    od_arena_free(&arena);
+}
+
 static void remove_geopackage(void)
 {
     unlink(geopackage_path);
@@ -197,6 +217,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         check_wkb(rest_of(&input));
     else if (letter == 'D')
         check_date(rest_of(&input));
+    else if (letter == 'P' && size > 1)
+        check_cell(data[1], (od_span){data + 2, size - 2});
     else
         check_flatgeobuf((od_span){data, size});
     return 0;

@@ -45,7 +45,18 @@ class Stream(ctypes.Structure):
     ]
 
 
-NUMBERS = {"s": "h", "i": "i", "l": "q", "f": "f", "g": "d", "tdD": "i", "ttm": "i", "tsm": "q"}
+NUMBERS = {
+    "s": "h",
+    "i": "i",
+    "l": "q",
+    "f": "f",
+    "g": "d",
+    "tdD": "i",
+    "ttm": "i",
+    "tsm": "q",
+    "ttu": "q",
+    "tsu": "q",
+}
 EPOCH = dt.datetime(1970, 1, 1)
 
 

@@ -41,9 +41,17 @@ class Format:
 INT64 = between(-(2**63), 2**63 - 1)
 UINT64 = either(between(0, 2**64 - 1), between(2**53, 2**53 + 9))
 DOUBLE = converted(fraction(5), float)
-ENDLESS = pairs((None, "infinity"), ("-infinity", "infinity"), ("0044-03-15 BC", "0044-03-15"), ("0002-01-01 BC", "0001-01-01 BC"), ("40000-01-01", "40001-01-01"))
+ENDLESS = pairs(
+    (None, "infinity"),
+    ("-infinity", "infinity"),
+    ("0044-03-15 BC", "0044-03-15"),
+    ("0002-01-01 BC", "0001-01-01 BC"),
+    ("40000-01-01", "40001-01-01"),
+)
 NOT_NUMBERS = pairs(("12,5", "12,9"), ("n/a", "n/b"), (0, "none"), (1.2, 1.7), (2**62, 2**62 + 1))
-NOT_DATES = pairs(("03.04.2026", "05.04.2026"), (1700000000, 1700000001), ("2026-01-02 3:04 AM", "2026-01-02 3:04 PM"))
+NOT_DATES = pairs(
+    ("03.04.2026", "05.04.2026"), (1700000000, 1700000001), ("2026-01-02 3:04 AM", "2026-01-02 3:04 PM")
+)
 
 POSTGRESQL = [
     ("bigint", INT64),
@@ -73,7 +81,10 @@ SQLITE = [
     ("TEXT", either(text, pairs((None, ""), ("a\0b", "a\0c")))),
     ("BLOB", either(binary, pairs((None, b"")))),
     ("DATE", either(day, instant, NOT_DATES)),
-    ("DATETIME", either(instant, NOT_DATES, pairs(("1900-01-01T00:00:00+00:19", "1900-01-01T00:00:00+00:20")))),
+    (
+        "DATETIME",
+        either(instant, NOT_DATES, pairs(("1900-01-01T00:00:00+00:19", "1900-01-01T00:00:00+00:20"))),
+    ),
 ]
 DBASE = [
     (("N", 9, 0), either(whole(1, 8), pairs(("1.2", "1.7"), ("12a", "12b")))),
@@ -115,10 +126,21 @@ FORMATS = [
     pytest.param(Format("things.sqlite", by_hand.sqlite, "INTEGER", SQLITE), id="sqlite"),
     pytest.param(Format("things.dbf", by_hand.dbase, ("N", 9, 0), DBASE), id="dbase"),
     pytest.param(Format("things.fgb", by_hand.flatgeobuf, "long", FLATGEOBUF), id="flatgeobuf"),
-    pytest.param(Format("things.fgb", partial(by_hand.flatgeobuf, counted=False), "long", FLATGEOBUF), id="flatgeobuf_without_count"),
-    pytest.param(Format("things.parquet", by_hand.arrow, lambda pa: pa.int32(), ARROW), id="parquet", marks=pytest.mark.parquet),
-    pytest.param(Format("things.arrow", by_hand.arrow, lambda pa: pa.int32(), ARROW), id="arrow", marks=pytest.mark.parquet),
-]  # fmt: skip
+    pytest.param(
+        Format("things.fgb", partial(by_hand.flatgeobuf, counted=False), "long", FLATGEOBUF),
+        id="flatgeobuf_without_count",
+    ),
+    pytest.param(
+        Format("things.parquet", by_hand.arrow, lambda pa: pa.int32(), ARROW),
+        id="parquet",
+        marks=pytest.mark.parquet,
+    ),
+    pytest.param(
+        Format("things.arrow", by_hand.arrow, lambda pa: pa.int32(), ARROW),
+        id="arrow",
+        marks=pytest.mark.parquet,
+    ),
+]
 
 WAYS = {
     "features": {},
@@ -145,7 +167,11 @@ def test_each_least_edit_is_reported_and_no_other_row(project, request, slow_rea
     cells = {key: [make(random) for _, make in format.columns] for key in range(ROWS)}
     wanted = [key for key in cells if way != "where" or key != 3]
     edits = {key: random.randrange(len(names)) for key in random.sample(wanted, 2 * ROWS // 3)}
-    project.policy(hash={"attributes": names, "geometry": {"method": "none", "grid_size": None}}, apply={"require_delta_ratio_below": 1}, **WAYS[way])
+    project.policy(
+        hash={"attributes": names, "geometry": {"method": "none", "grid_size": None}},
+        apply={"require_delta_ratio_below": 1},
+        **WAYS[way],
+    )
 
     def deliver(edited):
         rows = [[key] + [pair[edited.get(key) == i] for i, pair in enumerate(cells[key])] for key in cells]

@@ -1,6 +1,6 @@
 """Awkward values for seeded tests. Each maker gives a value, and that value after the least edit that counts.
 
-    old, new = awkward.whole(20, 38)(random.Random(1))     # 20 to 38 digits, of which the last differs
+old, new = awkward.whole(20, 38)(random.Random(1))     # 20 to 38 digits, of which the last differs
 """
 
 from collections.abc import Callable

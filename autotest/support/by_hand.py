@@ -88,7 +88,7 @@ def dbase(path: Path, columns: Columns, rows: Rows) -> Path:
 
 
 def arrow(path: Path, columns: Columns, rows: Rows) -> Path:
-    """Parquet or, if the path ends in .arrow, Arrow's own format. A type is a function of the module pyarrow."""
+    """Parquet, or Arrow's own format for a path in .arrow. A type is a function of the module pyarrow."""
     import pyarrow.ipc
     import pyarrow.parquet
 
@@ -105,11 +105,17 @@ def arrow(path: Path, columns: Columns, rows: Rows) -> Path:
     return path
 
 
-_FLATGEOBUF_TYPES = {"long": (7, "<q"), "ulong": (8, "<Q"), "double": (10, "<d"), "string": (11, ""), "datetime": (13, "")}
+_FLATGEOBUF_TYPES = {
+    "long": (7, "<q"),
+    "ulong": (8, "<Q"),
+    "double": (10, "<d"),
+    "string": (11, ""),
+    "datetime": (13, ""),
+}
 
 
 def _flat_table(fields: Mapping[int, bytes], children: Mapping[int, bytes]) -> bytes:
-    """A FlatBuffers table behind an offset to it, in 8-byte slots. A child starts with an offset to itself."""
+    """A FlatBuffers table behind an offset to it, in 8-byte slots. Each child starts with such an offset."""
     slots = sorted([*fields, *children])
     offsets = [8 + 8 * slots.index(i) if i in slots else 0 for i in range(slots[-1] + 1)]
     layout = struct.pack(f"<HH{len(offsets)}H", 4 + 2 * len(offsets), 8 + 8 * len(slots), *offsets)
@@ -138,7 +144,9 @@ def flatgeobuf(path: Path, columns: Columns, rows: Rows, *, counted: bool = True
         vector += struct.pack("<I", start - len(vector) + len(tables) + struct.unpack_from("<I", table)[0])
         tables += table
     count = struct.pack("<Q", len(rows) if counted else 0)
-    parts = [_flat_table({8: count, 9: b"\0"}, {0: _flat_bytes(b"things"), 7: vector.ljust(start, b"\0") + tables})]
+    parts = [
+        _flat_table({8: count, 9: b"\0"}, {0: _flat_bytes(b"things"), 7: vector.ljust(start, b"\0") + tables})
+    ]
     for row in rows:
         cells = b""
         for number, (value, kind) in enumerate(zip(row, columns.values(), strict=True)):

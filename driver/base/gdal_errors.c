@@ -53,6 +53,18 @@ static bool may_lose_geometry(const char *message)
            strstr(message, "Invalid value type");
 }
 
+/* GDAL goes on with a value that it has clamped, cut or dropped. */
+static bool loses_value(const char *message)
+{
+    static const char *const words[] = {"overflow",           "clamped",         "parsed incompletely",
+                                        "Invalid value type", "Invalid content", "Out-of-range",
+                                        "Lossy conversion",   "Only 0 or 1"};
+    for (size_t i = 0; i < OD_COUNT(words); i++)
+        if (od_find_any_case(message, words[i]))
+            return true;
+    return false;
+}
+
 static void CPL_STDCALL receive(CPLErr class, CPLErrorNum number, const char *message)
 {
     (void)number;
@@ -62,10 +74,11 @@ static void CPL_STDCALL receive(CPLErr class, CPLErrorNum number, const char *me
         return;
     /* PROJ reports each code that it does not know, though GDAL goes on to use the definition beside it. */
     catcher->failed = class >= CE_Failure ? !STARTS_WITH(message, "PROJ: ") : loses_geometry(message);
-    if (catcher->failed || may_lose_geometry(message)) {
-        catcher->suspect = true;
+    bool suspect = catcher->failed || may_lose_geometry(message), lossy = loses_value(message);
+    catcher->suspect |= suspect;
+    catcher->lost_value |= lossy;
+    if (suspect || lossy)
         CPLStrlcpy(catcher->message, message, sizeof catcher->message);
-    }
     if (!catcher->failed && catcher->warnings)
         remember(catcher->warnings, catcher->label, message);
 }
@@ -74,7 +87,7 @@ void od_gdal_errors_begin(od_gdal_errors *catcher, od_warnings *warnings, const 
 {
     catcher->warnings = warnings;
     catcher->label = label;
-    catcher->failed = catcher->suspect = catcher->caught = false;
+    catcher->failed = catcher->suspect = catcher->lost_value = catcher->caught = false;
     catcher->message[0] = '\0';
     catcher->outer_class = CPLGetLastErrorType();
     catcher->outer_number = CPLGetLastErrorNo();

@@ -27,10 +27,11 @@ void od_warnings_hand_on(od_warnings *warnings, od_strings *list, od_arena *aren
 typedef struct od_gdal_errors {
     od_warnings *warnings;
     const char *label;
-    bool failed;  /* also after a warning that surely stands for a lost geometry */
-    bool suspect; /* a warning may stand for one. Whoever reads features clears this */
+    bool failed;     /* also after a warning that surely stands for a lost geometry */
+    bool suspect;    /* a warning may stand for one. Whoever reads features clears this */
+    bool lost_value; /* a warning says that a value was clamped, cut or dropped. Likewise */
     bool caught;
-    char message[OD_CAUGHT_TEXT]; /* the first failure, else the last suspect warning */
+    char message[OD_CAUGHT_TEXT]; /* the first failure, else the last of those warnings */
     CPLErr outer_class;
     CPLErrorNum outer_number;
     char *outer_message;

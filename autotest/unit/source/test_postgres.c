@@ -131,10 +131,12 @@ static void bounds_keep_every_wanted_row(void **state)
 
 static void a_pass_over_keys_skips_the_same_blank_rows(void **state)
 {
+    static const char keys[] = "identity_column: 'K\"ey'\nduplicates: {mode: deduplicate, order_by: [id]}\n"
+                               "source: {where: id < 4}";
     create("\"K\"\"ey\" numeric(10), flag boolean, w text", "VALUES (1, 7, true, 'a'), (2, NULL, NULL, ''), "
                                                             "(3, NULL, NULL, NULL), (4, 8, false, 'b')");
     reading r;
-    reading_open(&r, *state, connection, "source: {where: id < 4}");
+    reading_open(&r, *state, connection, keys);
     r.eager[3] = false;
     for (int round = 0; round < 3; round++) {
         r.pass.eager_only = round == 1;

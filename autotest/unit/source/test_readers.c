@@ -63,14 +63,16 @@ static void set_field(OGRFeatureH feature, int index, const od_column *kind, int
     else if (kind->type == OFTInteger64)
         OGR_F_SetFieldInteger64(feature, index, PICK(wide));
     else if (kind->type == OFTReal || kind->type == OFTRealList)
-        OGR_F_SetFieldDouble(feature, index, PICK(reals));
+        OGR_F_SetFieldDouble(feature, index, kind->subtype == OFSTFloat32 ? (float)PICK(reals) : PICK(reals));
     else if (kind->type == OFTString || kind->type == OFTStringList)
         OGR_F_SetFieldString(feature, index, PICK(texts));
     else if (kind->type == OFTBinary)
         OGR_F_SetFieldBinary(feature, index, (int)draw(sizeof bytes + 1), bytes);
     else {
         int64_t instant = (int64_t)draw(6000000000) * 1000 - 1000000000000;
-        od_moment at = od_moment_at(instant + (draw(2) ? (int64_t)draw(1000) : 0));
+        /* In Parquet, GDAL misreads a fraction of a second before 1970. */
+        od_moment at =
+            od_moment_at(instant + (draw(2) && (zone < 0 || instant > 86400000) ? (int64_t)draw(1000) : 0));
         OGR_F_SetFieldDateTimeEx(feature, index, at.year, at.month, at.day, at.hour, at.minute,
                                  (float)at.millis / 1000, zone < 0 ? PICK(zones) : zone);
     }
@@ -133,16 +135,25 @@ static void assert_same_rows(const reading *fast, const reading *slow)
     assert_int_equal(fast->count, slow->count);
 }
 
+/* Without the fast paths; and with `as_gdal`, with nothing but GDAL's features. */
+static void open_slow(reading *slow, scene *s, const char *name, const char *keys, bool as_gdal)
+{
+    CPLSetConfigOption("OGRDELTA_FAST_READ", "NO");
+    reading_prepare(slow, s, name, keys);
+    slow->request.as_gdal = as_gdal;
+    assert_ok(s, reading_start(slow));
+    CPLSetConfigOption("OGRDELTA_FAST_READ", NULL);
+}
+
 /* The FID is a column too. Each round has other threads and other eager columns. */
-static void assert_as_gdal(scene *s, const char *name, const od_row_reader *reader)
+static void assert_as_slow(scene *s, const char *name, const od_row_reader *reader, bool as_gdal)
 {
     static const int threads[] = {1, 2, 5};
+    static const char keys[] = "duplicates: {mode: deduplicate, order_by: [fid]}";
     reading slow, fast;
-    CPLSetConfigOption("OGRDELTA_FAST_READ", "NO");
-    reading_open(&slow, s, name, "identity_column: fid");
-    CPLSetConfigOption("OGRDELTA_FAST_READ", NULL);
-    reading_open(&fast, s, name, "identity_column: fid");
-    assert_ptr_equal(reader_of(&slow), &od_feature_reader);
+    open_slow(&slow, s, name, keys, as_gdal);
+    reading_open(&fast, s, name, keys);
+    assert_true(!as_gdal || reader_of(&slow) == &od_feature_reader);
     assert_ptr_equal(reader_of(&fast), reader);
     for (size_t round = 0; round < OD_COUNT(threads); round++) {
         for (size_t i = 0; i < MAX_COLUMNS; i++)
@@ -155,6 +166,11 @@ static void assert_as_gdal(scene *s, const char *name, const od_row_reader *read
     }
     reading_close(&slow);
     reading_close(&fast);
+}
+
+static void assert_as_gdal(scene *s, const char *name, const od_row_reader *reader)
+{
+    assert_as_slow(s, name, reader, true);
 }
 
 static void change(scene *s, const char *sql)
@@ -267,7 +283,7 @@ static void geopackage_with_odd_cells(void **state)
     od_put_text(&sql, "COMMIT");
     change(s, od_buffer_text(&sql));
     od_buffer_free(&sql);
-    assert_as_gdal(s, "a.gpkg", &od_geopackage_reader);
+    assert_as_slow(s, "a.gpkg", &od_geopackage_reader, false);
 }
 
 static void geopackage_that_is_left_to_gdal(void **state)
@@ -299,7 +315,7 @@ static void flatgeobuf_with_every_type(void **state)
     }
 }
 
-/* Whatever GDAL reads from a damaged file is read the same, and whatever it refuses is refused. */
+/* Whatever shapes GDAL reads from a damaged file are read the same, and whatever it refuses is refused. */
 static void flatgeobuf_with_damage(void **state)
 {
     scene *s = *state;
@@ -315,9 +331,7 @@ static void flatgeobuf_with_damage(void **state)
                draw(2) ? 0 : (int)draw(256), 1 + draw(8));
         write_bytes(at(s, "a.fgb"), bytes);
         reading slow, fast;
-        CPLSetConfigOption("OGRDELTA_FAST_READ", "NO");
-        reading_open(&slow, s, "a.fgb", "");
-        CPLSetConfigOption("OGRDELTA_FAST_READ", NULL);
+        open_slow(&slow, s, "a.fgb", "", false);
         reading_open(&fast, s, "a.fgb", "");
         od_status status = reading_pass(&slow, 1);
         assert_int_equal(reading_pass(&fast, 1), status);
@@ -343,7 +357,7 @@ static void shapefile_in_ranges(void **state)
         if (draw(10) == 0 || (i > 4000 && i < 13000) || i > ROWS - 5)
             ((uint8_t *)table.data)[header + i * record] = '*';
     write_bytes(at(s, "a.dbf"), table);
-    assert_as_gdal(s, "a.shp", &od_feature_reader);
+    assert_as_slow(s, "a.shp", &od_feature_reader, false);
 }
 
 #if GDAL_VERSION_NUM >= GDAL_COMPUTE_VERSION(3, 13, 0)
@@ -363,10 +377,10 @@ static void arrow_with_every_type(void **state)
     generate(s, "a.parquet", &wide, "");
     assert_as_gdal(s, "a.parquet", &od_arrow_reader);
     generate(s, "a.parquet", &wide, "-nlt MULTIPOLYGON -lco GEOMETRY_ENCODING=GEOARROW");
-    assert_as_gdal(s, "a.parquet", &od_feature_reader);
+    assert_as_gdal(s, "a.parquet", &od_arrow_reader);
     how.kind_count = how.columns = OD_COUNT(kinds);
     generate(s, "a.parquet", &how, "");
-    assert_as_gdal(s, "a.parquet", &od_feature_reader);
+    assert_as_gdal(s, "a.parquet", &od_arrow_reader);
 }
 #endif
 

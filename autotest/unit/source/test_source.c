@@ -153,8 +153,9 @@ static void the_fid_is_a_column_when_the_policy_names_it(void **state)
 {
     scene *s = *state;
     deliver(s, "a.gpkg", "v,w\na,\n,\n,c\n", "-lco FID=objectid");
-    assert_rows(s, "a.gpkg", "identity_column: OBJECTID", "1|a|null;3|null|c");
-    assert_rows(s, "a.gpkg", "identity_column: key\nsource: {rename: {objectid: key}}", "1|a|null;3|null|c");
+    assert_rows(s, "a.gpkg", "identity_column: OBJECTID", "1|a|null;2|null|null;3|null|c");
+    assert_rows(s, "a.gpkg", "identity_column: key\nsource: {rename: {objectid: key}}",
+                "1|a|null;2|null|null;3|null|c");
     assert_rows(s, "a.gpkg", "identity_column: fid", "a|null;null|c");
     deliver(s, "a.shp", two_rows, "");
     assert_rows(s, "a.shp", "identity_column: fid", "0|1|a|POINT (1 2);1|2|null|POINT (3 4)");
@@ -287,7 +288,9 @@ static void a_warning_is_handed_on_once(void **state)
     deliver(s, "a.gpkg", "id,day\n1,2026-01-01\n2,2026-01-02\n", "");
     execute(s, "a.gpkg", "UPDATE parcels SET day = 'soon'");
     reading r;
-    reading_open(&r, s, "a.gpkg", "");
+    reading_prepare(&r, s, "a.gpkg", "");
+    r.request.as_gdal = true;
+    assert_ok(s, reading_start(&r));
     assert_pass(&r, "1|null;2|null");
     size_t count = r.warnings.count;
     assert_true(count == 1 || count == 2);

@@ -345,6 +345,15 @@ static bool convert_geometry(od_cursor *cursor, const od_flatgeobuf *header, od_
     return od_direct_wkb(value->bytes);
 }
 
+/* Text that is no date may be damage, which GDAL can tell. */
+static od_status check_for_damage(od_cursor *cursor, const od_link *link, od_error *error)
+{
+    od_value written = cursor->values[link->column];
+    OD_TRY(od_cursor_ask(cursor, link, error));
+    cursor->values[link->column] = written;
+    return OGRDELTA_OK;
+}
+
 static od_status read_values(od_cursor *cursor, const od_links *links, od_error *error)
 {
     const od_flatgeobuf *header = &((const file_feed *)cursor->feed->shared)->header;
@@ -363,6 +372,8 @@ static od_status read_values(od_cursor *cursor, const od_links *links, od_error 
                                   cursor->arena);
         if (!direct || own->odd)
             OD_TRY(od_cursor_ask(cursor, link, error));
+        else if (od_is_loose(value))
+            OD_TRY(check_for_damage(cursor, link, error));
     }
     return OGRDELTA_OK;
 }

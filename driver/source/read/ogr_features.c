@@ -297,8 +297,8 @@ static const od_link *find_long_number(const od_feed *feed, OGRFeatureH feature,
     return NULL;
 }
 
-/* Under the lane's lock, right after GDAL has read the feature. `warned` is whether it said anything. */
-static od_status correct(od_cursor *cursor, record *row, bool warned, od_error *error)
+/* Under the lane's lock, right after GDAL has read the feature. */
+static od_status correct(od_cursor *cursor, record *row, const od_gdal_errors *catcher, od_error *error)
 {
     od_feed *feed = cursor->feed;
     layer_feed *shared = feed->shared;
@@ -313,7 +313,14 @@ static od_status correct(od_cursor *cursor, record *row, bool warned, od_error *
                                od_fail(error, "GDAL may have rounded %.0f. " OD_READ_DIRECTLY,
                                        OGR_F_GetFieldAsDouble(row->feature, rounded->index)),
                                error);
-    if (!shared->from_sqlite && !(shared->from_dbase && (rounded || warned)))
+    if (catcher->lost_value && !shared->from_sqlite && !shared->from_dbase && !feed->source->request.as_gdal)
+        return od_cursor_blame(cursor, NULL,
+                               od_fail(error,
+                                       "GDAL cannot give one of its values as it is (%s). Correct it, or "
+                                       "have its column read as text",
+                                       catcher->message),
+                               error);
+    if (!shared->from_sqlite && !(shared->from_dbase && (rounded || catcher->lost_value)))
         return OGRDELTA_OK;
     if (!(row->corrected = od_arena_alloc(&own->arena, links->count, sizeof(od_value))))
         return od_no_memory(error);
@@ -343,13 +350,10 @@ static od_status fill_chunk(od_cursor *cursor, od_gdal_errors *catcher, od_error
     size_t most = atomic_load(&from->users) > 1 ? CHUNK_ROWS : LONE_CHUNK_ROWS;
     for (size_t bytes = 0; !from->done && own->count < most && bytes < CHUNK_BYTES;) {
         int64_t records = feed->input->shapefile.records;
-        bool caught_before = catcher->caught;
-        catcher->caught = false;
+        catcher->lost_value = false;
         OGRFeatureH feature = !shared->ranged ? next_in_layer(feed, from)
                               : records       ? next_in_ranges(shared, from, records)
                                               : next_in_lines(shared, from);
-        bool warned = catcher->caught;
-        catcher->caught |= caught_before;
         from->done = !feature;
         if (!feature)
             break;
@@ -363,7 +367,7 @@ static od_status fill_chunk(od_cursor *cursor, od_gdal_errors *catcher, od_error
         if (size > OD_MAX_ROW_BYTES)
             return refuse_feature(cursor, feature, OD_TOO_LARGE, error);
         bytes += size;
-        OD_TRY(correct(cursor, &own->records[own->count - 1], warned, error));
+        OD_TRY(correct(cursor, &own->records[own->count - 1], catcher, error));
     }
     return OGRDELTA_OK;
 }
