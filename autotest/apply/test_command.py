@@ -93,6 +93,10 @@ def test_no_password_is_shown_or_kept(target, project):
         f"PG:host={folder} dbname=absent password=hunter2",
         f"PG:host={folder} password=my hunter2",
         f"postgresql://absent:hunter2@/gis?host={folder}",
+        f'PG:host={folder} password="my port=hunter2"',
+        f'PG:host={folder} password="my dbname=hunter2"',
+        f"postgresql://absent:hunter2/x@/gis?host={folder}",
+        f"postgresql://absent:x@hunter2@/gis?host={folder}",
     ):
         assert "hunter2" not in target.refusal(TARGET=name)
     done = project.ogrdelta("apply", "policy.yaml", "-json", "-target", f"{target.name} password='a hunter2'")

@@ -5,7 +5,7 @@ import shutil
 import pytest
 from apply.targets import CallError, on
 
-from support import layers
+from support import build, layers
 from support.layers import points
 from support.project import assert_mentions
 
@@ -225,3 +225,42 @@ def test_a_dry_run_tells_the_plan_and_creates_nothing(target, project):
     project.deliver([(1.5, "x", None)])
     with pytest.raises(CallError, match="does not fit"):
         target.apply(DRY_RUN="YES")
+
+
+def test_a_repair_after_a_reset_rewrites_unhashed_columns_too(target, project):
+    project.policy(hash={"exclude": ["note"]})
+    target.take([(1, "a", "old"), (2, "a", "same")], "id v note")
+    project.deliver([(1, "a", "new"), (2, "a", "same")], "id v note")
+    project.run(build.COMMAND, "reset", "policy.yaml")
+    assert target.verify(REPAIR="YES")["rows_updated"] == 1
+    assert target.rows("id note") == [(1, "new"), (2, "same")]
+
+
+@on("gpkg")
+@pytest.mark.parametrize("mode", ["upsert", "replace_partition"])
+def test_a_store_that_once_kept_only_hashes(target, project, mode):
+    project.policy(store={"keep": "hashes"})
+    target.take([(1, "a"), (2, "a"), (3, "a")], "id v")
+    project.deliver([(1, "a"), (2, "a"), (3, "b")], "id v")
+    project.commit()
+    project.policy(store={"keep": "features"}, apply={"mode": mode})
+    rows = [(1, "b"), (2, "a"), (3, "b")]
+    target.take(rows, "id v")
+    target.verify()
+    target.edit("UPDATE things SET v = 'edited' WHERE id = 2")
+    assert target.verify(REPAIR="YES")["edited"] == 1
+    assert target.rows("id v") == rows
+    target.path.unlink()
+    target.apply()
+    assert target.rows("id v") == rows
+
+
+@on("gpkg")
+def test_verify_knows_a_row_that_no_batch_has_rehashed_yet(target, project):
+    project.policy(store={"keep": "hashes"}, source={"complete": False})
+    target.take([(1, "a", "x"), (2, "b", "y")], "id v w")
+    project.policy(policy_version="2", hash={"attributes": ["v", "w"]})
+    target.take([(1, "a", "x")], "id v w")
+    target.verify()
+    target.edit("UPDATE things SET v = 'edited' WHERE id = 2")
+    assert_mentions(target.refusal(target.verify), '1 edited (key "2")')

@@ -4,25 +4,6 @@
 #include "apply/job.h"
 #include "diff/key_faults.h"
 
-typedef od_status change_visitor(od_job *job, const od_change *change, od_error *error);
-
-static od_status each_change(od_job *job, const od_changeset *changeset, change_visitor *visit,
-                             od_error *error)
-{
-    const od_changes *changes = &changeset->findings.changes;
-    od_status status = OGRDELTA_OK;
-    od_spool_reader reader = {0};
-    for (size_t i = 0; i < changes->count; i++) {
-        od_change change;
-        OD_GOTO(od_request_progress(&job->request, i, changes->count, error));
-        OD_GOTO(od_changes_read(changes, &reader, changes->refs[i], &change, error));
-        OD_GOTO(visit(job, &change, error));
-    }
-cleanup:
-    od_buffer_free(&reader.window);
-    return status;
-}
-
 static od_status add_missed_key(od_job *job, const od_change *event, od_error *error)
 {
     if (event->run <= job->until)
@@ -30,11 +11,17 @@ static od_status add_missed_key(od_job *job, const od_change *event, od_error *e
     return od_buffer_check(&job->plan.scratch, error);
 }
 
-/* Whether the store can replay the net change since the target's run. */
-static bool can_replay(const od_job *job)
+/* Replays the net change since the target's run, unless the store lacks its features: they may have been
+ * pruned, or committed under `keep: hashes`. */
+static od_status replay_missed(od_job *job, od_error *error)
 {
     int64_t run = job->ledger.run;
-    return job->request.policy->store.keep_features && run && run >= job->plan.head->pruned_run;
+    if (job->inputs[OD_INPUT_MISSED] || !job->request.policy->store.keep_features || !run ||
+        run < job->plan.head->pruned_run)
+        return OGRDELTA_OK;
+    od_status status =
+        od_job_replay(job, OD_INPUT_MISSED, (od_replay){.kind = OD_REPLAY_SINCE, .run = run}, error);
+    return status == OGRDELTA_FAILED && !job->inputs[OD_INPUT_MISSED] ? OGRDELTA_OK : status;
 }
 
 /* The keys whose rows in the target cannot be trusted, and that no replay puts right. */
@@ -51,43 +38,30 @@ static od_status find_doubtful_keys(od_job *job, od_error *error)
                 ", which never reached the store. Its rows now follow the store and this delivery",
                 job->ledger.unfinished_run);
     }
-    if (od_job_is_behind(job) && !can_replay(job) && !job->inputs[OD_INPUT_MISSED]) {
+    if (od_job_is_behind(job))
+        OD_TRY(replay_missed(job, error));
+    if (od_job_is_behind(job) && !job->inputs[OD_INPUT_MISSED]) {
         OD_TRY(od_job_events(job, error));
-        OD_TRY(each_change(job, job->events, add_missed_key, error));
+        OD_TRY(od_job_each_change(job, job->events, add_missed_key, error));
     }
     return od_hash_set_sort(&plan->keys, error);
 }
 
-static od_status need_features(const od_job *job, const char *row, od_error *error)
-{
-    return od_fail(
-        error,
-        "%s needs rows that the store %s holds only hashes of (store.keep: hashes)%s%s. Run `ogrdelta apply` "
-        "with a complete delivery",
-        job->db->label, job->tracker->store_path, row ? ", and that the delivery lacks, such as key " : "",
-        row ? row : "");
-}
-
-static od_status check_delivered(od_job *job, const od_change *stored, od_error *error)
+/* Once the plan is sorted, it must have each live row of the scope: from the store, or else from the
+ * delivery. */
+static od_status check_supplied(od_job *job, const od_change *stored, od_error *error)
 {
     const od_version *version = &stored->now.version;
     bool covered = false;
-    OD_TRY(od_plan_covers(&job->plan, version->key, NULL, &covered, error));
-    if (covered && !od_plan_find(&job->plan, version->key, version->seq))
-        return need_features(job, od_key_show(version->key).text, error);
-    return OGRDELTA_OK;
-}
-
-/* Without stored features the delivery stands in for them, if it has every live row of the scope. */
-static od_status check_delivery_covers(od_job *job, od_error *error)
-{
-    od_changeset *digests = NULL;
-    od_status status =
-        od_tracker_replay(job->tracker, (od_replay){.kind = OD_REPLAY_DIGESTS}, &digests, error);
-    if (status == OGRDELTA_OK)
-        status = each_change(job, digests, check_delivered, error);
-    od_changeset_free(digests);
-    return status;
+    if (!version->record.size)
+        OD_TRY(od_plan_covers(&job->plan, version->key, NULL, &covered, error));
+    if (!covered || od_plan_find(&job->plan, version->key, version->seq))
+        return OGRDELTA_OK;
+    return od_fail(error,
+                   "%s needs rows that the store %s holds only hashes of (store.keep: hashes), and that the "
+                   "delivery lacks, such as key %s. Run `ogrdelta apply` "
+                   "with a complete delivery",
+                   job->db->label, job->tracker->store_path, od_key_show(version->key).text);
 }
 
 static const od_term *term_among(const od_term *terms, size_t count, const char *name)
@@ -123,33 +97,43 @@ static od_status find_partitions(od_job *job, od_error *error)
 static od_status need_stored_rows(od_job *job, od_error *error)
 {
     if (!job->until || !od_plan_has_scope(&job->plan) || job->inputs[OD_INPUT_STORED] ||
-        !job->request.policy->store.keep_features || job->until != job->plan.head->last_run)
+        job->until != job->plan.head->last_run)
         return OGRDELTA_OK;
-    return od_job_replay(job, OD_INPUT_STORED, (od_replay){.kind = OD_REPLAY_SINCE}, error);
+    return od_job_replay_stored(job, error);
+}
+
+/* The delivery stands in for the features that the store lacks. */
+static od_status use_delivery(od_job *job, od_error *error)
+{
+    od_row_plan *plan = &job->plan;
+    if (od_hash_set_size(&plan->partitions))
+        OD_WARN(&job->outcome, "the store has rows from the days of `keep: hashes`, whose partitions it "
+                               "cannot tell. The changes were upserted");
+    plan->partition = NULL;
+    plan->partitions.items.size = job->outcome.partitions = 0;
+    if (!od_plan_has_scope(plan) || !job->inputs[OD_INPUT_PENDING] || job->request.rollback ||
+        job->request.options.scan.force)
+        return OGRDELTA_OK;
+    OD_TRY(od_job_scan(job, true, error));
+    return od_plan_set_input(plan, OD_INPUT_PENDING, job->inputs[OD_INPUT_PENDING], error);
 }
 
 static od_status make_plan(od_job *job, od_error *error)
 {
-    const od_apply_request *request = &job->request;
     od_row_plan *plan = &job->plan;
     OD_TRY(find_doubtful_keys(job, error));
-    bool from_delivery = job->until && od_plan_has_scope(plan) && !request->policy->store.keep_features;
-    if (from_delivery && (request->rollback || !job->inputs[OD_INPUT_PENDING]))
-        return need_features(job, NULL, error);
-    if (from_delivery && !request->options.scan.force)
-        OD_TRY(od_job_scan(job, true, error));
     if (job->inputs[OD_INPUT_PENDING])
         OD_TRY(od_plan_set_input(plan, OD_INPUT_PENDING, job->inputs[OD_INPUT_PENDING], error));
-    if (od_job_is_behind(job) && can_replay(job) && !plan->everything && !job->inputs[OD_INPUT_MISSED])
-        OD_TRY(od_job_replay(job, OD_INPUT_MISSED,
-                             (od_replay){.kind = OD_REPLAY_SINCE, .run = job->ledger.run}, error));
     OD_TRY(need_stored_rows(job, error));
     OD_TRY(find_partitions(job, error));
     OD_TRY(need_stored_rows(job, error));
+    if (job->lacks_features)
+        OD_TRY(use_delivery(job, error));
     for (od_input_number input = 0; input < OD_INPUT_COUNT; input++)
         OD_TRY(od_plan_add_rows(plan, input, error));
     OD_TRY(od_plan_sort(plan, error));
-    return from_delivery ? check_delivery_covers(job, error) : OGRDELTA_OK;
+    return job->lacks_features ? od_job_each_change(job, job->inputs[OD_INPUT_STORED], check_supplied, error)
+                               : OGRDELTA_OK;
 }
 
 static od_status bring_up_to_date(od_job *job, od_error *error)
@@ -186,7 +170,8 @@ static od_status apply(od_job *job, od_error *error)
         return od_fail_as(
             error, OGRDELTA_REFUSED,
             "the ledger in %s says that the table %s follows another store (%s), so %s was lost, reset "
-            "or replaced, and deletes may have been missed. Put that store back, or square the table "
+            "or replaced, and deletes may have been missed. If that store is another policy's, set another "
+            "apply.table. Else put it back, or square the table "
             "with `ogrdelta verify %s -repair`",
             job->db->label, job->target.name, job->ledger.other_store, job->tracker->store_path,
             request->policy->path);

@@ -5,6 +5,7 @@
 
 #include "apply/write/write.h"
 #include "base/progress.h"
+#include "diff/key_faults.h"
 #include "os/file.h"
 
 static od_status start_job(od_job *job, const char *policy, const char *const *options, od_error *error)
@@ -37,6 +38,8 @@ od_status od_job_do(od_apply_request request, const char *policy, const char *co
                     od_job_work *work, char ***outcome, od_error *error)
 {
     enum { TRIES = 8 };
+    od_error unwanted; /* messages are built from one another */
+    error = error ? error : &unwanted;
     for (int tries = 1;; tries++) {
         od_job job = {.request = request};
         od_status status = start_job(&job, policy, options, error);
@@ -94,6 +97,36 @@ od_status od_job_replay(od_job *job, od_input_number input, od_replay replay, od
     return od_plan_set_input(&job->plan, input, job->inputs[input], error);
 }
 
+od_status od_job_each_change(od_job *job, const od_changeset *changeset, od_change_visitor *visit,
+                             od_error *error)
+{
+    const od_changes *changes = &changeset->findings.changes;
+    od_status status = OGRDELTA_OK;
+    od_spool_reader reader = {0};
+    for (size_t i = 0; i < changes->count; i++) {
+        od_change change;
+        OD_GOTO(od_request_progress(&job->request, i, changes->count, error));
+        OD_GOTO(od_changes_read(changes, &reader, changes->refs[i], &change, error));
+        OD_GOTO(visit(job, &change, error));
+    }
+cleanup:
+    od_buffer_free(&reader.window);
+    return status;
+}
+
+static od_status note_feature(od_job *job, const od_change *stored, od_error *error)
+{
+    (void)error;
+    job->lacks_features |= !stored->now.version.record.size;
+    return OGRDELTA_OK;
+}
+
+od_status od_job_replay_stored(od_job *job, od_error *error)
+{
+    OD_TRY(od_job_replay(job, OD_INPUT_STORED, (od_replay){.kind = OD_REPLAY_DIGESTS}, error));
+    return od_job_each_change(job, job->inputs[OD_INPUT_STORED], note_feature, error);
+}
+
 od_status od_job_open_target(od_job *job, od_error *error)
 {
     const od_apply_request *request = &job->request;
@@ -118,7 +151,13 @@ od_status od_job_open_target(od_job *job, od_error *error)
                               .head = head,
                               .runs = OD_ITEMS(&job->runs, od_run),
                               .run_count = OD_ITEM_COUNT(&job->runs, od_run)};
-    return od_ledger_read(&job->ledger, error);
+    OD_TRY(od_ledger_read(&job->ledger, error));
+    /* A repair would remove every row of the other policy. */
+    if (job->ledger.owner && job->target.exists && !(request->repair && request->options.scan.accept))
+        return od_fail_as(error, OGRDELTA_REFUSED,
+                          "the table %s in %s belongs to another policy, %s. Set another apply.table in %s",
+                          job->target.name, job->db->label, job->ledger.owner, policy->path);
+    return OGRDELTA_OK;
 }
 
 od_status od_job_events(od_job *job, od_error *error)
@@ -135,12 +174,30 @@ od_status od_job_locate(od_job *job, od_error *error)
     if (!target->exists)
         return OGRDELTA_OK;
     OD_TRY(od_columns_check(plan, target, error));
+    if (!job->ledger.last_entry && job->db->backend->check_rights &&
+        (!job->request.verifies || job->request.repair))
+        OD_TRY(job->db->backend->check_rights(target, job->request.policy->apply.deletes != OD_DELETES_SOFT,
+                                              error));
     if (!od_plan_size(plan) && !od_plan_has_scope(plan))
         return OGRDELTA_OK;
     if (job->db->writable)
         OD_TRY(job->db->backend->exclude_writers(target, error));
     /* A table without a ledger is read whole, to tell the user of rows that are not the source's. */
-    return od_plan_locate(plan, target, !job->ledger.last_entry, &job->outcome, error);
+    plan->reads_all = !job->ledger.last_entry;
+    OD_TRY(od_plan_locate(plan, target, job->request.verifies, error));
+    /* A row that someone has deleted is simply put back, but one that is hidden would stay as it is. */
+    const od_planned_row *lost = target->hides_rows && job->ledger.last_entry && !od_plan_has_scope(plan)
+                                     ? od_plan_find_lost(plan)
+                                     : NULL;
+    od_span key;
+    if (!lost)
+        return OGRDELTA_OK;
+    OD_TRY(od_plan_key(plan, lost, &key, error));
+    return od_fail(
+        error,
+        "%s: the row with key %s is not among those of %s that row-level security lets this role see. "
+        "Connect as a role that sees all of them",
+        job->db->label, od_key_show(key).text, target->name);
 }
 
 od_status od_job_write(od_job *job, od_error *error)
@@ -186,7 +243,7 @@ static od_status commit_target(od_job *job, od_error *error)
     od_status status;
     od_database *db = job->db;
     bool made = false;
-    OD_GOTO(db->backend->finish(&job->target, error));
+
     OD_GOTO(od_progress(job->request.progress, job->request.progress_data, 1, error));
     if (od_job_has_changes(job) || (job->inputs[OD_INPUT_PENDING] && od_tracker_makes_store(job->tracker)))
         OD_GOTO(ready_store(job, &made, error));

@@ -20,6 +20,8 @@ typedef struct od_job {
     od_buffer runs;                       /* for the ledger */
     int64_t until;                        /* the last run that the target is to get from the store */
 
+    bool lacks_features; /* some live rows were committed under `keep: hashes` */
+
     od_database *db;
     od_target target;
     od_ledger ledger;
@@ -40,6 +42,13 @@ od_status od_job_scan(od_job *job, bool all_rows, od_error *error);
 
 /* Makes a replay one of the plan's inputs. */
 od_status od_job_replay(od_job *job, od_input_number input, od_replay replay, od_error *error);
+
+/* Makes all live rows an input, and sets `lacks_features`. */
+od_status od_job_replay_stored(od_job *job, od_error *error);
+
+typedef od_status od_change_visitor(od_job *job, const od_change *change, od_error *error);
+od_status od_job_each_change(od_job *job, const od_changeset *changeset, od_change_visitor *visit,
+                             od_error *error);
 
 /* Frees an input that has proved to be the wrong one, and clears the plan. */
 void od_job_drop(od_job *job, od_input_number input);

@@ -17,6 +17,7 @@ static od_status plan_from_delivery(od_job *job, od_error *error)
             "delivery with no pending change. Run `ogrdelta commit %s` with one first",
             job->tracker->store_path, job->request.policy->path);
     OD_TRY(od_plan_set_input(&job->plan, OD_INPUT_PENDING, pending, error));
+    OD_TRY(od_plan_add_rows(&job->plan, OD_INPUT_STORED, error));
     OD_TRY(od_plan_add_rows(&job->plan, OD_INPUT_PENDING, error));
     /* The guard against an empty delivery has no stored rows to go by. */
     if (!job->until && !od_plan_size(&job->plan) && !job->request.options.scan.accept)
@@ -30,9 +31,11 @@ static od_status plan_from_delivery(od_job *job, od_error *error)
 
 static od_status make_plan(od_job *job, od_error *error)
 {
-    bool has_rows = job->until && job->request.policy->store.keep_features;
+
     job->plan.everything = true;
-    if (!has_rows && job->request.repair)
+    if (job->until)
+        OD_TRY(od_job_replay_stored(job, error));
+    if (job->request.repair && (!job->until || job->lacks_features))
         return plan_from_delivery(job, error);
     if (!job->until)
         return od_fail(
@@ -40,13 +43,11 @@ static od_status make_plan(od_job *job, od_error *error)
             "the store %s has no runs to compare %s with. If it was lost or reset, -repair makes the table "
             "equal to the delivery, and commits that as the first run",
             job->tracker->store_path, job->db->label);
-    OD_TRY(od_job_replay(job, OD_INPUT_STORED,
-                         (od_replay){.kind = has_rows ? OD_REPLAY_SINCE : OD_REPLAY_DIGESTS}, error));
     OD_TRY(od_job_follow(job, OD_INPUT_STORED, error));
     return od_plan_add_rows(&job->plan, OD_INPUT_STORED, error);
 }
 
-static od_status count_missing_and_edited(od_job *job, od_error *error)
+static od_status count_differences(od_job *job, od_error *error)
 {
     for (od_planned_row *row = od_plan_first(&job->plan); row != od_plan_end(&job->plan); row++) {
         od_span key;
@@ -55,6 +56,8 @@ static od_status count_missing_and_edited(od_job *job, od_error *error)
         OD_TRY(od_plan_key(&job->plan, row, &key, error));
         od_outcome_add_difference(&job->outcome, row->handle && !row->retired ? OD_EDITED : OD_MISSING, key);
     }
+    for (size_t i = 0; i < OD_ITEM_COUNT(&job->plan.extra, od_extra_row); i++)
+        od_outcome_add_difference(&job->outcome, OD_EXTRA, OD_ITEMS(&job->plan.extra, od_extra_row)[i].key);
     return od_arena_check(&job->outcome.arena, error);
 }
 
@@ -99,7 +102,7 @@ static od_status verify(od_job *job, od_error *error)
     OD_TRY(make_plan(job, error));
     OD_TRY(od_plan_sort(&job->plan, error));
     OD_TRY(od_job_locate(job, error));
-    OD_TRY(count_missing_and_edited(job, error));
+    OD_TRY(count_differences(job, error));
     if (!request->repair)
         return give_verdict(job, error);
     OD_TRY(od_job_write(job, error));

@@ -2,11 +2,16 @@
 
 #include <inttypes.h>
 
+#include "base/encoding.h"
+#include "os/file.h"
+#include "store/sidecar.h"
+
 static const od_field COLUMNS[] = {
     OD_TEXT_FIELD("table_name"), OD_COUNT_FIELD("entry"),    OD_TEXT_FIELD("action"),
     OD_TEXT_FIELD("status"),     OD_TEXT_FIELD("store_id"),  OD_COUNT_FIELD("run_id"),
     OD_TEXT_FIELD("delta_id"),   OD_COUNT_FIELD("inserted"), OD_COUNT_FIELD("updated"),
-    OD_COUNT_FIELD("deleted"),   OD_COUNT_FIELD("rehashed"), OD_TIME_FIELD("applied_at")};
+    OD_COUNT_FIELD("deleted"),   OD_COUNT_FIELD("rehashed"), OD_TIME_FIELD("applied_at"),
+    OD_TEXT_FIELD("store_path")};
 
 /* A run is known by its delta id, as an export may have given its number to another delta. */
 static bool find_run(od_ledger *ledger, const char *delta_id)
@@ -21,16 +26,43 @@ static bool find_run(od_ledger *ledger, const char *delta_id)
     return false;
 }
 
-/* Reads the target's lines in one of our tables. A missing table has no rows. */
+/* Reads the target's lines in one of our tables. There are none if the table is missing, or the only column
+ * that is asked for. */
 static od_status ask(od_target *target, const char *columns, const char *table, const char *clauses,
                      od_answer *found, od_error *error)
 {
-    bool has = false;
+    od_target log;
     *found = (od_answer){0};
-    OD_TRY(target->db->backend->has_table(target, table, &has, error));
+    OD_TRY(od_target_find_log(target, table, &log, error));
+    if (!log.exists || (!strchr(columns, ',') && !od_target_column(&log, columns, false)))
+        return OGRDELTA_OK;
     const char *sql = od_arena_printf(&target->db->arena, "SELECT %s FROM %s WHERE table_name = $1 %s",
-                                      columns, od_target_qualify(target, table), clauses);
-    return has ? OD_ASK(target->db, found, error, sql, target->name) : OGRDELTA_OK;
+                                      columns, log.sql, clauses);
+    return OD_ASK(target->db, found, error, sql, target->name);
+}
+
+/* The store that the ledger names may be ours of an earlier day. It is another policy's if it is of another
+ * layer, or if it is still there. */
+static od_status find_owner(od_ledger *ledger, od_error *error)
+{
+    const char *newest = "ORDER BY entry DESC LIMIT 1";
+    od_arena *arena = &ledger->target->db->arena;
+    od_answer layers, paths;
+    od_file_info info;
+    OD_TRY(ask(ledger->target, "layer", OD_EVENTS, newest, &layers, error));
+    OD_TRY(ask(ledger->target, "store_path", OD_LEDGER, newest, &paths, error));
+    const char *layer = od_answer_at(&layers, 0, 0), *path = od_answer_at(&paths, 0, 0);
+    if (layers.rows && !od_name_equal(layer, ledger->head->layer)) {
+        ledger->owner = od_arena_printf(arena, "whose layer is %s", layer);
+    } else if (od_path_info(path, &info) && (info.is_file || info.is_folder)) {
+        od_sidecar other;
+        od_error ignored;
+        if (!od_sidecar_open(path, ledger->head->layer, false, &other, &ignored) &&
+            strcmp(other.head.id, ledger->other_store) == 0)
+            ledger->owner = od_arena_printf(arena, "whose store is %s", path);
+        od_sidecar_close(&other);
+    }
+    return OGRDELTA_OK;
 }
 
 od_status od_ledger_read(od_ledger *ledger, od_error *error)
@@ -64,6 +96,8 @@ od_status od_ledger_read(od_ledger *ledger, od_error *error)
     }
     ledger->unfinished_count = unfinished.count;
     ledger->unfinished = unfinished.count ? od_strings_joined(&unfinished, ",", arena) : NULL;
+    if (ledger->other_store)
+        OD_TRY(find_owner(ledger, error));
     return od_arena_check(arena, error);
 }
 
@@ -84,9 +118,10 @@ od_status od_ledger_add_unfinished_keys(const od_ledger *ledger, od_row_plan *pl
 }
 
 static od_status add_entry(const od_ledger *ledger, int64_t entry, const char *action, const od_run *run,
-                           int64_t time, od_error *error)
+                           const od_ledger_update *update, od_error *error)
 {
     od_database *db = ledger->target->db;
+    od_span path = od_span_of(update->request->store_path);
     const od_value row[] = {od_text(ledger->target->name),
                             od_integer(entry),
                             od_text(action),
@@ -98,7 +133,8 @@ static od_status add_entry(const od_ledger *ledger, int64_t entry, const char *a
                             od_integer((int64_t)run->counts[OGRDELTA_UPDATED]),
                             od_integer((int64_t)run->counts[OGRDELTA_DELETED]),
                             od_integer((int64_t)run->counts[OGRDELTA_REHASHED]),
-                            od_time(time)};
+                            od_time(update->time),
+                            od_text(od_utf8_prefix(path) == path.size ? update->request->store_path : NULL)};
     _Static_assert(OD_COUNT(row) == OD_COUNT(COLUMNS), "a value for each column");
     return db->backend->put_row(db, NULL, row, error);
 }
@@ -110,7 +146,7 @@ static od_status add_entries(const od_ledger *ledger, const od_ledger_update *up
     size_t held = ledger->next + (size_t)outcome->runs;
     int64_t entry = ledger->last_entry + 1;
     for (size_t i = ledger->next; i < held; i++)
-        OD_TRY(add_entry(ledger, entry++, "catch_up", &ledger->runs[i], update->time, error));
+        OD_TRY(add_entry(ledger, entry++, "catch_up", &ledger->runs[i], update, error));
     if (update->pending) {
         od_run run = {.number = outcome->run, .delta_id = update->pending->id};
         memcpy(run.counts, od_changeset_tally(update->pending)->counts, sizeof run.counts);
@@ -118,14 +154,14 @@ static od_status add_entries(const od_ledger *ledger, const od_ledger_update *up
                          request->repair     ? "repair"
                          : request->rollback ? "rollback"
                                              : "apply",
-                         &run, update->time, error);
+                         &run, update, error);
     }
     if (!request->repair && outcome->runs)
         return OGRDELTA_OK;
     od_run repair = {.number = held ? ledger->runs[held - 1].number : 0,
                      .delta_id = held ? ledger->runs[held - 1].delta_id : NULL,
                      .counts = {outcome->inserted, outcome->updated, outcome->removed}};
-    return add_entry(ledger, entry, "repair", &repair, update->time, error);
+    return add_entry(ledger, entry, "repair", &repair, update, error);
 }
 
 od_status od_ledger_write(const od_ledger *ledger, const od_ledger_update *update, od_error *error)

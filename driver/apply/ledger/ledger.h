@@ -6,6 +6,7 @@
 #ifndef OD_LEDGER_H
 #define OD_LEDGER_H
 
+#include "apply/outcome.h"
 #include "apply/plan/plan.h"
 
 /* Where the ledger says that a target stands. Starts with its first four members set. */
@@ -16,6 +17,7 @@ typedef struct od_ledger {
     size_t run_count;
 
     const char *other_store; /* the id in the last entry, if that is not our store's */
+    const char *owner;       /* words for the policy of that store, if it is surely another; else NULL */
     int64_t run;             /* the last of the store's runs that the target holds, or 0 */
     size_t next;             /* the first of `runs` that it lacks, or `run_count` */
     int64_t last_entry;

@@ -1,6 +1,7 @@
 /* Keys are matched here, by the one definition of a key, and never by SQL. But where a part of the key has
  * only one spelling in its column, SQL can pick out the candidates by an index or a hash. */
 #include "apply/plan/plan.h"
+#include "apply/target/uuid.h"
 #include "base/number.h"
 #include "canon/reading.h"
 
@@ -11,6 +12,8 @@ static bool can_filter(const od_field *field, const od_rule *rule)
 {
     if (!field || field->is_list || rule->null_values.count)
         return false;
+    if (field->storage == OD_AS_UUID)
+        return true;
     if (field->storage == OD_AS_INTEGER)
         return rule->type == OD_TYPE_UNSET || rule->type == OD_TYPE_TEXT || rule->type == OD_TYPE_NUMBER;
     return field->storage == OD_AS_TEXT && od_rule_is_plain(rule) &&
@@ -21,6 +24,12 @@ static bool can_filter(const od_field *field, const od_rule *rule)
 static bool add_value(const od_field *field, od_span text, od_buffer *among)
 {
     od_value parsed;
+    od_uuid_text uuid;
+    if (field->storage == OD_AS_UUID) {
+        if (od_uuid_spell(text, 0, &uuid))
+            od_buffer_printf(among, "%s\"%s\"", among->size ? "," : "", uuid.text);
+        return true;
+    }
     if (field->storage == OD_AS_INTEGER) {
         if (od_number_parse(text, &parsed) && parsed.tag == OD_INTEGER) {
             od_put_text(among, among->size ? "," : "");

@@ -1,5 +1,6 @@
 /* Reading the target's keys, to find each planned row and the rows that should not be there. */
 #include "apply/plan/plan.h"
+#include "apply/target/uuid.h"
 #include "base/number.h"
 #include "diff/key_faults.h"
 
@@ -15,7 +16,7 @@ typedef struct unnumbered_row {
 typedef struct locator {
     od_row_plan *plan;
     od_target *target;
-    od_apply_outcome *outcome;
+    bool compare;
     od_hasher hasher;
     od_binding binding;
     od_selection selection;
@@ -24,6 +25,11 @@ typedef struct locator {
     int partition;  /* its column in `row`, or -1 */
     od_buffer unnumbered;
     size_t seen;
+
+    /* The selected columns are those that identify a row, and then those that are only compared. */
+    size_t identifying;
+    od_uuid_text *uuids;   /* for each of them */
+    unsigned spellings[2]; /* of the uuids in either group, in the last row that matched */
 } locator;
 
 uint32_t od_seq_of(const od_value *value)
@@ -42,15 +48,16 @@ od_status od_plan_compare(od_row_plan *plan, const od_planned_row *row, const od
     od_judge *judge = &reader->judge;
     const od_side *planned = &reader->change.now;
     od_side found = {.version = {.layout = judge->layouts->current}, .values = values};
-    if (planned->version.record.size) {
-        OD_TRY(od_judge_compare(judge, &found, planned, error));
-        *same = !judge->differences;
-        return OGRDELTA_OK;
-    }
     od_error unreadable; /* such a row equals none */
-    *same = !od_judge_describe(judge, &found, &unreadable) &&
-            memcmp(found.version.digest, planned->version.digest, OD_DIGEST_SIZE) == 0;
-    return od_buffer_check(&judge->hasher.form, error);
+    *same = false;
+    if (!planned->version.record.size && od_judge_describe(judge, &found, &unreadable))
+        return od_buffer_check(&judge->hasher.form, error);
+    /* Without a feature, the values of the reader's side are only those of its key. */
+    od_side stored = {.version = planned->version,
+                      .values = planned->version.record.size ? planned->values : NULL};
+    OD_TRY(od_judge_compare(judge, &found, &stored, error));
+    *same = !judge->differences;
+    return OGRDELTA_OK;
 }
 
 /* A row of the target. */
@@ -63,8 +70,42 @@ typedef struct found_row {
 
 static void remove_row(locator *state, const char *handle, od_span key)
 {
-    od_put(&state->plan->extra, &handle, sizeof handle);
-    od_outcome_add_difference(state->outcome, OD_EXTRA, key);
+    od_extra_row extra = {handle, od_arena_span(&state->plan->arena, key)};
+    od_put(&state->plan->extra, &extra, sizeof extra);
+}
+
+/* Gives the uuids among the identifying columns, or among the others, a spelling: its lowest digit is for the
+ * first of them, and the next for the rest. Returns how many such spellings there are. */
+static unsigned respell(locator *state, bool identifying, unsigned spelling)
+{
+    unsigned count = 1;
+    for (size_t i = 0; i < state->selection.count; i++) {
+        const od_field *field = state->selection.columns[i];
+        od_value *value = &state->row[state->positions[i]];
+        od_uuid_text uuid;
+        if (field->storage != OD_AS_UUID || field->is_list || (i < state->identifying) != identifying)
+            continue;
+        unsigned own = count == 1 ? spelling % OD_UUID_SPELLINGS : spelling / OD_UUID_SPELLINGS;
+        count = count == 1 ? OD_UUID_SPELLINGS : OD_UUID_SPELLINGS * OD_UUID_SPELLINGS;
+        if (value->tag == OD_TEXT && od_uuid_spell(value->bytes, own, &uuid)) {
+            state->uuids[i] = uuid;
+            *value = od_text(state->uuids[i].text);
+        }
+    }
+    return count;
+}
+
+static od_status compare_in_any_spelling(locator *state, const od_planned_row *planned, bool *same,
+                                         od_error *error)
+{
+    for (unsigned tries = 0, count = 1; !*same && tries < count; tries++) {
+        unsigned spelling = state->spellings[1] ^ tries;
+        count = respell(state, false, spelling);
+        OD_TRY(od_plan_compare(state->plan, planned, state->row, same, error));
+        if (*same)
+            state->spellings[1] = spelling;
+    }
+    return OGRDELTA_OK;
 }
 
 static od_status is_covered(locator *state, const found_row *row, bool *covered, od_error *error)
@@ -119,8 +160,8 @@ static od_status match(locator *state, const found_row *row, od_error *error)
     bool same = false;
     if (!planned)
         return match_unplanned(state, row, error);
-    if (plan->request->verifies && planned->live && !row->retired)
-        OD_TRY(od_plan_compare(plan, planned, state->row, &same, error));
+    if (state->compare && planned->live && !row->retired)
+        OD_TRY(compare_in_any_spelling(state, planned, &same, error));
     if (planned->handle && row->retired)
         return OGRDELTA_OK;
     if (planned->handle && !planned->retired)
@@ -131,20 +172,54 @@ static od_status match(locator *state, const found_row *row, od_error *error)
     return OGRDELTA_OK;
 }
 
+static od_status read_key(locator *state, found_row *row, od_error *error)
+{
+    od_error unreadable;
+    bool readable = !od_hasher_key(&state->hasher, &state->binding, state->row, &unreadable);
+    row->key = readable ? od_buffer_span(&state->hasher.key) : (od_span){0};
+    return od_buffer_check(&state->hasher.key, error);
+}
+
+/* Reads the key in the spelling in which the plan knows it best: as a live row, as a deleted one, or as part
+ * of its scope. */
+static od_status read_known_key(locator *state, found_row *row, od_error *error)
+{
+    enum { COVERED = 1, DELETED, LIVE };
+    od_row_plan *plan = state->plan;
+    unsigned last = state->spellings[0], count = respell(state, true, last);
+    for (unsigned tries = 0, best = 0; count > 1 && tries < count && best < LIVE; tries++) {
+        bool covered = false;
+        respell(state, true, last ^ tries);
+        OD_TRY(read_key(state, row, error));
+        OD_TRY(is_covered(state, row, &covered, error));
+        const od_planned_row *planned =
+            od_plan_find(plan, row->key, row->seq ? row->seq : plan->definition->paired);
+        unsigned rank = !planned ? covered : planned->live ? LIVE : DELETED;
+        if (rank > best) {
+            best = rank;
+            state->spellings[0] = last ^ tries;
+        }
+    }
+    if (count > 1)
+        respell(state, true, state->spellings[0]);
+    return read_key(state, row, error);
+}
+
 static od_status visit(void *context, const char *handle, const od_value *values, od_error *error)
 {
     locator *state = context;
     od_row_plan *plan = state->plan;
-    od_error unreadable;
     OD_TRY(od_request_progress(plan->request, ++state->seen, plan->head->live, error));
-    for (size_t i = 0; i < state->selection.count; i++)
-        state->row[state->positions[i]] = values[i];
+    for (size_t i = 0; i < state->selection.count; i++) {
+        od_value *value = &state->row[state->positions[i]];
+        *value = values[i];
+        if (od_is_moment(value))
+            od_moment_round_as_gdal(&value->moment);
+    }
     found_row row = {.handle = handle,
                      .seq = od_seq_of(&state->row[plan->schema->count]),
                      .retired = state->row[plan->schema->count + 1].tag != OD_NULL};
-    if (!od_hasher_key(&state->hasher, &state->binding, state->row, &unreadable))
-        row.key = od_buffer_span(&state->hasher.key);
-    OD_TRY(od_buffer_check(&state->hasher.key, error));
+    OD_TRY(read_known_key(state, &row, error));
     return match(state, &row, error);
 }
 
@@ -205,14 +280,17 @@ static od_status start(locator *state, od_error *error)
     const od_field **fields = od_arena_alloc(&plan->arena, width + 2, sizeof(void *));
     state->positions = od_arena_alloc(&plan->arena, width + 2, sizeof *state->positions);
     state->row = od_arena_alloc(&plan->arena, width + 2, sizeof *state->row);
+    state->uuids = od_arena_alloc(&plan->arena, width + 2, sizeof *state->uuids);
     OD_TRY(od_binding_make(definition, plan->schema, &plan->arena, &state->binding, error));
     state->selection = (od_selection){.columns = fields, .visit = visit, .context = state};
     state->partition = plan->partition ? od_schema_find(plan->schema, plan->partition->name, false) : -1;
     for (size_t i = 0; i < definition->key_count; i++)
         select_source_column(state, fields, state->binding.keys[i]);
-    for (size_t i = 0; plan->request->verifies && i < od_slot_count(definition); i++)
-        select_source_column(state, fields, state->binding.slots[i]);
     select_source_column(state, fields, state->partition);
+    state->identifying = state->selection.count;
+    for (size_t i = 0; state->compare && i < od_slot_count(definition); i++)
+        select_source_column(state, fields, state->binding.slots[i]);
+
     if (definition->paired)
         select_column(state, fields, od_target_column(state->target, od_own_columns[OD_OWN_SEQ].name, false),
                       width);
@@ -220,35 +298,37 @@ static od_status start(locator *state, od_error *error)
     return od_hasher_init(&state->hasher, definition, plan->head->secret, error);
 }
 
-/* Forgets what a filtered read found, unless that is every row that should be there. */
-static bool is_enough(locator *state)
+static od_status read_rows(locator *state, od_error *error)
 {
     od_row_plan *plan = state->plan;
-    bool enough = true;
-    plan->foreign = 0;
-    for (od_planned_row *planned = od_plan_first(plan); planned != od_plan_end(plan); planned++)
-        enough &= planned->handle || !planned->expected;
-    if (enough)
-        return true;
     for (od_planned_row *planned = od_plan_first(plan); planned != od_plan_end(plan); planned++)
         planned->handle = NULL;
-    plan->extra.size = state->unnumbered.size = 0;
-    state->selection.filter = NULL;
-    return false;
+    plan->foreign = plan->extra.size = state->unnumbered.size = 0;
+    plan->reads_all = !state->selection.filter;
+    return state->target->db->backend->read(state->target, &state->selection, error);
 }
 
-od_status od_plan_locate(od_row_plan *plan, od_target *target, bool read_all, od_apply_outcome *outcome,
-                         od_error *error)
+const od_planned_row *od_plan_find_lost(const od_row_plan *plan)
+{
+    for (const od_planned_row *planned = od_plan_first(plan); planned != od_plan_end(plan); planned++)
+        if (planned->expected && !planned->handle)
+            return planned;
+    return NULL;
+}
+
+od_status od_plan_locate(od_row_plan *plan, od_target *target, bool compare, od_error *error)
 {
     od_status status;
-    locator state = {.plan = plan, .target = target, .outcome = outcome};
+    locator state = {.plan = plan, .target = target, .compare = compare};
     od_buffer among = {0};
     OD_GOTO(start(&state, error));
-    if (!od_plan_has_scope(plan) && !read_all)
+    if (!od_plan_has_scope(plan) && !plan->reads_all)
         OD_GOTO(od_plan_choose_filter(plan, target, &state.selection, &among, error));
-    OD_GOTO(target->db->backend->read(target, &state.selection, error));
-    if (state.selection.filter && !is_enough(&state))
-        OD_GOTO(target->db->backend->read(target, &state.selection, error));
+    OD_GOTO(read_rows(&state, error));
+    if (state.selection.filter && od_plan_find_lost(plan)) {
+        state.selection.filter = NULL;
+        OD_GOTO(read_rows(&state, error));
+    }
     adopt_unnumbered(&state);
     OD_GOTO(od_buffer_check(&state.unnumbered, error));
     OD_GOTO(od_buffer_check(&plan->extra, error));

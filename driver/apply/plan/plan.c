@@ -61,6 +61,9 @@ od_status od_plan_set_input(od_row_plan *plan, od_input_number number, const od_
     od_plan_input *input = &plan->inputs[number];
     od_table_request request = {
         .name = plan->head->layer, .changeset = changeset, .kinds = (1U << OD_KIND_COUNT) - 1};
+    od_table_reader_close(&input->reader);
+    od_table_free(input->table);
+    input->table = NULL;
     OD_TRY(od_table_new(&request, &input->table, error));
     /* Columns that only deleted rows have are not the delivery's. */
     bool delivered = number == OD_INPUT_PENDING && !plan->request->rollback;
@@ -178,8 +181,7 @@ od_status od_plan_add_rows(od_row_plan *plan, od_input_number number, od_error *
         bool wanted = number != OD_INPUT_STORED && kind != OGRDELTA_UNCHANGED;
         if (!wanted && od_hash_set_size(&plan->partitions))
             OD_TRY(partition_of(plan, &input->reader, now, &last, &partition, error));
-        /* With the stored rows at hand, the target gets the stored row, from which later runs measure. */
-        if (!wanted && !(kind == OGRDELTA_UNCHANGED && plan->inputs[OD_INPUT_STORED].table))
+        if (!wanted && (number != OD_INPUT_STORED || now->version.record.size || only_compared))
             OD_TRY(od_plan_covers(plan, now->version.key, partition, &wanted, error));
         if (wanted && kind != OGRDELTA_DELETED && !now->version.record.size && !only_compared)
             return od_fail(
@@ -191,6 +193,7 @@ od_status od_plan_add_rows(od_row_plan *plan, od_input_number number, od_error *
                                   .seq = now->version.seq,
                                   .order = (uint64_t)number << 32 | row,
                                   .live = kind != OGRDELTA_DELETED,
+                                  .unchanged = kind == OGRDELTA_UNCHANGED,
                                   .expected = kind != OGRDELTA_INSERTED};
         if (wanted)
             od_put(&plan->rows, &planned, sizeof planned);
@@ -215,12 +218,22 @@ od_status od_plan_sort(od_row_plan *plan, od_error *error)
     for (size_t i = 0; i < count; i++) {
         od_planned_row planned = rows[i];
         if (kept && od_key_hash_equal(rows[kept - 1].key, planned.key) && rows[kept - 1].seq == planned.seq &&
-            od_input_of(&rows[kept - 1]) != od_input_of(&planned))
+            od_input_of(&rows[kept - 1]) != od_input_of(&planned)) {
+            /* The target gets the stored version of an unchanged row, from which later runs measure. */
+            if (planned.unchanged)
+                continue;
             planned.expected = rows[--kept].expected;
+        }
         rows[kept++] = planned;
     }
     plan->rows.size = kept * sizeof *rows;
     return od_buffer_check(&plan->rows, error);
+}
+
+void od_plan_sort_by_input(od_row_plan *plan)
+{
+    od_sort(od_plan_first(plan), od_plan_size(plan), sizeof(od_planned_row), offsetof(od_planned_row, order),
+            NULL);
 }
 
 od_planned_row *od_plan_seek(const od_row_plan *plan, od_key_hash key, uint32_t seq)

@@ -5,7 +5,7 @@
 #ifndef OD_APPLY_PLAN_H
 #define OD_APPLY_PLAN_H
 
-#include "apply/outcome.h"
+#include "apply/request.h"
 #include "apply/target/target.h"
 #include "table/table.h"
 
@@ -32,7 +32,15 @@ typedef struct od_planned_row {
     bool expected;      /* the target should have the row already */
     bool retired;       /* the target's row is */
     bool up_to_date;    /* the target's row needs no write */
+    bool to_compare;    /* with the target's row, in all columns */
+    bool unchanged;     /* it is delivered, and has not changed */
 } od_planned_row;
+
+/* A row of the target that should go, and that no input has. */
+typedef struct od_extra_row {
+    const char *handle;
+    od_span key;
+} od_extra_row;
 
 /* Hashes, sorted once they are complete. */
 typedef struct od_hash_set {
@@ -52,8 +60,9 @@ typedef struct od_row_plan {
 
     od_plan_input inputs[OD_INPUT_COUNT];
     od_buffer rows;   /* od_planned_row */
-    od_buffer extra;  /* the handles of further rows of the target that should go */
+    od_buffer extra;  /* od_extra_row */
     uint64_t foreign; /* rows of the target that the store does not know, and that stay */
+    bool reads_all;   /* SQL cannot be trusted to pick out the planned rows, or the others matter too */
 
     /* The scope: rows of the target in it are made equal to the stored ones, and removed if there is none. */
     bool everything;
@@ -73,11 +82,12 @@ void od_plan_clear(od_row_plan *plan);
 /* Takes `definition` and `schema` from the changeset. */
 void od_plan_follow(od_row_plan *plan, const od_changeset *changeset);
 
+/* Replaces any earlier one. */
 od_status od_plan_set_input(od_row_plan *plan, od_input_number number, const od_changeset *changeset,
                             od_error *error);
 
 /* Plans the input's changes, and those of its other rows that are in the scope. All stored rows count as
- * other rows. */
+ * other rows, and one without its feature is of use only to a verify. */
 od_status od_plan_add_rows(od_row_plan *plan, od_input_number number, od_error *error);
 
 /* Adds to the scope the partitions, old and new, of the input's changes; of the stored rows, those of the
@@ -87,7 +97,11 @@ od_status od_plan_add_partitions(od_row_plan *plan, od_input_number number, od_e
 /* Sorts the rows by key, and keeps the last input's version of each. */
 od_status od_plan_sort(od_row_plan *plan, od_error *error);
 
-/* In a sorted plan: the first row that is not before that one, or the end; and that very row, or NULL. */
+/* Sorts them in the order of their inputs, in which they are quickest to read. */
+void od_plan_sort_by_input(od_row_plan *plan);
+
+/* In a plan that is sorted by key: the first row that is not before that one, or the end; and that very row,
+ * or NULL. */
 od_planned_row *od_plan_seek(const od_row_plan *plan, od_key_hash key, uint32_t seq);
 od_planned_row *od_plan_find(const od_row_plan *plan, od_span key, uint32_t seq);
 
@@ -110,11 +124,12 @@ od_status od_hash_set_sort(od_hash_set *set, od_error *error);
 
 /* locate.c */
 
-/* Finds the target's row for each planned one, and the rows in the scope that should go. It reads all keys
- * only where it must, or with `read_all`. A verify also compares the rows, and `outcome` gets what differs.
- */
-od_status od_plan_locate(od_row_plan *plan, od_target *target, bool read_all, od_apply_outcome *outcome,
-                         od_error *error);
+/* Finds the target's row for each planned one, and the rows in the scope that should go. With `compare`, a
+ * row whose hashed columns are right is up to date. */
+od_status od_plan_locate(od_row_plan *plan, od_target *target, bool compare, od_error *error);
+
+/* A row that the target should have had already, and that was not found; or NULL. */
+const od_planned_row *od_plan_find_lost(const od_row_plan *plan);
 
 /* Whether `values`, in the columns of the plan's schema, are the planned row unchanged. */
 od_status od_plan_compare(od_row_plan *plan, const od_planned_row *row, const od_value *values, bool *same,

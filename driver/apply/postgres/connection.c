@@ -4,6 +4,8 @@
 #include <cpl_port.h>
 #include <stdlib.h>
 
+#include "base/ascii.h"
+
 /* The server's own settings must not change a value, nor let a commit return before it is on disk. */
 static const char SETTINGS[] =
     "SET client_encoding = 'UTF8'; SET TimeZone = 'UTC'; SET DateStyle = 'ISO, YMD';"
@@ -12,15 +14,32 @@ static const char SETTINGS[] =
     "SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = "
     "'off'";
 
+static od_rejection rejection_of(const char *sqlstate)
+{
+    if (!sqlstate)
+        return OD_NOT_REJECTED;
+    if (EQUAL(sqlstate, "23505") || EQUAL(sqlstate, "23P01") || EQUAL(sqlstate, "23503"))
+        return OD_REJECTED_CONFLICT; /* unique, exclusion, foreign key */
+    if (EQUAL(sqlstate, "42501"))
+        return OD_REJECTED_RIGHTS;
+    /* These classes are of the connection, the transaction, resources, locks, an operator and the system. */
+    static const char *const others[] = {"08", "25", "40", "53", "55", "57", "58"};
+    for (size_t i = 0; i < OD_COUNT(others); i++)
+        if (STARTS_WITH(sqlstate, others[i]))
+            return OD_NOT_REJECTED;
+    return OD_REJECTED_ROW;
+}
+
 od_status od_postgres_check(od_postgres *pg, PGresult *result, od_error *error)
 {
     ExecStatusType state = PQresultStatus(result);
-    if (state == PGRES_COMMAND_OK || state == PGRES_TUPLES_OK || state == PGRES_COPY_IN)
+    if (state == PGRES_COMMAND_OK || state == PGRES_TUPLES_OK)
         return OGRDELTA_OK;
     const char *reason = PQresultErrorField(result, PG_DIAG_MESSAGE_PRIMARY);
     const char *detail = PQresultErrorField(result, PG_DIAG_MESSAGE_DETAIL);
     const char *context = PQresultErrorField(result, PG_DIAG_CONTEXT);
     bool lost = PQstatus(pg->connection) != CONNECTION_OK;
+    pg->base.rejection = lost ? OD_NOT_REJECTED : rejection_of(PQresultErrorField(result, PG_DIAG_SQLSTATE));
     if (!reason)
         reason = PQerrorMessage(pg->connection);
     od_error_set(error, OGRDELTA_FAILED, "%s: %s%.*s%s%.600s%s%.300s", pg->base.label,
@@ -28,6 +47,9 @@ od_status od_postgres_check(od_postgres *pg, PGresult *result, od_error *error)
                  detail ? ". " : "", detail ? detail : "", context && !detail ? ", in " : "",
                  context && !detail ? context : "");
     PQclear(result);
+    if (pg->base.rejection == OD_REJECTED_RIGHTS)
+        return od_fail(error, "%s. Grant the role %s what it lacks, or connect as another", error->message,
+                       PQuser(pg->connection));
     return OGRDELTA_FAILED;
 }
 
@@ -66,20 +88,14 @@ static od_status try_lock(od_target *target, bool *locked, od_error *error)
 
 static od_status begin(od_database *db, od_error *error)
 {
-    return od_database_run(db, error, "BEGIN ISOLATION LEVEL %s",
-                           db->writable ? "READ COMMITTED" : "REPEATABLE READ READ ONLY");
+    OD_TRY(od_database_run(db, error, "BEGIN ISOLATION LEVEL %s",
+                           db->writable ? "READ COMMITTED" : "REPEATABLE READ READ ONLY"));
+    return od_database_run(db, error, "SET CONSTRAINTS ALL DEFERRED");
 }
 
 static od_status exclude_writers(od_target *target, od_error *error)
 {
     return od_database_run(target->db, error, "LOCK TABLE %s IN SHARE ROW EXCLUSIVE MODE", target->sql);
-}
-
-static od_status finish(od_target *target, od_error *error)
-{
-    (void)target;
-    (void)error;
-    return OGRDELTA_OK;
 }
 
 static od_status commit(od_database *db, od_error *error)
@@ -96,18 +112,21 @@ static void close_database(od_database *db)
 {
     od_postgres *pg = od_postgres_of(db);
     PQfinish(pg->connection);
-    od_buffer_free(&pg->lines);
+    od_postgres_drop_batch(pg);
     od_buffer_free(&pg->cell);
 }
+
+static const char *const SYSTEM_COLUMNS[] = {"tableoid", "xmin", "cmin", "xmax", "cmax", "ctid", NULL};
 
 static const od_backend BACKEND = {.try_lock = try_lock,
                                    .begin = begin,
                                    .find_schema = od_postgres_find_schema,
                                    .describe = od_postgres_describe,
-                                   .finish = finish,
+                                   .finish = od_postgres_finish,
+                                   .spells = od_postgres_spells,
                                    .exclude_writers = exclude_writers,
                                    .query = query,
-                                   .has_table = od_postgres_has_table,
+                                   .check_rights = od_postgres_check_rights,
                                    .make_log = od_postgres_make_log,
                                    .add_columns = od_postgres_add_columns,
                                    .add_indexes = od_postgres_add_indexes,
@@ -118,7 +137,10 @@ static const od_backend BACKEND = {.try_lock = try_lock,
                                    .commit = commit,
                                    .close = close_database,
                                    .has_lists = true,
-                                   .has_nan = true};
+                                   .has_nan = true,
+                                   .has_decimals = true,
+                                   .has_all_dates = true,
+                                   .reserved_names = SYSTEM_COLUMNS};
 
 /* The length of the setting at `text`: name=value, where the value may be quoted. */
 static size_t setting_size(const char *text, char separator)
@@ -156,6 +178,24 @@ static const char *strip_gdal_settings(od_postgres *pg, const char *text)
     return (const char *)od_arena_take(&pg->base.arena, &kept).data;
 }
 
+/* libpq takes the rest of a password that is quoted or escaped wrongly for other settings, whose values it
+ * would then print. Returns how to write the password if that may have happened, and else NULL. */
+static const char *doubt_password(const char *settings)
+{
+    const char *rest = STARTS_WITH(settings, "postgres") ? strstr(settings, "://") : NULL;
+    if (rest) {
+        const char *at = strrchr(rest, '@'), *colon = strchr(rest + 3, ':');
+        bool is_user = at && at == rest + 3 + strcspn(rest + 3, "@/?");
+        return at && colon && colon < at && !is_user
+                   ? "write an @, / or ? in a URL's password as %40, %2F or %3F"
+                   : NULL;
+    }
+    rest = od_find_any_case(settings, "password");
+    return rest && rest[strspn(rest + 8, " =") + 8] == '"'
+               ? "put a password in single quotes, not in double ones"
+               : NULL;
+}
+
 /* The label is built from harmless settings, so no spelling of a password can get into it. */
 static od_status make_label(od_postgres *pg, const char *settings, od_error *error)
 {
@@ -168,7 +208,7 @@ static od_status make_label(od_postgres *pg, const char *settings, od_error *err
             "the target is not a PostgreSQL connection string. Write it as PG:dbname=gis host=db, "
             "with single quotes around a value that has blanks");
     od_put_text(&label, "PG:");
-    for (size_t i = 0; i < OD_COUNT(shown); i++)
+    for (size_t i = 0; i < OD_COUNT(shown) && !doubt_password(settings); i++)
         for (const PQconninfoOption *option = options; option->keyword; option++)
             if (option->val && strcmp(option->keyword, shown[i]) == 0 && !strchr(option->val, '@'))
                 od_buffer_printf(&label, "%s%s=%s", label.size > 3 ? " " : "", shown[i], option->val);
@@ -193,10 +233,9 @@ static od_status connect_to(od_postgres *pg, const char *name, od_error *error)
         (const char *[]){"ogrdelta", strchr(settings, '=') || strchr(settings, ':') ? settings : "", NULL},
         1);
     if (PQstatus(pg->connection) != CONNECTION_OK) {
-        const char *reason = PQerrorMessage(pg->connection);
-        /* An @ in a password makes the rest of it a part of the host's name. */
-        if (strchr(settings, '@') != strrchr(settings, '@') && STARTS_WITH(settings, "postgres"))
-            reason = "write an @ in a URL's password as %40";
+        const char *reason = doubt_password(settings);
+        if (!reason)
+            reason = PQerrorMessage(pg->connection);
         return od_fail(error, "cannot connect to the target %s: %.*s", pg->base.label,
                        (int)strcspn(reason, "\n"), reason);
     }

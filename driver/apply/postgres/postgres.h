@@ -13,9 +13,11 @@ typedef struct od_postgres {
 
     /* While rows are written. */
     const od_statement *statement;
-    const char *copy, *merge; /* `merge` moves a batch from the staging table; NULL for inserts */
-    od_buffer lines, cell;
+    const char *sql;
+    od_buffer arrays; /* an od_buffer for each parameter: the values of a column, and last the handles */
     int64_t batched;
+    size_t batched_size;
+    od_buffer cell;
 } od_postgres;
 
 static inline od_postgres *od_postgres_of(od_database *db)
@@ -30,12 +32,16 @@ od_status od_postgres_check(od_postgres *pg, PGresult *result, od_error *error);
 
 od_status od_postgres_find_schema(od_target *target, bool qualified, od_error *error);
 od_status od_postgres_describe(od_target *target, od_error *error);
-od_status od_postgres_has_table(od_target *target, const char *name, bool *has, od_error *error);
+od_status od_postgres_check_rights(od_target *target, bool deletes, od_error *error);
+od_status od_postgres_finish(od_target *target, od_error *error);
 od_status od_postgres_make_log(od_target *target, const char *name, const od_field *columns, size_t count,
                                od_error *error);
 od_status od_postgres_add_columns(od_target *target, const od_field *columns, size_t count, od_error *error);
 od_status od_postgres_add_indexes(od_target *target, const od_field *const *key, size_t count,
                                   od_error *error);
+
+/* The type that a column's values are cast to, as SQL. */
+const char *od_postgres_type(const od_field *column);
 
 /* rows.c */
 
@@ -43,5 +49,9 @@ od_status od_postgres_read(od_target *target, const od_selection *what, od_error
 od_status od_postgres_start_rows(od_database *db, const od_statement *what, od_error *error);
 od_status od_postgres_put_row(od_database *db, const char *handle, const od_value *values, od_error *error);
 od_status od_postgres_end_rows(od_database *db, od_error *error);
+
+od_status od_postgres_spells(od_database *db, const od_field *column, const od_value *sent, od_span found,
+                             bool *same, od_error *error);
+void od_postgres_drop_batch(od_postgres *pg);
 
 #endif

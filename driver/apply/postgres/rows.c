@@ -1,6 +1,7 @@
-/* PostGIS: rows are read through a cursor, and written by COPY. Updates and deletes go to a staging table,
- * and from there into the target by one statement a batch, which joins on the row's handle: its primary key,
- * or else its address. Neither is ever null, and both have a direct way to the row. */
+/* PostGIS: rows are read through a cursor. They are written by one statement for each batch, whose parameters
+ * are arrays, one for each column. That needs no temporary table, and unlike COPY it obeys rules and
+ * row-level security. Updates and deletes join on the row's handle: its primary key, or else its address.
+ * Neither is ever null, and both have a direct way to the row. */
 #include <cpl_conv.h>
 #include <stdlib.h>
 
@@ -9,16 +10,24 @@
 #include "base/record.h"
 #include "base/wkb.h"
 
-#define STAGE "pg_temp.ogrdelta_stage"
-
-enum { SEND_SIZE = 256 << 10, EWKB_HAS_SRID = 0x20000000, EWKB_HAS_M = 0x40000000 };
+enum {
+    LARGEST_BATCH = 32 << 20,
+    BYTEA_OID = 17,
+    TEXT_OID = 25,
+    EWKB_HAS_SRID = 0x20000000,
+    EWKB_HAS_M = 0x40000000
+};
 #define EWKB_HAS_Z 0x80000000U
+
+static const char *handle_sql(const od_target *target)
+{
+    return target->row_number ? target->row_number : "tableoid::text || ' ' || ctid::text";
+}
 
 static const char *select_sql(od_target *target, const od_selection *what)
 {
     od_buffer sql = {0};
-    od_buffer_printf(&sql, "DECLARE ogrdelta_rows NO SCROLL CURSOR FOR SELECT %s",
-                     target->row_number ? target->row_number : "tableoid::text || ' ' || ctid::text");
+    od_buffer_printf(&sql, "DECLARE ogrdelta_rows NO SCROLL CURSOR FOR SELECT %s", handle_sql(target));
     for (size_t i = 0; i < what->count; i++) {
         const od_field *column = what->columns[i];
         const char *name = od_database_quote(target->db, column->name);
@@ -30,9 +39,15 @@ static const char *select_sql(od_target *target, const od_selection *what)
             od_buffer_printf(&sql, ", %s%s", name, column->storage == OD_AS_TEXT ? "::text" : "");
     }
     od_buffer_printf(&sql, " FROM %s", target->sql);
+    if (what->by_handle && target->row_number)
+        od_buffer_printf(&sql, " WHERE %s = ANY ($1::int8[])", target->row_number);
+    else if (what->by_handle)
+        od_put_text(&sql, " WHERE ctid = ANY (ARRAY(SELECT split_part(unnest($1::text[]), ' ', 2)::tid))");
     if (what->filter) {
         const char *name = od_database_quote(target->db, what->filter->name);
-        const char *type = what->filter->storage == OD_AS_INTEGER ? "int8" : "text";
+        const char *type = what->filter->storage == OD_AS_INTEGER ? "int8"
+                           : what->filter->storage == OD_AS_UUID  ? "uuid"
+                                                                  : "text";
         /* In order, the keys meet each page of the index once. An OR would keep the planner from both the
          * index and a hash. */
         const char *select = strstr(od_arena_copy(&target->db->arena, od_buffer_span(&sql)), "SELECT");
@@ -84,7 +99,8 @@ cleanup:
 od_status od_postgres_read(od_target *target, const od_selection *what, od_error *error)
 {
     od_postgres *pg = od_postgres_of(target->db);
-    const char *among = what->filter ? od_arena_printf(&target->db->arena, "{%s}", what->among) : NULL;
+    const char *among =
+        what->filter || what->by_handle ? od_arena_printf(&target->db->arena, "{%s}", what->among) : NULL;
     OD_TRY(OD_ASK(target->db, NULL, error, select_sql(target, what), among));
     for (int rows = 1; rows;) {
         PGresult *result = PQexec(pg->connection, "FETCH 4000 FROM ogrdelta_rows");
@@ -97,77 +113,86 @@ od_status od_postgres_read(od_target *target, const od_selection *what, od_error
     return od_database_run(target->db, error, "CLOSE ogrdelta_rows");
 }
 
-static const char *merge_sql(const od_statement *what)
+static bool is_bytes(const od_field *column)
 {
-    od_target *target = what->target;
+    return !column->is_list && (column->storage == OD_AS_BINARY || column->storage == OD_AS_GEOMETRY);
+}
+
+static const char *write_sql(od_database *db, const od_statement *what)
+{
+    static const char *const verbs[] = {"INSERT INTO", "UPDATE", "DELETE FROM"};
+    const od_target *target = what->target;
+    bool inserts = what->verb == OD_INSERT;
     od_buffer sql = {0};
-    od_buffer_printf(&sql, "%s %s t", what->verb == OD_DELETE ? "DELETE FROM" : "UPDATE", what->target->sql);
+    od_buffer_printf(&sql, "%s %s AS t", verbs[what->verb], target->sql);
     for (size_t i = 0; i < what->count; i++)
-        od_buffer_printf(&sql, "%s %s = s.c%zu", i ? "," : " SET",
-                         od_database_quote(target->db, what->columns[i]->name), i);
-    od_buffer_printf(&sql, " %s " STAGE " s WHERE ", what->verb == OD_DELETE ? "USING" : "FROM");
-    if (target->row_number)
-        od_buffer_printf(&sql, "t.%s = s.handle::int8", target->row_number);
-    else
-        od_put_text(
-            &sql,
-            "t.ctid = split_part(s.handle, ' ', 2)::tid AND t.tableoid = split_part(s.handle, ' ', 1)::oid");
-    return (const char *)od_arena_take(&target->db->arena, &sql).data;
+        od_buffer_printf(&sql, "%s%s",
+                         i         ? ", "
+                         : inserts ? " ("
+                                   : " SET (",
+                         od_database_quote(db, what->columns[i]->name));
+    for (size_t i = 0; i < what->count; i++)
+        od_buffer_printf(&sql, "%s s.ogrdelta_%zu::%s",
+                         i         ? ","
+                         : inserts ? ") OVERRIDING SYSTEM VALUE SELECT"
+                                   : ") = ROW(",
+                         i, od_postgres_type(what->columns[i]));
+    od_put_text(&sql, inserts ? " FROM (" : what->verb == OD_UPDATE ? ") FROM (" : " USING (");
+    for (size_t i = 0; i < what->count + !inserts; i++)
+        od_buffer_printf(&sql, "%s unnest($%zu::%s[]) AS ogrdelta_%zu", i ? "," : "SELECT", i + 1,
+                         i < what->count && is_bytes(what->columns[i]) ? "bytea" : "text", i);
+    od_put_text(&sql, ") s");
+    if (!inserts && target->row_number)
+        od_buffer_printf(&sql, " WHERE t.%s = s.ogrdelta_%zu::int8", target->row_number, what->count);
+    else if (!inserts)
+        od_buffer_printf(&sql,
+                         " WHERE t.ctid = split_part(s.ogrdelta_%zu, ' ', 2)::tid AND t.tableoid = "
+                         "split_part(s.ogrdelta_%zu, ' ', 1)::oid",
+                         what->count, what->count);
+    if (what->moved)
+        od_buffer_printf(&sql, " RETURNING %s", handle_sql(target));
+    return (const char *)od_arena_take(&db->arena, &sql).data;
+}
+
+void od_postgres_drop_batch(od_postgres *pg)
+{
+    for (size_t i = 0; i < OD_ITEM_COUNT(&pg->arrays, od_buffer); i++)
+        od_buffer_free(&OD_ITEMS(&pg->arrays, od_buffer)[i]);
+    od_buffer_free(&pg->arrays);
+    pg->batched = 0;
 }
 
 od_status od_postgres_start_rows(od_database *db, const od_statement *what, od_error *error)
 {
     od_postgres *pg = od_postgres_of(db);
-    od_buffer list = {0};
-    for (size_t i = 0; i < what->count; i++) {
-        const char *name = od_database_quote(db, what->columns[i]->name);
-        if (what->verb == OD_INSERT)
-            od_buffer_printf(&list, "%s%s", i ? ", " : "", name);
-        else
-            od_buffer_printf(&list, ", %s AS c%zu", name, i);
-    }
-    const char *names = (const char *)od_arena_take(&db->arena, &list).data;
+    od_postgres_drop_batch(pg);
     pg->statement = what;
-    pg->batched = 0;
-    pg->merge = what->verb == OD_INSERT ? NULL : merge_sql(what);
-    pg->copy = pg->merge ? "COPY " STAGE " FROM STDIN"
-                         : od_arena_printf(&db->arena, "COPY %s (%s) FROM STDIN", what->target->sql, names);
-    if (!pg->merge)
-        return od_arena_check(&db->arena, error);
-    return od_database_run(db, error,
-                           "CREATE TEMP TABLE " STAGE " AS SELECT ''::text AS handle%s FROM %s WITH NO DATA",
-                           names, what->target->sql);
-}
-
-static void put_hex(od_buffer *out, od_span bytes)
-{
-    uint8_t *at = od_buffer_reserve(out, 2 * bytes.size + 1);
-    if (!at)
-        return;
-    od_hex(bytes.data, bytes.size, (char *)at);
-    out->size += 2 * bytes.size;
+    pg->sql = write_sql(db, what);
+    for (size_t i = 0; i < what->count + (what->verb != OD_INSERT); i++)
+        od_put(&pg->arrays, &(od_buffer){0}, sizeof(od_buffer));
+    OD_TRY(od_buffer_check(&pg->arrays, error));
+    return od_arena_check(&db->arena, error);
 }
 
 /* PostGIS reads the parts of a geometry in either dialect, so only the outer header changes. */
 static void put_geometry(od_buffer *out, od_span wkb, int srid)
 {
-    uint8_t header[9] = {1};
     od_wkb_type type;
     od_wkb_type_of(od_load_u32(wkb.data + 1), &type);
-    od_save_u32(header + 1,
-                type.flat | (type.z ? EWKB_HAS_Z : 0) | (type.m ? EWKB_HAS_M : 0) | EWKB_HAS_SRID);
-    od_save_u32(header + 5, (uint32_t)srid);
-    put_hex(out, (od_span){header, sizeof header});
-    put_hex(out, (od_span){wkb.data + 5, wkb.size - 5});
+    od_put_byte(out, 1);
+    od_put_u32(out, type.flat | (type.z ? EWKB_HAS_Z : 0) | (type.m ? EWKB_HAS_M : 0) | EWKB_HAS_SRID);
+    od_put_u32(out, (uint32_t)srid);
+    od_put(out, wkb.data + 5, wkb.size - 5);
 }
 
-static void put_array(od_buffer *out, od_span items)
+static void put_list(od_buffer *out, od_span items)
 {
     od_reader reader = od_reader_of(items);
     od_value item;
     od_put_byte(out, '{');
     for (bool first = true; reader.left && od_record_get(&reader, NULL, &item); first = false) {
-        od_put_text(out, first ? "\"" : ",\"");
+        od_put_text(out, first ? "" : ",");
+        od_put_text(out, item.tag == OD_NULL ? "NULL" : "\"");
         if (item.tag != OD_TEXT)
             od_value_print(&item, out);
         for (size_t i = 0; item.tag == OD_TEXT && i < item.bytes.size; i++) {
@@ -175,128 +200,151 @@ static void put_array(od_buffer *out, od_span items)
                 od_put_byte(out, '\\');
             od_put_byte(out, item.bytes.data[i]);
         }
-        od_put_byte(out, '"');
+        od_put_text(out, item.tag == OD_NULL ? "" : "\"");
     }
     od_put_byte(out, '}');
 }
 
-static void put_escaped(od_buffer *out, od_span text)
+static void put_value(od_buffer *out, const od_value *value, int srid)
 {
-    uint8_t *at = od_buffer_reserve(out, 2 * text.size);
-    for (size_t i = 0; at && text.data && i < text.size; i++) {
-        uint8_t byte = text.data[i];
-        if (byte == '\\' || byte == '\t' || byte == '\n' || byte == '\r')
-            *at++ = '\\';
-        *at++ = byte == '\t' ? 't' : byte == '\n' ? 'n' : byte == '\r' ? 'r' : byte;
-    }
-    if (at)
-        out->size = (size_t)(at - out->data);
-}
-
-static void put_cell(od_postgres *pg, const od_field *column, const od_value *value)
-{
-    od_buffer *out = &pg->lines;
-    if (value->tag == OD_NULL) {
-        od_put_text(out, "\\N");
-    } else if (value->tag == OD_GEOMETRY) {
-        put_geometry(out, value->bytes, column->srid);
-    } else if (value->tag == OD_BINARY) {
-        od_put_text(out, "\\\\x");
-        put_hex(out, value->bytes);
-    } else if (value->tag == OD_TEXT) {
-        put_escaped(out, value->bytes);
+    if (value->tag == OD_GEOMETRY) {
+        put_geometry(out, value->bytes, srid);
+    } else if (value->tag == OD_BINARY || value->tag == OD_TEXT) {
+        od_put(out, value->bytes.data, value->bytes.size);
     } else if (value->tag == OD_LIST) {
-        pg->cell.size = 0;
-        put_array(&pg->cell, value->bytes);
-        put_escaped(out, od_buffer_span(&pg->cell));
+        put_list(out, value->bytes);
+    } else if ((value->tag == OD_DATE || value->tag == OD_DATETIME) && value->moment.year < 1) {
+        od_value mirrored = *value;
+        mirrored.moment.year = (int16_t)(1 - value->moment.year);
+        od_value_print(&mirrored, out);
+        od_put_text(out, " BC");
     } else {
         od_value_print(value, out);
     }
 }
 
-/* Takes every result that is waiting, and returns the first failure. */
-static od_status finish_copy(od_postgres *pg, od_error *error)
+static void save_big_endian(uint8_t *at, size_t number)
+{
+    for (int i = 0; i < 4; i++)
+        at[i] = (uint8_t)(number >> (24 - 8 * i));
+}
+
+/* In the protocol's binary form, an array is five numbers, and then each item behind its length. */
+enum { ARRAY_HEADER = 20, ARRAY_COUNT_AT = 12 };
+
+static void put_item(od_postgres *pg, od_buffer *array, const od_field *column, const od_value *value)
+{
+    if (!pg->batched) {
+        /* One dimension; it may have nulls; the items' type; their count; the first index. */
+        uint8_t header[ARRAY_HEADER] = {
+            [3] = 1, [7] = 1, [11] = column && is_bytes(column) ? BYTEA_OID : TEXT_OID, [19] = 1};
+        array->size = 0;
+        od_put(array, header, sizeof header);
+    }
+    size_t start = array->size;
+    od_put_u32(array, UINT32_MAX);
+    put_value(array, value, column ? column->srid : 0);
+    if (value->tag != OD_NULL && !array->failed)
+        save_big_endian(array->data + start, array->size - start - 4);
+    pg->batched_size += array->size - start;
+}
+
+/* Waits for the batch that the server is working on, if there is one. */
+static od_status await_batch(od_postgres *pg, od_error *error)
 {
     od_status status = OGRDELTA_OK;
-    for (PGresult *result; status == OGRDELTA_OK && (result = PQgetResult(pg->connection)) != NULL;) {
-        bool stuck = PQresultStatus(result) == PGRES_COPY_IN;
-        status = od_postgres_check(pg, result, error);
-        if (status == OGRDELTA_OK)
-            PQclear(result);
-        if (stuck)
-            status = od_postgres_check(pg, NULL, error);
+    for (PGresult *result; (result = PQgetResult(pg->connection)) != NULL;) {
+        if (status == OGRDELTA_OK && (status = od_postgres_check(pg, result, error)) != OGRDELTA_OK)
+            continue;
+        if (pg->statement->moved && PQntuples(result))
+            *pg->statement->moved = od_arena_text(&pg->base.arena, PQgetvalue(result, 0, 0));
+        PQclear(result);
     }
     return status;
 }
 
-static od_status send_lines(od_postgres *pg, od_error *error)
+/* It does not wait for the answer, so the next batch is made while the server writes this one. */
+static od_status send_batch(od_postgres *pg, od_error *error)
 {
-    OD_TRY(od_buffer_check(&pg->lines, error));
-    OD_TRY(od_buffer_check(&pg->cell, error));
-    for (size_t sent = 0; sent < pg->lines.size; sent += SEND_SIZE) {
-        size_t left = pg->lines.size - sent;
-        if (PQputCopyData(pg->connection, (const char *)pg->lines.data + sent,
-                          left < SEND_SIZE ? (int)left : SEND_SIZE) == 1)
-            continue;
-        OD_TRY(finish_copy(pg, error));
-        return od_postgres_check(pg, NULL, error);
+    od_status status;
+    od_arena arena = {0};
+    od_buffer *arrays = OD_ITEMS(&pg->arrays, od_buffer);
+    size_t count = OD_ITEM_COUNT(&pg->arrays, od_buffer);
+    const char **values = od_arena_alloc(&arena, count, sizeof *values);
+    int *sizes = od_arena_alloc(&arena, count, sizeof *sizes),
+        *binary = od_arena_alloc(&arena, count, sizeof *binary);
+    OD_GOTO(od_arena_check(&arena, error));
+    for (size_t i = 0; i < count; i++) {
+        OD_GOTO(od_buffer_check(&arrays[i], error));
+        save_big_endian(arrays[i].data + ARRAY_COUNT_AT, (size_t)pg->batched);
+        values[i] = (const char *)arrays[i].data;
+        sizes[i] = arrays[i].size < INT32_MAX ? (int)arrays[i].size : INT32_MAX;
+        binary[i] = 1;
     }
-    pg->lines.size = 0;
-    return OGRDELTA_OK;
-}
-
-static od_status merge_batch(od_postgres *pg, od_error *error)
-{
-    PGresult *result = PQexec(pg->connection, pg->merge);
-    OD_TRY(od_postgres_check(pg, result, error));
-    int64_t written = CPLAtoGIntBig(PQcmdTuples(result));
-    PQclear(result);
-    if (!pg->statement->target->row_number && written != pg->batched)
-        return od_fail(
-            error, "%s: a trigger on %s has moved or held back rows. Give the table an integer primary key",
-            pg->base.label, pg->statement->target->name);
-    return od_database_run(&pg->base, error, "TRUNCATE " STAGE);
-}
-
-static od_status end_batch(od_postgres *pg, od_error *error)
-{
-    if (!pg->batched)
-        return OGRDELTA_OK;
-    OD_TRY(send_lines(pg, error));
-    bool ended = PQputCopyEnd(pg->connection, NULL) == 1;
-    OD_TRY(finish_copy(pg, error));
-    if (!ended)
-        return od_postgres_check(pg, NULL, error);
-    if (pg->merge)
-        OD_TRY(merge_batch(pg, error));
+    OD_GOTO(await_batch(pg, error));
+    if (!PQsendQueryParams(pg->connection, pg->sql, (int)count, NULL, values, sizes, binary, 0))
+        status = od_postgres_check(pg, NULL, error);
+cleanup:
     pg->batched = 0;
-    return OGRDELTA_OK;
+    pg->batched_size = 0;
+    od_arena_free(&arena);
+    return status;
 }
 
 od_status od_postgres_put_row(od_database *db, const char *handle, const od_value *values, od_error *error)
 {
     od_postgres *pg = od_postgres_of(db);
-    if (!pg->batched++) {
-        PGresult *result = PQexec(pg->connection, pg->copy);
-        OD_TRY(od_postgres_check(pg, result, error));
-        PQclear(result);
-    }
-    if (pg->merge)
-        od_put_text(&pg->lines, handle);
-    for (size_t i = 0; i < pg->statement->count; i++) {
-        if (i || pg->merge)
-            od_put_byte(&pg->lines, '\t');
-        put_cell(pg, pg->statement->columns[i], &values[i]);
-    }
-    od_put_byte(&pg->lines, '\n');
-    if (pg->batched >= pg->statement->target->batch_size)
-        return end_batch(pg, error);
-    return pg->lines.size < SEND_SIZE ? OGRDELTA_OK : send_lines(pg, error);
+    const od_statement *what = pg->statement;
+    od_buffer *arrays = OD_ITEMS(&pg->arrays, od_buffer);
+    const od_value address = od_text(handle);
+    for (size_t i = 0; i < what->count; i++)
+        put_item(pg, &arrays[i], what->columns[i], &values[i]);
+    if (what->verb != OD_INSERT)
+        put_item(pg, &arrays[what->count], NULL, &address);
+    bool full = ++pg->batched >= what->target->batch_size || pg->batched_size >= LARGEST_BATCH;
+    return full ? send_batch(pg, error) : OGRDELTA_OK;
 }
 
 od_status od_postgres_end_rows(od_database *db, od_error *error)
 {
     od_postgres *pg = od_postgres_of(db);
-    OD_TRY(end_batch(pg, error));
-    return pg->merge ? od_database_run(db, error, "DROP TABLE " STAGE) : OGRDELTA_OK;
+    if (pg->batched)
+        OD_TRY(send_batch(pg, error));
+    return await_batch(pg, error);
+}
+
+/* A cast to the type without its modifiers keeps all that the value says. Only a few types cut or round by
+ * themselves, and for money the digits are compared. */
+od_status od_postgres_spells(od_database *db, const od_field *column, const od_value *sent, od_span found,
+                             bool *same, od_error *error)
+{
+    od_postgres *pg = od_postgres_of(db);
+    const char *type = od_postgres_type(column);
+    *same = false;
+    if (EQUAL(type, "name") || EQUAL(type, "\"char\"") || EQUAL(type, "money[]") || is_bytes(column))
+        return OGRDELTA_OK;
+    od_buffer *texts = &pg->cell;
+    texts->size = 0;
+    if (EQUAL(type, "money"))
+        od_put_text(texts, "SELECT $1::text::money = $2::text::money AND trim(BOTH '0' FROM "
+                           "regexp_replace($1, '\\D', '', 'g'))"
+                           " = trim(BOTH '0' FROM regexp_replace($2, '\\D', '', 'g'))");
+    else
+        od_buffer_printf(texts,
+                         "SELECT %s($1::text::%s)::text = $2::text OR format('%%s', $1::text::%s) = $2",
+                         column->is_list ? "to_json" : "", type, type);
+    od_put_byte(texts, 0);
+    size_t first = texts->size;
+    put_value(texts, sent, 0);
+    od_put_byte(texts, 0);
+    size_t second = texts->size;
+    od_put(texts, found.data, found.size);
+    const char *sql = od_buffer_text(texts);
+    OD_TRY(od_buffer_check(texts, error));
+    PGresult *result = PQexecParams(pg->connection, sql, 2, NULL, (const char *[]){sql + first, sql + second},
+                                    NULL, NULL, 0);
+    OD_TRY(od_postgres_check(pg, result, error));
+    *same = *PQgetvalue(result, 0, 0) == 't';
+    PQclear(result);
+    return OGRDELTA_OK;
 }

@@ -33,19 +33,56 @@ static const struct {
     {"geography", OD_AS_GEOMETRY, OD_NO_LIMIT},
 };
 
-enum { NAME, DECLARED, TYPE, MODIFIER, IS_LIST, IS_PRIMARY, HAS_DEFAULT, IS_IDENTITY, IS_GENERATED };
+enum {
+    NAME,
+    DECLARED,
+    TYPE,
+    MODIFIER,
+    IS_LIST,
+    BASE_TYPE,
+    IS_PRIMARY,
+    HAS_DEFAULT,
+    IS_IDENTITY,
+    IS_GENERATED,
+    IS_UNIQUE,
+    IS_REFERENCED,
+    SEQUENCE
+};
 
-/* A domain counts as its base type, and an array as its items'. */
+/* A domain counts as its base type, however deep that lies, and an array as its items'. */
 static const char COLUMNS[] =
-    "SELECT attname, format_type(atttypid, atttypmod), coalesce(item.typname, base.typname),"
-    " greatest(atttypmod, own.typtypmod), item.oid IS NOT NULL,"
+    "WITH RECURSIVE types (number, type, modifier, list) AS ("
+    " SELECT attnum, atttypid, atttypmod, 0::oid FROM pg_attribute"
+    "  WHERE attrelid = $1::oid AND attnum > 0 AND NOT attisdropped"
+    " UNION ALL SELECT number, coalesce(nullif(typbasetype, 0), typelem), greatest(modifier, typtypmod),"
+    "  CASE WHEN typbasetype = 0 AND list = 0 THEN type ELSE list END"
+    "  FROM types JOIN pg_type t ON t.oid = type WHERE typbasetype <> 0 OR typcategory = 'A' AND typelem <> "
+    "0)"
+    " SELECT attname, format_type(atttypid, atttypmod), typname, modifier, list <> 0,"
+    " format_type(coalesce(nullif(list, 0), type), -1),"
     " EXISTS (SELECT FROM pg_index WHERE indrelid = attrelid AND indisprimary AND indnkeyatts = 1"
     "  AND indkey[0] = attnum),"
-    " atthasdef OR attidentity <> '', attidentity = 'a', attgenerated <> ''"
-    " FROM pg_attribute JOIN pg_type own ON own.oid = atttypid"
-    " JOIN pg_type base ON base.oid = coalesce(nullif(own.typbasetype, 0), own.oid)"
-    " LEFT JOIN pg_type item ON item.oid = base.typelem AND base.typcategory = 'A'"
-    " WHERE attrelid = $1::oid AND attnum > 0 AND NOT attisdropped ORDER BY attnum";
+    " atthasdef OR attidentity <> '', attidentity = 'a', attgenerated <> '',"
+    " EXISTS (SELECT FROM pg_index WHERE indrelid = attrelid AND (indisunique OR indisexclusion)"
+    "  AND (attnum = ANY (indkey) OR EXISTS (SELECT FROM pg_depend WHERE classid = 'pg_class'::regclass"
+    "   AND objid = indexrelid AND refobjid = attrelid AND refobjsubid = attnum))),"
+    " EXISTS (SELECT FROM pg_constraint WHERE confrelid = attrelid AND attnum = ANY (confkey)),"
+    " coalesce((SELECT min(seqrelid::regclass::text) FROM pg_attrdef d JOIN pg_depend ON objid = d.oid"
+    "  AND classid = 'pg_attrdef'::regclass JOIN pg_sequence ON seqrelid = refobjid"
+    "  WHERE adrelid = attrelid AND adnum = attnum),"
+    "  CASE WHEN attidentity <> '' THEN pg_get_serial_sequence(attrelid::regclass::text, attname) END)"
+    " FROM types JOIN pg_attribute ON attrelid = $1::oid AND attnum = number JOIN pg_type t ON t.oid = type"
+    " WHERE typbasetype = 0 AND NOT (typcategory = 'A' AND typelem <> 0) ORDER BY attnum";
+
+enum { TABLE_OID, TABLE_NAME, TABLE_KIND, HAS_HEIRS, HAS_TRIGGERS, HIDES_ROWS };
+
+/* Partitions may have triggers of their own. A foreign key to the table itself can cascade. */
+static const char TABLE[] =
+    "SELECT c.oid, relname, relkind, relhassubclass, relhassubclass OR relhasrules"
+    " OR EXISTS (SELECT FROM pg_trigger WHERE tgrelid = c.oid AND (NOT tgisinternal OR tgconstrrelid = "
+    "c.oid)),"
+    " row_security_active(c.oid) FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace"
+    " WHERE nspname::text = $1 AND relname::text IN ($2, lower($2)) ORDER BY relname::text <> $2";
 
 static bool is_true(const od_answer *answer, size_t row, size_t column)
 {
@@ -58,6 +95,10 @@ static od_field field_of_row(const od_answer *found, size_t row)
                        .declared = od_answer_at(found, row, DECLARED),
                        .storage = OD_AS_OTHER,
                        .limit = OD_NO_LIMIT,
+                       .base_type = od_answer_at(found, row, BASE_TYPE),
+                       .sequence = found->cells[row * found->width + SEQUENCE],
+                       .is_unique = is_true(found, row, IS_UNIQUE),
+                       .is_referenced = is_true(found, row, IS_REFERENCED),
                        .is_list = is_true(found, row, IS_LIST),
                        .is_identity = is_true(found, row, IS_IDENTITY),
                        .is_generated = is_true(found, row, IS_GENERATED)};
@@ -70,8 +111,8 @@ static od_field field_of_row(const od_answer *found, size_t row)
     }
     if (modifier >= 0 && column.storage == OD_AS_TEXT)
         column.limit = modifier - TYPMOD_HEADER;
-    if (modifier >= 0 && column.storage == OD_AS_DECIMAL)
-        column.limit = (modifier - TYPMOD_HEADER) & 0x3FF;
+    if (modifier >= 0 && column.storage == OD_AS_DECIMAL) /* the scale, in 11 bits with a sign */
+        column.limit = (((modifier - TYPMOD_HEADER) & 0x7FF) ^ 0x400) - 0x400;
     if (modifier >= 0 && (column.storage == OD_AS_TIME || column.storage == OD_AS_DATETIME))
         column.limit = modifier;
     if (column.storage == OD_AS_GEOMETRY && column.is_list)
@@ -162,31 +203,75 @@ od_status od_postgres_find_schema(od_target *target, bool qualified, od_error *e
 od_status od_postgres_describe(od_target *target, od_error *error)
 {
     od_answer found;
-    OD_TRY(
-        OD_ASK(target->db, &found, error,
-               "SELECT c.oid, relname, relkind, relhassubclass FROM pg_class c JOIN pg_namespace n ON n.oid "
-               "= relnamespace "
-               "WHERE nspname::text = $1 AND relname::text IN ($2, lower($2)) ORDER BY relname::text <> $2",
-               target->schema, target->name));
+    OD_TRY(OD_ASK(target->db, &found, error, TABLE, target->schema, target->name));
     target->exists = found.rows > 0;
     if (!target->exists)
         return OGRDELTA_OK;
-    target->name = od_answer_at(&found, 0, 1);
+    target->name = od_answer_at(&found, 0, TABLE_NAME);
+    target->has_triggers = is_true(&found, 0, HAS_TRIGGERS);
+    target->hides_rows = is_true(&found, 0, HIDES_ROWS);
     target->sql = od_target_qualify(target, target->name);
-    char kind = *od_answer_at(&found, 0, 2);
+    char kind = *od_answer_at(&found, 0, TABLE_KIND);
     if (kind != 'r' && kind != 'p')
         return od_fail_as(error, OGRDELTA_USAGE, "%s: %s is not a table. Name one in apply.table",
                           target->db->label, target->name);
-    return describe_columns(target, od_answer_at(&found, 0, 0), kind == 'r' && is_true(&found, 0, 3), error);
+    return describe_columns(target, od_answer_at(&found, 0, TABLE_OID),
+                            kind == 'r' && is_true(&found, 0, HAS_HEIRS), error);
 }
 
-od_status od_postgres_has_table(od_target *target, const char *name, bool *has, od_error *error)
+od_status od_postgres_check_rights(od_target *target, bool deletes, od_error *error)
 {
     od_answer found;
     OD_TRY(OD_ASK(target->db, &found, error,
-                  "SELECT 1 FROM pg_tables WHERE schemaname::text = $1 AND tablename::text = $2",
-                  target->schema, name));
-    *has = found.rows > 0;
+                  "SELECT string_agg(what, ', '), t::regclass, quote_ident(current_user) FROM"
+                  " (SELECT to_regclass($1), unnest(string_to_array($2, ' '))"
+                  "  UNION ALL SELECT to_regclass($3), unnest('{SELECT,INSERT,UPDATE}'::text[])"
+                  "  UNION ALL SELECT to_regclass($4), unnest('{SELECT,INSERT}'::text[])) needed (t, what)"
+                  " WHERE NOT CASE what WHEN 'DELETE' THEN has_table_privilege(t, what)"
+                  "  ELSE has_any_column_privilege(t, what) END GROUP BY t",
+                  target->sql, deletes ? "SELECT INSERT UPDATE DELETE" : "SELECT INSERT UPDATE",
+                  od_target_qualify(target, OD_LEDGER), od_target_qualify(target, OD_EVENTS)));
+    if (!found.rows)
+        return OGRDELTA_OK;
+    return od_fail(
+        error, "%s: this role lacks a privilege that this or a later delta needs. Run GRANT %s ON %s TO %s",
+        target->db->label, od_answer_at(&found, 0, 0), od_answer_at(&found, 0, 1),
+        od_answer_at(&found, 0, 2));
+}
+
+/* So that a later INSERT that leaves the column to its default does not collide. It never moves back. */
+static od_status move_sequence(od_target *target, const od_field *column, od_error *error)
+{
+    od_database *db = target->db;
+    od_answer allowed;
+    const char *name = od_database_quote(db, column->name);
+    OD_TRY(
+        OD_ASK(db, &allowed, error,
+               "SELECT 1 WHERE has_sequence_privilege($1, 'SELECT') AND has_sequence_privilege($1, 'UPDATE')",
+               column->sequence));
+    if (!allowed.rows) {
+        target->warning = od_arena_printf(
+            &db->arena,
+            "the sequence %s was not moved past the values of %s. Grant this role SELECT and UPDATE on it",
+            column->sequence, column->name);
+        return OGRDELTA_OK;
+    }
+    const char *sql = od_arena_printf(
+        &db->arena,
+        "SELECT setval(seqrelid, x.last) FROM pg_sequence q, %s s, LATERAL (SELECT CASE WHEN q.seqincrement "
+        "> 0"
+        " THEN max(t.%s) ELSE min(t.%s) END FROM %s t WHERE t.%s BETWEEN q.seqmin AND q.seqmax) x (last)"
+        " WHERE seqrelid = $1::regclass AND (x.last::numeric - s.last_value) * seqincrement >= 0",
+        column->sequence, name, name, target->sql, name);
+    return OD_ASK(db, NULL, error, sql, column->sequence);
+}
+
+od_status od_postgres_finish(od_target *target, od_error *error)
+{
+    OD_TRY(od_database_run(target->db, error, "SET CONSTRAINTS ALL IMMEDIATE"));
+    for (const od_field *column = target->columns; column < target->columns + target->column_count; column++)
+        if (column->is_written && column->sequence && column->storage == OD_AS_INTEGER && !column->is_list)
+            OD_TRY(move_sequence(target, column, error));
     return OGRDELTA_OK;
 }
 
@@ -197,6 +282,14 @@ static od_status check_name(const od_target *target, const char *name, const cha
         return OGRDELTA_OK;
     return od_fail(error, "%s: the name %s is longer than PostgreSQL's %d bytes. Give a shorter one in %s",
                    target->db->label, name, LONGEST_NAME, remedy);
+}
+
+const char *od_postgres_type(const od_field *column)
+{
+    for (size_t i = 0; !column->base_type && i < OD_COUNT(TYPES); i++)
+        if (TYPES[i].storage == column->storage && TYPES[i].limit == column->limit)
+            return TYPES[i].name;
+    return column->base_type ? column->base_type : "text";
 }
 
 static od_status declare_geometry(od_target *target, const od_field *column, od_buffer *sql, od_error *error)
@@ -220,16 +313,12 @@ static od_status declare_geometry(od_target *target, const od_field *column, od_
 
 static od_status declare(od_target *target, const od_field *column, od_buffer *sql, od_error *error)
 {
-    size_t type = 0;
+
     OD_TRY(check_name(target, column->name, "source.rename", error));
     od_buffer_printf(sql, "%s ", od_database_quote(target->db, column->name));
     if (column->storage == OD_AS_GEOMETRY)
         return declare_geometry(target, column, sql, error);
-    while (type < OD_COUNT(TYPES) &&
-           (TYPES[type].storage != column->storage || TYPES[type].limit != column->limit))
-        type++;
-    od_buffer_printf(sql, "%s%s", type < OD_COUNT(TYPES) ? TYPES[type].name : "text",
-                     column->is_list ? "[]" : "");
+    od_buffer_printf(sql, "%s%s", od_postgres_type(column), column->is_list ? "[]" : "");
     return OGRDELTA_OK;
 }
 
@@ -260,10 +349,7 @@ static od_status wait_for_makers(od_target *target, od_error *error)
 od_status od_postgres_make_log(od_target *target, const char *name, const od_field *columns, size_t count,
                                od_error *error)
 {
-    bool has = false;
-    OD_TRY(od_postgres_has_table(target, name, &has, error));
-    if (has)
-        return OGRDELTA_OK;
+
     OD_TRY(wait_for_makers(target, error));
     const char *start = od_arena_printf(&target->db->arena, "CREATE TABLE IF NOT EXISTS %s (",
                                         od_target_qualify(target, name));

@@ -11,8 +11,16 @@
 /* SQLite's own locks end with the transaction. Ours is on a byte just past those that it uses. */
 enum { LOCK_BYTE = 0x40000400, BUSY_MILLISECONDS = 60000 };
 
-od_status od_sqlite_fail(const od_sqlite *lite, od_error *error)
+od_status od_sqlite_fail(od_sqlite *lite, od_error *error)
 {
+    int code = sqlite3_extended_errcode(lite->connection), kind = code & 0xFF;
+    if (code == SQLITE_CONSTRAINT_UNIQUE || code == SQLITE_CONSTRAINT_PRIMARYKEY ||
+        code == SQLITE_CONSTRAINT_FOREIGNKEY)
+        lite->base.rejection = OD_REJECTED_CONFLICT;
+    else if (kind == SQLITE_CONSTRAINT || kind == SQLITE_MISMATCH || kind == SQLITE_TOOBIG)
+        lite->base.rejection = OD_REJECTED_ROW;
+    if (sqlite3_get_autocommit(lite->connection)) /* the failure has ended the transaction */
+        lite->base.rejection = OD_NOT_REJECTED;
     int cause =
         sqlite3_errcode(lite->connection) == SQLITE_IOERR ? sqlite3_system_errno(lite->connection) : 0;
     return od_fail(error, "%s: %s%s%s", lite->base.label, sqlite3_errmsg(lite->connection), cause ? ": " : "",
@@ -111,6 +119,7 @@ static od_status begin(od_database *db, od_error *error)
     od_answer found;
     if (lite->lock < 0)
         return OGRDELTA_OK;
+    db->recodes_geometry = !lite->is_geopackage;
     OD_TRY(open_dataset(lite, error));
     sqlite3_busy_timeout(lite->connection, BUSY_MILLISECONDS);
     OD_TRY(db->writable ? begin_writing(lite, error) : od_database_run(db, error, "BEGIN"));
@@ -191,6 +200,9 @@ static void close_database(od_database *db)
     od_buffer_free(&lite->cell);
 }
 
+/* Rows are addressed by it. */
+static const char *const RESERVED_NAMES[] = {"_rowid_", "_ROWID_", NULL};
+
 static const od_backend BACKEND = {.try_lock = try_lock,
                                    .begin = begin,
                                    .find_schema = find_schema,
@@ -198,7 +210,7 @@ static const od_backend BACKEND = {.try_lock = try_lock,
                                    .finish = finish,
                                    .exclude_writers = exclude_writers,
                                    .query = query,
-                                   .has_table = od_sqlite_has_table,
+
                                    .make_log = od_sqlite_make_log,
                                    .add_columns = od_sqlite_add_columns,
                                    .add_indexes = od_sqlite_add_indexes,
@@ -207,7 +219,8 @@ static const od_backend BACKEND = {.try_lock = try_lock,
                                    .put_row = od_sqlite_put_row,
                                    .end_rows = od_sqlite_end_rows,
                                    .commit = commit,
-                                   .close = close_database};
+                                   .close = close_database,
+                                   .reserved_names = RESERVED_NAMES};
 
 od_status od_sqlite_open(const char *name, bool writable, od_database **made, od_error *error)
 {

@@ -8,6 +8,7 @@ static od_status prepare(od_sqlite *lite, od_buffer *sql, od_error *error)
 {
     const char *text = (const char *)od_arena_take(&lite->base.arena, sql).data;
     OD_TRY(od_arena_check(&lite->base.arena, error));
+    sqlite3_finalize(lite->prepared);
     if (sqlite3_prepare_v2(lite->connection, text, -1, &lite->prepared, NULL) != SQLITE_OK)
         return od_sqlite_fail(lite, error);
     return OGRDELTA_OK;
@@ -46,11 +47,12 @@ static od_status prepare_selection(od_target *target, const od_selection *what, 
                          od_database_quote(target->db, what->columns[i]->name));
     }
     od_buffer_printf(&sql, " FROM %s", target->sql);
-    if (!what->filter)
+    if (!what->filter && !what->by_handle)
         return prepare(lite, &sql, error);
-    const char *name = od_database_quote(target->db, what->filter->name);
+    const char *name = what->filter ? od_database_quote(target->db, what->filter->name) : "_rowid_";
     const char *among = od_arena_printf(&target->db->arena, "[%s]", what->among);
-    od_buffer_printf(&sql, " WHERE %s IN (SELECT value FROM json_each(?))", name);
+    od_buffer_printf(&sql, " WHERE %s IN (SELECT value%s FROM json_each(?))", name,
+                     what->filter ? "" : " + 0");
     if (what->or_null)
         od_buffer_printf(&sql, " OR %s IS NULL", name);
     OD_TRY(prepare(lite, &sql, error));
@@ -113,6 +115,7 @@ od_status od_sqlite_start_rows(od_database *db, const od_statement *what, od_err
     od_put_text(&sql, what->count ? ")" : "");
     if (what->verb != OD_INSERT)
         od_buffer_printf(&sql, " WHERE _rowid_ = ?%zu", what->count + 1);
+    od_put_text(&sql, what->moved ? " RETURNING _rowid_" : "");
     return prepare(lite, &sql, error);
 }
 
@@ -155,8 +158,9 @@ static int bind(od_sqlite *lite, int position, const od_field *column, const od_
     case OD_GEOMETRY:
         return bind_geometry(lite, position, column, value->bytes);
     case OD_DATETIME: /* GeoPackage's one spelling */
-        od_buffer_printf(&lite->cell, "%04d-%02d-%02dT%02d:%02d:%02d.%03dZ", at->year, at->month, at->day,
-                         at->hour, at->minute, at->millis / 1000, at->millis % 1000);
+        od_buffer_printf(&lite->cell, "%04d-%02d-%02dT%02d:%02d:%02d.%0*dZ", at->year, at->month, at->day,
+                         at->hour, at->minute, (at->millis * 1000 + at->micros) / 1000000, at->micros ? 6 : 3,
+                         at->micros ? (at->millis * 1000 + at->micros) % 1000000 : at->millis % 1000);
         break;
     default:
         od_value_print(value, &lite->cell);
@@ -174,8 +178,12 @@ od_status od_sqlite_put_row(od_database *db, const char *handle, const od_value 
     OD_TRY(od_buffer_check(&lite->cell, error));
     if (what->verb != OD_INSERT)
         sqlite3_bind_int64(lite->prepared, (int)what->count + 1, CPLAtoGIntBig(handle));
-    od_status status =
-        sqlite3_step(lite->prepared) == SQLITE_DONE ? OGRDELTA_OK : od_sqlite_fail(lite, error);
+    int code = sqlite3_step(lite->prepared);
+    if (code == SQLITE_ROW && what->moved) {
+        *what->moved = od_arena_text(&db->arena, (const char *)sqlite3_column_text(lite->prepared, 0));
+        code = sqlite3_step(lite->prepared);
+    }
+    od_status status = code == SQLITE_DONE ? OGRDELTA_OK : od_sqlite_fail(lite, error);
     sqlite3_reset(lite->prepared);
     return status;
 }

@@ -28,7 +28,7 @@ static inline od_sqlite *od_sqlite_of(od_database *db)
 }
 
 /* Fails with SQLite's reason. */
-od_status od_sqlite_fail(const od_sqlite *lite, od_error *error);
+od_status od_sqlite_fail(od_sqlite *lite, od_error *error);
 
 /* file.c */
 

@@ -93,6 +93,21 @@ static od_status describe_spatialite(od_target *target, od_error *error)
     return OGRDELTA_OK;
 }
 
+/* An index on an expression names its columns only in its text. */
+static const char COLUMNS[] =
+    "SELECT name, type, pk AND upper(type) = 'INTEGER' AND max(pk) OVER () = 1, hidden,"
+    " pk OR EXISTS (SELECT 1 FROM pragma_index_list($1) i, pragma_index_info(i.name) part WHERE i.\"unique\""
+    "  AND (part.cid = c.cid OR part.cid = -2"
+    "   AND instr(lower((SELECT sql FROM sqlite_master WHERE name = i.name)), lower(c.name))))"
+    " FROM pragma_table_xinfo($1) c ORDER BY cid";
+
+/* The triggers that GDAL and SpatiaLite make for their indexes and counts alter no row. */
+static const char TRIGGERS[] =
+    "SELECT 1 FROM sqlite_master WHERE lower(tbl_name) = lower($1) AND (type = 'table' AND sql LIKE '%ON "
+    "CONFLICT%'"
+    " OR type = 'trigger' AND NOT (name GLOB 'rtree_*' OR name GLOB 'trigger_*_feature_count_*'"
+    "  OR name GLOB 'g[gic][iud]_*' OR name GLOB 'tm[iud]_*'))";
+
 od_status od_sqlite_describe(od_target *target, od_error *error)
 {
     od_sqlite *lite = od_sqlite_of(target->db);
@@ -107,10 +122,9 @@ od_status od_sqlite_describe(od_target *target, od_error *error)
     if (strcmp(od_answer_at(&found, 0, 1), "table") != 0)
         return od_fail_as(error, OGRDELTA_USAGE, "%s: %s is not a table. Name one in apply.table",
                           target->db->label, target->name);
-    OD_TRY(OD_ASK(target->db, &found, error,
-                  "SELECT name, type, pk AND upper(type) = 'INTEGER' AND max(pk) OVER () = 1, hidden "
-                  "FROM pragma_table_xinfo($1) ORDER BY cid",
-                  target->name));
+    OD_TRY(OD_ASK(target->db, &found, error, TRIGGERS, target->name));
+    target->has_triggers = found.rows > 0;
+    OD_TRY(OD_ASK(target->db, &found, error, COLUMNS, target->name));
     target->columns = od_arena_alloc(&target->db->arena, found.rows + 1, sizeof(od_field));
     OD_TRY(od_arena_check(&target->db->arena, error));
     target->column_count = found.rows;
@@ -119,6 +133,7 @@ od_status od_sqlite_describe(od_target *target, od_error *error)
         *column = field_of(lite, od_answer_at(&found, row, 0), od_answer_at(&found, row, 1));
         column->is_fid = od_answer_integer(&found, row, 2);
         column->is_generated = od_answer_integer(&found, row, 3);
+        column->is_unique = od_answer_integer(&found, row, 4);
         column->limit = column->is_fid ? 64 : column->limit;
     }
     return lite->is_geopackage ? od_geopackage_describe(target, error) : describe_spatialite(target, error);
@@ -150,10 +165,7 @@ od_status od_sqlite_make_log(od_target *target, const char *name, const od_field
 {
     od_sqlite *lite = od_sqlite_of(target->db);
     const char *list = "fid INTEGER PRIMARY KEY";
-    bool has = false;
-    OD_TRY(od_sqlite_has_table(target, name, &has, error));
-    if (has)
-        return OGRDELTA_OK;
+
     for (size_t i = 0; i < count; i++)
         list = od_arena_printf(&target->db->arena, "%s, %s", list, declaration(lite, &columns[i]));
     OD_TRY(od_database_run(target->db, error, "CREATE TABLE %s (%s)", od_target_qualify(target, name), list));

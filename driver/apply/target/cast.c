@@ -1,16 +1,20 @@
 #include "apply/target/cast.h"
 
 #include <cpl_conv.h>
+#include <float.h>
 #include <math.h>
 
+#include "apply/target/uuid.h"
 #include "base/ascii.h"
+#include "base/encoding.h"
 #include "base/number.h"
 #include "base/record.h"
 #include "base/wkb.h"
 #include "canon/key.h"
 #include "canon/reading.h"
 
-enum { DAY = 86400000, WKB_HEADER = 5, MULTI_HEADER = 9 };
+static const int64_t DAY = 86400000000;
+enum { WKB_HEADER = 5, MULTI_HEADER = 9 };
 
 static const od_rule NO_RULE = {0};
 
@@ -87,6 +91,8 @@ static bool to_text(od_caster *caster, int limit, od_value *value)
         *value = od_bytes(OD_TEXT, od_arena_span(&caster->arena, od_buffer_span(&caster->scratch)));
         caster->arena.failed |= caster->scratch.failed;
     }
+    if (od_utf8_prefix(value->bytes) < value->bytes.size)
+        return false;
     size_t characters = 0;
     for (size_t i = 0; limit != OD_NO_LIMIT && i < value->bytes.size; i++)
         characters += (value->bytes.data[i] & 0xC0) != 0x80;
@@ -146,50 +152,93 @@ static bool to_real(const od_caster *caster, const od_field *field, od_value *va
     return field->limit != 32 || isnan(real) || (float)real == real || decimal_of((float)real) == real;
 }
 
-static bool same_number(od_caster *caster, const od_value *a, const od_value *b)
+static bool same_as(od_caster *caster, od_type type, const od_value *a, const od_value *b)
 {
     od_error ignored;
     bool match = false;
-    od_cells_match(caster->cells, &(od_rule){.type = OD_TYPE_NUMBER}, a, b, &match, &ignored);
+    od_cells_match(caster->cells, &(od_rule){.type = type}, a, b, &match, &ignored);
     return match;
 }
 
-/* The server checks the digits before the point, but would round those after it. */
+/* A number's text from its first digit that counts. */
+static od_span without_lead(od_span text)
+{
+    for (; text.size && strchr("+-0", *text.data); text.size--)
+        text.data++;
+    return text;
+}
+
+static int decimals_of(od_span text)
+{
+    const uint8_t *point = memchr(text.data, '.', text.size);
+    return point ? (int)(text.data + text.size - point - 1) : 0;
+}
+
+/* Whether the nearest real has every digit of a long number. Text that only spells a long fraction, as a CSV
+ * file's may, is taken for a real that was printed with digits to spare. */
+static bool is_exact_as_real(const od_value *given, double real)
+{
+    char text[400];
+    od_value exact;
+    if (given->tag != OD_TEXT || !od_number_parse_exact(given->bytes, &exact) || !od_is_decimal(&exact) ||
+        (!given->decimal && decimals_of(exact.bytes)))
+        return true;
+    od_print_c(text, sizeof text, "%.*f", decimals_of(exact.bytes), real);
+    return od_span_equal(without_lead(od_span_of(text)), without_lead(exact.bytes));
+}
+
+/* The server checks the digits before the point, but would round those after it, or to a negative scale. */
 static bool to_decimal(od_caster *caster, const od_field *field, od_value *value)
 {
     char text[400];
-    od_value given = *value, rounded;
+    od_value exact, rounded;
+    if (value->tag == OD_TEXT && od_number_parse_exact(value->bytes, &exact) && od_is_decimal(&exact)) {
+        int decimals = decimals_of(exact.bytes);
+        bool kept = field->limit == OD_NO_LIMIT || !decimals || decimals <= field->limit;
+        /* Text such as 0.30000000000000004 is a real that was printed in full. */
+        if (kept || value->decimal || without_lead(exact.bytes).size > DBL_DECIMAL_DIG + 1) {
+            *value = exact;
+            return kept;
+        }
+    }
     if (!to_number(caster, value))
         return false;
-    /* A whole number past 64 bits keeps all its digits. */
-    if (given.tag == OD_TEXT && value->tag == OD_REAL &&
-        od_field_parse(field, od_trim(given.bytes)).tag == OD_TEXT)
-        *value = od_bytes(OD_TEXT, od_trim(given.bytes));
-    if (field->limit == OD_NO_LIMIT || value->tag == OD_INTEGER || value->tag == OD_TEXT)
+    if (field->limit == OD_NO_LIMIT || (value->tag == OD_INTEGER && field->limit >= 0))
         return true;
+    if (field->limit < 0)
+        return !(fabs(fmod(real_of(value), pow(10, -field->limit))) > 0) || fabs(real_of(value)) > 0x1p53;
     od_print_c(text, sizeof text, "%.*f", field->limit < 60 ? field->limit : 60, value->real);
-    return od_number_parse(od_span_of(text), &rounded) && same_number(caster, value, &rounded);
+    return od_number_parse(od_span_of(text), &rounded) && same_as(caster, OD_TYPE_NUMBER, value, &rounded);
 }
 
 /* Instants are written in UTC. */
-static bool to_moment(const od_field *field, od_value *value)
+static bool to_moment(const od_caster *caster, const od_field *field, od_value *value)
 {
-    static const int steps[] = {1000, 100, 10};
+    static const int steps[] = {1000000, 100000, 10000, 1000, 100, 10};
+    bool any_date = caster->backend->has_all_dates;
     od_value at = *value;
+    if (value->tag == OD_TEXT &&
+        (od_equal_any_case(value->bytes, "infinity") || od_equal_any_case(value->bytes, "-infinity"))) {
+        *value = od_text(*at.bytes.data == '-' ? "-infinity" : "infinity");
+        return any_date && field->storage != OD_AS_TIME;
+    }
     if (!od_is_moment(value) && !(value->tag == OD_TEXT && od_moment_parse(value->bytes, &at)))
         return false;
     if ((at.tag == OD_TIME) != (field->storage == OD_AS_TIME) ||
         (at.tag != OD_TIME && !od_date_exists(at.moment.year, at.moment.month, at.moment.day)))
         return false;
-    int64_t instant = od_moment_instant(&at.moment);
-    *value = (od_value){.tag = OD_DATETIME, .moment = od_moment_at(instant)};
-    if (field->storage != OD_AS_DATETIME) {
-        value->tag = field->storage == OD_AS_DATE ? OD_DATE : OD_TIME;
-        value->moment.zone = 0;
-    }
+    int64_t instant = od_moment_micros(&at.moment);
+    od_moment utc = od_moment_at_micros(instant);
+    if (field->storage != OD_AS_DATETIME)
+        utc.zone = 0;
     if (field->storage == OD_AS_TIME)
-        value->moment = (od_moment){
-            .hour = value->moment.hour, .minute = value->moment.minute, .millis = value->moment.millis};
+        utc = (od_moment){.hour = utc.hour, .minute = utc.minute, .millis = utc.millis, .micros = utc.micros};
+    *value = (od_value){.tag = field->storage == OD_AS_DATE   ? OD_DATE
+                               : field->storage == OD_AS_TIME ? OD_TIME
+                                                              : OD_DATETIME,
+                        .moment = utc};
+    if (!any_date && (utc.year < 0 || utc.year > 9999))
+        return false;
     if (field->storage == OD_AS_DATE)
         return instant % DAY == 0;
     return field->limit == OD_NO_LIMIT || field->limit >= (int)OD_COUNT(steps) ||
@@ -207,36 +256,43 @@ static bool to_binary(od_caster *caster, od_value *value)
     return true;
 }
 
-/* As the database will give it back: in lower case, and without braces. */
 static bool to_uuid(od_caster *caster, od_value *value)
 {
-    enum { UUID_SIZE = 36 };
-    od_span text = value->bytes;
-    if (value->tag == OD_TEXT && text.size == UUID_SIZE + 2 && *text.data == '{')
-        text = (od_span){text.data + 1, UUID_SIZE};
-    uint8_t *lower = od_arena_alloc(&caster->arena, UUID_SIZE, 1);
-    if (value->tag != OD_TEXT || text.size != UUID_SIZE || !lower)
+    od_uuid_text uuid;
+    if (value->tag != OD_TEXT || !od_uuid_spell(value->bytes, 0, &uuid))
         return false;
-    for (size_t i = 0; i < UUID_SIZE; i++)
-        lower[i] = od_lower(text.data[i]);
-    value->bytes = (od_span){lower, UUID_SIZE};
+    *value = od_text(od_arena_text(&caster->arena, uuid.text));
     return true;
+}
+
+/* Whether trying each spelling of what the column gives back finds the value again. */
+static bool is_usual_uuid(const od_value *value)
+{
+    od_uuid_text uuid;
+    for (unsigned spelling = 0; spelling < OD_UUID_SPELLINGS; spelling++)
+        if (od_uuid_spell(value->bytes, spelling, &uuid) &&
+            od_span_equal(od_span_of(uuid.text), value->bytes))
+            return true;
+    return false;
 }
 
 static bool convert(od_caster *caster, const od_field *field, od_value *value)
 {
+    const od_value given = *value;
     switch (field->storage) {
     case OD_AS_INTEGER:
     case OD_AS_BOOLEAN:
-        return to_number(caster, value) && to_integer(field, value);
+        return to_number(caster, value) && is_exact_as_real(&given, real_of(value)) &&
+               to_integer(field, value);
     case OD_AS_REAL:
-        return to_number(caster, value) && to_real(caster, field, value);
+        return to_number(caster, value) && is_exact_as_real(&given, real_of(value)) &&
+               to_real(caster, field, value);
     case OD_AS_DECIMAL:
         return to_decimal(caster, field, value);
     case OD_AS_DATE:
     case OD_AS_TIME:
     case OD_AS_DATETIME:
-        return to_moment(field, value);
+        return to_moment(caster, field, value);
     case OD_AS_BINARY:
         return to_binary(caster, value);
     case OD_AS_UUID:
@@ -253,7 +309,7 @@ static bool convert_items(od_caster *caster, const od_field *field, const od_val
     od_value item;
     single.is_list = false;
     while (list->tag == OD_LIST && reader.left && od_record_get(&reader, NULL, &item))
-        if (!convert(caster, &single, &item))
+        if (item.tag != OD_NULL && !convert(caster, &single, &item))
             return false;
     return list->tag == OD_LIST;
 }
@@ -315,5 +371,36 @@ bool od_cast(od_caster *caster, const od_mapping *mapping, const od_value *value
         return convert_items(caster, field, value);
     else if (!convert(caster, field, converted))
         return false;
-    return is_identical(value, converted) || keeps_meaning(caster, mapping, value, converted);
+    return is_identical(value, converted) || (field->storage == OD_AS_UUID && is_usual_uuid(value)) ||
+           keeps_meaning(caster, mapping, value, converted);
+}
+
+static bool is_no_geometry(const od_value *value)
+{
+    return value->tag == OD_NULL || (value->tag == OD_GEOMETRY && od_wkb_is_empty(value->bytes));
+}
+
+static bool holds(od_caster *caster, const od_field *field, const od_value *sent, const od_value *found)
+{
+    if (is_no_geometry(sent) || is_no_geometry(found))
+        return is_no_geometry(sent) && is_no_geometry(found);
+    if (od_is_moment(sent) && od_is_moment(found))
+        return od_moment_micros(&sent->moment) == od_moment_micros(&found->moment);
+    if (od_is_number(sent) || od_is_decimal(sent))
+        return is_identical(sent, found) || same_as(caster, OD_TYPE_NUMBER, sent, found);
+    if (sent->tag == found->tag && od_span_equal(sent->bytes, found->bytes))
+        return true;
+    if (field->is_list || field->storage == OD_AS_JSON)
+        return same_as(caster, OD_TYPE_JSON, sent, found);
+    /* SQLite makes a number of text that spells one, unless the column is for text. */
+    return sent->tag == OD_TEXT && od_is_number(found) && same_as(caster, OD_TYPE_UNSET, sent, found);
+}
+
+od_status od_cast_holds(od_caster *caster, od_database *db, const od_field *field, const od_value *sent,
+                        const od_value *found, bool *same, od_error *error)
+{
+    *same = holds(caster, field, sent, found);
+    if (*same || !db->backend->spells || found->tag != OD_TEXT || sent->tag == OD_NULL)
+        return OGRDELTA_OK;
+    return db->backend->spells(db, field, sent, found->bytes, same, error);
 }

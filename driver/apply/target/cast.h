@@ -27,4 +27,8 @@ void od_caster_free(od_caster *caster);
 /* False if the column cannot hold the value, or would give back another key or a change. */
 bool od_cast(od_caster *caster, const od_mapping *mapping, const od_value *value, od_value *converted);
 
+/* Whether a column that was sent a cast value, and gives back `found`, has kept that value. */
+od_status od_cast_holds(od_caster *caster, od_database *db, const od_field *field, const od_value *sent,
+                        const od_value *found, bool *same, od_error *error);
+
 #endif

@@ -30,6 +30,16 @@ od_status od_target_lock(od_target *target, GDALProgressFunc progress, void *pro
     }
 }
 
+od_status od_target_find_log(const od_target *target, const char *name, od_target *log, od_error *error)
+{
+    *log = (od_target){.db = target->db,
+                       .schema = target->schema,
+                       .name = name,
+                       .sql = od_target_qualify(target, name),
+                       .batch_size = target->batch_size};
+    return target->db->backend->describe(log, error);
+}
+
 od_status od_target_start_log(od_target *target, const char *name, const od_field *columns, size_t count,
                               od_error *error)
 {
@@ -41,10 +51,12 @@ od_status od_target_start_log(od_target *target, const char *name, const od_fiel
         return od_no_memory(error);
     for (size_t i = 0; i < count; i++)
         fields[i] = &columns[i];
-    *log = (od_target){
-        .db = db, .name = name, .sql = od_target_qualify(target, name), .batch_size = target->batch_size};
-    *insert = (od_statement){OD_INSERT, log, fields, count};
-    OD_TRY(db->backend->make_log(target, name, columns, count, error));
+    OD_TRY(od_target_find_log(target, name, log, error));
+    if (!log->exists)
+        OD_TRY(db->backend->make_log(target, name, columns, count, error));
+    while (log->exists && count > 1 && !od_target_column(log, columns[count - 1].name, false))
+        count--;
+    *insert = (od_statement){.verb = OD_INSERT, .target = log, .columns = fields, .count = count};
     return db->backend->start_rows(db, insert, error);
 }
 
@@ -109,9 +121,21 @@ const char *od_target_free_name(od_target *target, const char *usual, const od_f
     return name;
 }
 
+/* PostgreSQL writes the year before 1 as 0001 BC. */
+static od_value parse_moment(od_span text)
+{
+    od_value value;
+    bool bc = text.size > 3 && memcmp(text.data + text.size - 3, " BC", 3) == 0;
+    if (!od_moment_parse((od_span){text.data, text.size - (bc ? 3 : 0)}, &value))
+        return od_bytes(OD_TEXT, text);
+    if (bc)
+        value.moment.year = (int16_t)(1 - value.moment.year);
+    return value;
+}
+
 od_value od_field_parse(const od_field *column, od_span text)
 {
-    enum { EXACT_DIGITS = 17 };
+
     od_value value, as_text = od_bytes(OD_TEXT, text);
     switch (column->is_list ? OD_AS_TEXT : column->storage) {
     case OD_AS_BOOLEAN:
@@ -120,10 +144,7 @@ od_value od_field_parse(const od_field *column, od_span text)
     case OD_AS_INTEGER:
         return od_number_parse(text, &value) ? value : as_text;
     case OD_AS_DECIMAL:
-        return od_number_parse(text, &value) && (value.tag == OD_INTEGER || text.size <= EXACT_DIGITS ||
-                                                 memchr(text.data, '.', text.size))
-                   ? value
-                   : as_text;
+        return od_number_parse_exact(text, &value) ? value : as_text;
     case OD_AS_REAL:
         if (!od_number_parse(text, &value))
             return as_text;
@@ -132,7 +153,7 @@ od_value od_field_parse(const od_field *column, od_span text)
     case OD_AS_DATE:
     case OD_AS_TIME:
     case OD_AS_DATETIME:
-        return od_moment_parse(text, &value) ? value : as_text;
+        return parse_moment(text);
     default:
         return as_text;
     }

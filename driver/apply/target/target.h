@@ -30,7 +30,7 @@ typedef enum od_storage {
 /* Whether geometries have a Z or an M. The numbers are GeoPackage's. */
 typedef enum od_axis { OD_AXIS_NEVER = 0, OD_AXIS_ALWAYS = 1, OD_AXIS_EITHER = 2 } od_axis;
 
-enum { OD_NO_LIMIT = -1 };
+enum { OD_NO_LIMIT = INT16_MIN }; /* -1 is a decimal that is rounded to tens */
 
 /* Our tables beside the target's. */
 #define OD_LEDGER "ogrdelta_ledger"
@@ -43,11 +43,16 @@ enum { OD_NO_LIMIT = -1 };
 typedef struct od_field {
     const char *name, *declared;
     od_storage storage;
-    int limit;         /* bits of a number, characters of a text, decimals of a decimal or of a second */
-    bool is_list;      /* an array of `storage` */
-    bool is_fid;       /* the database numbers the rows in it */
-    bool is_identity;  /* no update may name it */
-    bool is_generated; /* the database computes it */
+    int limit;             /* bits of a number, characters of a text, decimals of a decimal or of a second */
+    bool is_list;          /* an array of `storage` */
+    bool is_fid;           /* the database numbers the rows in it */
+    bool is_identity;      /* no update may name it */
+    bool is_generated;     /* the database computes it */
+    bool is_unique;        /* it is part of a unique index or an exclusion constraint */
+    bool is_referenced;    /* by a foreign key */
+    bool is_written;       /* this transaction gives it values */
+    const char *base_type; /* PostgreSQL: its type as SQL, without domains and modifiers; or NULL */
+    const char *sequence;  /* PostgreSQL: the one that fills it, as SQL; or NULL */
 
     OGRwkbGeometryType shape; /* flat */
     od_axis z, m;
@@ -75,6 +80,7 @@ typedef struct od_selection {
     const od_field *const *columns;
     size_t count;
     const od_field *filter; /* NULL for all rows */
+    bool by_handle;         /* in place of a filter: `among` has handles. Some other rows may come too */
     const char *among;      /* the filter's values in printable ASCII, as the items of a JSON array */
     bool or_null;
     /* `handle` names the row until it is written. All is valid during the call. */
@@ -84,13 +90,23 @@ typedef struct od_selection {
 
 typedef struct od_backend od_backend;
 
+/* Why a statement failed, where another row or another value might have passed. */
+typedef enum od_rejection {
+    OD_NOT_REJECTED,
+    OD_REJECTED_CONFLICT, /* with another row, so it may pass later */
+    OD_REJECTED_RIGHTS,
+    OD_REJECTED_ROW,
+} od_rejection;
+
 typedef struct od_database {
     const od_backend *backend;
     od_arena arena;    /* also for its targets */
     const char *label; /* without passwords */
     bool writable;
-    bool changed;  /* the transaction has written something */
-    bool in_doubt; /* a commit failed, but may have taken effect */
+    bool changed;           /* the transaction has written something */
+    bool in_doubt;          /* a commit failed, but may have taken effect */
+    bool recodes_geometry;  /* into a format of its own, which does not hold every geometry */
+    od_rejection rejection; /* of the last failure */
 } od_database;
 
 typedef struct od_target {
@@ -101,6 +117,9 @@ typedef struct od_target {
     bool exists;
     od_field *columns;
     size_t column_count;
+    bool has_triggers;   /* or rules or constraints, that can alter a write or delete other rows */
+    bool hides_rows;     /* row-level security applies to this role */
+    const char *warning; /* from `finish`, or NULL */
 
     /* For the back ends. */
     bool schema_exists;
@@ -110,7 +129,7 @@ typedef struct od_target {
     uint32_t seen_shapes;      /* SQLite: a bit for each flat type that was written */
 } od_target;
 
-typedef enum od_verb { OD_INSERT, OD_UPDATE, OD_DELETE } od_verb;
+typedef enum od_verb { OD_INSERT, OD_UPDATE, OD_DELETE, OD_SELECT } od_verb;
 
 /* Rows that are all written in one way. */
 typedef struct od_statement {
@@ -118,6 +137,7 @@ typedef struct od_statement {
     od_target *target;
     const od_field *const *columns;
     size_t count;
+    const char **moved; /* if not NULL, it gets the handle that an updated row has afterwards */
 } od_statement;
 
 struct od_backend {
@@ -128,10 +148,14 @@ struct od_backend {
     od_status (*query)(od_database *db, const char *sql, const char *const *values, od_answer *answer,
                        od_error *error);
     /* One statement is written at a time. `what` outlives it. Values have been cast for their columns.
-     */
+     * A failure ends the statement, and may be that of an earlier row. */
     od_status (*start_rows)(od_database *db, const od_statement *what, od_error *error);
     od_status (*put_row)(od_database *db, const char *handle, const od_value *values, od_error *error);
     od_status (*end_rows)(od_database *db, od_error *error);
+    /* Whether `found` is only the column's own spelling of `sent`, as 01:00:00 is of "1 hour". May be NULL.
+     */
+    od_status (*spells)(od_database *db, const od_field *column, const od_value *sent, od_span found,
+                        bool *same, od_error *error);
     od_status (*commit)(od_database *db, od_error *error);
     /* Undoes what was not committed. */
     void (*close)(od_database *db);
@@ -144,11 +168,11 @@ struct od_backend {
     od_status (*try_lock)(od_target *target, bool *locked, od_error *error);
     /* Finds out whether the table exists, and its columns. */
     od_status (*describe)(od_target *target, od_error *error);
+    /* Fails if the role lacks a privilege that some later delta will need. May be NULL. */
+    od_status (*check_rights)(od_target *target, bool deletes, od_error *error);
     /* Keeps all other writers out of the table until the transaction ends. */
     od_status (*exclude_writers)(od_target *target, od_error *error);
-    /* Whether the target's schema has a table of that name. */
-    od_status (*has_table)(od_target *target, const char *name, bool *has, od_error *error);
-    /* Makes a table of ours beside the target's, unless it is there. */
+    /* Makes a table of ours beside the target's. */
     od_status (*make_log)(od_target *target, const char *name, const od_field *columns, size_t count,
                           od_error *error);
     /* Adds the columns, and makes the table if it is missing. */
@@ -156,10 +180,13 @@ struct od_backend {
     /* Gives a new table, once it is filled, its unique key and its spatial index. */
     od_status (*add_indexes)(od_target *target, const od_field *const *key, size_t count, od_error *error);
     od_status (*read)(od_target *target, const od_selection *what, od_error *error);
-    /* Brings up to date what the database keeps about the table, once all its rows are written. */
+    /* Once all rows are written: runs the checks and triggers that wait for that, and brings up to date what
+     * the database keeps about the table, such as its extent or its sequences. */
     od_status (*finish)(od_target *target, od_error *error);
 
-    bool has_lists, has_nan;
+    const char *const *reserved_names; /* that no column may have; NULL ends them */
+    bool has_lists, has_nan, has_decimals;
+    bool has_all_dates; /* infinite ones, and years without four digits */
 };
 
 /* database.c */
@@ -197,7 +224,11 @@ od_status od_target_find(od_database *db, const char *name, bool qualified, od_t
 /* Waits until no other apply has the table. It comes before the transaction. */
 od_status od_target_lock(od_target *target, GDALProgressFunc progress, void *progress_data, od_error *error);
 
-/* Makes a table of ours if it is missing, and starts inserting rows into it. */
+/* Describes a table of ours beside the target. */
+od_status od_target_find_log(const od_target *target, const char *name, od_target *log, od_error *error);
+
+/* Makes a table of ours if it is missing, and starts inserting rows into it. One that an earlier
+ * release made may lack the last columns, whose values are then left out. */
 od_status od_target_start_log(od_target *target, const char *name, const od_field *columns, size_t count,
                               od_error *error);
 

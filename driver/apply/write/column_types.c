@@ -82,6 +82,11 @@ static void propose_all(draft *one, const od_backend *backend)
         one->candidates[0].is_list = true;
         one->count = backend->has_lists;
     }
+    od_storage last = one->count ? one->candidates[one->count - 1].storage : OD_AS_TEXT;
+    if (backend->has_decimals && (last == OD_AS_INTEGER || last == OD_AS_REAL)) {
+        propose(one, OD_AS_DECIMAL, OD_NO_LIMIT);
+        one->candidates[one->count - 1].is_list = is_list;
+    }
     propose(one, OD_AS_TEXT, OD_NO_LIMIT);
 }
 

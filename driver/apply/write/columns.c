@@ -58,6 +58,19 @@ static od_schema find_missing(od_row_plan *plan, const od_target *target)
     return missing;
 }
 
+static od_status check_names(od_row_plan *plan, const od_target *target, const od_schema *missing,
+                             od_error *error)
+{
+    for (const char *const *name = target->db->backend->reserved_names; *name; name++)
+        for (size_t i = 0; i < missing->count; i++)
+            if (strcmp(missing->columns[i].name, *name) == 0)
+                return od_fail(error,
+                               "%s: the database reserves the name %s, so the table %s cannot take the "
+                               "source's column. Give it another with source.rename in %s",
+                               target->db->label, *name, target->name, plan->request->policy->path);
+    return OGRDELTA_OK;
+}
+
 static od_status pretend(od_target *target, const od_field *fields, size_t count, od_error *error)
 {
     od_field *all = od_arena_alloc(&target->db->arena, target->column_count + count, sizeof *all);
@@ -92,6 +105,7 @@ od_status od_columns_provide(od_row_plan *plan, od_target *target, od_caster *ca
     OD_TRY(od_arena_check(&plan->arena, error));
     if (!count && !target->exists)
         return OGRDELTA_OK;
+    OD_TRY(check_names(plan, target, &missing, error));
     OD_TRY(od_columns_choose_types(plan, target, caster, &missing, fields, error));
     if (plan->definition->paired && !od_target_column(target, od_own_columns[OD_OWN_SEQ].name, false))
         fields[count++] = (od_field)OD_FIELD(od_own_columns[OD_OWN_SEQ].name, OD_AS_INTEGER, 32);

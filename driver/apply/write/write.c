@@ -1,218 +1,349 @@
-/* Writing the rows: first removals, then updates, then inserts, so that a row can take over a unique
- * value from one that goes. Rows are written in the order of their input. */
+/* Writing the rows: first removals, then updates, then inserts, so that a row can take over a unique value
+ * from one that goes.
+ *
+ * They are written in bulk, under a savepoint. If the database rejects them, each half is tried in turn, down
+ * to the single row whose key the message names. A row that only conflicts with another is put off until the
+ * others are written. */
 #include "apply/write/write.h"
-#include "base/wkb.h"
 #include "diff/key_faults.h"
+
+typedef enum action { REMOVE, UPDATE, INSERT } action;
+
+/* The write of one row. */
+typedef struct task {
+    uint64_t order; /* the action, above the planned row's order */
+    size_t row;     /* among the planned rows and then the extra ones */
+} task;
+
+enum { INPUT_SHIFT = 32, ACTION_SHIFT = 40 };
 
 typedef struct writer {
     od_row_plan *plan;
-    od_target *target;
-    od_apply_outcome *outcome;
+    od_database *db;
+    od_target_row row;
     int64_t time;
-    od_caster caster;
     od_statement statement;
-    bool started;
-    size_t done;
-
-    /* For each column of the statement. */
-    const od_field **fields;
-    od_mapping *mappings;
-    int *sources; /* its column in the input, or -1 for null */
-    od_value *values;
+    size_t done, count;
+    od_buffer put_off; /* tasks */
+    uint64_t seed;
 } writer;
 
-static od_status put(writer *state, const char *handle, od_error *error)
+static action action_of(const task *one)
 {
-    od_row_plan *plan = state->plan;
-    od_database *db = state->target->db;
-    od_verb verb = state->statement.verb;
-    OD_TRY(od_request_progress(plan->request, state->done++, od_plan_size(plan), error));
-    if (plan->request->dry_run)
-        return OGRDELTA_OK;
-    if (!state->started)
-        OD_TRY(db->backend->start_rows(db, &state->statement, error));
-    state->started = db->changed = true;
-    return db->backend->put_row(db, verb == OD_INSERT ? NULL : handle, state->values, error);
+    return (action)(one->order >> ACTION_SHIFT);
 }
 
-static od_status end(writer *state, od_error *error)
+static od_planned_row *planned_of(const writer *state, const task *one)
 {
-    bool started = state->started;
-    state->started = false;
-    return started ? state->target->db->backend->end_rows(state->target->db, error) : OGRDELTA_OK;
+    return one->row < od_plan_size(state->plan) ? od_plan_first(state->plan) + one->row : NULL;
 }
 
-static void add_column(writer *state, od_mapping mapping, int source)
+static const od_extra_row *extra_of(const writer *state, const task *one)
 {
-    const od_field *field = mapping.field;
-    bool numbered = field && field->is_fid && !mapping.key && !mapping.hashed;
-    if (!field || field->is_generated || numbered ||
-        (field->is_identity && state->statement.verb == OD_UPDATE))
-        return;
-    size_t position = state->statement.count++;
-    state->fields[position] = field;
-    state->mappings[position] = mapping;
-    state->sources[position] = source;
+    return OD_ITEMS(&state->plan->extra, od_extra_row) + (one->row - od_plan_size(state->plan));
 }
 
-static od_mapping retired_at(const writer *state)
-{
-    return (od_mapping){.field = od_target_column(state->target, OD_RETIRED_AT, false)};
-}
-
-/* The time, as finely as the first column keeps it. */
-static bool cast_time(writer *state)
+/* The time, as finely as the column keeps it. */
+static od_status map_retirement(writer *state, od_error *error)
 {
     static const int64_t steps[] = {1000, 1000000, 86400000000};
-    for (size_t i = 0; i < OD_COUNT(steps); i++) {
+    od_target_row *row = &state->row;
+    const od_field *field = od_target_column(row->target, OD_RETIRED_AT, false);
+    row->count = 1;
+    row->fields[0] = field;
+    for (size_t i = 0; field && !field->is_generated && i < OD_COUNT(steps); i++) {
         od_value now = od_time(state->time / steps[i] * steps[i]);
-        if (od_cast(&state->caster, state->mappings, &now, state->values))
-            return true;
+        if (od_cast(&row->caster, &(od_mapping){.field = field}, &now, row->values))
+            return OGRDELTA_OK;
     }
-    return false;
+    return od_fail(error, "%s: the column " OD_RETIRED_AT " of %s must take a timestamp", state->db->label,
+                   row->target->name);
 }
 
-static od_status remove_rows(writer *state, od_error *error)
+/* Tasks that share a statement. */
+static od_status send_alike(writer *state, const task *tasks, size_t count, od_error *error)
 {
-    od_row_plan *plan = state->plan;
+    const od_apply_request *request = state->plan->request;
+    const od_backend *backend = state->db->backend;
+    od_target_row *row = &state->row;
+    action what = action_of(tasks);
+    od_verb verb = what == INSERT                                                        ? OD_INSERT
+                   : what == REMOVE && request->policy->apply.deletes != OD_DELETES_SOFT ? OD_DELETE
+                                                                                         : OD_UPDATE;
+    row->count = 0;
+    if (what != REMOVE)
+        od_target_row_map(row, od_input_of(planned_of(state, tasks)), verb);
+    else if (verb == OD_UPDATE)
+        OD_TRY(map_retirement(state, error));
+    state->statement = (od_statement){verb, row->target, row->fields, row->count, NULL};
+    bool sends = !request->dry_run && (row->count || verb == OD_DELETE);
+    if (sends)
+        OD_TRY(backend->start_rows(state->db, &state->statement, error));
+    for (const task *one = tasks; one < tasks + count; one++) {
+        const od_planned_row *planned = planned_of(state, one);
+        OD_TRY(od_request_progress(request, state->done++, state->count, error));
+        if (what != REMOVE)
+            OD_TRY(od_target_row_cast(row, planned, error));
+        if (sends)
+            OD_TRY(backend->put_row(state->db, planned ? planned->handle : extra_of(state, one)->handle,
+                                    row->values, error));
+    }
+    return sends ? backend->end_rows(state->db, error) : OGRDELTA_OK;
+}
+
+static od_status send(writer *state, const task *tasks, size_t count, od_error *error)
+{
+    for (size_t first = 0, end = 1; first < count; end++) {
+        if (end < count && tasks[end].order >> INPUT_SHIFT == tasks[first].order >> INPUT_SHIFT)
+            continue;
+        OD_TRY(send_alike(state, tasks + first, end - first, error));
+        first = end;
+    }
+    return OGRDELTA_OK;
+}
+
+static od_status begin_attempt(writer *state, od_error *error)
+{
+    state->db->rejection = OD_NOT_REJECTED;
+    return od_database_run(state->db, error, "SAVEPOINT ogrdelta");
+}
+
+/* Undoes an attempt that the database rejected. That is no failure, but `error` keeps the reason. */
+static od_status end_attempt(writer *state, od_status status, od_rejection *rejection, od_error *error)
+{
+    *rejection = status == OGRDELTA_OK ? OD_NOT_REJECTED : state->db->rejection;
+    OD_TRY(*rejection ? od_database_run(state->db, error, "ROLLBACK TO ogrdelta") : status);
+    return od_database_run(state->db, error, "RELEASE ogrdelta");
+}
+
+/* Puts the row's key before the database's reason. */
+static od_status name_row(writer *state, const task *one, od_rejection rejection, od_error *error)
+{
+    od_span key;
+    if (planned_of(state, one))
+        OD_TRY(od_plan_key(state->plan, planned_of(state, one), &key, error));
+    else
+        key = extra_of(state, one)->key;
+    size_t size = strlen(error->message);
+    return od_fail(error, "cannot %s the row with key %s: %.*s%s",
+                   action_of(one) == REMOVE ? "remove" : "write", od_key_show(key).text,
+                   (int)(size - (size && error->message[size - 1] == '.')), error->message,
+                   rejection == OD_REJECTED_RIGHTS
+                       ? ""
+                       : ". Mend the delivery, or change the table so that it takes the row");
+}
+
+/* With `may_wait`, rows that conflict with others go to `put_off`, and `error` describes the last. */
+// NOLINTNEXTLINE(misc-no-recursion): each level halves the count
+static od_status write_tasks(writer *state, const task *tasks, size_t count, bool may_wait, od_error *error)
+{
+    od_rejection rejection;
+    if (!count)
+        return OGRDELTA_OK;
+    OD_TRY(begin_attempt(state, error));
+    OD_TRY(end_attempt(state, send(state, tasks, count, error), &rejection, error));
+    if (!rejection)
+        return OGRDELTA_OK;
+    if (count > 1) {
+        OD_TRY(write_tasks(state, tasks, count / 2, may_wait, error));
+        return write_tasks(state, tasks + count / 2, count - count / 2, may_wait, error);
+    }
+    od_status status = name_row(state, tasks, rejection, error);
+    if (rejection != OD_REJECTED_CONFLICT || !may_wait)
+        return status;
+    od_put(&state->put_off, tasks, sizeof *tasks);
+    return od_buffer_check(&state->put_off, error);
+}
+
+static od_status set_value(writer *state, od_planned_row *planned, const od_field *const *field,
+                           const od_value *value, od_error *error)
+{
+    const od_backend *backend = state->db->backend;
+    state->statement = (od_statement){OD_UPDATE, state->row.target, field, 1, &planned->handle};
+    OD_TRY(backend->start_rows(state->db, &state->statement, error));
+    OD_TRY(backend->put_row(state->db, planned->handle, value, error));
+    return backend->end_rows(state->db, error);
+}
+
+/* Has a row that waits for its update give up its unique values, as far as the table lets it. */
+static od_status free_unique_values(writer *state, od_planned_row *planned, od_error *error)
+{
+    od_target_row *row = &state->row;
+    od_target_row_map(row, od_input_of(planned), OD_UPDATE);
+    OD_TRY(od_request_progress(state->plan->request, state->done++, state->count, error));
+    OD_TRY(od_target_row_cast(row, planned, error));
+    for (size_t i = 0; i < row->count; i++) {
+        od_rejection rejection = OD_REJECTED_CONFLICT;
+        if (!row->fields[i]->is_unique || row->mappings[i].key || row->sources[i] < 0)
+            continue;
+        for (int attempt = 0; rejection && attempt < OD_SPARE_ATTEMPTS; attempt++) {
+            od_value spare;
+            if (!od_spare_value(&row->caster, row->fields[i], &row->values[i], attempt, &state->seed, &spare))
+                continue;
+            OD_TRY(begin_attempt(state, error));
+            OD_TRY(end_attempt(state, set_value(state, planned, &row->fields[i], &spare, error), &rejection,
+                               error));
+        }
+    }
+    return OGRDELTA_OK;
+}
+
+/* Tries the rows that were put off in the opposite order, which undoes a shift of values in one pass. */
+static od_status retry(writer *state, bool *progress, od_error *error)
+{
+    od_buffer waiting = state->put_off;
+    task *tasks = OD_ITEMS(&waiting, task);
+    size_t count = OD_ITEM_COUNT(&waiting, task);
+    for (size_t i = 0; i < count / 2; i++) {
+        task first = tasks[i];
+        tasks[i] = tasks[count - 1 - i];
+        tasks[count - 1 - i] = first;
+    }
+    state->put_off = (od_buffer){0};
+    od_status status = write_tasks(state, tasks, count, true, error);
+    *progress = state->put_off.size < waiting.size;
+    od_buffer_free(&waiting);
+    return status;
+}
+
+static od_status retry_while_it_helps(writer *state, od_error *error)
+{
+    for (bool progress = true; progress;)
+        OD_TRY(retry(state, &progress, error));
+    return OGRDELTA_OK;
+}
+
+/* A spare value may be just the one that another row needs, so it can take several rounds. */
+static od_status break_cycles(writer *state, od_error *error)
+{
+    enum { ROUNDS_IN_VAIN = 3 };
+    for (int in_vain = 0; state->put_off.size && in_vain < ROUNDS_IN_VAIN;) {
+        size_t count = OD_ITEM_COUNT(&state->put_off, task);
+        const task *tasks = OD_ITEMS(&state->put_off, task);
+        for (size_t i = 0; i < count; i++)
+            if (action_of(&tasks[i]) == UPDATE)
+                OD_TRY(free_unique_values(state, planned_of(state, &tasks[i]), error));
+        OD_TRY(retry_while_it_helps(state, error));
+        in_vain = OD_ITEM_COUNT(&state->put_off, task) < count ? 0 : in_vain + 1;
+    }
+    return OGRDELTA_OK;
+}
+
+static od_status write_in_order(writer *state, const task *tasks, size_t inserts, od_error *error)
+{
+    bool progress;
+    size_t others = state->count - inserts;
+    OD_TRY(write_tasks(state, tasks, others, true, error));
+    OD_TRY(retry(state, &progress, error));
+    OD_TRY(break_cycles(state, error));
+    /* What still waits may refer to a row that is yet to be inserted. */
+    OD_TRY(write_tasks(state, inserts ? tasks + others : NULL, inserts, state->put_off.size > 0, error));
+    OD_TRY(retry_while_it_helps(state, error));
+    return state->put_off.size ? OGRDELTA_FAILED : OGRDELTA_OK;
+}
+
+static od_status list_tasks(od_row_plan *plan, od_buffer *tasks, od_apply_outcome *outcome, od_error *error)
+{
+    uint64_t *const counts[] = {&outcome->removed, &outcome->updated, &outcome->inserted};
     bool soft = plan->request->policy->apply.deletes == OD_DELETES_SOFT;
-    state->statement.verb = soft ? OD_UPDATE : OD_DELETE;
-    state->statement.count = 0;
-    if (soft)
-        add_column(state, retired_at(state), -1);
-    if (soft && !(state->statement.count && cast_time(state)))
-        return od_fail(error, "%s: the column " OD_RETIRED_AT " of %s must take a timestamp",
-                       state->target->db->label, state->target->name);
-    for (od_planned_row *row = od_plan_first(plan); row != od_plan_end(plan); row++)
-        if (!row->live && row->handle && !(soft && row->retired))
-            od_put(&plan->extra, &row->handle, sizeof row->handle);
-    OD_TRY(od_buffer_check(&plan->extra, error));
-    state->outcome->removed = OD_ITEM_COUNT(&plan->extra, const char *);
-    for (size_t i = 0; i < state->outcome->removed; i++)
-        OD_TRY(put(state, OD_ITEMS(&plan->extra, const char *)[i], error));
-    return end(state, error);
+    size_t size = od_plan_size(plan);
+    for (size_t i = 0; i < size + OD_ITEM_COUNT(&plan->extra, od_extra_row); i++) {
+        od_planned_row *row = i < size ? od_plan_first(plan) + i : NULL;
+        action what = !row || !row->live ? REMOVE : row->handle ? UPDATE : INSERT;
+        if (row && (row->live ? row->up_to_date : !row->handle || (soft && row->retired)))
+            continue;
+        if (what != REMOVE)
+            row->to_compare = true;
+        od_put(tasks, &(task){(uint64_t)what << ACTION_SHIFT | (what == REMOVE ? 0 : row->order), i},
+               sizeof(task));
+        ++*counts[what];
+    }
+    od_sort(tasks->data, OD_ITEM_COUNT(tasks, task), sizeof(task), offsetof(task, order), NULL);
+    return od_buffer_check(tasks, error);
 }
 
-static od_status refuse_value(const writer *state, const od_table_reader *reader, size_t position,
-                              od_error *error)
+static od_status add_indexes(od_target_row *row, od_error *error)
 {
-    const od_target *target = state->target;
-    const od_field *field = state->fields[position];
-    const od_value *value = &reader->values[state->sources[position]];
-    od_value_text shown = od_value_show(value);
-    od_wkb_type type;
-    if (value->tag == OD_GEOMETRY && od_wkb_type_of(od_load_u32(value->bytes.data + 1), &type)) {
-        (void)snprintf(shown.text, sizeof shown.text, "a %s%s%s",
-                       od_shape_name((OGRwkbGeometryType)type.flat),
-                       type.z                       ? " with Z"
-                       : field->z == OD_AXIS_ALWAYS ? " without Z"
-                                                    : "",
-                       type.m                       ? " with M"
-                       : field->m == OD_AXIS_ALWAYS ? " without M"
-                                                    : "");
-    }
+    od_row_plan *plan = row->plan;
+    const int *keys = od_current_layout(&plan->changeset->layouts)->binding.keys;
+    size_t count = 0;
+    for (size_t i = 0; i < plan->definition->key_count; i++)
+        if (keys[i] >= 0)
+            row->fields[count++] =
+                od_target_column_for(row->target, plan->schema, &plan->schema->columns[keys[i]]);
+    if (plan->definition->paired)
+        row->fields[count++] = od_target_column(row->target, od_own_columns[OD_OWN_SEQ].name, false);
+    return row->target->db->backend->add_indexes(row->target, row->fields, count, error);
+}
+
+/* Only a table with triggers can lose a row that was not written to. */
+static od_status count_rows(const od_target *target, uint64_t *count, od_error *error)
+{
+    od_answer found;
+    OD_TRY(OD_ASK(target->db, &found, error,
+                  od_arena_printf(&target->db->arena, "SELECT count(*) FROM %s", target->sql), NULL));
+    *count = (uint64_t)od_answer_integer(&found, 0, 0);
+    return OGRDELTA_OK;
+}
+
+static od_status write_and_prove(writer *state, const task *tasks, od_apply_outcome *outcome, od_error *error)
+{
+    od_target *target = state->row.target;
+    bool soft = state->plan->request->policy->apply.deletes == OD_DELETES_SOFT;
+    uint64_t before = 0, after = 0;
+    if (target->has_triggers)
+        OD_TRY(count_rows(target, &before, error));
+    state->db->changed = true;
+    OD_TRY(write_in_order(state, tasks, outcome->inserted, error));
+    if (outcome->made_table)
+        OD_TRY(add_indexes(&state->row, error));
+    OD_TRY(state->db->backend->finish(target, error));
+    if (target->warning)
+        OD_WARN(outcome, "%s", target->warning);
+    /* A table that was just made has our own types and no triggers. */
+    if (!outcome->made_table || state->db->recodes_geometry)
+        OD_TRY(od_prove_written(&state->row, outcome, error));
+    if (!target->has_triggers)
+        return OGRDELTA_OK;
+    OD_TRY(count_rows(target, &after, error));
+    uint64_t expected = before + outcome->inserted - (soft ? 0 : outcome->removed);
+    if (after >= expected)
+        return OGRDELTA_OK;
     return od_fail(
         error,
-        "%s: %s of key %s does not fit the column %s (%s) of %s without loss. Change the column's type, or "
-        "mend the delivery",
-        target->db->label, shown.text, od_key_show(reader->change.now.version.key).text, field->name,
-        field->declared, target->name);
-}
-
-static od_status put_planned(writer *state, const od_planned_row *row, od_error *error)
-{
-    od_table_reader *reader = NULL;
-    OD_TRY(od_plan_read(state->plan, row, &reader, error));
-    od_arena_reset(&state->caster.arena);
-    for (size_t i = 0; i < state->statement.count; i++)
-        if (!od_cast(&state->caster, &state->mappings[i], od_cell_at(reader->values, state->sources[i]),
-                     &state->values[i]))
-            return state->caster.arena.failed ? od_no_memory(error) : refuse_value(state, reader, i, error);
-    OD_TRY(od_arena_check(&state->caster.arena, error));
-    return put(state, row->handle, error);
-}
-
-static od_status put_rows(writer *state, od_verb verb, od_input_number number, od_error *error)
-{
-    od_row_plan *plan = state->plan;
-    const od_plan_input *input = &plan->inputs[number];
-    const od_schema *schema = &input->table->schema;
-    int seq = input->table->own[OD_OWN_SEQ];
-    state->statement.verb = verb;
-    state->statement.count = 0;
-    for (size_t i = 0; i < input->width; i++)
-        add_column(state,
-                   od_mapping_of(plan->definition, &schema->columns[i],
-                                 od_target_column_for(state->target, schema, &schema->columns[i])),
-                   (int)i);
-    if (seq >= 0)
-        add_column(state,
-                   (od_mapping){.field = od_target_column(state->target, schema->columns[seq].name, false)},
-                   seq);
-    add_column(state, retired_at(state), -1);
-    for (od_planned_row *row = od_plan_first(plan); row != od_plan_end(plan); row++) {
-        if (!row->live || row->up_to_date || od_input_of(row) != number ||
-            (verb == OD_UPDATE) != (row->handle != NULL))
-            continue;
-        if (state->statement.count)
-            OD_TRY(put_planned(state, row, error));
-        (*(verb == OD_UPDATE ? &state->outcome->updated : &state->outcome->inserted))++;
-    }
-    return end(state, error);
-}
-
-static od_status add_indexes(writer *state, od_error *error)
-{
-    od_row_plan *plan = state->plan;
-    od_binding binding;
-    size_t count = 0;
-    OD_TRY(od_binding_make(plan->definition, plan->schema, &plan->arena, &binding, error));
-    for (size_t i = 0; i < plan->definition->key_count; i++)
-        if (binding.keys[i] >= 0)
-            state->fields[count++] =
-                od_target_column_for(state->target, plan->schema, &plan->schema->columns[binding.keys[i]]);
-    if (plan->definition->paired)
-        state->fields[count++] = od_target_column(state->target, od_own_columns[OD_OWN_SEQ].name, false);
-    return state->target->db->backend->add_indexes(state->target, state->fields, count, error);
-}
-
-static od_status write_all(writer *state, od_error *error)
-{
-    od_row_plan *plan = state->plan;
-    size_t room = state->target->column_count + 2;
-    for (size_t i = 0; i < OD_INPUT_COUNT; i++)
-        room += plan->inputs[i].width;
-    state->fields = od_arena_alloc(&plan->arena, room, sizeof(void *));
-    state->mappings = od_arena_alloc(&plan->arena, room, sizeof *state->mappings);
-    state->sources = od_arena_alloc(&plan->arena, room, sizeof *state->sources);
-    state->values = od_arena_alloc(&plan->arena, room, sizeof *state->values);
-    OD_TRY(od_arena_check(&plan->arena, error));
-    state->statement = (od_statement){.target = state->target, .columns = state->fields};
-    OD_TRY(remove_rows(state, error));
-    for (size_t pass = 0; pass < 2 * (size_t)OD_INPUT_COUNT; pass++)
-        if (plan->inputs[pass % OD_INPUT_COUNT].table)
-            OD_TRY(
-                put_rows(state, pass < OD_INPUT_COUNT ? OD_UPDATE : OD_INSERT, pass % OD_INPUT_COUNT, error));
-    return state->outcome->made_table && !plan->request->dry_run ? add_indexes(state, error) : OGRDELTA_OK;
+        "%s: the table %s would lose rows that this delta does not remove (%s). Change the trigger, "
+        "rule or constraint that deletes them",
+        state->db->label, target->name, od_grouped(expected - after).text);
 }
 
 od_status od_write_plan(od_row_plan *plan, od_target *target, int64_t time, od_apply_outcome *outcome,
                         od_error *error)
 {
     od_status status;
+    od_buffer tasks = {0};
     writer state = {.plan = plan,
-                    .target = target,
-                    .outcome = outcome,
+                    .db = target->db,
                     .time = time,
-                    .caster = {.backend = target->db->backend, .cells = od_cells_new()}};
-    if (!state.caster.cells)
+                    .row = {.plan = plan,
+                            .target = target,
+                            .caster = {.backend = target->db->backend, .cells = od_cells_new()}}};
+    if (!state.row.caster.cells)
         OD_GOTO(od_no_memory(error));
-    od_sort(od_plan_first(plan), od_plan_size(plan), sizeof(od_planned_row), offsetof(od_planned_row, order),
-            NULL);
-    OD_GOTO(od_columns_provide(plan, target, &state.caster, outcome, error));
-    if (target->column_count)
-        status = write_all(&state, error);
+    od_plan_sort_by_input(plan);
+    OD_GOTO(od_columns_provide(plan, target, &state.row.caster, outcome, error));
+    OD_GOTO(od_target_row_init(&state.row, error));
+    /* A first run records every column of each row, so the table must have them all. */
+    if (plan->request->repair && !od_head_has_runs(plan->head))
+        OD_GOTO(od_compare_all_columns(&state.row, error));
+    OD_GOTO(list_tasks(plan, &tasks, outcome, error));
+    state.count = OD_ITEM_COUNT(&tasks, task);
+    if (plan->request->dry_run)
+        status = send(&state, OD_ITEMS(&tasks, task), state.count, error);
+    else if (state.count || outcome->made_table || outcome->added_columns.count)
+        status = write_and_prove(&state, OD_ITEMS(&tasks, task), outcome, error);
 cleanup:
-    od_caster_free(&state.caster);
+    od_caster_free(&state.row.caster);
+    od_buffer_free(&state.put_off);
+    od_buffer_free(&tasks);
     return status;
 }
