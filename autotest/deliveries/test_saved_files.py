@@ -24,6 +24,7 @@ SAVED = {
     "trailing separators": (CLEAN.replace("\n", ",,\n"), "utf-8"),
     "header in capitals and blanks": (CLEAN.replace("id,name,area", "ID, Name , AREA"), "utf-8"),
     "all quoted": ("".join('"' + line.replace(",", '","') + '"\n' for line in CLEAN.splitlines()), "utf-8"),
+    "blanks, but not before a quote": (CLEAN.replace(",", ", ").replace(" 1234.5", '"1234.5"'), "utf-8"),
     "decimal commas": (GERMAN, "utf-8"),
     "quoted decimal commas": (CLEAN.replace("1234.5", '"1234,5"'), "utf-8"),
     "thousands points": (GERMAN.replace("1234,5", "1.234,5"), "utf-8"),

@@ -29,6 +29,7 @@ static od_status read_rows(od_stage *stage, const od_task *task, od_buffer *rece
                                  .operations = &stage->state.operations,
                                  .warnings = &made->warnings,
                                  .arena = &made->arena,
+                                 .conventions = stage->state.conventions,
                                  .schema = &schema,
                                  .range = task->range};
     od_scan_request request = {.policy = tracker->policy,

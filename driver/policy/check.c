@@ -35,6 +35,14 @@ static od_status check_names(const checker *check)
         return REFUSE(check, "identity_column", "the list is empty; name the columns that identify a row");
     OD_TRY(check_reserved(check, "identity_column", &policy->identity));
     OD_TRY(check_reserved(check, "hash.attributes", &policy->attributes));
+    for (size_t i = 0; i < policy->source.optional_columns.count; i++) {
+        if (od_name_set_find(&check->hashed, policy->source.optional_columns.items[i]) >= 0)
+            continue;
+        const od_node *item = item_of(check, "source.optional_columns", i);
+        return REFUSE_AT(check, item, "source.optional_columns",
+                         "%s is not hashed; remove it, or add it to hash.attributes",
+                         od_node_show(item).text);
+    }
     for (size_t i = 0; i < policy->exclude.count; i++) {
         if (od_name_set_find(&check->hashed, policy->exclude.items[i]) < 0)
             continue;

@@ -21,6 +21,7 @@ const od_key od_keys[] = {
     {KEY("source.crs", od_read_text, source.crs)},
     {KEY("source.fallback_crs", od_read_text, source.fallback_crs)},
     {KEY("source.rename", od_read_rename, source)},
+    {KEY("source.optional_columns", od_read_names, source.optional_columns)},
     {KEY("source.complete", od_read_flag, source.complete)},
     {KEY("source.date_format", od_read_date_format, source.date_format)},
     {KEY("source.encoding", od_read_text, source.dialect.encoding)},

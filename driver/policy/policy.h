@@ -51,6 +51,10 @@ typedef struct od_dialect {
     int header_row;           /* source.header_row, from 1 */
     char decimal_separator;   /* source.decimal_separator: . or , */
     od_date_order date_order; /* source.date_order */
+
+    /* A source sets these in its copy of the policy. */
+    struct od_conventions *conventions; /* what earlier runs found out */
+    bool as_release_1;                  /* misread what release 1.0 did, for od_source_request's `as_gdal` */
 } od_dialect;
 
 typedef struct od_source_policy {
@@ -59,6 +63,7 @@ typedef struct od_source_policy {
     const char *where, *sql, *crs, *fallback_crs;
     od_strings open_options; /* NAME=value */
     od_strings rename_from, rename_to;
+    od_strings optional_columns;
     bool complete;
     const char *date_format;
     od_dialect dialect;

@@ -12,6 +12,7 @@
 #include "source/handle.h"
 #include "source/local.h"
 #include "source/source.h"
+#include "tabular/conventions.h"
 #include "tabular/spelling.h"
 
 enum { OD_ORDER_BITS = 44, OD_MAX_PARTS = 1 << 20, OD_MAX_ROW_BYTES = 1 << 30, OD_BATCH_BYTES = 24 << 10 };
@@ -82,6 +83,7 @@ struct od_source {
     od_source_request request;
     od_opener opener;
     od_copies copies;
+    od_conventions conventions;
     od_arena arena;
     od_schema schema;
     od_input *inputs;

@@ -77,8 +77,11 @@ static od_status sort_links(od_feed *feed, od_error *error)
     char separator = '\0';
     if (input->handle.table)
         separator = od_table_file_separator(input->handle.table);
-    return od_speller_new(&source->request.policy->source.dialect, separator, source->pass.types,
-                          source->schema.count, od_feature_walk_column, feed, &feed->speller, error);
+    OD_TRY(od_speller_new(&source->opener.policy.source.dialect, separator, source->pass.types,
+                          source->schema.count, od_feature_walk_column, feed, &feed->speller, error));
+    for (size_t i = 0; i < source->schema.count; i++)
+        od_speller_recall(feed->speller, i, source->schema.columns[i].name);
+    return OGRDELTA_OK;
 }
 
 static od_status start(od_feed *feed, od_error *error)
@@ -113,6 +116,7 @@ static void finish(od_feed *feed)
     if (!od_input_is_kept(feed->source, input))
         od_handle_close(&input->handle);
     atomic_fetch_add(&feed->source->progress, PROGRESS_STEPS - steps_for(input, atomic_load(&input->rows)));
+    od_speller_remember(feed->speller);
     od_speller_free(feed->speller);
     od_buffer_free(&feed->selected);
     od_arena_free(&feed->arena);

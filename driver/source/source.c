@@ -38,6 +38,8 @@ static void prepare_opener(od_source *source)
     policy->source.open_options = (od_strings){0};
     add_options(&policy->source.open_options, &request->open_options, &source->arena);
     add_options(&policy->source.open_options, &request->policy->source.open_options, &source->arena);
+    policy->source.dialect.conventions = &source->conventions;
+    policy->source.dialect.as_release_1 = request->as_gdal;
     source->opener.drivers = request->drivers;
 }
 
@@ -98,6 +100,7 @@ static od_status open_inputs(od_source *source, od_error *error)
     const od_source_request *request = &source->request;
     od_georeference reference = {0};
     prepare_opener(source);
+    OD_TRY(od_conventions_open(&source->conventions, request->conventions, error));
     OD_TRY(od_georeference_init(source, &reference, error));
     source->inputs = od_arena_alloc(&source->arena, request->part_count, sizeof *source->inputs);
     if (!source->inputs)
@@ -150,6 +153,7 @@ void od_source_close(od_source *source)
     for (size_t i = 0; source->inputs && i < source->request.part_count; i++)
         od_handle_close(&source->inputs[i].handle);
     od_copies_free(&source->copies);
+    od_conventions_free(&source->conventions);
     CSLDestroy(source->config);
     od_arena_free(&source->arena);
     free(source);
@@ -163,6 +167,17 @@ const od_schema *od_source_schema(const od_source *source)
 const od_part *od_source_lacks(const od_source *source, size_t column)
 {
     return source->lacking[column];
+}
+
+od_status od_source_add_column(od_source *source, const od_column *column, od_error *error)
+{
+    od_schema_add(&source->schema, &source->arena, column);
+    return find_lacking(source, error);
+}
+
+void od_source_put_conventions(const od_source *source, od_buffer *out)
+{
+    od_conventions_put(out, &source->conventions);
 }
 
 od_status od_source_begin(od_source *source, const od_pass *pass, od_error *error)

@@ -34,6 +34,8 @@ typedef struct od_source_request {
     od_strings *warnings;      /* added to, in `arena`, by od_source_open and od_source_end alone */
     od_arena *arena;
 
+    od_span conventions; /* from od_source_put_conventions in the last run, or empty */
+
     /* Take every value as GDAL's features give it, rounded and cut, as release 1.0 did. */
     bool as_gdal;
 
@@ -59,6 +61,12 @@ const od_part *od_source_lacks(const od_source *source, size_t column);
 
 /* Whether there is a row that is not blank. This is a pass of its own. */
 od_status od_source_has_rows(od_source *source, bool *any, od_error *error);
+
+/* Adds a column that no part has, and in which every row is null. Call it before any pass. */
+od_status od_source_add_column(od_source *source, const od_column *column, od_error *error);
+
+/* Appends the decimal marks and date orders that are known so far: see tabular/conventions.h. */
+void od_source_put_conventions(const od_source *source, od_buffer *out);
 
 /* How many rows the part says that it has, or -1. */
 int64_t od_source_expects(const od_source *source, size_t part);

@@ -106,8 +106,11 @@ static od_status learn_types(od_csv *csv, const od_policy *policy, od_error *err
     close_dataset(&dataset);
     if (!some)
         return status;
-    return od_speller_new(&policy->source.dialect, csv->layout.syntax.separator, csv->types,
-                          csv->layout.width, od_csv_survey, csv, &csv->speller, error);
+    OD_TRY(od_speller_new(&policy->source.dialect, csv->layout.syntax.separator, csv->types,
+                          csv->layout.width, od_csv_survey, csv, &csv->speller, error));
+    for (size_t i = 0; i < csv->layout.width; i++)
+        od_speller_recall(csv->speller, i, od_renamed(policy, csv->columns[i].name));
+    return OGRDELTA_OK;
 }
 
 static od_status read_header(od_csv *csv, od_rows *rows, od_error *error)
@@ -240,6 +243,7 @@ od_status od_csv_open(od_csv *csv, const od_policy *policy, const char *path, si
     csv->encoding = od_arena_text(&csv->arena, policy->source.dialect.encoding);
     OD_TRY(od_arena_check(&csv->arena, error));
     OD_TRY(examine_in_any_encoding(csv, policy, error));
+    od_speller_remember(csv->speller);
     *dataset = csv->clean ? open_with_gdal(csv, policy, path, true, false) : NULL;
     if (!has_our_columns(csv, *dataset)) {
         close_dataset(dataset);

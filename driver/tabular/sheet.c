@@ -4,6 +4,7 @@
 #include <ogr_api.h>
 
 #include "tabular/config_option.h"
+#include "tabular/table.h"
 
 static const char *const settings[][2] = {
     {"OGR_XLSX_HEADERS", "DISABLE"},    {"OGR_ODS_HEADERS", "DISABLE"},    {"OGR_XLS_HEADERS", "DISABLE"},
@@ -60,7 +61,7 @@ static od_status read_sheet(const book *from, int index, od_sheet *sheet, od_buf
 
 static od_status add_sheet(book *from, int index, bool *complete, bool *blank, od_error *error)
 {
-    od_sheet sheet = {0};
+    od_sheet sheet = {.as_release_1 = from->policy->source.dialect.as_release_1};
     od_buffer rows = {0};
     const char *driver = GDALGetDriverShortName(GDALGetDatasetDriver(from->raw));
     od_status status;
@@ -135,9 +136,7 @@ static od_status convert(book *from, od_error *error)
     (void)GDALDatasetGetLayerCount(from->raw);
     if (CPLGetLastErrorType() >= CE_Failure)
         return od_fail(error, "%s is damaged: %s", from->path, CPLGetLastErrorMsg());
-    GDALDriverH memory =
-        GDALGetDriverByName(GDAL_VERSION_NUM >= GDAL_COMPUTE_VERSION(3, 11, 0) ? "MEM" : "Memory");
-    from->out = memory ? GDALCreate(memory, "", 0, 0, 0, GDT_Unknown, NULL) : NULL;
+    from->out = od_memory_dataset();
     if (!from->out)
         return od_fail(error, "cannot read %s: GDAL lacks its Memory driver", from->path);
     OD_TRY(add_sheets(from, error));

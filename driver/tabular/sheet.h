@@ -14,6 +14,7 @@ typedef struct od_sheet {
     od_cells_row *rows; /* each has `kinds.columns` cells, which are terminated */
     od_sheet_kinds kinds;
     od_header header;
+    bool as_release_1; /* see od_dialect */
     od_arena arena;
 } od_sheet;
 

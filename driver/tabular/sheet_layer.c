@@ -4,6 +4,7 @@
 
 #include "base/field.h"
 #include "base/number.h"
+#include "tabular/conventions.h"
 #include "tabular/footer.h"
 #include "tabular/readings.h"
 #include "tabular/sheet.h"
@@ -42,19 +43,34 @@ static bool is_printed_number(od_span text)
            !(last == '0' && strchr(digits, '.')) && (strchr(digits, '.') || !strpbrk(digits, "eE"));
 }
 
+/* ODS writes a time of day as a duration: PT10H06M31S. One of a day or more is not a time. */
+static bool parse_duration(od_span text, od_value *time)
+{
+    char hours[3], minutes[3], seconds[16], clock[OD_MOMENT_TEXT];
+    if (sscanf((const char *)text.data, "PT%2[0-9]H%2[0-9]M%15[0-9.]S", hours, minutes, seconds) != 3)
+        return false;
+    (void)snprintf(clock, sizeof clock, "%s:%s%s:%s%s", hours, minutes[1] ? "" : "0", minutes,
+                   strcspn(seconds, ".") > 1 ? "" : "0", seconds);
+    return od_moment_parse(od_span_of(clock), time);
+}
+
 static od_value cell_value(const od_sheet *sheet, size_t row, size_t column)
 {
     od_span text = sheet->rows[row].cells[column];
     od_cell_kind kind = kind_at(sheet, row, column);
     od_value value = od_bytes(text.size ? OD_TEXT : OD_NULL, text), parsed;
+    if (kind > OD_CELL_TRUTH && !sheet->as_release_1)
+        return od_integer(kind == OD_CELL_TRUE);
     if (!text.size || kind == OD_CELL_TEXT)
         return value;
-    if (kind == OD_CELL_TRUTH)
+    if (kind >= OD_CELL_TRUTH)
         return od_integer(strchr("1tT", text.data[0]) != NULL);
     if (od_number_parse(text, &parsed)) {
         bool too_long = parsed.tag == OD_REAL && !strpbrk((const char *)text.data, ".eE");
         return !too_long && (kind == OD_CELL_VALUE || is_printed_number(text)) ? parsed : value;
     }
+    if (kind == OD_CELL_VALUE && !sheet->as_release_1 && parse_duration(text, &parsed))
+        return parsed;
     if (!od_moment_parse(text, &parsed))
         return value;
     if (sheet->kinds.from_1904 && parsed.tag != OD_TIME && text.data[4] == '/') {
@@ -75,7 +91,7 @@ static void survey_cell(table *from, size_t row, size_t index)
     }
     if (value.tag == OD_NULL)
         return;
-    *holds |= kind_at(from->sheet, row, index) == OD_CELL_TRUTH ? HAS_TRUTH : 1U << value.tag;
+    *holds |= kind_at(from->sheet, row, index) >= OD_CELL_TRUTH ? HAS_TRUTH : 1U << value.tag;
     if (value.tag == OD_INTEGER && value.integer != (int32_t)value.integer)
         *holds |= value.integer > exact_in_double || value.integer < -exact_in_double ? HAS_HUGE : HAS_LONG;
 }
@@ -107,6 +123,13 @@ static od_status find_end(table *from, const od_policy *policy, od_error *error)
     return OGRDELTA_OK;
 }
 
+static bool had_decimal_commas(const od_policy *policy, const char *column)
+{
+    od_conventions *earlier = policy->source.dialect.conventions;
+    return earlier && od_conventions_recall(earlier, od_renamed(policy, column), OD_TYPE_NUMBER).possible ==
+                          1U << OD_COMMA;
+}
+
 static od_status plan_columns(table *from, const od_policy *policy, od_error *error)
 {
     od_sheet *sheet = from->sheet;
@@ -133,6 +156,7 @@ static od_status plan_columns(table *from, const od_policy *policy, od_error *er
         column->column.subtype =
             column->column.type == OFTInteger && column->holds == HAS_TRUTH ? OFSTBoolean : OFSTNone;
         column->only_text = od_rule_for(policy, column->column.name).type == OD_TYPE_TEXT;
+        from->decimal_commas |= had_decimal_commas(policy, column->column.name);
     }
     return od_arena_check(&sheet->arena, error);
 }

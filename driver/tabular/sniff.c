@@ -33,22 +33,26 @@ static char declared_separator(const od_policy *policy)
 /* The first rows of the file under one separator. */
 typedef struct sample {
     od_buffer rows;    /* of od_cells_row, whose cells the arena owns */
-    size_t last_tight; /* the last row, from 1, with a value right behind a separator */
+    od_buffer spacing; /* a byte for each row */
     bool filled;
     od_arena arena;
 } sample;
 
+/* What follows a row's separators. A quote shows nothing, since CSV wants it right behind one. */
+enum { SOME_BLANK = 1, SOME_VALUE = 2, SOME_QUOTE = 4 };
+
 /* The splitter drops a blank before a quote, so the raw text of the row is looked at. */
-static bool is_tight(od_span row, char separator)
+static unsigned spacing_of(od_span row, char separator)
 {
+    unsigned spacing = 0;
     bool quoted = false;
     for (size_t i = 0; i + 1 < row.size; i++) {
         uint8_t next = row.data[i + 1];
         quoted ^= row.data[i] == '"';
-        if (!quoted && row.data[i] == (uint8_t)separator && next != (uint8_t)separator && next > ' ')
-            return true;
+        if (!quoted && row.data[i] == (uint8_t)separator && next != (uint8_t)separator)
+            spacing |= next == ' ' ? SOME_BLANK : next == '"' ? SOME_QUOTE : next > ' ' ? SOME_VALUE : 0;
     }
-    return false;
+    return spacing;
 }
 
 static void take_sample(od_span head, bool whole, od_syntax syntax, size_t most, sample *out)
@@ -62,11 +66,10 @@ static void take_sample(od_span head, bool whole, od_syntax syntax, size_t most,
             cells[i] = od_arena_span(&out->arena, row.cells[i]);
         od_put(&out->rows, &(od_cells_row){cells, cells ? row.count : 0}, sizeof row);
         out->filled |= od_cells_reach(row) > 0;
-        if (is_tight((od_span){head.data, split.size}, syntax.separator))
-            out->last_tight = n;
+        od_put_byte(&out->spacing, spacing_of((od_span){head.data, split.size}, syntax.separator));
         head = (od_span){head.data + split.size, head.size - split.size};
     }
-    out->arena.failed |= out->rows.failed || split.cells.failed || split.arena.failed;
+    out->arena.failed |= out->rows.failed || out->spacing.failed || split.cells.failed || split.arena.failed;
     od_split_free(&split);
 }
 
@@ -78,17 +81,20 @@ static trial score(const od_policy *policy, od_layout layout, sample *from)
     trial result = {.layout = layout};
     if (count && !from->filled) /* nothing but separators, which under another one would pass for a name */
         result.scores[NAMED_COLUMNS] = SIZE_MAX;
-    if (header.row >= count)
+    if (header.row >= count || from->arena.failed)
         return result;
     od_cells_row names = rows[header.row];
     result.layout.rows_before = layout.headless ? 0 : header.row + 1;
     result.layout.width = names.count;
-    result.layout.syntax.padded = od_cells_filled(names) > 1 && from->last_tight <= header.row;
+    result.layout.syntax.padded = od_cells_filled(names) > 1 && from->spacing.data[header.row] & SOME_BLANK;
     result.scores[NAMED_COLUMNS] = header.matches;
     result.scores[LABELLED] = od_cells_filled(names) < 2 ? 0 : 1 + od_cells_are_labels(names);
     result.scores[WIDTH] = names.count;
-    for (size_t i = header.row; i < count; i++)
+    unsigned tight = SOME_VALUE | (policy->source.dialect.as_release_1 ? SOME_QUOTE : 0);
+    for (size_t i = header.row; i < count; i++) {
         result.scores[EVEN_ROWS] += rows[i].count == names.count;
+        result.layout.syntax.padded &= !(from->spacing.data[i] & tight);
+    }
     return result;
 }
 
@@ -132,6 +138,7 @@ od_status od_sniff(const od_policy *policy, od_span head, bool whole, char usual
             best = result;
         failed |= start.arena.failed;
         od_buffer_free(&start.rows);
+        od_buffer_free(&start.spacing);
         od_arena_free(&start.arena);
     }
     *layout = best.layout;

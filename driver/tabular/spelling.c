@@ -1,9 +1,11 @@
 #include "tabular/spelling.h"
 
+#include <cpl_hash_set.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 
 #include "os/thread.h"
+#include "tabular/conventions.h"
 #include "tabular/readings.h"
 
 /* A survey that has its answer stops after this many texts, so that a clean file is not read twice.
@@ -20,6 +22,11 @@ typedef struct column_state {
     unsigned possible;      /* the conventions that fit all of the survey */
     char examples[2][64];   /* the first and the last text that narrowed them */
     atomic_uint neighbours; /* what the file's columns of this type allow, plus MET_AMBIGUOUS; or 0 */
+
+    const char *name; /* NULL if nothing is remembered */
+    od_convention earlier;
+    atomic_uint rejected;            /* the conventions that would have read some cell otherwise */
+    atomic_uint_least64_t ambiguous; /* as in od_convention */
 } column_state;
 
 struct od_speller {
@@ -180,21 +187,76 @@ static unsigned customary(const od_speller *speller, od_type type, const od_read
     return speller->separator != ';' && strchr(readings->text[OD_POINT], '.') ? 1U << OD_POINT : 0;
 }
 
+void od_speller_recall(od_speller *speller, size_t column, const char *name)
+{
+    column_state *state = &speller->columns[column];
+    if (!speller->dialect.conventions || (state->type != OD_TYPE_NUMBER && state->type != OD_TYPE_DATETIME))
+        return;
+    state->name = name;
+    state->earlier = od_conventions_recall(speller->dialect.conventions, name, state->type);
+}
+
+void od_speller_remember(const od_speller *speller)
+{
+    for (size_t i = 0; speller && i < speller->count; i++) {
+        const column_state *column = &speller->columns[i];
+        unsigned all = conventions_of(column->type);
+        od_convention found = {all & ~column->rejected, speller->separator, column->ambiguous};
+        if (column->name && found.possible != all)
+            od_conventions_note(speller->dialect.conventions, column->name, column->type, found);
+    }
+}
+
+/* The cell's bit in od_convention's `ambiguous`. Numbers with the same mark flip together, so they share one.
+ */
+static uint64_t bit_of(od_type type, const od_readings *readings)
+{
+    if (type == OD_TYPE_NUMBER)
+        return strchr(readings->text[OD_POINT], '.') ? 1 : 2;
+    return (uint64_t)1 << CPLHashSetHashStr(readings->text[__builtin_ctz(readings->valid)]) % 61;
+}
+
+/* Records how a cell was read. Those in the standard spelling say nothing of a supplier's habits. */
+static void note(column_state *column, const od_readings *readings, const char *text, bool ambiguous)
+{
+    unsigned rejected = 0;
+    for (unsigned i = 0; i < OD_CONVENTIONS; i++)
+        if (!(readings->valid & 1U << i) || strcmp(readings->text[i], text) != 0)
+            rejected |= 1U << i;
+    uint64_t bit = !ambiguous ? 0 : bit_of(column->type, readings);
+    if (rejected & ~column->rejected || bit & ~column->ambiguous) { /* most cells need not write */
+        column->rejected |= rejected;
+        column->ambiguous |= bit;
+    }
+}
+
 static od_status disambiguate(od_speller *speller, size_t index, const od_value *value,
                               const od_readings *readings, const char **text, od_error *error)
 {
     column_state *column = &speller->columns[index];
+    const char *earlier = od_readings_agree(readings, column->earlier.possible);
+    bool met_before = earlier && column->earlier.ambiguous & bit_of(column->type, readings);
     OD_TRY(survey_column(speller, index, error));
     *text = od_readings_agree(readings, column->possible);
+    if (!*text && met_before)
+        *text = od_readings_agree(readings, column->possible & column->earlier.possible);
     if (!*text && column->possible) {
         unsigned possible;
         OD_TRY(survey_file(speller, column, &possible, error));
         *text = od_readings_agree(readings, possible);
+        /* With another separator, the file was saved by another program or in another country. */
+        if (!*text && column->earlier.separator == speller->separator)
+            *text = od_readings_agree(readings, possible & column->earlier.possible);
         if (!*text)
             *text = od_readings_agree(readings, possible & customary(speller, column->type, readings));
     }
     if (!*text)
         return refuse(column, value, readings, error);
+    if (met_before && strcmp(*text, earlier) != 0)
+        return od_fail(
+            error,
+            "%s was read as %s in the last run, but now \"%s\" in its column makes it %s; mend that, or %s",
+            od_value_show(value).text, earlier, column->examples[0], *text, remedy(column->type));
     return meet(column, MET_AMBIGUOUS | (OD_ANY_CONVENTION & ~column->possible), value, error);
 }
 
@@ -228,12 +290,16 @@ static od_status respell(od_speller *speller, size_t index, const od_value *valu
     read_as(speller, column->type, value->bytes, readings);
     if (!readings->valid)
         return OGRDELTA_OK;
+    const char *only = od_readings_agree(readings, OD_ANY_CONVENTION);
     *text = od_readings_agree(readings, declared(&speller->dialect, column->type));
-    if (*text)
-        return OGRDELTA_OK;
-    OD_TRY(meet(column, OD_ANY_CONVENTION & ~readings->valid, value, error));
-    *text = od_readings_agree(readings, OD_ANY_CONVENTION);
-    return *text ? OGRDELTA_OK : disambiguate(speller, index, value, readings, text, error);
+    if (!*text) {
+        OD_TRY(meet(column, OD_ANY_CONVENTION & ~readings->valid, value, error));
+        *text = only;
+    }
+    if (!*text)
+        OD_TRY(disambiguate(speller, index, value, readings, text, error));
+    note(column, readings, *text, !only);
+    return OGRDELTA_OK;
 }
 
 /* Whether `text` differs from the standard spelling only by what od_number_parse reads as well. */

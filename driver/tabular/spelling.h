@@ -22,6 +22,11 @@ od_status od_speller_new(const od_dialect *dialect, char separator, const od_typ
                          od_column_walker *survey, void *context, od_speller **speller, od_error *error);
 void od_speller_free(od_speller *speller);
 
+/* Ties a column to the dialect's `conventions`, if it has them, under its name in the policy, which is
+ * borrowed. After the last cell, od_speller_remember adds there what the file has shown. */
+void od_speller_recall(od_speller *speller, size_t column, const char *name);
+void od_speller_remember(const od_speller *speller);
+
 /* Rewrites `value` if it is text in another spelling of the column's type; it stays text, in `arena`. Text
  * that is no spelling of the type is left for the canonical form to refuse. A value that is still ambiguous
  * after the survey is an error that names it and the policy key; the caller adds file, row and column. */

@@ -79,6 +79,13 @@ od_status od_table_file_open(const od_policy *policy, const char *name, od_table
     return status;
 }
 
+GDALDatasetH od_memory_dataset(void)
+{
+    GDALDriverH memory =
+        GDALGetDriverByName(GDAL_VERSION_NUM >= GDAL_COMPUTE_VERSION(3, 11, 0) ? "MEM" : "Memory");
+    return memory ? GDALCreate(memory, "", 0, 0, 0, GDT_Unknown, NULL) : NULL;
+}
+
 GDALDatasetH od_table_file_dataset(const od_table_file *file)
 {
     return file->dataset;

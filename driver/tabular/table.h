@@ -29,4 +29,7 @@ int64_t od_table_file_row_offset(const od_table_file *file, OGRLayerH layer);
 
 void od_table_file_close(od_table_file *file);
 
+/* An empty dataset in memory, or NULL if GDAL lacks that driver. */
+GDALDatasetH od_memory_dataset(void);
+
 #endif

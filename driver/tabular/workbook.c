@@ -107,11 +107,13 @@ static bool take_ods_tag(walk *at, const char *tag)
     } else if (opens(tag, "table-cell") || opens(tag, "covered-table-cell")) {
         const char *type = attribute(tag, " office:value-type=");
         size_t columns = positive(attribute(tag, " table:number-columns-repeated="));
+        bool truth = strspn(attribute(tag, " office:boolean-value="), "t1") > 0;
         if (*type)
             mark(at, at->rows_repeated, columns,
                  *type == 's'   ? OD_CELL_TEXT
-                 : *type == 'b' ? OD_CELL_TRUTH
-                                : OD_CELL_VALUE);
+                 : *type != 'b' ? OD_CELL_VALUE
+                 : truth        ? OD_CELL_TRUE
+                                : OD_CELL_FALSE);
         at->column += columns;
     }
     return true;

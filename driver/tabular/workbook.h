@@ -9,7 +9,9 @@ typedef enum od_cell_kind {
     OD_CELL_UNKNOWN, /* its text has to tell */
     OD_CELL_TEXT,
     OD_CELL_VALUE, /* a number, a date or a time */
-    OD_CELL_TRUTH,
+    OD_CELL_TRUTH, /* as its text says */
+    OD_CELL_TRUE,  /* whatever its text says: of an ODS file, GDAL gives the word that is shown */
+    OD_CELL_FALSE,
 } od_cell_kind;
 
 typedef struct od_sheet_kinds {

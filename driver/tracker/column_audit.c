@@ -27,9 +27,15 @@ static od_status lacks(audit *state, const char *key, const char *name, const ch
     od_status status =
         od_fail(error,
                 "%s lacks the column \"%s\", which %s names (%s). Its columns are %s%s. If the supplier has "
-                "renamed it, add \"rename: {%s: %s}\" under source",
+                "renamed it, add \"rename: {%s: %s}\" under source%s",
                 where, name, key, od_policy_location(state->policy, key).text, od_buffer_text(&columns),
-                shown.count < state->fields.count ? ", ..." : "", nearest ? nearest : "THEIR_NAME", name);
+                shown.count < state->fields.count ? ", ..." : "", nearest ? nearest : "THEIR_NAME", name,
+                strcmp(key, "hash.attributes") != 0
+                    ? ""
+                    : od_arena_printf(state->arena,
+                                      ". If it is left out because no row has a value, as GeoJSON and GML "
+                                      "do, add \"optional_columns: [%s]\" there",
+                                      name));
     od_buffer_free(&columns);
     return status;
 }
@@ -50,7 +56,8 @@ static od_status require_all(audit *state, od_error *error)
         if (!od_name_equal(policy->identity.items[i], "geometry") || !od_schema_geometry_count(state->schema))
             OD_TRY(require(state, "identity_column", policy->identity.items[i], error));
     for (size_t i = 0; i < policy->attributes.count; i++)
-        OD_TRY(require(state, "hash.attributes", policy->attributes.items[i], error));
+        if (od_strings_find_name(&policy->source.optional_columns, policy->attributes.items[i]) < 0)
+            OD_TRY(require(state, "hash.attributes", policy->attributes.items[i], error));
     for (size_t i = 0; i < policy->order_by_count; i++)
         OD_TRY(require(state, "duplicates.order_by", policy->order_by[i].column, error));
     if (policy->incremental.mode != OD_FULL)
@@ -78,6 +85,20 @@ static void list_declared(audit *state)
     for (size_t i = 0; i < OD_COUNT(lists); i++)
         for (size_t j = 0; j < lists[i]->count; j++)
             od_strings_add(&state->declared, state->arena, lists[i]->items[j]);
+}
+
+od_status od_columns_complete(od_pending *run, od_error *error)
+{
+    const od_strings *names = &run->tracker->policy->source.optional_columns;
+    const od_schema *stored = run->tracker->state ? &run->tracker->state->schema : &(od_schema){0};
+    for (size_t i = 0; i < names->count; i++) {
+        int known = od_schema_find(stored, names->items[i], false);
+        od_column column =
+            known < 0 ? (od_column){.name = names->items[i], .type = OFTString} : stored->columns[known];
+        if (od_schema_find(od_source_schema(run->source), column.name, false) < 0)
+            OD_TRY(od_source_add_column(run->source, &column, error));
+    }
+    return OGRDELTA_OK;
 }
 
 od_status od_columns_audit(od_pending *run, od_error *error)

@@ -32,6 +32,7 @@ static void start_state(od_pending *run)
         return;
     run->state.operations = stored->operations;
     run->state.date = stored->date;
+    run->state.conventions = stored->conventions;
     for (size_t i = 0; i < stored->undeclared.count; i++)
         od_strings_add(&run->state.undeclared, arena, stored->undeclared.items[i]);
 }
@@ -50,6 +51,7 @@ static od_status open_source(od_pending *run, od_error *error)
                                  .operations = &run->state.operations,
                                  .warnings = &made->warnings,
                                  .arena = &made->arena,
+                                 .conventions = run->state.conventions,
                                  .as_gdal = run->as_gdal};
     OD_TRY(od_source_open(&request, &run->source, error));
     const od_schema *schema = od_source_schema(run->source);
@@ -60,7 +62,7 @@ static od_status open_source(od_pending *run, od_error *error)
         od_source_close(run->source);
         run->source = NULL;
     }
-    return OGRDELTA_OK;
+    return any ? od_columns_complete(run, error) : OGRDELTA_OK;
 }
 
 static od_status check_policy_change(od_pending *run, od_error *error)
@@ -279,6 +281,10 @@ od_status od_pending_end(od_pending *run, od_error *error)
     od_buffer state = {0};
     bool saw_all = policy->source.complete && !run->skipped && !run->window.skips_old;
     run->state.read_as_gdal = run->tracker->state && run->tracker->state->read_as_gdal && !saw_all;
+    if (run->source) {
+        od_source_put_conventions(run->source, &state);
+        run->state.conventions = od_arena_take(arena, &state);
+    }
     od_state_put(&state, &run->state);
     od_commit commit = {
         .run = {.source_size = run->intake.size,

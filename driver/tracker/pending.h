@@ -28,6 +28,10 @@ od_status od_pending_begin(od_pending *run, od_error *error);
 /* With the changeset's findings filled in: runs the guards, and makes the commit ready. */
 od_status od_pending_end(od_pending *run, od_error *error);
 
+/* column_audit.c: gives the source those of source.optional_columns that it lacks, with their stored types.
+ */
+od_status od_columns_complete(od_pending *run, od_error *error);
+
 /* column_audit.c: checks the delivery's columns against the policy, and warns of new undeclared ones. */
 od_status od_columns_audit(od_pending *run, od_error *error);
 
