@@ -119,6 +119,21 @@ FLATGEOBUF = [
     ("string", either(text, pairs(("a\0b", "a\0c")))),
     ("datetime", either(instant, NOT_DATES)),
 ]
+CODES = pairs(("7", "07"), ("49", "+49"), ("1E3", "10E2"), ("007", "008"))
+GML = [(None, maker) for maker in (INT64, whole(1, 60), DOUBLE, either(INT64, CODES), day, instant)]
+GEOJSON = [
+    *GML,
+    (None, either(whole(1, 60), whole(290, 308), fraction(5))),
+    (None, either(text, pairs((None, ""), ("a\0b", "a\0c")))),
+    (None, either(instant, pairs(("12-03-04", "2012-03-04"), ("2026-01-02 3:04 AM", "2026-01-02 3:04 PM")))),
+    (None, time_of_day),
+    (None, pairs((True, False), (None, False))),
+    (None, list_of(whole(1, 30), 0)),
+    (
+        None,
+        either(text, whole(1, 30), list_of(text, ""), converted(whole(1, 30), lambda number: {"a": number})),
+    ),
+]
 
 FORMATS = [
     pytest.param(Format(None, by_hand.postgresql, "int PRIMARY KEY", POSTGRESQL), id="postgresql"),
@@ -140,6 +155,9 @@ FORMATS = [
         id="arrow",
         marks=pytest.mark.parquet,
     ),
+    pytest.param(Format("things.geojson", by_hand.geojson, None, GEOJSON), id="geojson"),
+    pytest.param(Format("things.geojsonl", by_hand.geojson, None, GEOJSON), id="geojsonseq"),
+    pytest.param(Format("things.gml", by_hand.gml, None, GML), id="gml"),
 ]
 
 WAYS = {

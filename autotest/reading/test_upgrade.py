@@ -105,6 +105,17 @@ PARQUET = [
     (lambda pa: pa.dictionary(pa.int8(), pa.string()), None, "007"),
     (lambda pa: pa.list_(pa.int32()), [1, 2], [1, None]),
 ]
+GEOJSON = [
+    (None, "2026-01-05", "12-03-04"),
+    (None, near_half, "2026-01-05 10:30:00 PM"),
+    (None, ["a,b", "c"], "a"),
+    (None, lambda key: 0.1 * key if key % 2 else key, None),
+    (None, lambda key: [key, "12", "a", 1.5][key % 4], None),
+    (None, {"a": [0.1, None, "x/\n"], "b": {}}, None),
+    (None, [0.1 + 0.2, 2], None),
+    (None, True, None),
+]
+GML = [(None, "12.50", "1E3"), (None, 2**40, None), (None, "true", None), (None, "a 007", None)]
 DELIVERIES = {
     "postgresql": Delivery(None, by_hand.postgresql, "int", POSTGRESQL),
     "postgresql_hashes": Delivery(None, by_hand.postgresql, "int", POSTGRESQL, HASHES),
@@ -117,6 +128,9 @@ DELIVERIES = {
         "things.dbf", by_hand.dbase, ("N", 9, 0), DBASE[:1], {"identity_column": ["id", "c0"]}
     ),
     "parquet_hashes": Delivery("things.parquet", by_hand.arrow, lambda pa: pa.int32(), PARQUET, HASHES),
+    "geojson": Delivery("things.geojson", by_hand.geojson, None, GEOJSON),
+    "geojsonseq_hashes": Delivery("things.geojsonl", by_hand.geojson, None, GEOJSON, HASHES),
+    "gml_hashes": Delivery("things.gml", by_hand.gml, None, GML, HASHES),
 }
 NAMES = [pytest.param(name, marks=pytest.mark.parquet if "parquet" in name else ()) for name in DELIVERIES]
 

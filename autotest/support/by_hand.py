@@ -4,6 +4,7 @@ Each writer takes a path or a database, a mapping from column names to that form
 table is named `things`.
 """
 
+import json
 import sqlite3
 import struct
 from collections.abc import Mapping, Sequence
@@ -65,6 +66,41 @@ def sqlite(path: Path, columns: Columns, rows: Rows) -> Path:
             f"INSERT INTO things VALUES (NULL{', ?' * len(columns)})",
             [[_spelt(v) if isinstance(v, date | time | Decimal) else v for v in row] for row in rows],
         )
+    return path
+
+
+def geojson(path: Path, columns: Columns, rows: Rows) -> Path:
+    """GeoJSONSeq if the path ends in .geojsonl. Neither has types."""
+
+    def cell(value: Any) -> str:
+        return str(value) if isinstance(value, Decimal) else json.dumps(value, default=_spelt)
+
+    features = [
+        '{"type":"Feature","geometry":null,"properties":{'
+        + ",".join(f'"{name}":{cell(value)}' for name, value in zip(columns, row, strict=True))
+        + "}}"
+        for row in rows
+    ]
+    collection = '{"type":"FeatureCollection","features":[' + ",".join(features) + "]}"
+    path.write_text("\n".join(features) if path.suffix == ".geojsonl" else collection)
+    return path
+
+
+def gml(path: Path, columns: Columns, rows: Rows) -> Path:
+    """Without a schema, and so without types."""
+    members = "".join(
+        "<gml:featureMember><things>"
+        + "".join(
+            f"<{name}>{_spelt(value)}</{name}>"
+            for name, value in zip(columns, row, strict=True)
+            if value is not None
+        )
+        + "</things></gml:featureMember>"
+        for row in rows
+    )
+    path.write_text(
+        f'<FeatureCollection xmlns:gml="http://www.opengis.net/gml">{members}</FeatureCollection>', "utf-8"
+    )
     return path
 
 

@@ -72,6 +72,10 @@ static void CPL_STDCALL receive(CPLErr class, CPLErrorNum number, const char *me
     catcher->caught = true;
     if (class < CE_Warning || catcher->failed || is_false_alarm(message))
         return;
+    /* The readers of JSON files take such a number as it is written, or refuse it. */
+    if (catcher->opens_file &&
+        (strstr(message, "out of 64bit integer range") || strstr(message, "64 bit integer overflow")))
+        return;
     /* PROJ reports each code that it does not know, though GDAL goes on to use the definition beside it. */
     catcher->failed = class >= CE_Failure ? !STARTS_WITH(message, "PROJ: ") : loses_geometry(message);
     bool suspect = catcher->failed || may_lose_geometry(message), lossy = loses_value(message);
@@ -87,7 +91,7 @@ void od_gdal_errors_begin(od_gdal_errors *catcher, od_warnings *warnings, const 
 {
     catcher->warnings = warnings;
     catcher->label = label;
-    catcher->failed = catcher->suspect = catcher->lost_value = catcher->caught = false;
+    catcher->failed = catcher->suspect = catcher->lost_value = catcher->caught = catcher->opens_file = false;
     catcher->message[0] = '\0';
     catcher->outer_class = CPLGetLastErrorType();
     catcher->outer_number = CPLGetLastErrorNo();

@@ -31,6 +31,7 @@ typedef struct od_gdal_errors {
     bool suspect;    /* a warning may stand for one. Whoever reads features clears this */
     bool lost_value; /* a warning says that a value was clamped, cut or dropped. Likewise */
     bool caught;
+    bool opens_file;              /* GDAL is only looking for a file's columns. The caller sets this */
     char message[OD_CAUGHT_TEXT]; /* the first failure, else the last of those warnings */
     CPLErr outer_class;
     CPLErrorNum outer_number;

@@ -204,6 +204,7 @@ od_status od_handle_open(od_opener *opener, const od_part *part, od_handle *hand
     char **before = set_options();
     od_gdal_errors catcher;
     od_gdal_errors_begin(&catcher, &opener->warnings, part->label);
+    catcher.opens_file = !strstr(part->name, "://");
     od_service *service = od_service_new();
     od_service_watch(service);
     od_status status = open_layer(opener, part, handle, &catcher, error);

@@ -165,10 +165,18 @@ typedef struct od_row_reader {
 } od_row_reader;
 
 /* The values of od_range's `reader`. */
-enum { OD_BY_GEOPACKAGE = 1, OD_BY_FLATGEOBUF, OD_BY_ARROW, OD_BY_POSTGRES, OD_BY_FEATURE };
+enum {
+    OD_BY_GEOPACKAGE = 1,
+    OD_BY_FLATGEOBUF,
+    OD_BY_ARROW,
+    OD_BY_POSTGRES,
+    OD_BY_GEOJSON,
+    OD_BY_GML,
+    OD_BY_FEATURE
+};
 
 extern const od_row_reader od_geopackage_reader, od_flatgeobuf_reader, od_arrow_reader, od_postgres_reader,
-    od_feature_reader;
+    od_geojson_reader, od_gml_reader, od_feature_reader;
 
 static inline bool od_is_arrow(const od_handle *handle)
 {

@@ -9,7 +9,8 @@ enum { PARTS_KEPT_OPEN = 8, PROGRESS_STEPS = 1 << 16 };
 
 /* In the order of OD_BY_GEOPACKAGE and the others. The last reads anything. */
 static const od_row_reader *const readers[] = {&od_geopackage_reader, &od_flatgeobuf_reader, &od_arrow_reader,
-                                               &od_postgres_reader, &od_feature_reader};
+                                               &od_postgres_reader,   &od_geojson_reader,    &od_gml_reader,
+                                               &od_feature_reader};
 
 bool od_input_is_kept(const od_source *source, const od_input *input)
 {

@@ -3,6 +3,31 @@
 #include "base/sort.h"
 #include "source/internal.h"
 
+/* KML has a ring as a geometry of its own, which WKB has not. It becomes a line, also inside a collection. */
+static bool has_ring(OGRGeometryH geometry)
+{
+    OGRwkbGeometryType type = wkbFlatten(OGR_G_GetGeometryType(geometry));
+    for (int i = 0; (type == wkbGeometryCollection || type == wkbMultiLineString) &&
+                    i < OGR_G_GetGeometryCount(geometry);
+         i++)
+        if (has_ring(OGR_G_GetGeometryRef(geometry, i)))
+            return true;
+    return type == wkbLineString && EQUAL(OGR_G_GetGeometryName(geometry), "LINEARRING");
+}
+
+static OGRGeometryH with_lines_for_rings(OGRGeometryH geometry)
+{
+    OGRwkbGeometryType type = OGR_G_GetGeometryType(geometry);
+    if (!has_ring(geometry))
+        return OGR_G_Clone(geometry);
+    if (wkbFlatten(type) == wkbLineString)
+        return OGR_G_ForceToLineString(OGR_G_Clone(geometry));
+    OGRGeometryH copy = OGR_G_CreateGeometry(type);
+    for (int i = 0; i < OGR_G_GetGeometryCount(geometry); i++)
+        (void)OGR_G_AddGeometryDirectly(copy, with_lines_for_rings(OGR_G_GetGeometryRef(geometry, i)));
+    return copy;
+}
+
 static od_status get_geometry(od_cursor *cursor, OGRGeometryH geometry, od_value *value, od_error *error)
 {
     OGRwkbGeometryType type = OGR_G_GetGeometryType(geometry);
@@ -31,7 +56,9 @@ od_status od_feature_read(od_cursor *cursor, OGRFeatureH feature, const od_link 
     value->tag = OD_NULL;
     if (!geometry)
         return od_csv_check_geometry(cursor->feed, error);
-    od_status status = get_geometry(cursor, geometry, value, error);
+    OGRGeometryH copy = has_ring(geometry) ? with_lines_for_rings(geometry) : NULL;
+    od_status status = get_geometry(cursor, copy ? copy : geometry, value, error);
+    OGR_G_DestroyGeometry(copy);
     return status == OGRDELTA_OK ? status : od_cursor_blame(cursor, link, status, error);
 }
 
