@@ -69,10 +69,9 @@ static void set_field(OGRFeatureH feature, int index, const od_column *kind, int
     else if (kind->type == OFTBinary)
         OGR_F_SetFieldBinary(feature, index, (int)draw(sizeof bytes + 1), bytes);
     else {
-        int64_t instant = (int64_t)draw(6000000000) * 1000 - 1000000000000;
-        /* In Parquet, GDAL misreads a fraction of a second before 1970. */
-        od_moment at =
-            od_moment_at(instant + (draw(2) && (zone < 0 || instant > 86400000) ? (int64_t)draw(1000) : 0));
+        /* Recipes with one zone are for Parquet, where GDAL errs by a second before 1970. */
+        int64_t instant = (int64_t)draw(6000000000) * 1000 - (zone < 0 ? 1000000000000 : -86400000);
+        od_moment at = od_moment_at(instant + (draw(2) ? (int64_t)draw(1000) : 0));
         OGR_F_SetFieldDateTimeEx(feature, index, at.year, at.month, at.day, at.hour, at.minute,
                                  (float)at.millis / 1000, zone < 0 ? PICK(zones) : zone);
     }
