@@ -206,7 +206,8 @@ def test_parquet_values_reach_a_parquet_export(project):
     }
     columns = {name: kind for name, (kind, _, _) in cells.items()}
     path = by_hand.arrow(project.folder / "a.parquet", columns, [[cell for _, cell, _ in cells.values()]])
-    project.run("ogr2ogr", "out.parquet", project.name, "-oo", f"SOURCE={path}")
+    through_arrow = ["--config", "OGR2OGR_USE_ARROW_API", "YES"]
+    project.run("ogr2ogr", *through_arrow, "out.parquet", project.name, "-oo", f"SOURCE={path}")
     (row,) = pyarrow.parquet.read_table("out.parquet").to_pylist()
     assert list(row.values()) == [*(out for _, _, out in cells.values()), "inserted"]
     assert project.look(SOURCE=path).rows == []

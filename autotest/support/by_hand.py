@@ -129,15 +129,15 @@ def arrow(path: Path, columns: Columns, rows: Rows) -> Path:
     import pyarrow.parquet
 
     schema = pyarrow.schema({name: kind(pyarrow) for name, kind in columns.items()})
-    table = pyarrow.Table.from_pylist([dict(zip(columns, row, strict=True)) for row in rows], schema)
+    records = [dict(zip(columns, row, strict=True)) for row in rows]
     if path.suffix == ".arrow":
         with pyarrow.ipc.new_file(path, schema) as writer:
-            writer.write_table(table, max_chunksize=7)
+            writer.write_table(pyarrow.Table.from_pylist(records, schema), max_chunksize=7)
         return path
     # Each row group has dictionaries of its own, as when a file is written in pieces.
     with pyarrow.parquet.ParquetWriter(path, schema) as writer:
         for start in range(0, len(rows), 7):
-            writer.write_table(pyarrow.Table.from_pylist(table.slice(start, 7).to_pylist(), schema))
+            writer.write_table(pyarrow.Table.from_pylist(records[start : start + 7], schema))
     return path
 
 

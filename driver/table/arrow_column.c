@@ -1,5 +1,6 @@
 #include "table/arrow_column.h"
 
+#include <cpl_string.h>
 #include <ogr_recordbatch.h>
 #include <stdlib.h>
 
@@ -14,8 +15,8 @@ static const char *const FORMATS[] = {"b",   "s",    "i",    "l", "f", "g", "tdD
 od_status od_arrow_column_init(od_arrow_column *column, const struct ArrowSchema *schema, od_error *error)
 {
     /* A time or a timestamp in microseconds has a u for the m. */
-    char format[6] = "";
-    strncat(format, schema->format, sizeof format - 1);
+    char format[6];
+    CPLStrlcpy(format, schema->format, sizeof format);
     *column = (od_arrow_column){.in_micros = format[0] == 't' && format[1] && format[2] == 'u'};
     if (column->in_micros)
         format[2] = 'm';

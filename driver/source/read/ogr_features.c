@@ -89,7 +89,7 @@ static void list_sized(const od_links *links, od_links *sized)
         OGRFieldType type = links->items[i].own.type;
         bool fixed = type == OFTInteger || type == OFTInteger64 || type == OFTReal || type == OFTDate ||
                      type == OFTTime || type == OFTDateTime;
-        if (links->items[i].own.is_geometry || !fixed)
+        if (links->items[i].own.is_geometry || !(fixed || links->items[i].is_dictionary))
             sized->items[sized->count++] = links->items[i];
     }
 }
