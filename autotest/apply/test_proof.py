@@ -162,6 +162,39 @@ def test_a_column_may_spell_a_value_in_its_own_way(target, project):
     ]
 
 
+@on("pg")
+def test_verify_knows_a_columns_own_spelling_from_an_edit(target):
+    target.edit("CREATE TABLE things (id int, v money)")
+    target.take([(1, 1000.5), (2, 2.0)], "id v")
+    target.verify()
+    target.edit("UPDATE things SET v = 2.01 WHERE id = 2")
+    assert_mentions(target.refusal(target.verify), '1 edited (key "2")')
+
+
+@on("pg")
+def test_a_postgresql_source_is_copied_exactly(target, project):
+    target.edit(
+        "CREATE TABLE origin (id int, n numeric, wide numeric(30,20), day date, at timestamptz, list int[])",
+        f"INSERT INTO origin VALUES (1, {10**30 + 1}, 0.5, 'infinity', "
+        "'2026-03-01 10:00:00.000501Z', '{1,NULL}')",
+    )
+    project.policy(
+        hash={
+            "attributes": ["n", "wide", "day", "at", "list"],
+            "geometry": {"method": "none", "grid_size": None},
+        }
+    )
+    read = "SELECT n::text, wide::numeric(30,20)::text, day::text, at::text, list FROM {} ORDER BY id"
+    for _ in range(2):
+        target.apply(SOURCE=target.name, SOURCE_LAYER="origin")
+        assert target.sql(read.format("things")) == target.sql(read.format("origin"))
+        target.verify()
+        target.edit(
+            "UPDATE origin SET n = 0.1234567890123456789, wide = 0.12345678901234567891, "
+            "day = '0044-03-15 BC', at = '0001-01-01 00:00:59.999999Z BC', list = '{NULL}'"
+        )
+
+
 def test_a_generated_column_must_agree_with_the_delivery_if_it_is_hashed(target, project):
     target.load([], "id:int")
     target.edit(

@@ -17,7 +17,6 @@ static od_status plan_from_delivery(od_job *job, od_error *error)
             "delivery with no pending change. Run `ogrdelta commit %s` with one first",
             job->tracker->store_path, job->request.policy->path);
     OD_TRY(od_plan_set_input(&job->plan, OD_INPUT_PENDING, pending, error));
-    OD_TRY(od_plan_add_rows(&job->plan, OD_INPUT_STORED, error));
     OD_TRY(od_plan_add_rows(&job->plan, OD_INPUT_PENDING, error));
     /* The guard against an empty delivery has no stored rows to go by. */
     if (!job->until && !od_plan_size(&job->plan) && !job->request.options.scan.accept)

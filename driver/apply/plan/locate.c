@@ -30,6 +30,7 @@ typedef struct locator {
     size_t identifying;
     od_uuid_text *uuids;   /* for each of them */
     unsigned spellings[2]; /* of the uuids in either group, in the last row that matched */
+    od_arena respelt;      /* holds values of `row` */
 } locator;
 
 uint32_t od_seq_of(const od_value *value)
@@ -95,9 +96,36 @@ static unsigned respell(locator *state, bool identifying, unsigned spelling)
     return count;
 }
 
+/* Where the database has only respelt a value of a type that it alone knows, takes the planned one. */
+static od_status undo_respelling(locator *state, const od_planned_row *planned, od_error *error)
+{
+    od_database *db = state->target->db;
+    for (size_t i = state->identifying; db->backend->spells && i < state->selection.count; i++) {
+        const od_field *field = state->selection.columns[i];
+        od_value *found = &state->row[state->positions[i]];
+        od_table_reader *reader = NULL;
+        bool same = false;
+        if (field->storage != OD_AS_OTHER || found->tag != OD_TEXT)
+            continue;
+        OD_TRY(od_plan_read(state->plan, planned, &reader, error));
+        od_value sent = reader->values[state->positions[i]];
+        if (sent.tag == OD_NULL || sent.tag == OD_BINARY ||
+            (sent.tag == OD_TEXT && od_span_equal(sent.bytes, found->bytes)))
+            continue;
+        OD_TRY(db->backend->spells(db, field, &sent, found->bytes, &same, error));
+        if (same && (sent.tag == OD_TEXT || sent.tag == OD_LIST))
+            sent.bytes = od_arena_span(&state->respelt, sent.bytes);
+        if (same)
+            *found = sent;
+    }
+    return od_arena_check(&state->respelt, error);
+}
+
 static od_status compare_in_any_spelling(locator *state, const od_planned_row *planned, bool *same,
                                          od_error *error)
 {
+    od_arena_reset(&state->respelt);
+    OD_TRY(undo_respelling(state, planned, error));
     for (unsigned tries = 0, count = 1; !*same && tries < count; tries++) {
         unsigned spelling = state->spellings[1] ^ tries;
         count = respell(state, false, spelling);
@@ -337,5 +365,6 @@ cleanup:
     od_hasher_free(&state.hasher);
     od_buffer_free(&state.unnumbered);
     od_buffer_free(&among);
+    od_arena_free(&state.respelt);
     return status;
 }

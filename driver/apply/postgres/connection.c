@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "base/ascii.h"
+#include "source/read/postgres.h"
 
 /* The server's own settings must not change a value, nor let a commit return before it is on disk. */
 static const char SETTINGS[] =
@@ -142,42 +143,6 @@ static const od_backend BACKEND = {.try_lock = try_lock,
                                    .has_all_dates = true,
                                    .reserved_names = SYSTEM_COLUMNS};
 
-/* The length of the setting at `text`: name=value, where the value may be quoted. */
-static size_t setting_size(const char *text, char separator)
-{
-    const char *at = text;
-    for (bool quoted = false; *at && (quoted || *at != separator); at++) {
-        quoted ^= *at == '\'' && separator == ' ';
-        at += *at == '\\' && at[1];
-    }
-    return (size_t)(at - text);
-}
-
-/* Drops the settings that GDAL adds to libpq's, and takes the schema from them. */
-static const char *strip_gdal_settings(od_postgres *pg, const char *text)
-{
-    od_buffer kept = {0};
-    bool is_url = STARTS_WITH(text, "postgresql://") || STARTS_WITH(text, "postgres://");
-    char separator = is_url ? '&' : ' ';
-    size_t start = is_url ? strcspn(text, "?") : 0;
-    od_put(&kept, text, start);
-    for (const char *at = text + start + (is_url && text[start]); *at; at += *at != '\0') {
-        size_t size = setting_size(at, separator);
-        bool active = STARTS_WITH_CI(at, "active_schema=");
-        if (active || STARTS_WITH_CI(at, "schemas=")) {
-            const char *value = strchr(at, '=') + 1;
-            value += *value == '\'';
-            od_span name = {(const uint8_t *)value, strcspn(value, value[-1] == '\'' ? "'," : " &,")};
-            pg->schema = active || !pg->schema ? od_arena_copy(&pg->base.arena, name) : pg->schema;
-        } else if (!STARTS_WITH_CI(at, "tables=")) {
-            od_put_byte(&kept, is_url && kept.size == start ? '?' : (unsigned)separator);
-            od_put(&kept, at, size);
-        }
-        at += size;
-    }
-    return (const char *)od_arena_take(&pg->base.arena, &kept).data;
-}
-
 /* libpq takes the rest of a password that is quoted or escaped wrongly for other settings, whose values it
  * would then print. Returns how to write the password if that may have happened, and else NULL. */
 static const char *doubt_password(const char *settings)
@@ -225,13 +190,11 @@ static void ignore_notice(void *context, const char *message)
 
 static od_status connect_to(od_postgres *pg, const char *name, od_error *error)
 {
-    const char *settings = strip_gdal_settings(pg, STARTS_WITH_CI(name, "PG:") ? name + 3 : name);
+    const char *settings = od_postgres_settings(name, &pg->base.arena, &pg->schema);
     OD_TRY(od_arena_check(&pg->base.arena, error));
     OD_TRY(make_label(pg, settings, error));
-    pg->connection = PQconnectdbParams(
-        (const char *[]){"fallback_application_name", "dbname", NULL},
-        (const char *[]){"ogrdelta", strchr(settings, '=') || strchr(settings, ':') ? settings : "", NULL},
-        1);
+    pg->connection = PQconnectdbParams((const char *[]){"fallback_application_name", "dbname", NULL},
+                                       (const char *[]){"ogrdelta", settings, NULL}, 1);
     if (PQstatus(pg->connection) != CONNECTION_OK) {
         const char *reason = doubt_password(settings);
         if (!reason)

@@ -1,6 +1,6 @@
 /* The types of new columns. Each column has a few candidates, the most telling first and text last, and gets
  * the first that holds all its values. Widths are left out, as next week's values may be longer. */
-#include <cpl_port.h>
+#include <float.h>
 
 #include "apply/write/write.h"
 #include "base/ascii.h"
@@ -27,7 +27,7 @@ static void propose(draft *one, od_storage storage, int limit)
     one->candidates[one->count++] = (od_field)OD_FIELD(one->column->name, storage, limit);
 }
 
-static void propose_for_number(draft *one, bool whole)
+static void propose_for_number(draft *one, bool whole, bool has_decimals)
 {
     const od_column *column = one->column;
     bool narrow = one->declared && (column->type == OFTInteger || column->type == OFTIntegerList);
@@ -35,6 +35,8 @@ static void propose_for_number(draft *one, bool whole)
         propose(one, OD_AS_BOOLEAN, OD_NO_LIMIT);
     else if (whole)
         propose(one, OD_AS_INTEGER, column->subtype == OFSTInt16 ? 16 : narrow ? 32 : 64);
+    else if (has_decimals && one->declared && column->width > DBL_DIG)
+        propose(one, OD_AS_DECIMAL, OD_NO_LIMIT);
     else
         propose(one, OD_AS_REAL, column->subtype == OFSTFloat32 ? 32 : 64);
 }
@@ -77,7 +79,7 @@ static void propose_all(draft *one, const od_backend *backend)
     else if (type == OFTBinary || type == OFTStringList)
         propose(one, type == OFTBinary ? OD_AS_BINARY : OD_AS_TEXT, OD_NO_LIMIT);
     else
-        propose_for_number(one, type != OFTReal && type != OFTRealList);
+        propose_for_number(one, type != OFTReal && type != OFTRealList, backend->has_decimals);
     if (is_list) {
         one->candidates[0].is_list = true;
         one->count = backend->has_lists;

@@ -15,7 +15,7 @@ typedef struct task {
     size_t row;     /* among the planned rows and then the extra ones */
 } task;
 
-enum { INPUT_SHIFT = 32, ACTION_SHIFT = 40 };
+enum { FEW = 16, INPUT_SHIFT = 32, ACTION_SHIFT = 40 };
 
 typedef struct writer {
     od_row_plan *plan;
@@ -26,6 +26,7 @@ typedef struct writer {
     size_t done, count;
     od_buffer put_off; /* tasks */
     uint64_t seed;
+    bool crowded; /* a spare value had to be near the real ones */
 } writer;
 
 static action action_of(const task *one)
@@ -72,7 +73,7 @@ static od_status send_alike(writer *state, const task *tasks, size_t count, od_e
                                                                                          : OD_UPDATE;
     row->count = 0;
     if (what != REMOVE)
-        od_target_row_map(row, od_input_of(planned_of(state, tasks)), verb);
+        od_target_row_map(row, (od_input_number)(uint8_t)(tasks->order >> INPUT_SHIFT), verb);
     else if (verb == OD_UPDATE)
         OD_TRY(map_retirement(state, error));
     state->statement = (od_statement){verb, row->target, row->fields, row->count, NULL};
@@ -93,7 +94,7 @@ static od_status send_alike(writer *state, const task *tasks, size_t count, od_e
 
 static od_status send(writer *state, const task *tasks, size_t count, od_error *error)
 {
-    for (size_t first = 0, end = 1; first < count; end++) {
+    for (size_t first = 0, end = 1; tasks && first < count; end++) {
         if (end < count && tasks[end].order >> INPUT_SHIFT == tasks[first].order >> INPUT_SHIFT)
             continue;
         OD_TRY(send_alike(state, tasks + first, end - first, error));
@@ -138,15 +139,18 @@ static od_status name_row(writer *state, const task *one, od_rejection rejection
 static od_status write_tasks(writer *state, const task *tasks, size_t count, bool may_wait, od_error *error)
 {
     od_rejection rejection;
-    if (!count)
+    if (!tasks || !count)
         return OGRDELTA_OK;
     OD_TRY(begin_attempt(state, error));
     OD_TRY(end_attempt(state, send(state, tasks, count, error), &rejection, error));
     if (!rejection)
         return OGRDELTA_OK;
     if (count > 1) {
-        OD_TRY(write_tasks(state, tasks, count / 2, may_wait, error));
-        return write_tasks(state, tasks + count / 2, count - count / 2, may_wait, error);
+        size_t part = count <= FEW ? 1 : (count + 1) / 2;
+        for (size_t done = 0; done < count; done += part)
+            OD_TRY(
+                write_tasks(state, tasks + done, part < count - done ? part : count - done, may_wait, error));
+        return OGRDELTA_OK;
     }
     od_status status = name_row(state, tasks, rejection, error);
     if (rejection != OD_REJECTED_CONFLICT || !may_wait)
@@ -183,6 +187,7 @@ static od_status free_unique_values(writer *state, od_planned_row *planned, od_e
             OD_TRY(begin_attempt(state, error));
             OD_TRY(end_attempt(state, set_value(state, planned, &row->fields[i], &spare, error), &rejection,
                                error));
+            state->crowded |= attempt > 2;
         }
     }
     return OGRDELTA_OK;
@@ -225,6 +230,8 @@ static od_status break_cycles(writer *state, od_error *error)
                 OD_TRY(free_unique_values(state, planned_of(state, &tasks[i]), error));
         OD_TRY(retry_while_it_helps(state, error));
         in_vain = OD_ITEM_COUNT(&state->put_off, task) < count ? 0 : in_vain + 1;
+        if (!state->crowded)
+            break;
     }
     return OGRDELTA_OK;
 }
@@ -238,7 +245,8 @@ static od_status write_in_order(writer *state, const task *tasks, size_t inserts
     OD_TRY(break_cycles(state, error));
     /* What still waits may refer to a row that is yet to be inserted. */
     OD_TRY(write_tasks(state, inserts ? tasks + others : NULL, inserts, state->put_off.size > 0, error));
-    OD_TRY(retry_while_it_helps(state, error));
+    if (inserts)
+        OD_TRY(retry_while_it_helps(state, error));
     return state->put_off.size ? OGRDELTA_FAILED : OGRDELTA_OK;
 }
 
