@@ -78,6 +78,15 @@ def test_the_least_edit_is_caught(project, format, other, before, after, handed_
     assert delta[2]["v"] == handed_on
 
 
+@pytest.mark.parametrize(("other", "before", "after"), [edit[:3] for edit in EDITS], ids=range(len(EDITS)))
+def test_diff_catches_it_too(project, other, before, after):
+    deliver_values(project, other, before)
+    (project.folder / "things.geojson").rename("before.geojson")
+    deliver_values(project, other, after)
+    counts = project.ogrdelta("diff", "before.geojson", "things.geojson", "-key", "id", "-json").json
+    assert (counts["updated"], counts["unchanged"]) == (1, 1)
+
+
 KINDS = ["7", "1.5", "true", '"a"', '"007"', '"2026-03-04T10:30:00Z"', "[1,2]", '["a"]', '{"a":[0.1]}']
 
 

@@ -48,7 +48,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     od_buffer once = {0}, twice = {0};
     /* Inside a collection, an item that is nested to the limit is too deep. */
     if (reprint((od_span){data, size}, &once) && size < 2000)
-        REQUIRE(reprint(od_buffer_span(&once), &twice) && same_bytes(&once, &twice));
+        REQUIRE(reprint(od_buffer_span(&once), &twice) &&
+                !strcmp(od_buffer_text(&once), od_buffer_text(&twice)));
     od_buffer_free(&once);
     od_buffer_free(&twice);
     return 0;

@@ -157,6 +157,7 @@ od_status od_profile_take(od_profiler *profiler, od_profile *profile, const od_v
         profile->longest = value->bytes.size;
     if (value->tag == OD_TEXT && profile->natural == OD_TYPE_TEXT)
         take_text(profiler, profile, value->bytes);
+    profile->loose |= od_is_loose(value);
     if (od_is_number(value) && number != 0 && number != 1)
         profile->fits &= ~BOOLEAN;
     profile->fractional |= value->tag != OD_TEXT && !isnan(number) && number != floor(number);

@@ -24,6 +24,7 @@ typedef struct od_profile {
     uint64_t first;                /* the first value's hash */
     size_t longest;
     bool varies, fractional, leading_zeros, broken_json;
+    bool loose;   /* some value is not of the type that the format gives the column */
     bool partial; /* some files of the delivery lack the column */
     bool skips;   /* it does not count 0, 1, 2 or 1, 2, 3 down the rows */
 } od_profile;

@@ -138,6 +138,7 @@ static void merge(od_profile *all, const od_profile *more)
     all->fractional |= more->fractional;
     all->leading_zeros |= more->leading_zeros;
     all->broken_json |= more->broken_json;
+    all->loose |= more->loose;
     all->partial |= more->partial;
     all->skips |= more->skips;
 }

@@ -32,6 +32,10 @@ static od_type type_of(const od_survey *survey, od_trait *trait)
     const od_profile *all = &trait->all;
     bool agreed, guessable;
     od_type declared = declared_type(survey, trait, &agreed, &guessable);
+    if (all->loose) {
+        trait->type_reason = "not all of its values are of one type";
+        return OD_TYPE_TEXT;
+    }
     if (declared != OD_TYPE_TEXT) {
         if (agreed || od_profile_fits(all, declared) || (declared == OD_TYPE_JSON && !all->broken_json))
             return declared;

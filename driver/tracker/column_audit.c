@@ -90,11 +90,11 @@ static void list_declared(audit *state)
 od_status od_columns_complete(od_pending *run, od_error *error)
 {
     const od_strings *names = &run->tracker->policy->source.optional_columns;
-    const od_schema *stored = run->tracker->state ? &run->tracker->state->schema : &(od_schema){0};
+    const od_state *stored = run->tracker->state;
     for (size_t i = 0; i < names->count; i++) {
-        int known = od_schema_find(stored, names->items[i], false);
-        od_column column =
-            known < 0 ? (od_column){.name = names->items[i], .type = OFTString} : stored->columns[known];
+        int known = stored ? od_schema_find(&stored->schema, names->items[i], false) : -1;
+        od_column column = known < 0 ? (od_column){.name = names->items[i], .type = OFTString}
+                                     : stored->schema.columns[known];
         if (od_schema_find(od_source_schema(run->source), column.name, false) < 0)
             OD_TRY(od_source_add_column(run->source, &column, error));
     }

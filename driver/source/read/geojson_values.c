@@ -109,8 +109,8 @@ od_value od_property_value(const od_item *item, const od_column *column, od_type
     /* Among text a number keeps its spelling, and a string is not taken for the JSON or the number that it
      * only resembles. */
     text.decimal = item->kind == OD_ITEM_NUMBER && !value.loose;
-    text.loose =
-        item->kind == OD_ITEM_STRING &&
-        (type == OD_TYPE_JSON || (type == OD_TYPE_NUMBER && od_is_code((const char *)text.bytes.data)));
+    bool json = type == OD_TYPE_JSON || (type == OD_TYPE_UNSET && column->subtype == OFSTJSON);
+    text.loose = item->kind == OD_ITEM_STRING &&
+                 (json || (type == OD_TYPE_NUMBER && od_is_code((const char *)text.bytes.data)));
     return text;
 }

@@ -154,12 +154,12 @@ static int begin(od_json_items *items, od_item_kind kind)
         items->refusal = "it is nested more than 1,024 levels deep";
         return false;
     }
-    const char *const *step =
-        items->depth && items->depth == items->on_path ? items->path + items->depth - 1 : NULL;
-    bool follows = step && step[0] && od_equal_any_case(od_buffer_span(&items->name), step[0]) &&
-                   kind == (step[1] ? OD_ITEM_OBJECT : OD_ITEM_ARRAY);
+    const char *step = items->depth && items->depth == items->on_path ? items->path[items->depth - 1] : NULL;
+    bool last = step && !items->path[items->depth];
+    bool follows = step && od_equal_any_case(od_buffer_span(&items->name), step) &&
+                   kind == (last ? OD_ITEM_ARRAY : OD_ITEM_OBJECT);
     items->on_path += follows || !items->depth;
-    if (follows && !step[1]) {
+    if (follows && last) {
         items->found = true;
         items->nodes.size = items->complete;
     }

@@ -52,7 +52,7 @@ static inline const od_item *od_item_next(const od_item *item)
 }
 
 #define OD_EACH_CHILD(child, parent)                                                                         \
-    for (const od_item *child = od_item_first(parent); (child) < od_item_next(parent);                       \
+    for (const od_item *(child) = od_item_first(parent); (child) < od_item_next(parent);                     \
          (child) = od_item_next(child))
 
 /* The last member of that name, in any letter case; or NULL if there is none, or it is null. */
@@ -74,7 +74,7 @@ void od_json_items_close(od_json_items *items);
 od_status od_json_items_read(od_json_items *items, od_buffer *out, od_error *error);
 
 #define OD_EACH_ITEM(item, buffer)                                                                           \
-    for (const od_item *item = OD_ITEMS(buffer, od_item);                                                    \
+    for (const od_item *(item) = OD_ITEMS(buffer, od_item);                                                  \
          (buffer)->size && (const uint8_t *)(item) < (buffer)->data + (buffer)->size;                        \
          (item) = od_item_next(item))
 
