@@ -26,6 +26,9 @@ bool od_crs_same(const char *a, const char *b);
 /* The same, for geometry of that type: without a Z, the vertical part does not count. */
 bool od_crs_same_for(OGRwkbGeometryType shape, const char *a, const char *b);
 
+/* The coordinate epoch, as a decimal year, or 0. `wkt` is set to the CRS without it. */
+double od_crs_epoch(const char *crs, od_span *wkt);
+
 /* For messages: "EPSG:25832", else the name. */
 const char *od_crs_label(const char *crs, od_arena *arena);
 

@@ -3,8 +3,7 @@
 #define OD_PROJ_CONTEXT_H
 
 #include <proj.h>
-
-#include "base/buffer.h"
+#include <stdbool.h>
 
 /* A silent context with GDAL's search paths and without the network, or NULL. */
 PJ_CONTEXT *od_proj_context(void);
@@ -30,8 +29,5 @@ bool od_proj_heights_differ(PJ_CONTEXT *context, const PJ *a, const PJ *b);
 
 /* The CRS of our text, without its epoch; or NULL. The caller destroys it. */
 PJ *od_proj_create(PJ_CONTEXT *context, const char *crs);
-
-/* The coordinate epoch in our text, as a decimal year, or 0. `wkt` is set to the CRS without it. */
-double od_crs_epoch(const char *crs, od_span *wkt);
 
 #endif

@@ -40,9 +40,13 @@ static od_status find_pipeline(od_source *source, const od_input *input, const o
                                const char *from, const char *to, const char **pipeline, od_error *error)
 {
     *pipeline = NULL;
-    if (od_crs_same_for(link->own.shape, from, to))
-        return OGRDELTA_OK;
     const od_source_request *request = &source->request;
+    od_span without_epoch;
+    /* Release 1.0 looked at neither heights nor epochs. */
+    if (request->as_gdal && od_crs_epoch(from, &without_epoch))
+        from = od_arena_copy(&source->arena, without_epoch);
+    if (od_crs_same_for(request->as_gdal ? wkbPoint : link->own.shape, from, to))
+        return OGRDELTA_OK;
     od_error why;
     *pipeline = od_operations_find(request->operations, from, to);
     if (!*pipeline && od_operations_pin(request->operations, request->arena, from, to,
