@@ -10,7 +10,7 @@ import pytest
 from ogrdelta_cluster import DeltaError, Status
 from osgeo import gdal
 
-from support import layers
+from support import layers, web
 from support.layers import points, square
 from support.project import assert_mentions
 
@@ -261,3 +261,15 @@ def test_what_cannot_work_is_refused_by_name(twins, project, policy, options, na
 def test_the_stages_load_no_dask(project):
     check = "import sys, ogrdelta_cluster.command; assert not {'dask', 'pandas'} & set(sys.modules)"
     project.run(sys.executable, "-c", check)
+
+
+def test_a_remote_file_is_read_by_one_worker(twins, project, monkeypatch):
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    path = project.deliver(points(100))
+    with web.serve(lambda _: web.Reply(path.read_bytes())) as server:
+        project.policy(source={"path": f"{server.url}/things.gpkg"})
+        found = twins.commit(RANGE_ROWS=10)
+        assert found["TASKS"] == "1"
+        assert len(twins.follow(found).rows) == 100
+        project.deliver([*points(99), (100, "y", "POINT (100 0)")])
+        assert twins.both(RANGE_ROWS=10).changes == {"updated": [100]}

@@ -16,7 +16,8 @@ VRT = (
 
 def elsewhere(project, path, sql):
     """Run a statement in another process, without waiting for locks."""
-    code = "import sqlite3, sys; c = sqlite3.connect(sys.argv[1], 0, isolation_level=None); c.execute(sys.argv[2]); c.close()"
+    code = "import sqlite3, sys; c = sqlite3.connect(sys.argv[1], 0, isolation_level=None)"
+    code += "; c.execute(sys.argv[2]); c.close()"
     return project.run(sys.executable, "-S", "-c", code, path, sql, status=None)
 
 

@@ -1,10 +1,13 @@
 """A file on a server is fetched whole, and then read as from a disk."""
 
 import gzip
+import os
 import re
+import sys
 import zipfile
 import zlib
 from dataclasses import replace
+from urllib.parse import quote
 
 import pytest
 from osgeo import gdal
@@ -232,6 +235,19 @@ def test_a_new_version_is_seen(project, site):
     assert still_open.GetLayer(0).GetFeatureCount() == 0
 
 
+def test_a_copy_is_removed_at_once(project, site, tmp_path):
+    site.publish("t.gpkg")
+    code = (
+        "import glob, sys; from osgeo import gdal"
+        "; delta = gdal.OpenEx('DELTA:policy.yaml', open_options=sys.argv[1:])"
+    )
+    code += "; print(delta.GetLayer(0).GetFeatureCount(), glob.glob('../ogrdelta-*/**/t.*', recursive=True))"
+    settings = {**os.environ, "CPL_TMPDIR": str(tmp_path)}
+    assert (
+        project.run(sys.executable, "-c", code, f"SOURCE={site.url}/t.gpkg", env=settings).stdout == "1 []\n"
+    )
+
+
 def test_init_and_diff_take_urls(project, site):
     site.publish("t.shp")
     site.pack("t.zip", "t.[sdp]??")
@@ -276,6 +292,14 @@ def bucket(site, monkeypatch):
     (site.folder / "bucket").mkdir()
     site.twist, site.failing, site.dropping = as_s3, None, None
     return site
+
+
+def test_a_url_with_settings_in_its_name(project, bucket):
+    bucket.publish("t.shp")
+    name = "/vsicurl?max_retry=0&url=" + quote(f"{bucket.url}/t.shp", safe="")
+    assert project.look(SOURCE=name).changes == ONE_UPDATE
+    bucket.publish("t.shp", ROWS)
+    assert project.look(SOURCE=name).changes == {}
 
 
 @pytest.mark.parametrize(

@@ -50,7 +50,7 @@ class Service:
                 self.rows.pop(1, None)
         rows = list(self.rows.items())[offset : offset + PAGE]
         if offset >= 2 * PAGE and self.fault in ("short", "empty"):
-            rows = rows[: 2 if self.fault == "short" else 0]
+            rows = list(self.rows.items())[offset : 22 if self.fault == "short" else 20]
         return self.page(request, rows, offset + PAGE if offset + PAGE < len(self.rows) else None)
 
 
@@ -132,14 +132,18 @@ class Wfs(Service):
         <ows:Operation name="GetFeature">
           <ows:Constraint name="CountDefault"><ows:DefaultValue>{PAGE}</ows:DefaultValue></ows:Constraint>
         </ows:Operation>
-        <ows:Constraint name="ImplementsResultPaging"><ows:DefaultValue>TRUE</ows:DefaultValue></ows:Constraint>
+        <ows:Constraint name="ImplementsResultPaging"><ows:DefaultValue>TRUE</ows:DefaultValue>
+        </ows:Constraint>
         </ows:OperationsMetadata><wfs:FeatureTypeList><wfs:FeatureType><wfs:Name>my:things</wfs:Name>
         </wfs:FeatureType></wfs:FeatureTypeList></wfs:WFS_Capabilities>"""
-    schema = f"""<xsd:schema xmlns:xsd="http://www.w3.org/2001/XMLSchema" {NAMESPACES} targetNamespace="urn:my">
+    schema = f"""<xsd:schema xmlns:xsd="http://www.w3.org/2001/XMLSchema" {NAMESPACES}
+        targetNamespace="urn:my">
         <xsd:complexType name="thingsType"><xsd:complexContent><xsd:extension base="gml:AbstractFeatureType">
-        <xsd:sequence><xsd:element name="id" type="xsd:int"/><xsd:element name="v" type="xsd:string"/></xsd:sequence>
+        <xsd:sequence><xsd:element name="id" type="xsd:int"/>
+        <xsd:element name="v" type="xsd:string"/></xsd:sequence>
         </xsd:extension></xsd:complexContent></xsd:complexType>
-        <xsd:element name="things" substitutionGroup="gml:AbstractFeature" type="my:thingsType"/></xsd:schema>"""
+        <xsd:element name="things" substitutionGroup="gml:AbstractFeature" type="my:thingsType"/>
+        </xsd:schema>"""
     tells_total = True
 
     def describe(self, request):
@@ -158,7 +162,8 @@ class Wfs(Service):
     def page(self, request, rows, next):
         total = len(self.rows) if self.tells_total else "unknown"
         members = "".join(
-            f'<wfs:member><my:things gml:id="t.{id}"><my:id>{id}</my:id><my:v>{v}</my:v></my:things></wfs:member>'
+            f'<wfs:member><my:things gml:id="t.{id}"><my:id>{id}</my:id>'
+            f"<my:v>{v}</my:v></my:things></wfs:member>"
             for id, v in rows
         )
         tail = (

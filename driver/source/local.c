@@ -27,6 +27,7 @@ typedef struct work {
     od_buffer answers; /* od_saved_answer */
     size_t files;
     od_strings open_vrts;
+    od_zip_listing zip;
     od_error *error;
 } work;
 
@@ -154,7 +155,7 @@ static od_status make_local(work *w, const char *label, bool is_part, const char
     if (od_path_is_remote(od_archive_holder(path, w->arena)))
         return OGRDELTA_OK;
     if (on_server || !w->request->is_piece) {
-        OD_TRY(od_file_check(path, label, w->arena, w->error));
+        OD_TRY(od_file_check(path, label, &w->zip, w->arena, w->error));
         OD_TRY(note_answer(w, path, label));
     }
     if (!w->request->is_piece && od_is_sqlite_file(path) && od_process_has_open(path)) {
@@ -201,6 +202,7 @@ od_status od_parts_make_local(const od_local_request *request, const od_part *pa
     CPLPopErrorHandler();
     status = status == OGRDELTA_OK ? check_answers(&w) : status;
     od_buffer_free(&w.answers);
+    od_zip_listing_free(&w.zip);
     *local = items;
     return od_copies_explain(copies, status, error);
 }

@@ -52,25 +52,32 @@ static bool has_listed_checksum(const char *member, const od_buffer *checksums)
                    compare_checksums);
 }
 
-/* Reads the members whose names start as `inner` does before its extension. */
-static od_status check_zip(const char *archive, const char *inner, const char *label, od_arena *arena,
-                           od_error *error)
+void od_zip_listing_free(od_zip_listing *listing)
 {
-    od_buffer checksums = {0};
+    CSLDestroy(listing->names);
+    od_buffer_free(&listing->checksums);
+    *listing = (od_zip_listing){0};
+}
+
+/* Reads the members that are named as `inner`, whatever their extension, or lie within it. */
+static od_status check_zip(const char *archive, const char *inner, const char *label, od_zip_listing *zip,
+                           od_arena *arena, od_error *error)
+{
     const char *root = od_archive_root(OD_ZIP, archive, arena),
                *stem = od_path_beside(arena, inner, "", false);
-    char **names = VSIReadDirRecursive(root);
-    list_checksums(archive, (size_t)CSLCount(names), &checksums);
-    od_status status = od_buffer_check(&checksums, error);
-    for (char **name = names; name && *name && status == OGRDELTA_OK; name++)
-        if (STARTS_WITH_CI(*name, stem) && *od_path_leaf(*name) &&
-            !has_listed_checksum(od_path_join(arena, root, *name), &checksums))
-            status = od_fail(error,
-                             "%s is damaged: its member %s fails the checksum (CRC); get the delivery again",
-                             label, *name);
-    CSLDestroy(names);
-    od_buffer_free(&checksums);
-    return status;
+    if (!zip->root || strcmp(zip->root, root) != 0) {
+        od_zip_listing_free(zip);
+        *zip = (od_zip_listing){.root = root, .names = VSIReadDirRecursive(root)};
+        list_checksums(archive, (size_t)CSLCount(zip->names), &zip->checksums);
+    }
+    OD_TRY(od_buffer_check(&zip->checksums, error));
+    for (char **name = zip->names; name && *name; name++)
+        if (STARTS_WITH_CI(*name, stem) && (!*od_path_leaf(stem) || strchr("./", (*name)[strlen(stem)])) &&
+            *od_path_leaf(*name) && !has_listed_checksum(od_path_join(arena, root, *name), &zip->checksums))
+            return od_fail(error,
+                           "%s is damaged: its member %s fails the checksum (CRC); get the delivery again",
+                           label, *name);
+    return OGRDELTA_OK;
 }
 
 static uint32_t load_big_u16(const uint8_t *at)
@@ -170,16 +177,17 @@ static od_status check_mif(const char *path, const char *label, od_arena *arena,
     return mid ? check_last_line(mid, false, label, error) : OGRDELTA_OK;
 }
 
-od_status od_file_check(const char *path, const char *label, od_arena *arena, od_error *error)
+od_status od_file_check(const char *path, const char *label, od_zip_listing *zip, od_arena *arena,
+                        od_error *error)
 {
     for (od_archive_name name = od_archive_name_split(path, arena); name.kind != OD_NO_ARCHIVE;
          name = od_archive_name_split(name.outer, arena))
         if (name.kind == OD_ZIP)
-            OD_TRY(check_zip(name.outer, name.inner, label, arena, error));
+            OD_TRY(check_zip(name.outer, name.inner, label, zip, arena, error));
     uint8_t header[100] = {0};
     od_file_read(path, 0, header, sizeof header);
     if (memcmp(header, "PK\3\4", 4) == 0) /* a workbook, a .kmz or a .shz */
-        return check_zip(path, "", label, arena, error);
+        return check_zip(path, "", label, zip, arena, error);
     if (memcmp(header, "SQLite format 3", 16) == 0)
         return check_sqlite(path, header, label, error);
     if (od_path_ending(path, ".geojsonl .geojsons .jsonl .ndjson"))

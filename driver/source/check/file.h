@@ -7,7 +7,16 @@
 
 #include "base/arena.h"
 
+/* The directory of the zip file that was checked last, as one may hold many parts. Starts as {0}. */
+typedef struct od_zip_listing {
+    const char *root;
+    char **names;
+    od_buffer checksums;
+} od_zip_listing;
+void od_zip_listing_free(od_zip_listing *listing);
+
 /* `path` is a local file or folder, or a name inside an archive. `label` names it in messages. */
-od_status od_file_check(const char *path, const char *label, od_arena *arena, od_error *error);
+od_status od_file_check(const char *path, const char *label, od_zip_listing *zip, od_arena *arena,
+                        od_error *error);
 
 #endif

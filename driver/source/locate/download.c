@@ -91,6 +91,7 @@ static CPLHTTPResult *request(const char *remote, VSILFILE *file)
 static void forget(const char *remote, od_arena *arena)
 {
     const char *folder = od_path_folder(arena, remote);
+    VSICurlPartialClearCache(remote);
     VSICurlPartialClearCache(od_arena_printf(arena, "%.*s", (int)strlen(folder) - 1, folder));
 }
 
@@ -251,6 +252,14 @@ static od_status fetch_sidecars(transfer main, od_arena *arena, od_buffer *items
 static const char *file_name(const char *text, size_t size, od_arena *arena)
 {
     const char *leaf = od_path_leaf(od_arena_printf(arena, "%.*s", (int)size, text));
+    if (STARTS_WITH(text, "/vsicurl?") &&
+        strstr(text, "url=")) { /* the URL is one of its escaped parameters */
+        text = strstr(text, "url=");
+        char *url =
+            CPLUnescapeString(od_arena_printf(arena, "%.*s", (int)strcspn(text, "&"), text), NULL, CPLES_URL);
+        leaf = od_path_leaf(od_arena_printf(arena, "%.*s", (int)strcspn(url, "?"), url));
+        CPLFree(url);
+    }
     leaf += strlen(leaf) > LONGEST_NAME ? strlen(leaf) - LONGEST_NAME : 0;
     return leaf[strspn(leaf, ".")] ? leaf : "download";
 }
