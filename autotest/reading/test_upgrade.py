@@ -100,7 +100,7 @@ DBASE = [
 PARQUET = [
     (lambda pa: pa.uint64(), 5, LONG),
     (lambda pa: pa.decimal128(38, 18), Decimal("0.333333333333333333"), Decimal(LONG)),
-    (lambda pa: pa.timestamp("us"), near_half, datetime(1960, 1, 5, 10, 0, 1, 500_000)),
+    (lambda pa: pa.timestamp("us"), near_half, datetime(1960, 1, 5, 10, 0, 59, 500_000)),
     (lambda pa: pa.timestamp("ns", "+02:00"), lambda key: 40_123_498_000 + 137 * key, None),
     (lambda pa: pa.dictionary(pa.int8(), pa.string()), None, "007"),
     (lambda pa: pa.list_(pa.int32()), [1, 2], [1, None]),
