@@ -209,7 +209,7 @@ def test_a_generated_column_must_agree_with_the_delivery_if_it_is_hashed(target,
 def test_a_collection_that_spatialite_garbles_is_an_error(target, project):
     project.deliver([(1, "a", "GEOMETRYCOLLECTION (MULTIPOINT (1 1,2 2),LINESTRING (0 0,1 1))")])
     assert_mentions(target.refusal(), 'key "1"', "another geometry")
-    target.take([(1, "a", "GEOMETRYCOLLECTION Z (POINT Z (1 1 1),LINESTRING Z (0 0 0,1 1 1))")])
+    target.take([(1, "a", "GEOMETRYCOLLECTION Z (LINESTRING Z (0 0 0,1 1 1),POINT Z (1 1 1))")])
     target.verify()
 
 

@@ -76,11 +76,11 @@ static const char COLUMNS[] =
 
 enum { TABLE_OID, TABLE_NAME, TABLE_KIND, HAS_HEIRS, HAS_TRIGGERS, HIDES_ROWS };
 
-/* Partitions may have triggers of their own. A foreign key to the table itself can cascade. */
+/* Partitions and heirs may have triggers of their own. A foreign key to the table itself can cascade. */
 static const char TABLE[] =
-    "SELECT c.oid, relname, relkind, relhassubclass, relhassubclass OR relhasrules"
-    " OR EXISTS (SELECT FROM pg_trigger WHERE tgrelid = c.oid AND (NOT tgisinternal OR tgconstrrelid = "
-    "c.oid)),"
+    "SELECT c.oid, relname, relkind, relhassubclass, relhassubclass AND relkind = 'r' OR relhasrules"
+    " OR EXISTS (SELECT FROM pg_trigger WHERE (NOT tgisinternal OR tgconstrrelid = c.oid)"
+    "  AND tgrelid IN (SELECT c.oid UNION SELECT relid FROM pg_partition_tree(c.oid))),"
     " row_security_active(c.oid) FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace"
     " WHERE nspname::text = $1 AND relname::text IN ($2, lower($2)) ORDER BY relname::text <> $2";
 

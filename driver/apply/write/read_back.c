@@ -14,14 +14,20 @@ typedef struct comparison {
     bool warned;
 } comparison;
 
-/* The table may alter what the policy would not call a change, as a trigger does that stamps each row. */
+/* The table may alter what the policy would not call a change, as a trigger does that stamps each row, or
+ * SpatiaLite when it sorts the parts of a collection. */
 static od_status is_no_change(od_target_row *row, size_t column, const od_value *found, bool *same,
                               od_error *error)
 {
     od_table_reader *reader = row->reader;
     const od_mapping *mapping = &row->mappings[column];
+    const od_definition *definition = reader->judge.definition;
+    const int *slots = od_current_layout(reader->judge.layouts)->binding.slots;
+    bool may_alter = row->target->has_triggers || mapping->field->is_generated;
+    for (size_t i = definition->column_count; i < od_slot_count(definition); i++)
+        may_alter |= row->target->db->recodes_geometry && slots[i] == row->sources[column];
     *same = false;
-    if (row->sources[column] < 0 || !(row->target->has_triggers || mapping->field->is_generated))
+    if (row->sources[column] < 0 || !may_alter)
         return OGRDELTA_OK;
     reader->values[row->sources[column]] = *found;
     od_side side = {.version = {.layout = reader->judge.layouts->current}, .values = reader->values};
@@ -38,7 +44,7 @@ static od_status judge_difference(comparison *state, size_t column, const od_val
     od_value_text key = od_key_show(row->reader->change.now.version.key);
     bool harmless = false;
     OD_TRY(is_no_change(row, column, found, &harmless, error));
-    if (harmless && !field->is_generated && !state->warned) {
+    if (harmless && target->has_triggers && !field->is_generated && !state->warned) {
         state->warned = true;
         OD_WARN(state->outcome,
                 "the table %s alters what is written to its column %s, as for key %s. The policy counts that "
