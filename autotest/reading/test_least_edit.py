@@ -123,7 +123,7 @@ CODES = pairs(("7", "07"), ("49", "+49"), ("1E3", "10E2"), ("007", "008"))
 GML = [(None, maker) for maker in (INT64, whole(1, 60), DOUBLE, either(INT64, CODES), day, instant)]
 GEOJSON = [
     *GML,
-    (None, either(whole(1, 60), whole(290, 308), fraction(5))),
+    (None, either(whole(1, 60), whole(400, 500), fraction(5))),
     (None, either(text, pairs((None, ""), ("a\0b", "a\0c")))),
     (None, either(instant, pairs(("12-03-04", "2012-03-04"), ("2026-01-02 3:04 AM", "2026-01-02 3:04 PM")))),
     (None, time_of_day),

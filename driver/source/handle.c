@@ -52,8 +52,24 @@ static bool is_table(const od_opener *opener, const char *name)
     return allowed && od_table_file_handles(name);
 }
 
+/* GDAL 3.13 streams no GeoJSON file that has a number between 2^63 and 10^19, or beyond a double. As text in
+ * memory it takes any. */
+static GDALDatasetH open_as_text(const char *name, char **options, od_gdal_errors *catcher)
+{
+    static const char *const drivers[] = {"GeoJSON", NULL};
+    GByte *text = NULL;
+    if (!strstr(catcher->message, "Unrecognized number") || !VSIIngestFile(NULL, name, &text, NULL, -1))
+        return NULL;
+    catcher->failed = false;
+    GDALDatasetH dataset = GDALOpenEx((const char *)text, GDAL_OF_VECTOR | GDAL_OF_INTERNAL, drivers,
+                                      (const char *const *)options, NULL);
+    catcher->failed |= !dataset;
+    VSIFree(text);
+    return dataset;
+}
+
 static od_status open_dataset(od_opener *opener, const od_part *part, od_handle *handle,
-                              const od_gdal_errors *catcher, od_error *error)
+                              od_gdal_errors *catcher, od_error *error)
 {
     if (is_table(opener, part->name)) {
         OD_TRY(od_table_file_open(&opener->policy, part->name, &handle->table, error));
@@ -72,6 +88,8 @@ static od_status open_dataset(od_opener *opener, const od_part *part, od_handle 
         GDALOpenEx(handle->sqlite.name ? handle->sqlite.name : part->name,
                    GDAL_OF_VECTOR | GDAL_OF_READONLY | GDAL_OF_VERBOSE_ERROR | GDAL_OF_INTERNAL,
                    opener->drivers.count ? opener->drivers.items : NULL, (const char *const *)options, NULL);
+    if (!handle->dataset)
+        handle->dataset = open_as_text(part->name, options, catcher);
     CSLDestroy(options);
     if (!handle->dataset)
         return od_fail(error, "%s cannot be opened: %s", part->label,
