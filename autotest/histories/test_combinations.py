@@ -8,12 +8,13 @@ from support.project import assert_mentions
 
 
 @pytest.mark.parametrize("keep", ["features", "hashes"])
-def test_force_pairs_the_same_rows(project, keep):
+@pytest.mark.parametrize("twin", "ab")
+def test_force_pairs_the_same_rows(project, keep, twin):
     project.policy(duplicates={"mode": "pair"}, store={"keep": keep})
-    for values in "ab", "bb":
+    for values in "ab", twin * 2:
         project.deliver([(5, v) for v in values], "id v")
         project.commit()
-    project.deliver([(5, "b"), (5, "c")], "id v")
+    project.deliver([(5, twin), (5, "c")], "id v")
     usual, forced = project.look(), project.look(FORCE="YES")
     assert [row for row in forced.rows if row["delta_kind"] != "unchanged"] == usual.rows
     assert forced.changes == {"updated": [5], "unchanged": [5]}

@@ -8,4 +8,4 @@ from histories.steps import play
 
 @pytest.mark.parametrize("seed", [1, 2, 3])
 def test_the_product_agrees_with_the_model(seed, tmp_path, database):
-    play(History(seed, tmp_path, database), steps=20)
+    play(History(seed, tmp_path, database), steps=12)

@@ -12,7 +12,7 @@ STEP = 16 * MIB
 
 def least_for_a_scan(capped):
     """What GDAL and the libraries take differs from one build to the next."""
-    low, high = 0, 2048 * MIB
+    low, high = 0, 2096 * MIB
     while high - low > STEP:
         middle = (low + high) // 2
         done = capped.under_cap(build.COMMAND, "status", "policy.yaml", memory=middle, status=None)
@@ -34,7 +34,7 @@ def test_running_out_of_memory_loses_nothing(capped):
     before = capped.stored()
 
     refusals = 0
-    for memory in range(least + STEP, 2048 * MIB, 2 * STEP):
+    for memory in range(least + STEP, 2096 * MIB, 2 * STEP):
         done = capped.under_cap(build.COMMAND, "commit", "policy.yaml", "-json", memory=memory, status=None)
         if done.status == 0:
             break
@@ -56,7 +56,7 @@ def test_the_rows_of_one_key_need_not_fit_in_memory(capped, duplicates, unchange
     capped.policy(duplicates=duplicates)
     capped.deliver_raw([(1, "a", None)])
     memory = least_for_a_scan(capped) + 96 * MIB
-    rows = [(1, f"{i:05}" * 2000, None) for i in range(10_000)]
+    rows = [(1, f"a{i:04}" * 2000, None) for i in range(10_000)]
     capped.deliver_raw(rows)
     capped.under_cap(build.COMMAND, "commit", "policy.yaml", memory=memory)
     capped.deliver_raw([(1, "edited", None), *rows[1:]])
