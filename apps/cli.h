@@ -132,8 +132,8 @@ void cli_json_items(const char *const *items);
 int cli_print_causes(const cli_call *call, ogrdelta_delta *delta);
 int cli_json_causes(ogrdelta_delta *delta);
 
-/* Commits, and reports the run. Returns an exit status. */
-int cli_commit_delta(const cli_call *call, const char *policy, ogrdelta_delta *delta);
+/* Commits, and reports the run and what its output `lacks`, which may be NULL. Returns an exit status. */
+int cli_commit_delta(const cli_call *call, const char *policy, ogrdelta_delta *delta, const char *lacks);
 
 /* Reports a delta whose commit `objection` holds back. */
 void cli_report_uncommitted(const cli_call *call, const char *policy, ogrdelta_delta *delta,

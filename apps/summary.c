@@ -5,6 +5,7 @@
 #include <math.h>
 
 #include "cli.h"
+#include "export/losses.h"
 
 void cli_take_warnings(ogrdelta_delta *delta)
 {
@@ -190,7 +191,7 @@ int cli_json_causes(ogrdelta_delta *delta)
 
 /* `objection` is NULL if the delta was committed. */
 static void report_outcome(const cli_call *call, const char *policy, ogrdelta_delta *delta, int64_t run,
-                           const char *objection)
+                           const char *objection, const char *lacks)
 {
     if (call->json) {
         cli_json_begin();
@@ -202,6 +203,8 @@ static void report_outcome(const cli_call *call, const char *policy, ogrdelta_de
         else
             od_json_text(CLI_JSON, "run", NULL);
         od_json_text(CLI_JSON, "reason", objection);
+        if (lacks)
+            od_json_text(CLI_JSON, "lacks", lacks);
         cli_json_end();
         return;
     }
@@ -216,7 +219,7 @@ static void report_outcome(const cli_call *call, const char *policy, ogrdelta_de
     cli_print(CLI_PLAIN, "\n");
 }
 
-int cli_commit_delta(const cli_call *call, const char *policy, ogrdelta_delta *delta)
+int cli_commit_delta(const cli_call *call, const char *policy, ogrdelta_delta *delta, const char *lacks)
 {
     ogrdelta_error error;
     int64_t run = 0;
@@ -224,14 +227,18 @@ int cli_commit_delta(const cli_call *call, const char *policy, ogrdelta_delta *d
         return cli_complain(call, policy, CLI_FAILED, "interrupted; nothing was committed");
     if (ogrdelta_commit(delta, &run, &error) != OGRDELTA_OK)
         return cli_fail(call, policy, &error);
-    report_outcome(call, policy, delta, run, NULL);
+    char note[sizeof error.message];
+    od_losses_print(lacks, delta, run, "-run ", note, sizeof note);
+    report_outcome(call, policy, delta, run, NULL, lacks);
+    if (*note)
+        cli_warn("%s", note);
     return CLI_DONE;
 }
 
 void cli_report_uncommitted(const cli_call *call, const char *policy, ogrdelta_delta *delta,
                             const char *objection)
 {
-    report_outcome(call, policy, delta, 0, objection);
+    report_outcome(call, policy, delta, 0, objection, NULL);
     if (ogrdelta_is_pending(delta))
         cli_warn("nothing committed, because %s. The delta stays pending; commit it with `ogrdelta commit "
                  "%s`, or add "

@@ -5,7 +5,6 @@
 
 #include "cli.h"
 #include "export/command.h"
-#include "os/file.h"
 
 void cli_ogr2ogr_split(char *const *arguments, char ***names, char ***words)
 {
@@ -42,23 +41,6 @@ bool cli_copy(FILE *from, FILE *to)
             return false;
     }
     return fflush(to) == 0;
-}
-
-static bool is_same_file(const char *a, const char *b)
-{
-    return b && od_paths_are_same(a, b);
-}
-
-static int check_output(const cli_call *call, const char *policy, ogrdelta_delta *delta, const char *output,
-                        const od_command *command)
-{
-    if (is_same_file(output, ogrdelta_item(delta, "STORE")) || is_same_file(output, policy) ||
-        (is_same_file(output, ogrdelta_item(delta, "SOURCE")) && !(command->updates && command->layer)))
-        return cli_complain(
-            call, policy, CLI_USAGE,
-            "%s is the delivery, the policy or the store. The output comes first: ogrdelta %s %s", output,
-            call->command->name, call->command->usage);
-    return CLI_DONE;
 }
 
 /* A stream cannot be read again, so it is written to the file `path` first. */
@@ -100,15 +82,18 @@ int cli_translate(const cli_call *call, const char *policy, ogrdelta_delta *delt
     ogrdelta_error error;
     od_command command;
     od_ogr2ogr_read(words, &command);
+    od_command_free(&command);
     bool streams = STARTS_WITH(output, "/vsistdout") || strcmp(output, "/dev/stdout") == 0;
-    int refusal = streams ? divert_stream(call, policy, command.format, diverted)
-                          : check_output(call, policy, delta, output, &command);
+    int refusal = streams ? divert_stream(call, policy, command.format, diverted) : CLI_DONE;
     if (refusal != CLI_DONE)
         return refusal;
     ogrdelta_status status =
         ogrdelta_export(delta, streams ? diverted : output, words, cli_progress, "Writing", outcome, &error);
     cli_progress_end();
     cli_outcome_warn(*outcome);
+    const char *lacks = CSLFetchNameValue(*outcome, "LACKS");
+    if (lacks && streams && STARTS_WITH(lacks, diverted))
+        *outcome = CSLSetNameValue(*outcome, "LACKS", CPLSPrintf("the output%s", lacks + strlen(diverted)));
     if (status == OGRDELTA_OK && streams)
         status = send_stream(diverted, &error);
     if (status == OGRDELTA_OK)

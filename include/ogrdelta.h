@@ -17,9 +17,9 @@
  * long as the handle. Threads may share a delta and its tables, but not a cursor. Later releases only add to
  * this header.
  *
- * These functions neither print nor exit. The DELTA driver does both when it commits an export by itself, as
- * the process ends: it prints one line on stderr, and makes the exit status 1 if a commit that was due fails.
- */
+ * These functions neither print nor exit. The DELTA driver does both, but only in ogr2ogr or `gdal vector
+ * convert`, or under COMMIT=YES: it prints one line on stderr about the commit, and exits with 1 if the
+ * output is one of its inputs, lost rows, or could not be committed. */
 #ifndef OGRDELTA_H
 #define OGRDELTA_H
 
@@ -136,9 +136,13 @@ OGRDELTA_API int ogrdelta_hides_changes(const ogrdelta_delta *delta);
 OGRDELTA_API ogrdelta_status ogrdelta_commit(ogrdelta_delta *delta, int64_t *run, ogrdelta_error *error);
 
 /* Writes the delta to `output` as ogr2ogr would with `arguments`, a NULL-terminated list of its options, and
- * reads that back. It fails if rows are missing there, and it commits nothing. `*outcome` gets "NAME=value"
- * items, also after a failure: OBJECTION, if for that reason the output is not the whole delta, and a WARNING
- * for each warning. The caller frees them with CSLDestroy. */
+ * reads that back. It fails if a row is not there with its kind and its key, and it commits nothing. An
+ * output that is the delivery, the policy or the store is OGRDELTA_USAGE. `*outcome` gets "NAME=value" items,
+ * also after a failure; the caller frees them with CSLDestroy:
+ *
+ *   OBJECTION  why the output, although nothing failed, is not the whole delta; so do not commit
+ *   LACKS      which geometry or hashed values it does not hold in full
+ *   WARNING    one for each warning */
 OGRDELTA_API ogrdelta_status ogrdelta_export(ogrdelta_delta *delta, const char *output,
                                              const char *const *arguments, GDALProgressFunc progress,
                                              void *progress_data, char ***outcome, ogrdelta_error *error);
@@ -220,9 +224,9 @@ OGRDELTA_API ogrdelta_status ogrdelta_suggest_policy(const char *source, const c
                                                      void *progress_data, char **yaml, ogrdelta_error *error);
 
 /* The delta from one dataset to another. No guard applies, no file is left, and it cannot be committed. It
- * takes KINDS, DETAIL, FORCE, NUM_THREADS and the options of ogrdelta_suggest_policy, or POLICY=path. Without
- * a policy, its metadata says what was chosen: IDENTITY_REASON, IGNORED_COLUMNS, ADDED_COLUMNS,
- * REMOVED_COLUMNS and CRS_NOTE. */
+ * takes KINDS, DETAIL, FORCE, NUM_THREADS and the options of ogrdelta_suggest_policy, or POLICY=path. Its
+ * metadata has OLD_SOURCE and NEW_SOURCE. Without a policy, it also says what was chosen: IDENTITY_REASON,
+ * IGNORED_COLUMNS, ADDED_COLUMNS, REMOVED_COLUMNS and CRS_NOTE. */
 OGRDELTA_API ogrdelta_status ogrdelta_compare(const char *older, const char *newer,
                                               const char *const *options, GDALProgressFunc progress,
                                               void *progress_data, ogrdelta_delta **delta,
@@ -280,7 +284,7 @@ OGRDELTA_API ogrdelta_status ogrdelta_cluster_classify(ogrdelta_bytes plan, size
 OGRDELTA_API ogrdelta_status ogrdelta_cluster_guard(ogrdelta_cluster *cluster, const ogrdelta_bytes *reports,
                                                     size_t count, ogrdelta_error *error);
 
-/* Writes a shard's changes to a new file with GDAL's driver `format`, and counts them there. */
+/* Writes a shard's changes to a new file with GDAL's driver `format`, and reads them back. */
 OGRDELTA_API ogrdelta_status ogrdelta_cluster_write(ogrdelta_bytes plan, size_t shard, const char *path,
                                                     const char *format, ogrdelta_error *error);
 

@@ -14,7 +14,7 @@ static int run(const cli_call *call)
             "was committed",
             ogrdelta_item(delta, "DELTA_ID"), wanted);
     else
-        status = cli_commit_delta(call, policy, delta);
+        status = cli_commit_delta(call, policy, delta, NULL);
     ogrdelta_close(delta);
     return status;
 }

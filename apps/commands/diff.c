@@ -234,6 +234,8 @@ static int compare(const cli_call *call, char **names, char **words)
         return cli_fail(call, NULL, &error);
     cli_take_warnings(delta);
     int status = output ? cli_translate(call, NULL, delta, output, words, &outcome) : CLI_DONE;
+    if (CSLFetchNameValue(outcome, "LACKS"))
+        cli_warn("%s", CSLFetchNameValue(outcome, "LACKS"));
     CSLDestroy(outcome);
     if (status == CLI_DONE && report)
         status = report_write(call, NULL, delta, report);

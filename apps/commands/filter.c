@@ -47,12 +47,15 @@ static int name_source(const cli_call *call, char **names, char ***extra)
 static int conclude(const cli_call *call, const char *policy, ogrdelta_delta *delta, char **outcome)
 {
     const char *commit = cli_given(call, "commit"), *objection = CSLFetchNameValue(outcome, "OBJECTION");
+    const char *lacks = CSLFetchNameValue(outcome, "LACKS");
     if (commit && !EQUAL(commit, "AUTO"))
         objection = CPLTestBool(commit) ? NULL : "of -commit NO";
     if (!ogrdelta_is_pending(delta))
         objection = "it only looks at the store";
     if (!objection)
-        return cli_commit_delta(call, policy, delta);
+        return cli_commit_delta(call, policy, delta, lacks);
+    if (lacks)
+        cli_warn("%s", lacks);
     if (call->json || !cli_given(call, "audit"))
         cli_report_uncommitted(call, policy, delta, objection);
     return CLI_DONE;

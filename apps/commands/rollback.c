@@ -11,7 +11,7 @@ static int run(const cli_call *call)
         return cli_apply_policy(call, policy, "ROLLBACK=YES");
     if (ogrdelta_open_rollback(policy, cli_options(call), &delta, &error) != OGRDELTA_OK)
         return cli_fail(call, policy, &error);
-    int status = cli_commit_delta(call, policy, delta);
+    int status = cli_commit_delta(call, policy, delta, NULL);
     ogrdelta_close(delta);
     return status;
 }

@@ -45,6 +45,13 @@ def test_a_working_password_is_in_nothing_that_is_written(project, database):
     [
         "PG:host={folder} dbname=gis password=hunter2x",
         "PG:host={folder} dbname=gis password='hunt er2x",
+        'PG:host={folder} dbname=gis password="hunt er2x"',
+        'PG:host={folder} password="hunt er2x=1" dbname=gis',
+        "PG:host={folder} password=hunt er2x dbname=gis",
+        "PG:host={folder} password='a'hunt er2x' dbname=gis",
+        "PG:host={folder} password=“hunt er2x”",
+        "postgresql://me:hunt er2x@/gis?host={folder}",
+        "postgresql:///gis?host={folder}&password=hunt&er2x",
         "postgresql://me:hunt@er2x@/gis?host={folder}",
         "postgresql://me:hunt/er2x@/gis?host={folder}",
         "postgresql://me:hunt%zzer2x@/gis?host={folder}",
@@ -59,3 +66,14 @@ def test_a_source_that_fails_does_not_show_its_password(project, source):
         project.run("ogrinfo", project.name, status=1, env=setting),
         project.run(build.COMMAND, "status", "policy.yaml", "-json", status=1, env=setting),
     )
+
+
+@pytest.mark.parametrize("password", ['"hunt er2x"', "hunt er2x"])
+def test_an_output_or_a_target_that_fails_does_not_show_its_password(project, password):
+    project.deliver(points(1))
+    project.policy(apply={"mode": "upsert", "deletes": "hard"})
+    name = f"PG:host={project.folder} password={password} dbname=gis"
+    for words in ["filter", "policy.yaml", name], ["apply", "policy.yaml", "-target", name]:
+        failed = project.ogrdelta(*words, "-json", status=None)
+        assert failed.status and "connection" in failed.stderr
+        assert_secret_kept(failed)

@@ -23,6 +23,16 @@ void ogrdelta_close(ogrdelta_delta *delta)
     free(delta);
 }
 
+const od_tracker *od_delta_tracker(const ogrdelta_delta *delta)
+{
+    return delta->tracker;
+}
+
+const od_options *od_delta_options(const ogrdelta_delta *delta)
+{
+    return &delta->options;
+}
+
 int64_t ogrdelta_count(const ogrdelta_delta *delta, ogrdelta_kind kind)
 {
     return (unsigned)kind < OD_KIND_COUNT ? (int64_t)od_changeset_tally(delta->changeset)->counts[kind] : 0;

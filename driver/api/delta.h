@@ -12,4 +12,8 @@ od_status od_delta_wrap(od_tracker *tracker, od_changeset *changeset, const od_o
                         const od_strings *items, const od_strings *warnings, ogrdelta_delta **delta,
                         od_error *error);
 
+/* What the handle was opened with. */
+const od_tracker *od_delta_tracker(const ogrdelta_delta *delta);
+const od_options *od_delta_options(const ogrdelta_delta *delta);
+
 #endif

@@ -51,20 +51,52 @@ static char *value_end(char *value, const char *stops)
     return end + (quoted && *end);
 }
 
+/* Where the first connection string of a database starts, or NULL. */
+static const char *find_connection(const char *text)
+{
+    static const char *const prefixes[] = {
+        "PG:", "postgresql://", "postgres://", "MYSQL:", "MSSQL:", "ODBC:", "HANA:"};
+    const char *first = NULL;
+    for (size_t i = 0; i < OD_COUNT(prefixes); i++) {
+        const char *at = od_find_any_case(text, prefixes[i]);
+        first = at && (!first || at < first) ? at : first;
+    }
+    return first;
+}
+
+/* People quote a password in ways that its database does not know, or not at all. So in a connection string
+ * it ends only where the next setting starts, or the line ends. */
+static char *next_setting(char *at)
+{
+    for (; *at && *at != '\n'; at++) {
+        size_t gap = strspn(at, " \t,;&"),
+               name = strspn(at + gap, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_");
+        if (gap && name && at[gap + name + strspn(at + gap + name, " ")] == '=')
+            break;
+        at += gap ? gap + name - 1 : 0;
+    }
+    return at;
+}
+
 static void redact_settings(char *text)
 {
     static const char *const secrets[] = {"password", "passwd",     "pwd",       "token", "secret", "apikey",
                                           "api_key",  "access_key", "signature", "&sig",  "?sig"};
     for (size_t i = 0; i < OD_COUNT(secrets); i++) {
         eraser erased = {text, text};
+        const char *connection = find_connection(text);
         for (char *at = text; (at = od_find_any_case(at, secrets[i])) != NULL;) {
             bool in_query = at > text && (strchr("?&", at[-1]) || strchr("?&", at[0]));
             at += strlen(secrets[i]);
             at += strspn(at, " ");
+            bool connects = connection && connection < at;
             if (*at != '=')
                 continue;
             at += 1 + strspn(at + 1, " ");
             char *end = value_end(at, in_query ? " \t\n&" : " \t\n");
+            /* One that is masked already may have the rest of a message after it. */
+            if (connects && (*at != '*' || at + strspn(at, "*:;,.)\"'") < end))
+                end = next_setting(end);
             mask(&erased, at, end);
             at = end;
         }
@@ -78,7 +110,11 @@ static void redact_logins(char *text, const char *prefix)
     eraser erased = {text, text};
     for (char *at = text; (at = od_find_any_case(at, prefix)) != NULL;) {
         at += strlen(prefix);
-        size_t size = strcspn(at, " \t\n");
+        size_t size = strcspn(at, " \t\n"), user = strcspn(at, "/ \t\n");
+        if (at[user] == '/' && at[user + 1] && strchr("\"'", at[user + 1])) {
+            const char *end = value_end(at + user + 1, "");
+            size = (size_t)(end - at) + strcspn(end, " \t\n");
+        }
         char *host = last_of(at, '@', size);
         char *password = host ? memchr(at, '/', (size_t)(host - at)) : NULL;
         if (password)
@@ -111,6 +147,14 @@ static void redact_urls(char *text)
         char *slash = memchr(start, '/', (size_t)(end - start));
         size_t authority = (size_t)((slash ? slash : end) - start);
         char *colon = *start == '[' ? NULL : memchr(start, ':', authority);
+        /* What follows a colon and is no port may be a password with blanks in it. */
+        char *host = colon && colon + 1 < end && !memchr(start, '@', (size_t)(end - start))
+                         ? end + strcspn(end, "@\n")
+                         : NULL;
+        if (host && *host == '@' && (!next || host < next) &&
+            !strchr("/,?:", colon[1 + strspn(colon + 1, "0123456789")]) &&
+            colon + 1 + strspn(colon + 1, "0123456789") != end)
+            end = host + 1;
         char *last = colon ? last_of(colon, '@', (size_t)(end - colon)) : NULL;
         char *near = colon ? last_of(colon, '@', (size_t)(start + authority - colon)) : NULL;
         if (!last || (!near && starts_port(colon, last, web)))
@@ -120,14 +164,16 @@ static void redact_urls(char *text)
     keep(&erased, strlen(erased.rest) + 1);
 }
 
-/* libpq quotes the piece of a URL that it cannot use, and that may be a piece of an unescaped password.
+/* libpq quotes the piece of a connection string that it cannot use, and that may be a piece of a password.
  * Masks what is quoted after `words`, if it holds `sign`. */
 static void redact_echoes(char *text, const char *words, const char *sign)
 {
     eraser erased = {text, text};
     for (char *at = text; (at = strstr(at, words)) != NULL;) {
         at += strlen(words);
-        size_t size = strcspn(at, "\"\n");
+        size_t size = 0;
+        while (at[size] && at[size] != '\n' && !(at[size] == '"' && strchr(" \n,:", at[size + 1])))
+            size++;
         if (!*sign || memchr(at, *sign, size))
             mask(&erased, at, at + size);
         at += size;
@@ -137,12 +183,15 @@ static void redact_echoes(char *text, const char *words, const char *sign)
 
 void od_redact(char *text)
 {
+    static const char *const echoes[] = {
+        "invalid percent-encoded token: \"", "invalid integer value \"", "missing \"=\" after \"",
+        "invalid connection option \"",      "URI query parameter: \"",  "unexpected spaces found in \""};
     redact_settings(text);
     redact_urls(text);
     redact_logins(text, "OCI:");
     redact_logins(text, "ODBC:");
-    redact_echoes(text, "invalid percent-encoded token: \"", "");
-    redact_echoes(text, "invalid integer value \"", "");
+    for (size_t i = 0; i < OD_COUNT(echoes); i++)
+        redact_echoes(text, echoes[i], "");
     redact_echoes(text, "could not translate host name \"", "@");
 }
 

@@ -13,6 +13,8 @@ typedef enum effect {
     INPUT,
     OUTPUT,
     LAYER,
+    LAYER_OPTION,
+    OPEN_OPTION,
     UPDATES,
     MANUAL, /* this and those below keep the driver from committing */
     APPENDS,
@@ -30,15 +32,15 @@ static const options OGR2OGR[] = {
      "-progress -preserve_fid -unsetFid -nomd -noNativeData -ds_transaction -unsetFieldWidth -unsetDefault "
      "-forceNullable -emptyStrAsNull -resolveDomains -wrapdateline -unsetCoordPrecision"},
     {KEEPS, 1,
-     "-nlt -dim -t_srs -s_srs -a_srs -ct -ct_opt -t_coord_epoch -s_coord_epoch -a_coord_epoch -lco -dsco "
-     "-doo "
-     "-gt -mo -mapFieldType -fieldTypeToString -dateTimeTo -zfield -datelineoffset -segmentize -xyRes -zRes "
-     "-mRes"},
+     "-nlt -dim -t_srs -s_srs -a_srs -ct -ct_opt -t_coord_epoch -s_coord_epoch -a_coord_epoch -dsco -gt -mo "
+     "-mapFieldType -fieldTypeToString -dateTimeTo -zfield -datelineoffset -segmentize -xyRes -zRes -mRes"},
     {PROGRAM, 0, "-q -quiet --quiet"},
     {PROGRAM, 1, "-oo -if --debug"},
     {PROGRAM, SETTING, "--config"},
     {FORMAT, 1, "-f -of"},
     {LAYER, 1, "-nln"},
+    {LAYER_OPTION, 1, "-lco"},
+    {OPEN_OPTION, 1, "-doo"},
     {UPDATES, 0, "-update -overwrite"},
     {MANUAL, 0, "-relaxedFieldNameMatch -skipfailures -skip -tps -makevalid -skipinvalid -splitlistfields"},
     {MANUAL, 1,
@@ -52,18 +54,20 @@ static const options OGR2OGR[] = {
     {NARROWS, BOX_OR_NAME, "-clipsrc -clipdst"},
     {0}};
 
-static const options GDAL_CONVERT[] = {{KEEPS, 0, "--overwrite --progress -q --quiet"},
-                                       {KEEPS, 1,
-                                        "--oo --open-option --if --input-format --co --creation-option --lco "
-                                        "--layer-creation-option --output-oo "
-                                        "--output-open-option -l --layer --input-layer --debug"},
-                                       {KEEPS, SETTING, "--config"},
-                                       {FORMAT, 1, "-f --of --format --output-format"},
-                                       {INPUT, 1, "-i --input"},
-                                       {OUTPUT, 1, "-o --output"},
-                                       {LAYER, 1, "--nln --output-layer"},
-                                       {UPDATES, 0, "--overwrite-layer --update"},
-                                       {0}};
+static const options GDAL_CONVERT[] = {
+    {KEEPS, 0, "--overwrite --progress -q --quiet"},
+    {KEEPS, 1,
+     "--oo --open-option --if --input-format --co --creation-option -l --layer --input-layer --debug"},
+    {KEEPS, SETTING, "--config"},
+    {FORMAT, 1, "-f --of --format --output-format"},
+    {INPUT, 1, "-i --input"},
+    {OUTPUT, 1, "-o --output"},
+    {LAYER, 1, "--nln --output-layer"},
+    {LAYER_OPTION, 1, "--lco --layer-creation-option"},
+    {OPEN_OPTION, 1, "--output-oo --output-open-option"},
+    {UPDATES, 0, "--overwrite-layer --update"},
+    {APPENDS, 0, "--append"},
+    {0}};
 
 /* The value of --name=value, or NULL. */
 static const char *attached_value(const char *word)
@@ -108,6 +112,10 @@ static const char *const *take_option(const options *table, const char *const *w
                             [LAYER] = &command->layer};
     if (does >= FORMAT && does <= LAYER)
         *texts[does] = value;
+    if (does == LAYER_OPTION)
+        command->layer_options = CSLAddString(command->layer_options, value);
+    if (does == OPEN_OPTION)
+        command->open_options = CSLAddString(command->open_options, value);
     if (does >= MANUAL && !command->manual)
         command->manual = word;
     if (does == NARROWS && !command->narrowing)
@@ -153,6 +161,12 @@ bool od_command_read(const char *const *arguments, od_command *command)
     if (table)
         read_words(table, arguments, command);
     return table != NULL;
+}
+
+void od_command_free(od_command *command)
+{
+    CSLDestroy(command->layer_options);
+    CSLDestroy(command->open_options);
 }
 
 int od_ogr2ogr_arity(const char *const *words)

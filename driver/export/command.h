@@ -14,6 +14,7 @@ typedef struct od_command {
     const char *narrowing; /* the first option that may leave out rows or fields */
     const char *manual;    /* the first one under which the driver leaves the commit to the user */
     bool updates, appends; /* the output's other layers stay; so do this layer's rows */
+    char **layer_options, **open_options; /* NAME=value, for the output */
 } od_command;
 
 /* Reads a process's arguments, which start with the program. Returns false if that program is no exporter. */
@@ -21,6 +22,8 @@ bool od_command_read(const char *const *arguments, od_command *command);
 
 /* Reads ogr2ogr's arguments alone. */
 void od_ogr2ogr_read(const char *const *arguments, od_command *command);
+
+void od_command_free(od_command *command);
 
 /* How many words the option at `words` takes, itself included; 0 if GDALVectorTranslate has no such option.
  */

@@ -5,28 +5,28 @@
 #include "base/error.h"
 
 static const od_output_format FORMATS[] = {
-    {"GPKG", "gpkg", true},
-    {"SQLite", "sqlite db", true},
-    {"PostgreSQL", "", true},
-    {"MySQL", "", true},
-    {"MSSQLSpatial", "", true},
-    {"OCI", "", true},
-    {"ESRI Shapefile", "shp dbf shz zip", false},
-    {"GeoJSON", "geojson json", false},
-    {"GeoJSONSeq", "geojsonl geojsons", false},
-    {"JSONFG", "", false},
-    {"CSV", "csv tsv psv", false},
-    {"FlatGeobuf", "fgb", false},
-    {"Parquet", "parquet", false},
-    {"Arrow", "arrow arrows feather ipc", false},
-    {"OpenFileGDB", "gdb", false},
-    {"GML", "gml", false},
-    {"PGDump", "sql", false},
-    {"XLSX", "xlsx", false},
-    {"ODS", "ods", false},
-    {"MapInfo File", "tab mif", false},
-    {"KML", "kml", false},
-    {"LIBKML", "kmz", false},
+    {"GPKG", "gpkg", .fid = "fid", .transactional = true},
+    {"SQLite", "sqlite db", .fid = "ogc_fid", .transactional = true},
+    {"PostgreSQL", "", .fid = "ogc_fid", .transactional = true},
+    {"MySQL", "", .fid = "ogr_fid", .transactional = true},
+    {"MSSQLSpatial", "", .fid = "ogr_fid", .transactional = true},
+    {"OCI", "", .transactional = true},
+    {"ESRI Shapefile", "shp dbf shz zip", .companions = "shp shx dbf prj cpg qix"},
+    {"GeoJSON", .endings = "geojson json"},
+    {"GeoJSONSeq", .endings = "geojsonl geojsons"},
+    {"JSONFG", .endings = ""},
+    {"CSV", "csv tsv psv", .companions = "csvt"},
+    {"FlatGeobuf", .endings = "fgb"},
+    {"Parquet", .endings = "parquet"},
+    {"Arrow", .endings = "arrow arrows feather ipc"},
+    {"OpenFileGDB", "gdb", .fid = "objectid"},
+    {"GML", "gml", .companions = "xsd gfs"},
+    {"PGDump", "sql", .fid = "ogc_fid"},
+    {"XLSX", .endings = "xlsx"},
+    {"ODS", .endings = "ods"},
+    {"MapInfo File", "tab mif", .companions = "dat map id ind mid"},
+    {"KML", .endings = "kml"},
+    {"LIBKML", .endings = "kmz"},
 };
 
 const od_output_format *od_output_format_of(const od_command *command)
@@ -42,4 +42,10 @@ const od_output_format *od_output_format_of(const od_command *command)
                    : od_words_hold(FORMATS[i].endings, dot + 1, strlen(dot + 1)))
             return &FORMATS[i];
     return NULL;
+}
+
+const char *od_driver_of(const od_command *command)
+{
+    const od_output_format *format = od_output_format_of(command);
+    return format ? format->driver : command->format;
 }

@@ -1,9 +1,12 @@
 #include "export/verdict.h"
 
 #include <cpl_string.h>
+#include <cpl_vsi.h>
 #include <errno.h>
 #include <stdarg.h>
 
+#include "export/read_back.h"
+#include "export/reopen.h"
 #include "os/disk.h"
 #include "os/file.h"
 
@@ -14,6 +17,15 @@ void od_verdict_object(od_verdict *verdict, const char *format, ...)
     if (!*verdict->objection)
         (void)vsnprintf(verdict->objection, sizeof verdict->objection, format, arguments);
     va_end(arguments);
+}
+
+od_output_label od_command_label(const od_command *command)
+{
+    od_error masked;
+    od_output_label label;
+    od_error_set(&masked, OGRDELTA_OK, "%s", command->output);
+    (void)snprintf(label.text, sizeof label.text, "%.*s", (int)sizeof label.text - 1, masked.message);
+    return label;
 }
 
 static bool cannot_be_confirmed(const char *output)
@@ -34,18 +46,67 @@ void od_judge_command(const od_command *command, const char *source, od_verdict 
     else if (cannot_be_confirmed(command->output))
         od_verdict_object(verdict, "that output cannot be confirmed");
     else if (!od_output_format_of(command))
-        od_verdict_object(verdict, "%s may drop rows or delta_kind",
+        od_verdict_object(verdict, "%s is committed only by `ogrdelta filter`",
                           command->format ? command->format : "that format");
+}
+
+/* GDAL cannot open a dump. It is whole if it ends its transaction. */
+static bool dump_is_whole(const char *output)
+{
+    char tail[16] = "";
+    VSIStatBufL file;
+    VSILFILE *dump = VSIStatL(output, &file) == 0 && file.st_size >= 15 ? VSIFOpenL(output, "rb") : NULL;
+    if (!dump)
+        return false;
+    bool whole = VSIFSeekL(dump, (vsi_l_offset)file.st_size - 15, SEEK_SET) == 0 &&
+                 VSIFReadL(tail, 15, 1, dump) == 1 && strstr(tail, "COMMIT;");
+    return VSIFCloseL(dump) == 0 && whole;
+}
+
+od_status od_judge_output(ogrdelta_delta *delta, const od_command *command, od_read_back *before,
+                          GDALProgressFunc progress, void *progress_data, od_verdict *verdict,
+                          od_error *error)
+{
+    ogrdelta_table *table = NULL;
+    const char *driver = od_driver_of(command);
+    OD_TRY(ogrdelta_table_get(delta, ogrdelta_table_name(delta, 0), &table, error));
+    if (!ogrdelta_table_rows(table))
+        return OGRDELTA_OK;
+    if (EQUAL(driver, "PGDump"))
+        return dump_is_whole(command->output)
+                   ? OGRDELTA_OK
+                   : od_fail(error, "%s is cut short; the disk may be full", command->output);
+    if (cannot_be_confirmed(command->output) || !od_can_be_read_back(driver)) {
+        /* KML keeps every row and field, but only LIBKML reads them. */
+        if (!EQUAL(driver, "KML") || cannot_be_confirmed(command->output))
+            od_verdict_object(verdict, "that output cannot be read again");
+        return OGRDELTA_OK;
+    }
+    od_read_back *check = before;
+    od_status status =
+        check ? OGRDELTA_OK : od_read_back_new(table, command, progress, progress_data, &check, error);
+    if (status == OGRDELTA_OK)
+        status = od_read_back_compare(check, ogrdelta_is_pending(delta), verdict, error);
+    if (check != before)
+        od_read_back_free(check);
+    return status;
+}
+
+void od_output_path(const char *output, char path[FILENAME_MAX])
+{
+    bool packed = STARTS_WITH(output, "/vsizip/") || STARTS_WITH(output, "/vsigzip/");
+    const char *name = packed ? strchr(output + 1, '/') + 1 : output;
+    bool braced = packed && *name == '{';
+    (void)snprintf(path, FILENAME_MAX, "%.*s", (int)strcspn(name + braced, braced ? "}" : ""), name + braced);
+    while (packed && !od_path_exists(path) && strrchr(path, '/'))
+        *strrchr(path, '/') = '\0';
 }
 
 od_status od_secure_output(const char *output, const od_output_format *format, int write_error,
                            od_error *error)
 {
     char path[FILENAME_MAX];
-    bool packed = STARTS_WITH(output, "/vsizip/") || STARTS_WITH(output, "/vsigzip/");
-    (void)snprintf(path, sizeof path, "%s", packed ? strchr(output + 1, '/') + 1 : output);
-    while (packed && !od_path_exists(path) && strrchr(path, '/'))
-        *strrchr(path, '/') = '\0';
+    od_output_path(output, path);
     int cause = write_error;
     /* FlatGeobuf's writer ends by removing a scratch file that is as large as the output. */
     if (!cause && !(format && format->transactional))

@@ -5,29 +5,37 @@
 #include <inttypes.h>
 #include <stdatomic.h>
 
+#include "export/losses.h"
 #include "export/verdict.h"
 #include "os/disk.h"
 #include "os/process.h"
 #include "os/thread.h"
+#include "tracker/tracker.h"
 
 struct od_export {
     od_export *older;
     ogrdelta_delta *delta; /* NULL once a newer open of the same store has taken its place */
     long process;          /* a forked child must not commit again */
     bool vouched;          /* COMMIT=YES */
-    bool exports;          /* the program is ogr2ogr or `gdal vector convert` */
-    od_command command;
-    const od_output_format *format; /* or NULL */
-    od_verdict verdict;
-    atomic_bool whole, shapeless, failed;
+    atomic_bool whole, failed;
     atomic_int write_error; /* an errno */
+    od_verdict verdict;
+    od_error failure; /* of reading back */
     char policy[FILENAME_MAX];
 };
 
+/* What the process's arguments say. */
+static od_once_flag arguments_read = OD_ONCE_INIT;
+static struct {
+    char **arguments;
+    bool exports; /* it is ogr2ogr or `gdal vector convert` */
+    od_command command;
+    const od_output_format *format; /* or NULL */
+} host;
+
 static od_mutex lock = OD_MUTEX_INIT;
 static od_export *newest;
-static char **arguments; /* of the process */
-static od_once_flag arguments_read = OD_ONCE_INIT;
+static atomic_bool was_read_back, has_ended;
 static CPLErrorHandler next_handler;
 static atomic_bool gdal_failed;
 
@@ -42,25 +50,47 @@ static void CPL_STDCALL notice_failure(CPLErr level, CPLErrorNum number, const c
 
 static const char *objection_to(const od_export *watched, int status)
 {
-    if (status != 0 || watched->failed)
+    if (status > 0 || watched->failed)
         return "the export failed";
-    if (watched->vouched || *watched->verdict.objection)
-        return watched->vouched ? NULL : watched->verdict.objection;
+    if (watched->vouched && status == 0)
+        return NULL;
+    if (!watched->vouched && *watched->verdict.objection)
+        return watched->verdict.objection;
     if (gdal_failed)
         return "GDAL reported a failure";
-    if (ogrdelta_hides_changes(watched->delta))
+    if (!watched->vouched && ogrdelta_hides_changes(watched->delta))
         return "KINDS leaves out changes";
-    if (!watched->whole)
+    if (!watched->vouched && !watched->whole)
         return "the delta was not read to its end";
-    return watched->shapeless && strcmp(watched->format->driver, "FlatGeobuf") == 0
-               ? "that format drops rows without geometry"
-               : NULL;
+    return was_read_back ? NULL : "the program ended before its output could be checked";
+}
+
+static bool is_open(const od_export *watched)
+{
+    return watched->process == od_process_id() && watched->delta && !ogrdelta_is_committed(watched->delta);
+}
+
+bool od_export_needs_read_back(const od_export *watched)
+{
+    return watched && host.exports;
+}
+
+void od_export_read_back(void)
+{
+    if (has_ended || atomic_exchange(&was_read_back, true))
+        return;
+    for (od_export *watched = newest; watched; watched = watched->older)
+        if (is_open(watched) && !watched->vouched && !objection_to(watched, 0))
+            od_judge_output(watched->delta, &host.command, NULL, NULL, NULL, &watched->verdict,
+                            &watched->failure);
 }
 
 static od_status secure_and_commit(const od_export *watched, int64_t *run, od_error *error)
 {
-    if (watched->format)
-        OD_TRY(od_secure_output(watched->command.output, watched->format, watched->write_error, error));
+    if (host.format)
+        OD_TRY(od_secure_output(host.command.output, host.format, watched->write_error, error));
+    if (watched->failure.status != OGRDELTA_OK)
+        return od_fail(error, "%s. The delta stays pending", watched->failure.message);
     /* A closed stderr must not turn a commit into a failure. */
     od_ignore_broken_pipes();
     return ogrdelta_commit(watched->delta, run, error);
@@ -87,12 +117,15 @@ static bool conclude(const od_export *watched, int status)
     char what[64] = "no changes, so no run";
     if (run)
         (void)snprintf(what, sizeof what, "run %" PRId64 " committed", run);
+    char lacks[sizeof watched->verdict.lacks + 200];
+    od_losses_print(watched->verdict.lacks, delta, run, "-oo RUN=", lacks, sizeof lacks);
     bool rehash = ogrdelta_count(delta, OGRDELTA_REHASHED) > 0, made = ogrdelta_makes_store(delta);
-    (void)fprintf(stderr, "ogrdelta: %s: %s: %s inserted, %s updated, %s deleted, %s%s%s unchanged%s%s\n",
+    (void)fprintf(stderr, "ogrdelta: %s: %s: %s inserted, %s updated, %s deleted, %s%s%s unchanged%s%s%s%s\n",
                   layer, what, ogrdelta_item(delta, "INSERTED"), ogrdelta_item(delta, "UPDATED"),
                   ogrdelta_item(delta, "DELETED"), rehash ? ogrdelta_item(delta, "REHASHED") : "",
                   rehash ? " rehashed, " : "", ogrdelta_item(delta, "UNCHANGED"),
-                  made ? "; made the new store " : "", made ? ogrdelta_item(delta, "STORE") : "");
+                  made ? "; made the new store " : "", made ? ogrdelta_item(delta, "STORE") : "",
+                  *lacks ? ". But " : "", lacks);
     return true;
 }
 
@@ -100,23 +133,26 @@ static void at_exit(int status)
 {
     /* A buffered write that fails is only found out here. */
     bool flushed = fflush(NULL) == 0, done = true;
+    has_ended = true;
     for (const od_export *watched = newest; watched; watched = watched->older)
-        if (watched->process == od_process_id() && watched->delta && !ogrdelta_is_committed(watched->delta))
+        if (is_open(watched))
             done &= conclude(watched, flushed ? status : 1) && flushed;
-    if (!done && status == 0)
+    if (!done && status <= 0)
         _Exit(1);
 }
 
 static void read_arguments(void)
 {
-    arguments = od_process_arguments();
+    host.arguments = od_process_arguments();
+    host.exports = od_command_read((const char *const *)host.arguments, &host.command);
+    host.format = host.command.output ? od_output_format_of(&host.command) : NULL;
 }
 
 static bool enlist(od_export *watched)
 {
     od_lock(&lock);
     bool heard = newest || od_call_at_exit(at_exit);
-    if (heard && !newest && watched->exports)
+    if (heard && !newest && host.exports)
         next_handler = CPLSetErrorHandler(notice_failure);
     for (od_export *older = newest; older; older = older->older) {
         if (older->delta &&
@@ -133,43 +169,61 @@ static bool enlist(od_export *watched)
     return heard;
 }
 
+void od_export_spare_inputs(const char *policy, const char *const *options)
+{
+    od_once(&arguments_read, read_arguments);
+    od_arena arena = {0};
+    od_options parsed;
+    od_tracker *tracker = NULL;
+    od_error error;
+    /* What else is wrong, the open will say. */
+    bool refused = host.command.output && od_options_parse(options, &arena, &parsed, NULL) == OGRDELTA_OK &&
+                   od_tracker_new(policy, parsed.policy_text, parsed.store, &tracker, NULL) == OGRDELTA_OK &&
+                   od_spare_inputs(tracker, parsed.scan.source, &host.command, &error) == OGRDELTA_USAGE;
+    od_tracker_free(tracker);
+    od_arena_free(&arena);
+    if (!refused)
+        return;
+    (void)fprintf(stderr, "ogrdelta: %s\n", error.message);
+    _Exit(1);
+}
+
+const char *od_export_fid_column(ogrdelta_delta *delta)
+{
+    return od_fid_column(delta, host.exports ? &host.command : NULL);
+}
+
 od_export *od_export_watch(ogrdelta_delta *delta, const char *name, const char *policy, const char *commit)
 {
-    if (!ogrdelta_is_pending(delta))
+    bool vouched = !EQUAL(commit, "AUTO") && CPLTestBool(commit);
+    if (!ogrdelta_is_pending(delta) || !(vouched || host.exports))
         return NULL;
+    if (!host.exports && !od_exit_status_is_known()) {
+        CPLError(CE_Warning, CPLE_AppDefined,
+                 "this system does not tell whether the program succeeds, so the commit is manual: run "
+                 "`ogrdelta commit %s` afterwards",
+                 policy);
+        return NULL;
+    }
     od_export *watched = CPLCalloc(1, sizeof *watched);
-    watched->process = od_process_id();
-    watched->vouched = !EQUAL(commit, "AUTO") && CPLTestBool(commit);
+    *watched = (od_export){.delta = ogrdelta_retain(delta), .process = od_process_id(), .vouched = vouched};
     if (!CPLTestBool(commit))
         od_verdict_object(&watched->verdict, "of COMMIT=NO");
     else if (EQUAL(ogrdelta_item(delta, "COMMIT"), "manual"))
         od_verdict_object(&watched->verdict, "the policy says \"commit: manual\"");
+    od_judge_command(&host.command, name, &watched->verdict);
     (void)snprintf(watched->policy, sizeof watched->policy, "%s", policy);
-    od_once(&arguments_read, read_arguments);
-    watched->exports = od_command_read((const char *const *)arguments, &watched->command);
-    watched->format = watched->command.output ? od_output_format_of(&watched->command) : NULL;
-    od_judge_command(&watched->command, name, &watched->verdict);
-    if (watched->vouched || watched->exports) {
-        watched->delta = ogrdelta_retain(delta);
-        if (enlist(watched))
-            return watched;
-        CPLError(CE_Warning, CPLE_AppDefined,
-                 "this system cannot tell whether the export succeeds, so the commit is manual: run "
-                 "`ogrdelta commit "
-                 "%s` afterwards",
-                 policy);
-        ogrdelta_close(delta);
-    }
+    if (enlist(watched))
+        return watched;
+    ogrdelta_close(delta);
     CPLFree(watched);
     return NULL;
 }
 
-void od_export_read_whole(od_export *watched, bool has_shapeless_rows)
+void od_export_read_whole(od_export *watched)
 {
-    if (!watched)
-        return;
-    watched->shapeless = has_shapeless_rows;
-    watched->whole = true;
+    if (watched)
+        watched->whole = true;
 }
 
 void od_export_read_failed(od_export *watched)
@@ -180,6 +234,6 @@ void od_export_read_failed(od_export *watched)
 
 void od_export_glance(od_export *watched)
 {
-    if (watched && watched->format && !watched->format->transactional && od_means_no_room(errno))
+    if (watched && host.format && !host.format->transactional && od_means_no_room(errno))
         watched->write_error = errno;
 }

@@ -1,7 +1,8 @@
-/* The automatic commit: it watches a process that exports a delta, and commits when that exits with 0.
+/* The automatic commit: it watches a process that exports a delta, and commits as that ends.
  *
  * ogr2ogr closes its source before its destination, so neither the end of reading nor closing shows that the
- * rows are safe. This is the only part of the library that prints, or changes how the process ends. */
+ * rows are safe. The output is therefore read back when GDAL begins to shut down, and the commit follows at
+ * the exit. This is the only part of the library that prints, or changes how the process ends. */
 #ifndef OD_EXPORT_WATCH_H
 #define OD_EXPORT_WATCH_H
 
@@ -15,12 +16,25 @@ extern "C" {
 
 typedef struct od_export od_export;
 
+/* Call it before the delta is opened with these `options`. If the process is about to write over one of the
+ * delta's inputs, it says so and exits with 1: `gdal vector convert --overwrite` deletes its output even
+ * after its source has failed to open. */
+void od_export_spare_inputs(const char *policy, const char *const *options);
+
 /* `name` is what the host opened, and `commit` the open option. Returns NULL where the host only looks. The
  * result lives until the process ends. */
 od_export *od_export_watch(ogrdelta_delta *delta, const char *name, const char *policy, const char *commit);
 
+/* od_fid_column for this process. */
+const char *od_export_fid_column(ogrdelta_delta *delta);
+
+/* Whether the process is an exporter whose output must be read back. Call od_export_read_back then, once the
+ * host has closed that output and while GDAL's drivers are still there. */
+bool od_export_needs_read_back(const od_export *watched);
+void od_export_read_back(void);
+
 /* What became of reading the delta's layer. Both accept NULL. */
-void od_export_read_whole(od_export *watched, bool has_shapeless_rows);
+void od_export_read_whole(od_export *watched);
 void od_export_read_failed(od_export *watched);
 
 /* Call it first when the host asks for a row. A writer that ignored a failed write has left errno set. */

@@ -3,16 +3,15 @@
 #include <cpl_string.h>
 #include <gdal_utils.h>
 
-#include "base/names.h"
-#include "export/verdict.h"
+#include "api/delta.h"
+#include "export/read_back.h"
 
 typedef struct writing {
     od_command command;
     GDALProgressFunc progress;
     void *progress_data;
     char ***outcome;
-    od_error failure;     /* the first that GDAL reported */
-    char *driver, *layer; /* as written */
+    od_error failure; /* the first that GDAL reported */
 } writing;
 
 static void CPL_STDCALL note_message(CPLErr level, CPLErrorNum number, const char *message)
@@ -30,31 +29,10 @@ static void CPL_STDCALL note_message(CPLErr level, CPLErrorNum number, const cha
         *work->outcome = CSLAddNameValue(*work->outcome, "WARNING", masked.message);
 }
 
-/* A driver may launder the layer's name. It is then the last one made. */
-static void note_names(writing *work, GDALDatasetH written)
-{
-    CPLPushErrorHandler(CPLQuietErrorHandler);
-    OGRLayerH layer = GDALDatasetGetLayerByName(written, work->layer);
-    if (!layer && GDALDatasetGetLayerCount(written) > 0)
-        layer = GDALDatasetGetLayer(written, GDALDatasetGetLayerCount(written) - 1);
-    CPLPopErrorHandler();
-    work->driver = CPLStrdup(GDALGetDriverShortName(GDALGetDatasetDriver(written)));
-    if (layer) {
-        CPLFree(work->layer);
-        work->layer = CPLStrdup(OGR_L_GetName(layer));
-    }
-}
-
-static od_status go_on(const writing *work, od_error *error)
-{
-    return work->progress(1, NULL, work->progress_data)
-               ? OGRDELTA_OK
-               : od_fail_as(error, OGRDELTA_CANCELLED, "interrupted");
-}
-
 static od_status write_rows(writing *work, GDALDatasetH source, const char *const *arguments, od_error *error)
 {
     int usage_error = FALSE;
+    bool is_written = false;
     char **words = CSLDuplicate((char **)arguments);
     if (CSLFindString(words, "-progress") < 0)
         words = CSLAddString(words, "-progress");
@@ -66,7 +44,8 @@ static od_status write_rows(writing *work, GDALDatasetH source, const char *cons
         GDALDatasetH written =
             GDALVectorTranslate(work->command.output, NULL, 1, &source, options, &usage_error);
         if (written) {
-            note_names(work, written);
+            work->command.format = GDALGetDriverShortName(GDALGetDatasetDriver(written));
+            is_written = true;
             GDALClose(written);
         }
     }
@@ -75,65 +54,47 @@ static od_status write_rows(writing *work, GDALDatasetH source, const char *cons
     if (!options)
         return od_fail_as(error, OGRDELTA_USAGE, "ogr2ogr's options are wrong: %s", work->failure.message);
     GDALVectorTranslateOptionsFree(options);
-    OD_TRY(go_on(work, error));
-    if (work->driver && !work->failure.status)
+    if (!work->progress(1, NULL, work->progress_data))
+        return od_fail_as(error, OGRDELTA_CANCELLED, "interrupted");
+    if (is_written && !work->failure.status)
         return OGRDELTA_OK;
     return od_fail_as(error, usage_error ? OGRDELTA_USAGE : OGRDELTA_FAILED, "writing %s failed: %s",
-                      work->command.output,
+                      od_command_label(&work->command).text,
                       work->failure.status ? work->failure.message : "GDAL gave no reason");
 }
 
-static od_status check_rows(const writing *work, OGRLayerH source, int64_t before, od_verdict *verdict,
-                            od_error *error)
-{
-    const char *output = work->command.output;
-    int64_t rows = OGR_L_GetFeatureCount(source, TRUE);
-    if (!rows)
-        return OGRDELTA_OK;
-    if (EQUAL(work->driver, "Memory") || EQUAL(work->driver, "MEM") || STARTS_WITH(output, "/vsimem/") ||
-        (!EQUAL(work->driver, "PGDump") &&
-         !GDALGetMetadataItem(GDALGetDriverByName(work->driver), GDAL_DCAP_OPEN, NULL))) {
-        od_verdict_object(verdict, "that output cannot be read again");
-        return OGRDELTA_OK;
-    }
-    od_written found = od_read_back(output, work->driver, work->layer, work->progress, work->progress_data);
-    OD_TRY(go_on(work, error));
-    if (!found.opens)
-        return od_fail(error, "%s cannot be read again; the disk may be full", output);
-    if (found.rows >= 0 && found.rows - before != rows)
-        return od_fail(error,
-                       "%s got %s of the delta's %s rows. The disk may be full, or %s may drop some, such as "
-                       "rows without geometry",
-                       output, od_grouped((uint64_t)(found.rows - before)).text,
-                       od_grouped((uint64_t)rows).text, work->driver);
-    if (!found.has_kind && OGR_L_FindFieldIndex(source, "delta_kind", TRUE) >= 0)
-        od_verdict_object(verdict, "the output has no delta_kind");
-    return OGRDELTA_OK;
-}
-
-od_status od_export_write(ogrdelta_delta *delta, GDALDatasetH source, const char *output,
+od_status od_export_write(ogrdelta_delta *delta, GDALDatasetH source, const od_command *command,
                           const char *const *arguments, GDALProgressFunc progress, void *progress_data,
-                          od_verdict *verdict, char ***outcome, od_error *error)
+                          char ***outcome, od_error *error)
 {
     od_status status;
-    writing work = {.progress = progress ? progress : GDALDummyProgress,
-                    .progress_data = progress_data,
-                    .outcome = outcome};
-    od_ogr2ogr_read(arguments, &work.command);
-    work.command.output = output;
-    work.layer = CPLStrdup(work.command.layer ? work.command.layer : ogrdelta_table_name(delta, 0));
-    if (work.command.narrowing)
-        od_verdict_object(verdict, "%s may leave out rows or fields", work.command.narrowing);
+    ogrdelta_table *table = NULL;
+    od_read_back *before = NULL;
+    od_verdict verdict = {0};
+    writing work = {*command, progress ? progress : GDALDummyProgress, progress_data, .outcome = outcome};
+    const char *older = ogrdelta_item(delta, "OLD_SOURCE"), *newer = ogrdelta_item(delta, "NEW_SOURCE");
+    if (older)
+        OD_GOTO(od_spare_inputs(od_delta_tracker(delta), older, command, error));
+    OD_GOTO(od_spare_inputs(od_delta_tracker(delta), newer ? newer : od_delta_options(delta)->scan.source,
+                            command, error));
+    if (command->narrowing)
+        od_verdict_object(&verdict, "%s may leave out rows or fields", command->narrowing);
     if (ogrdelta_hides_changes(delta))
-        od_verdict_object(verdict, "-kinds leaves out changes");
-    int64_t before =
-        work.command.appends ? od_read_back(output, NULL, work.layer, work.progress, progress_data).rows : 0;
+        od_verdict_object(&verdict, "-kinds leaves out changes");
+    OD_GOTO(ogrdelta_table_get(delta, ogrdelta_table_name(delta, 0), &table, error));
+    if (command->appends && !command->narrowing && ogrdelta_table_rows(table)) {
+        OD_GOTO(od_read_back_new(table, &work.command, progress, progress_data, &before, error));
+        OD_GOTO(od_read_back_existing(before, error));
+    }
     OD_GOTO(write_rows(&work, source, arguments, error));
-    if (!work.command.narrowing)
-        OD_GOTO(check_rows(&work, GDALDatasetGetLayer(source, 0), before, verdict, error));
-    status = od_secure_output(output, NULL, 0, error);
+    if (!command->narrowing)
+        OD_GOTO(od_judge_output(delta, &work.command, before, progress, progress_data, &verdict, error));
+    status = od_secure_output(command->output, NULL, 0, error);
+    if (*verdict.objection)
+        *outcome = CSLAddNameValue(*outcome, "OBJECTION", verdict.objection);
+    if (*verdict.lacks)
+        *outcome = CSLAddNameValue(*outcome, "LACKS", verdict.lacks);
 cleanup:
-    CPLFree(work.driver);
-    CPLFree(work.layer);
+    od_read_back_free(before);
     return status;
 }

@@ -99,10 +99,9 @@ bool Layer::FillBatch(struct ArrowArray *batch)
     int count = 0;
     int64_t row = 0;
     for (; count < most && !od_arrow_is_full(m_arrow.get()) && NextRow(&row, nullptr); count++) {
-        bool shapeless = false;
-        if (!Check(od_arrow_add(m_arrow.get(), row, &shapeless, &error), error))
+        if (!Check(od_arrow_add(m_arrow.get(), row, &error), error))
             return false;
-        NoteHandedOut(row, shapeless);
+        NoteHandedOut(row);
     }
     return !m_stopped && (count == 0 || Check(od_arrow_take(m_arrow.get(), batch, &error), error));
 }

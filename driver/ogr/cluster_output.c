@@ -1,55 +1,25 @@
-/* One shard's part of the output. It is written as ogr2ogr would write it, from the library's public dataset.
- */
-#include <gdal_utils.h>
+/* One shard's part of the output. It is written and checked as `filter` would do it. */
+#include <cpl_string.h>
 
-#include "base/gdal_errors.h"
 #include "cluster/plan.h"
-
-static bool translate(ogrdelta_delta *delta, const char *path, const char *format)
-{
-    char *words[] = {"-f", (char *)format, "-nomd", NULL};
-    GDALVectorTranslateOptions *options = GDALVectorTranslateOptionsNew(words, NULL);
-    GDALDatasetH source = options ? ogrdelta_dataset(delta) : NULL;
-    GDALDatasetH written = source ? GDALVectorTranslate(path, NULL, 1, &source, options, NULL) : NULL;
-    if (written)
-        GDALClose(written);
-    if (source)
-        GDALClose(source);
-    GDALVectorTranslateOptionsFree(options);
-    return written != NULL;
-}
-
-/* GDAL's writers can meet a full disk without a word, and a header may promise rows that are not there. */
-static int64_t count_rows(const char *path, const char *format)
-{
-    GDALDatasetH dataset = GDALOpenEx(path, GDAL_OF_VECTOR, (const char *[]){format, NULL}, NULL, NULL);
-    OGRLayerH layer = dataset ? GDALDatasetGetLayer(dataset, 0) : NULL;
-    int64_t rows = layer ? 0 : -1;
-    for (OGRFeatureH feature; layer && (feature = OGR_L_GetNextFeature(layer)) != NULL; rows++)
-        OGR_F_Destroy(feature);
-    if (dataset)
-        GDALClose(dataset);
-    return rows;
-}
 
 static od_status write_part(ogrdelta_delta *delta, const char *path, const char *format, od_error *error)
 {
-    od_status status = OGRDELTA_OK;
-    od_gdal_errors catcher;
-    ogrdelta_table *table = NULL;
-    OD_TRY(ogrdelta_table_get(delta, ogrdelta_table_name(delta, 0), &table, error));
-    int64_t rows = ogrdelta_table_rows(table);
+    const char *const arguments[] = {"-f", format, "-nomd", NULL};
+    char **outcome = NULL;
     if (!GDALGetDriverByName(format))
         return od_fail(error, "a worker's GDAL has no %s driver. Install it, or choose another format",
                        format);
-    od_gdal_errors_begin(&catcher, NULL, path);
-    if (!translate(delta, path, format) || catcher.failed)
-        status = od_fail(error, "writing %s failed: %s", path,
-                         od_gdal_errors_reason(&catcher, "GDAL gave no reason"));
-    else if (count_rows(path, format) != rows)
-        status = od_fail(error, "%s did not get all of its %s rows. The disk may be full", path,
-                         od_grouped((uint64_t)rows).text);
-    return od_gdal_errors_end(&catcher, status, error);
+    od_status status = ogrdelta_export(delta, path, arguments, NULL, NULL, &outcome, error);
+    const char *objection = CSLFetchNameValue(outcome, "OBJECTION"),
+               *lacks = CSLFetchNameValue(outcome, "LACKS");
+    if (status == OGRDELTA_OK && objection)
+        status = od_fail(error, "%s is not the whole of its shard's delta: %s", path, objection);
+    else if (lacks)
+        CPLError(CE_Warning, CPLE_AppDefined, "%s. To get that too, replay the run to a format that holds it",
+                 lacks);
+    CSLDestroy(outcome);
+    return status;
 }
 
 ogrdelta_status ogrdelta_cluster_write(ogrdelta_bytes plan, size_t shard, const char *path,

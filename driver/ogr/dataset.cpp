@@ -1,13 +1,16 @@
 #include "ogr/dataset.h"
 
 #include "api/share.h"
+extern "C" {
+#include "export/verdict.h"
+}
 #include "ogr/result.h"
 
 namespace ogrdelta
 {
 
-Dataset::Dataset(ogrdelta_delta *delta, od_export *watch)
-    : m_delta(ogrdelta_retain(delta), ogrdelta_close), m_watch(watch)
+Dataset::Dataset(ogrdelta_delta *delta, od_export *watch, const char *fidColumn)
+    : m_delta(ogrdelta_retain(delta), ogrdelta_close), m_watch(watch), m_fidColumn(fidColumn)
 {
     // Only these describe the delta itself, and ogr2ogr copies them into what it writes.
     for (const char *name : {"INSERTED", "UPDATED", "DELETED", "UNCHANGED", "REHASHED", "POLICY_VERSION",
@@ -20,9 +23,9 @@ Dataset::~Dataset()
     od_share_note_close(m_delta.get());
 }
 
-Dataset *Dataset::Wrap(ogrdelta_delta *delta, od_export *watch)
+Dataset *Dataset::Wrap(ogrdelta_delta *delta, od_export *watch, const char *fidColumn)
 {
-    std::unique_ptr<Dataset> dataset(new Dataset(delta, watch));
+    std::unique_ptr<Dataset> dataset(new Dataset(delta, watch, fidColumn));
     // The audit layers are made only when they are asked for.
     if (dataset->GetLayerCount() == 1 && !dataset->GetLayer(0))
         return nullptr;
@@ -54,7 +57,9 @@ OGRLayer *Dataset::FindLayer(const char *name) const
         return nullptr;
     // The delta's own layer is always the first to be made.
     od_export *watch = m_layers.empty() ? m_watch : nullptr;
-    m_layers.emplace_back(table, std::make_unique<Layer>(const_cast<Dataset *>(this), table, cursor, watch));
+    const char *fidColumn = m_layers.empty() ? m_fidColumn : "";
+    m_layers.emplace_back(
+        table, std::make_unique<Layer>(const_cast<Dataset *>(this), table, cursor, watch, fidColumn));
     return m_layers.back().second.get();
 }
 
@@ -106,8 +111,28 @@ OGRLayer *Dataset::ExecuteSQL(const char *statement, OGRGeometry *filter, const 
 
 GDALDatasetH ogrdelta_dataset(ogrdelta_delta *delta)
 {
-    GDALDataset *dataset = ogrdelta::Dataset::Wrap(delta, nullptr);
+    GDALDataset *dataset = ogrdelta::Dataset::Wrap(delta, nullptr, od_fid_column(delta, nullptr));
     if (dataset)
         dataset->SetDescription(ogrdelta_item(delta, "LAYER"));
     return GDALDataset::ToHandle(dataset);
+}
+
+ogrdelta_status ogrdelta_export(ogrdelta_delta *delta, const char *output, const char *const *arguments,
+                                GDALProgressFunc progress, void *progress_data, char ***outcome,
+                                ogrdelta_error *error)
+{
+    od_command command;
+    od_ogr2ogr_read(arguments, &command);
+    command.output = output;
+    *outcome = nullptr;
+    CPLPushErrorHandler(CPLQuietErrorHandler);
+    GDALDataset *source = ogrdelta::Dataset::Wrap(delta, nullptr, od_fid_column(delta, &command));
+    CPLPopErrorHandler();
+    const ogrdelta_status status = source
+                                       ? od_export_write(delta, GDALDataset::ToHandle(source), &command,
+                                                         arguments, progress, progress_data, outcome, error)
+                                       : od_fail(error, "%s", CPLGetLastErrorMsg());
+    delete source;
+    od_command_free(&command);
+    return status;
 }

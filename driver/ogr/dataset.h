@@ -13,7 +13,7 @@ class Dataset final : public GDALDataset
 {
 public:
     // Retains the delta. Returns null, with a GDAL error, if its table cannot be made.
-    static Dataset *Wrap(ogrdelta_delta *delta, od_export *watch);
+    static Dataset *Wrap(ogrdelta_delta *delta, od_export *watch, const char *fidColumn);
     ~Dataset() override;
 
     int GetLayerCount() OD_CONST override;
@@ -26,11 +26,12 @@ public:
     const Layer *FailedLayer() const;
 
 private:
-    Dataset(ogrdelta_delta *delta, od_export *watch);
+    Dataset(ogrdelta_delta *delta, od_export *watch, const char *fidColumn);
     OGRLayer *FindLayer(const char *name) const;
 
     std::unique_ptr<ogrdelta_delta, void (*)(ogrdelta_delta *)> m_delta;
     od_export *m_watch;
+    const char *m_fidColumn;
     mutable std::vector<std::pair<ogrdelta_table *, std::unique_ptr<Layer>>>
         m_layers; // those asked for so far
 };

@@ -65,13 +65,38 @@ CPLStringList OptionsOf(const GDALOpenInfo *info)
     return options;
 }
 
+// GDAL calls this on each dataset that is still open when it shuts down: after a host has closed its output,
+// and before any driver goes. It knows only of those that came from GDALOpenEx.
+class ShutdownSignal final : public GDALDataset
+{
+    int CloseDependentDatasets() override
+    {
+        od_export_read_back();
+        return FALSE;
+    }
+};
+
+thread_local bool opensSignal = false;
+
+void AwaitShutdown()
+{
+    const char *const drivers[] = {"DELTA", nullptr};
+    opensSignal = true;
+    [[maybe_unused]] static GDALDatasetH leftOpen =
+        GDALOpenEx(PREFIX, GDAL_OF_VECTOR, drivers, nullptr, nullptr);
+    opensSignal = false;
+}
+
 // An update-mode open is accepted, as QGIS tries that first. Nothing can be written all the same.
 GDALDataset *Open(GDALOpenInfo *info)
 {
     if (!Identify(info))
         return nullptr;
+    if (opensSignal)
+        return new ShutdownSignal();
     const char *policy = info->pszFilename + (STARTS_WITH_CI(info->pszFilename, PREFIX) ? strlen(PREFIX) : 0);
     CPLStringList options = OptionsOf(info);
+    od_export_spare_inputs(policy, options.List());
     ogrdelta_error error;
     ogrdelta_delta *delta = nullptr;
     if (ogrdelta_open(policy, options.List(), nullptr, nullptr, &delta, &error) != OGRDELTA_OK) {
@@ -82,7 +107,9 @@ GDALDataset *Open(GDALOpenInfo *info)
         CPLError(CE_Warning, CPLE_AppDefined, "%s", warning);
     od_export *watch =
         od_export_watch(delta, info->pszFilename, policy, options.FetchNameValueDef("COMMIT", "AUTO"));
-    GDALDataset *dataset = ogrdelta::Dataset::Wrap(delta, watch);
+    GDALDataset *dataset = ogrdelta::Dataset::Wrap(delta, watch, od_export_fid_column(delta));
+    if (od_export_needs_read_back(watch))
+        AwaitShutdown();
     if (!dataset)
         od_export_read_failed(watch);
     ogrdelta_close(delta);

@@ -5,9 +5,10 @@
 namespace ogrdelta
 {
 
-Layer::Layer(GDALDataset *dataset, ogrdelta_table *table, ogrdelta_cursor *cursor, od_export *watch)
+Layer::Layer(GDALDataset *dataset, ogrdelta_table *table, ogrdelta_cursor *cursor, od_export *watch,
+             const char *fidColumn)
     : m_dataset(dataset), m_table(table), m_cursor(cursor, ogrdelta_cursor_close), m_watch(watch),
-      m_definition(OGRFeatureDefn::FromHandle(ogrdelta_cursor_definition(cursor))),
+      m_fidColumn(fidColumn), m_definition(OGRFeatureDefn::FromHandle(ogrdelta_cursor_definition(cursor))),
       m_kindField(m_definition->GetFieldIndex("delta_kind"))
 {
     OGRLayer::SetDescription(m_definition->GetName());
@@ -16,6 +17,11 @@ Layer::Layer(GDALDataset *dataset, ogrdelta_table *table, ogrdelta_cursor *curso
 OD_CONST OGRFeatureDefn *Layer::GetLayerDefn() OD_CONST
 {
     return m_definition;
+}
+
+const char *Layer::GetFIDColumn() OD_CONST
+{
+    return m_fidColumn;
 }
 
 GDALDataset *Layer::GetDataset()
@@ -135,7 +141,7 @@ bool Layer::NextRow(int64_t *row, Feature *read)
         return false;
     const int64_t rows = ogrdelta_table_rows(m_table);
     if (rows == 0)
-        od_export_read_whole(m_watch, false);
+        od_export_read_whole(m_watch);
     while (!m_stopped && m_next < (m_poFilterGeom ? static_cast<int64_t>(m_candidateCount) : rows)) {
         *row = m_poFilterGeom ? m_candidates.get()[m_next] : m_next;
         m_next++;
@@ -145,12 +151,11 @@ bool Layer::NextRow(int64_t *row, Feature *read)
     return false;
 }
 
-void Layer::NoteHandedOut(int64_t row, bool shapeless)
+void Layer::NoteHandedOut(int64_t row)
 {
     m_handedOut += row == m_handedOut;
-    m_sawShapeless |= shapeless;
     if (m_handedOut == ogrdelta_table_rows(m_table))
-        od_export_read_whole(m_watch, m_sawShapeless);
+        od_export_read_whole(m_watch);
 }
 
 OGRFeature *Layer::GetNextFeature()
@@ -160,10 +165,8 @@ OGRFeature *Layer::GetNextFeature()
     Feature feature;
     if (NextRow(&row, &feature) && !feature)
         feature = Read(m_cursor.get(), row);
-    if (feature && m_watch) {
-        const OGRGeometry *shape = feature->GetGeometryRef();
-        NoteHandedOut(row, !shape || shape->IsEmpty());
-    }
+    if (feature)
+        NoteHandedOut(row);
     return feature.release();
 }
 

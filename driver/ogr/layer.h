@@ -15,11 +15,13 @@ namespace ogrdelta
 class Layer final : public VersionedLayer
 {
 public:
-    // Takes the cursor. `watch` hears how the layer is read, and may be null.
-    Layer(GDALDataset *dataset, ogrdelta_table *table, ogrdelta_cursor *cursor, od_export *watch);
+    // Takes the cursor. `watch` hears how the layer is read, and may be null. See od_fid_column.
+    Layer(GDALDataset *dataset, ogrdelta_table *table, ogrdelta_cursor *cursor, od_export *watch,
+          const char *fidColumn);
 
     OD_CONST OGRFeatureDefn *GetLayerDefn() OD_CONST override;
     int TestCapability(const char *capability) OD_CONST override;
+    const char *GetFIDColumn() OD_CONST override;
     void ResetReading() override;
     OGRFeature *GetNextFeature() override;
     OGRFeature *GetFeature(GIntBig fid) override;
@@ -50,7 +52,7 @@ private:
 
     // Moves on to the next row that passes the filters. If that took reading it, `*read` may get the feature.
     bool NextRow(int64_t *row, Feature *read);
-    void NoteHandedOut(int64_t row, bool shapeless);
+    void NoteHandedOut(int64_t row);
 
     // arrow.cpp
     bool MendFormat(struct ArrowSchema *column, int field);
@@ -62,6 +64,7 @@ private:
     Cursor m_cursor;
     Cursor m_wholeCursor{nullptr, ogrdelta_cursor_close}; // ignores no field
     od_export *m_watch;
+    const char *m_fidColumn;
     OGRFeatureDefn *m_definition;
     int m_kindField;
 
@@ -74,8 +77,7 @@ private:
 
     int64_t m_next = 0;      // among the candidates if there is a spatial filter, else among all rows
     int64_t m_handedOut = 0; // the rows from the first on that have been returned without a gap
-    bool m_sawShapeless = false;
-    bool m_stopped = false; // by a failure since the last ResetReading
+    bool m_stopped = false;  // by a failure since the last ResetReading
     bool m_hasFailed = false;
 };
 

@@ -12,9 +12,10 @@ char **od_process_arguments(void);
 /* It differs in a forked child. */
 long od_process_id(void);
 
-/* Has `handler` called with the exit status when the process ends, unless a signal ends it. GDAL has shut
- * down by then. It fails where the system does not give that status. */
+/* Has `handler` called when the process ends, unless a signal ends it. GDAL has shut down by then. It gets
+ * the exit status, from 0 to 255; or -1 on a system that does not tell it. There can be only one handler. */
 bool od_call_at_exit(void (*handler)(int status));
+bool od_exit_status_is_known(void);
 
 /* Makes a write to a closed pipe fail, where it would end the process. */
 void od_ignore_broken_pipes(void);

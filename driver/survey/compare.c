@@ -143,6 +143,10 @@ ogrdelta_status ogrdelta_compare(const char *older, const char *newer, const cha
     if (survey.policy_path && (survey.identity || survey.signals))
         OD_GOTO(od_fail_as(error, OGRDELTA_USAGE,
                            "a policy names its own key and columns; give -policy without -key and -signals"));
+    add_item(&items, &survey.arena, "OLD_SOURCE", older);
+    add_item(&items, &survey.arena, "NEW_SOURCE", newer);
+    for (size_t i = 0; i < items.count && !survey.arena.failed; i++)
+        od_redact((char *)items.items[i]);
     if (!survey.policy_path) {
         OD_GOTO(od_survey_make(&survey, older, newer, error));
         OD_GOTO(od_survey_write(&survey, &yaml, error));

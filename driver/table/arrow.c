@@ -20,7 +20,6 @@ struct od_arrow {
     od_table_reader reader;
     output *outputs;
     size_t count;
-    int shape; /* the table's column of the first geometry, unless there is none or it is ignored; else -1 */
     int64_t rows;
     size_t bytes;
 
@@ -40,8 +39,6 @@ static void choose_outputs(od_arrow *arrow, const od_schema *schema, OGRFeatureD
             OGR_GFld_IsIgnored(OGR_FD_GetGeomFieldDefn(definition, field++)))
             continue;
         arrow->outputs[arrow->count++] = (output){.source = i, .field = -1};
-        if (field == 1)
-            arrow->shape = i;
     }
 }
 
@@ -51,7 +48,6 @@ ogrdelta_status od_arrow_open(const ogrdelta_table *table, OGRFeatureDefnH defin
     od_arrow *arrow = *made = calloc(1, sizeof *arrow);
     if (!arrow)
         return od_no_memory(error);
-    arrow->shape = -1;
     arrow->outputs = calloc(table->schema.count + 1, sizeof(output));
     arrow->feature = OGR_F_Create(definition);
     if (!arrow->outputs || !arrow->feature)
@@ -91,7 +87,7 @@ static od_value converted(od_arrow *arrow, const output *out, const od_value *va
     return od_field_get(arrow->feature, out->field, column, &arrow->arena);
 }
 
-ogrdelta_status od_arrow_add(od_arrow *arrow, int64_t row, bool *shapeless, ogrdelta_error *error)
+ogrdelta_status od_arrow_add(od_arrow *arrow, int64_t row, ogrdelta_error *error)
 {
     OD_TRY(od_table_read(&arrow->reader, (size_t)row, error));
     const od_value *values = arrow->reader.values;
@@ -106,8 +102,6 @@ ogrdelta_status od_arrow_add(od_arrow *arrow, int64_t row, bool *shapeless, ogrd
                             ? value.bytes.size
                             : sizeof(int64_t);
     }
-    *shapeless = arrow->shape < 0 || values[arrow->shape].tag != OD_GEOMETRY ||
-                 od_wkb_is_empty(values[arrow->shape].bytes);
     arrow->rows++;
     return od_buffer_check(&arrow->scratch, error);
 }

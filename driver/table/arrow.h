@@ -22,9 +22,9 @@ ogrdelta_status od_arrow_open(const ogrdelta_table *table, OGRFeatureDefnH defin
                               const struct ArrowSchema *schema, od_arrow **arrow, ogrdelta_error *error);
 void od_arrow_close(od_arrow *arrow);
 
-/* Adds a row to the batch. `*shapeless` says whether it goes out without a geometry. After a failure, the
+/* Adds a row to the batch. After a failure, the
  * handle can only be closed. */
-ogrdelta_status od_arrow_add(od_arrow *arrow, int64_t row, bool *shapeless, ogrdelta_error *error);
+ogrdelta_status od_arrow_add(od_arrow *arrow, int64_t row, ogrdelta_error *error);
 
 /* Whether the batch has so many bytes that it should be taken. */
 bool od_arrow_is_full(const od_arrow *arrow);

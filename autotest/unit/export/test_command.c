@@ -21,6 +21,7 @@ static host_line host_of(const char *line)
     host.format = od_output_format_of(&command);
     CPLStrlcpy(host.objection, verdict.objection, sizeof host.objection);
     CPLStrlcpy(host.output, command.output ? command.output : "", sizeof host.output);
+    od_command_free(&command);
     CSLDestroy(words);
     return host;
 }
