@@ -219,3 +219,36 @@ def test_a_dictionary_behind_a_query_is_refused(project):
     path = by_hand.arrow(project.folder / "things.parquet", columns, [(1, "farm")])
     project.policy(source={"sql": "SELECT * FROM things"})
     assert_mentions(project.refusal(SOURCE=path), "feature 0", "column v", "dictionary", "source.sql")
+
+
+@pytest.mark.parquet
+def test_each_column_that_gdal_ignores_is_warned_of(project):
+    ignored = {f"lasts{number}": lambda pa: pa.duration("s") for number in range(8)}
+    columns = {"id": lambda pa: pa.int32(), "v": lambda pa: pa.uint64(), **ignored}
+    path = by_hand.arrow(project.folder / "a.parquet", columns, [[1] * 10])
+    assert_mentions(project.look(SOURCE=path).said, *ignored)
+    by_hand.arrow(path, columns, [[1, LONG] + [1] * 8])
+    assert_mentions(project.refusal(SOURCE=path), "feature 0", "column v", "rounded")
+
+
+def test_the_values_reach_a_new_table_and_verify(project, database):
+    columns = {
+        "id": "numeric(20,0)",
+        "v": "numeric",
+        "d": "date",
+        "t": "timestamptz",
+        "a": "int[]",
+        "m": "int[]",
+    }
+    rows = [
+        (LONG, Decimal("0.1234567890123456789"), "infinity", MICROS, [1, None], [[1], [2]]),
+        (2, 10**30 + 1, "0044-03-15 BC", "2026-01-01 23:59:59.999999", [], [3]),
+    ]
+    project.policy(
+        hash={"attributes": list(columns)[1:]}, apply={"mode": "upsert", "deletes": "hard", "table": "copy"}
+    )
+    source = by_hand.postgresql(database, columns, rows)
+    project.ogrdelta("apply", "policy.yaml", "-source", source, "-target", source)
+    project.ogrdelta("verify", "policy.yaml", "-target", source)
+    query = "SELECT id::text, v::text, d::text, t::text FROM {} ORDER BY 1"
+    assert database.sql(query.format("copy")) == database.sql(query.format("things"))

@@ -7,13 +7,26 @@
 
 static _Thread_local int depth;
 
+/* GDAL goes on with a value that it has clamped, cut or dropped. */
+static bool loses_value(const char *message)
+{
+    static const char *const words[] = {"overflow",           "clamped",         "parsed incompletely",
+                                        "Invalid value type", "Invalid content", "Out-of-range",
+                                        "Lossy conversion",   "Only 0 or 1"};
+    for (size_t i = 0; i < OD_COUNT(words); i++)
+        if (od_find_any_case(message, words[i]))
+            return true;
+    return false;
+}
+
 static void remember(od_warnings *warnings, const char *label, const char *message)
 {
+    bool tells_of_loss = loses_value(message) || od_find_any_case(message, "ignor");
     od_lock(&warnings->lock);
     size_t at = 0;
     while (at < warnings->count && strncmp(warnings->items[at].text, message, OD_CAUGHT_TEXT - 1) != 0)
         at++;
-    if (at == warnings->count && at < OD_WARNING_LIMIT) {
+    if (at == warnings->count && at < (tells_of_loss ? OD_LOSS_LIMIT : OD_WARNING_LIMIT)) {
         warnings->items[at].label = label;
         CPLStrlcpy(warnings->items[at].text, message, OD_CAUGHT_TEXT);
         warnings->count++;
@@ -51,18 +64,6 @@ static bool may_lose_geometry(const char *message)
         return false;
     return od_find_any_case(message, "geometr") || strstr(message, "WKT") || strstr(message, "WKB") ||
            strstr(message, "Invalid value type");
-}
-
-/* GDAL goes on with a value that it has clamped, cut or dropped. */
-static bool loses_value(const char *message)
-{
-    static const char *const words[] = {"overflow",           "clamped",         "parsed incompletely",
-                                        "Invalid value type", "Invalid content", "Out-of-range",
-                                        "Lossy conversion",   "Only 0 or 1"};
-    for (size_t i = 0; i < OD_COUNT(words); i++)
-        if (od_find_any_case(message, words[i]))
-            return true;
-    return false;
 }
 
 static void CPL_STDCALL receive(CPLErr class, CPLErrorNum number, const char *message)

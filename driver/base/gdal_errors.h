@@ -9,15 +9,16 @@
 #include "base/names.h"
 #include "os/thread.h"
 
-enum { OD_WARNING_LIMIT = 5, OD_CAUGHT_TEXT = 1024 };
+enum { OD_WARNING_LIMIT = 5, OD_LOSS_LIMIT = 25, OD_CAUGHT_TEXT = 1024 };
 
-/* The first few distinct warnings of a source. Threads share it. */
+/* The first few distinct warnings of a source, and more of those that tell of a lost value or column. Threads
+ * share it. */
 typedef struct od_warnings {
     od_mutex lock;
     struct {
         const char *label;
         char text[OD_CAUGHT_TEXT];
-    } items[OD_WARNING_LIMIT];
+    } items[OD_LOSS_LIMIT];
     size_t count, handed_on;
 } od_warnings;
 

@@ -106,7 +106,8 @@ static bool suits(od_caster *caster, const draft *one, const od_field *field, co
         return !memchr(value->bytes.data, ':', value->bytes.size);
     return field->storage != OD_AS_JSON ||
            (strchr("{[", *od_trim(value->bytes).data) &&
-            od_read_as(caster->cells, &(od_rule){0}, OD_TYPE_JSON, value, &reading));
+            od_read_as(caster->cells, &(od_rule){0}, OD_TYPE_JSON,
+                       &(od_value){.tag = OD_TEXT, .bytes = value->bytes}, &reading));
 }
 
 static void see(od_caster *caster, draft *one, const od_value *value)

@@ -61,10 +61,10 @@ static void stop(od_feed *feed)
 static od_status start(od_feed *feed, od_error *error)
 {
     const od_input *input = feed->input;
-    const char *where = feed->source->opener.policy.source.where;
     if (input->handle.from_sql || GDAL_VERSION_NUM < GDAL_COMPUTE_VERSION(3, 8, 0) ||
         !od_is_arrow(&input->handle))
         return OGRDELTA_OK;
+    const char *where = feed->source->opener.policy.source.where;
     bool folder = od_path_is_folder(input->part->name);
     stream_feed *shared = od_arena_alloc(&feed->arena, 1, sizeof *shared);
     if (!shared ||
