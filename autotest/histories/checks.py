@@ -59,6 +59,12 @@ def check_target(history: History) -> None:
     del dataset
     found = {history.slot_of(row): row for row in rows}
     assert len(found) == len(rows), "the target has a row twice"
+    # A catch-up is a net change, which leaves out a row that changed and changed back.
+    for slot in target.rows.keys() & wanted.keys():
+        old, new = target.rows[slot], wanted[slot]
+        columns = {"rules", *new["rules"].columns}
+        target.may_lag |= view(old, columns) == view(new, columns) and old.get("stamp") != new.get("stamp")
+    target.rows = wanted
     _check_rows(history, "the target", found, wanted, unhashed=not target.may_lag)
     if history.random.random() < 0.3 and wanted:
         assert history.product.ogrdelta("verify", "-target", target.name) == 0, history.product.said

@@ -44,6 +44,7 @@ class Store:
 class Target:
     name: str
     table: str
+    rows: dict[Slot, Row] = field(default_factory=dict)  # as they were when it was last checked
     used: bool = False
     in_step: bool = False  # with the store's last run
     foreign: bool = False  # its ledger may name the store as it was before a reset

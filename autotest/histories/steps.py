@@ -80,7 +80,7 @@ def reset(history: History) -> None:
     if store.has_runs:
         assert history.product.ogrdelta("reset") == 0, history.product.said
         store.now, store.reset_run = State(), store.run
-        target.foreign, target.in_step = target.used, False
+        target.foreign, target.in_step, target.rows = target.used, False, {}
 
 
 def change_the_hash(history: History) -> None:
