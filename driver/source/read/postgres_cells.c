@@ -14,7 +14,7 @@ enum { WKB_HEADER = 5, SRID_SIZE = 4, HAS_SRID = 0x20 };
 
 static uint8_t *from_hex(od_span text, od_arena *arena, size_t *size)
 {
-    size_t start = text.size && text.data[0] == '\\' ? 2 : 0;
+    size_t start = text.size >= 2 && text.data[0] == '\\' ? 2 : 0;
     *size = (text.size - start) / 2;
     uint8_t *bytes = od_arena_alloc(arena, *size + 1, 1);
     for (size_t i = 0; bytes && i < *size; i++) {
@@ -70,7 +70,8 @@ static od_value read_single(const od_column *column, unsigned type, od_span text
         return value;
     }
     bool dated = column->type == OFTDate || column->type == OFTDateTime;
-    if (dated && text.size > 3 && memcmp(text.data + text.size - 3, " BC", 3) == 0) {
+    if (dated && text.size > 3 && od_is_digit(*text.data) &&
+        memcmp(text.data + text.size - 3, " BC", 3) == 0) {
         char *rest;
         long year = 1 - strtol((const char *)text.data, &rest, 10);
         text = od_span_of(od_arena_printf(arena, "%.4ld%.*s", year, (int)strlen(rest) - 3, rest));
