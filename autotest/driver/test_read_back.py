@@ -63,7 +63,18 @@ def test_whatever_a_writer_commits_reads_back(project, driver, ending):
                 project.store.unlink()
             elif not committed:
                 break
-    if driver in ("GPKG", "SQLite", "GeoJSON", "GeoJSONSeq", "CSV", "GML", "XLSX", "ODS", "PGDUMP", "Parquet"):
+    if driver in (
+        "GPKG",
+        "SQLite",
+        "GeoJSON",
+        "GeoJSONSeq",
+        "CSV",
+        "GML",
+        "XLSX",
+        "ODS",
+        "PGDUMP",
+        "Parquet",
+    ):
         assert len(committed) == 6
     if driver in ("ESRI Shapefile", "FlatGeobuf", "MapInfo File", "OpenFileGDB", "KML", "LIBKML", "Arrow"):
         assert committed[:2] == ["sound", "sound"]
@@ -134,7 +145,9 @@ def test_kml_commits_with_a_key_that_its_reader_hides(project, export):
 
 def test_a_database_may_change_names_order_and_zones(project, export, database):
     project.policy(identity_column=["Seen-At", "id"])
-    project.deliver([("2026-03-01 12:00:00", 1, "x", "POINT (1 2)")], "Seen-At:datetime id v geometry", format="fgb")
+    project.deliver(
+        [("2026-03-01 12:00:00", 1, "x", "POINT (1 2)")], "Seen-At:datetime id v geometry", format="fgb"
+    )
     database.sql("CREATE SCHEMA weekly")
     done = export(
         database.ogr, "-nln", "Week-2", "-lco", "SCHEMA=weekly", env=os.environ | {"PGTZ": "Asia/Tokyo"}
@@ -242,7 +255,11 @@ def test_the_delivery_may_get_a_layer_of_changes(project, export):
     [("fid", [3, 3], "out.gpkg"), ("FID", ["a", "b"], "out.gpkg"), ("fid", [3, None], "out.gpkg")],
 )
 def test_a_column_is_not_taken_for_the_fid(project, export, column, values, output):
-    project.deliver([(i, "x", value, "POINT (1 2)") for i, value in enumerate(values)], f"id v {column} geometry", format="fgb")
+    project.deliver(
+        [(i, "x", value, "POINT (1 2)") for i, value in enumerate(values)],
+        f"id v {column} geometry",
+        format="fgb",
+    )
     export(output)
     assert [row[column] for row in layers.read(project.folder / output)] == values
     assert project.look().changes == {}
