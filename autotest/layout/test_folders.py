@@ -30,7 +30,7 @@ ISO_FUNCTIONS = """
     abort abs aligned_alloc atexit bsearch calloc clearerr fclose feof ferror fflush fopen fprintf fputc
     fputs fread free frexp fseek fwrite getenv labs ldexp llabs malloc memchr memcmp memcpy
     memmove memset modf qsort realloc remove rename snprintf sscanf stderr stdin stdout strchr strcmp strcpy
-    strcspn strerror strlen strncmp strpbrk strrchr strspn strstr strtol strtoll strtoul strtoull timespec_get
+    strcspn strerror strlen strncat strncmp strpbrk strrchr strspn strstr strtol strtoll strtoul strtoull timespec_get
     tolower toupper vsnprintf"""
 
 # The compiler brings the first two, CPL's EQUAL the next two, and the macros of os/thread.h the rest.
