@@ -31,6 +31,7 @@ incremental: {mode: stateful, column: v, initial_value: 7}
 incremental: {mode: rolling_window, column: v, lookback_days: 0.5, skip_if_unchanged: true}
 apply: {mode: upsert, deletes: soft, target: out.gpkg, table: t, batch_size: 1}
 apply: {mode: replace_partition, deletes: hard, partition_column: v}
+apply: {mode: history, schema: city, names: lower, widen: false}
 apply: {require_delta_ratio_below: 2, require_delete_ratio_below: 0.05}
 store: {path: x.store, must_exist: false, checksum: true, commit: manual, keep: hashes}
 store: {history: 3}

@@ -182,6 +182,9 @@ static od_status check_apply(const checker *check)
         return REFUSE(
             check, "apply.mode",
             "replace_partition rewrites rows from the store; set store.keep to features, or use upsert");
+    if (policy->apply.mode == OD_APPLY_HISTORY && !policy->store.keep_features)
+        return REFUSE(check, "apply.mode",
+                      "history takes old versions from the store; set store.keep to features, or use upsert");
     return OGRDELTA_OK;
 }
 

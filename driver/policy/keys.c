@@ -6,6 +6,16 @@
 
 static od_key_reader read_section, read_columns;
 
+static od_status read_widen(const od_setting *setting)
+{
+    bool widen = false;
+    od_setting flag = *setting;
+    flag.field = &widen;
+    OD_TRY(od_read_flag(&flag));
+    *(od_widen *)setting->field = widen ? OD_WIDEN_ALWAYS : OD_WIDEN_NEVER;
+    return OGRDELTA_OK;
+}
+
 const od_key od_keys[] = {
     {KEY("policy_version", od_read_text, version), .example = "\"1\""},
     {KEY("layer", od_read_text, layer), .example = "parcels"},
@@ -62,10 +72,13 @@ const od_key od_keys[] = {
     {KEY("incremental.skip_if_unchanged", od_read_flag, incremental.skip_if_unchanged)},
 
     {.name = "apply", .read = read_section},
-    {KEY("apply.mode", od_read_optional_choice, apply.mode), .words = "upsert, replace_partition"},
+    {KEY("apply.mode", od_read_optional_choice, apply.mode), .words = "upsert, replace_partition, history"},
     {KEY("apply.deletes", od_read_optional_choice, apply.deletes), .words = "soft, hard"},
     {KEY("apply.target", od_read_path, apply.target)},
+    {KEY("apply.schema", od_read_text, apply.schema)},
     {KEY("apply.table", od_read_text, apply.table)},
+    {KEY("apply.names", od_read_switch, apply.lower_names), .words = "keep, lower"},
+    {KEY("apply.widen", read_widen, apply.widen)},
     {KEY("apply.partition_column", od_read_text, apply.partition_column)},
     {KEY("apply.batch_size", od_read_count, apply.batch_size)},
     {KEY("apply.require_delta_ratio_below", od_read_amount, apply.delta_ceiling)},

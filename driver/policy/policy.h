@@ -89,7 +89,13 @@ typedef struct od_order {
 } od_order;
 
 typedef enum od_incremental { OD_FULL, OD_STATEFUL, OD_ROLLING_WINDOW } od_incremental;
-typedef enum od_apply_mode { OD_APPLY_UNSET, OD_APPLY_UPSERT, OD_APPLY_REPLACE_PARTITION } od_apply_mode;
+typedef enum od_apply_mode {
+    OD_APPLY_UNSET,
+    OD_APPLY_UPSERT,
+    OD_APPLY_REPLACE_PARTITION,
+    OD_APPLY_HISTORY
+} od_apply_mode;
+typedef enum od_widen { OD_WIDEN_OUR_TABLES, OD_WIDEN_NEVER, OD_WIDEN_ALWAYS } od_widen;
 typedef enum od_deletes { OD_DELETES_UNSET, OD_DELETES_SOFT, OD_DELETES_HARD } od_deletes;
 
 /* Column names are as written, less outer blanks. */
@@ -122,7 +128,10 @@ typedef struct od_policy {
         od_apply_mode mode;
         od_deletes deletes;
         const char *target; /* as written, or NULL */
+        const char *schema; /* or NULL */
         const char *table, *partition_column;
+        bool lower_names;
+        od_widen widen;
         int64_t batch_size;
         double delta_ceiling; /* infinity if there is none */
         double delete_ceiling;
