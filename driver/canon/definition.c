@@ -178,7 +178,8 @@ od_status od_definition_make(const od_policy *policy, od_schema *schema, const o
 {
     *definition = (od_definition){.shapes_hashed = policy->geometry.hashed,
                                   .paired = policy->duplicates == OD_DUPLICATES_PAIR,
-                                  .null_token = policy->null_token};
+                                  .null_token = policy->null_token,
+                                  .match = policy->match.mode};
     OD_TRY(make_terms(policy, schema, stored, arena, definition, error));
     return make_shapes(policy, schema, stored, arena, definition, error);
 }

@@ -29,6 +29,7 @@ typedef struct od_definition {
     size_t shape_count;
     bool shapes_hashed, paired;
     od_span null_token;
+    od_match_mode match;
 } od_definition;
 
 /* A slot is a hashed column or, after those, a hashed geometry. */

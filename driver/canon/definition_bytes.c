@@ -1,7 +1,7 @@
 /* A definition as it is stored. Names and CRSs are record values; all else is a varint or a double.
  *
  *   definition  terms (the keys), terms (the columns), a count and that many shapes, shapes_hashed, paired,
- *               the null token's length and bytes
+ *               the null token's length and bytes, and the mode of matching unless there is none
  *   terms       a count; for each: name, type, tolerance, trim, ignore_case, a count and the null values
  *   shape       name, CRS, size, z_size, tolerance, z_tolerance, normalize_rings, ignore
  */
@@ -41,6 +41,8 @@ void od_definition_put(od_buffer *out, const od_definition *definition)
     od_put_varint(out, definition->shapes_hashed);
     od_put_varint(out, definition->paired);
     od_put_span(out, definition->null_token);
+    if (definition->match)
+        od_put_varint(out, definition->match);
 }
 
 static od_term *get_terms(od_reader *reader, od_arena *arena, size_t *count)
@@ -81,5 +83,8 @@ bool od_definition_get(od_span bytes, od_arena *arena, od_definition *definition
     definition->shapes_hashed = od_get_varint(&reader);
     definition->paired = od_get_varint(&reader);
     definition->null_token = od_arena_span(arena, od_get_span(&reader));
+    uint64_t match = reader.left ? od_get_varint(&reader) : OD_MATCH_NONE;
+    reader.failed |= match > OD_MATCH_LINKS;
+    definition->match = (od_match_mode)match;
     return !reader.failed && !reader.left && !arena->failed && definition->shape_count > 0;
 }

@@ -39,6 +39,8 @@ static const char *shape_change(const od_shape_term *a, const od_shape_term *b)
 
 const char *od_definition_key_change(const od_definition *a, const od_definition *b)
 {
+    if ((a->match == OD_MATCH_ASSIGN) != (b->match == OD_MATCH_ASSIGN))
+        return "match";
     if (a->key_count != b->key_count)
         return "identity_column";
     for (size_t i = 0; i < a->key_count; i++) {

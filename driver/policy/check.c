@@ -164,6 +164,53 @@ static od_status check_rules(const checker *check)
     return OGRDELTA_OK;
 }
 
+/* The column that matching fills is not the delivery's, so nothing else in the policy may speak of it. */
+static od_status check_added_id(const checker *check)
+{
+    const od_policy *policy = check->policy;
+    const char *id = policy->identity.items[0];
+    if (policy->identity.count > 1 || od_name_equal(id, "geometry") ||
+        od_name_set_find(&check->hashed, id) >= 0 || od_name_set_find(&policy->details->rule_set, id) >= 0)
+        return REFUSE(check, "identity_column",
+                      "with match, this is one new column that ogrdelta fills, and is neither hashed nor in "
+                      "hash.columns; write a name such as stable_id, or set match.mode to links");
+    if (policy->duplicates != OD_DUPLICATES_ERROR)
+        return REFUSE(check, "duplicates.mode",
+                      "cannot stand beside match, which gives each row an id of its own; remove it");
+    return OGRDELTA_OK;
+}
+
+static od_status check_match(const checker *check)
+{
+    const od_policy *policy = check->policy;
+    if (!policy->match.mode)
+        return OGRDELTA_OK;
+    for (size_t i = 0; i < policy->match.attributes.count; i++) {
+        if (od_name_set_find(&check->hashed, policy->match.attributes.items[i]) >= 0)
+            continue;
+        const od_node *item = item_of(check, "match.attributes", i);
+        return REFUSE_AT(check, item, "match.attributes",
+                         "%s is not hashed; remove it, or add it to hash.attributes",
+                         od_node_show(item).text);
+    }
+    if (!policy->geometry.hashed && policy->match.distance.amount > 0)
+        return REFUSE(check, "match.distance",
+                      "hash.geometry.method is none, so rows match by their values alone; remove it, or set "
+                      "that method to wkb_precision");
+    if (!policy->store.keep_features)
+        return REFUSE(check, "store.keep", "match compares rows with the stored features; write features");
+    if (!policy->source.complete)
+        return REFUSE(check, "source.complete",
+                      "match must see the whole layer, not a batch; remove one of them");
+    if (policy->incremental.mode != OD_FULL)
+        return REFUSE(check, "incremental.mode", "match must see every row; write full, or remove match");
+    if (policy->duplicates == OD_DUPLICATES_PAIR)
+        return REFUSE(
+            check, "duplicates.mode",
+            "pair cannot stand beside match, whose links name a row by its key; remove one of them");
+    return policy->match.mode == OD_MATCH_ASSIGN ? check_added_id(check) : OGRDELTA_OK;
+}
+
 static od_status check_apply(const checker *check)
 {
     const od_policy *policy = check->policy;
@@ -201,5 +248,6 @@ od_status od_keys_check(od_policy *policy, od_error *error)
     OD_TRY(check_duplicates(&check));
     OD_TRY(check_incremental(&check));
     OD_TRY(check_rules(&check));
+    OD_TRY(check_match(&check));
     return check_apply(&check);
 }

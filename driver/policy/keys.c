@@ -60,6 +60,11 @@ const od_key od_keys[] = {
     {RULE(ignore_case, od_read_flag)},
     {RULE(null_values, od_read_null_values)},
 
+    {.name = "match", .read = read_section, .words = "mode"},
+    {KEY("match.mode", od_read_optional_choice, match.mode), .words = "assign, links"},
+    {KEY("match.distance", od_read_grid, match.distance)},
+    {KEY("match.attributes", od_read_names, match.attributes)},
+
     {.name = "duplicates", .read = read_section, .words = "mode"},
     {KEY("duplicates.mode", od_read_choice, duplicates), .words = "error, deduplicate, pair"},
     {KEY("duplicates.order_by", od_read_order_by, order_by)},

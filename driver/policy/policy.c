@@ -78,6 +78,10 @@ static od_status fill(od_policy *policy, od_span text, od_error *error)
     OD_TRY(od_keys_read(policy, error));
     if (!od_key_written(policy, "hash.geometry.tolerance"))
         policy->geometry.tolerance = policy->geometry.grid_size;
+    if (od_key_written(policy, "match") && !policy->match.mode)
+        policy->match.mode = OD_MATCH_ASSIGN;
+    if (!od_key_written(policy, "match.attributes"))
+        policy->match.attributes = policy->attributes;
     if (!policy->apply.table)
         policy->apply.table = policy->layer;
     OD_TRY(od_keys_check(policy, error));

@@ -88,6 +88,13 @@ typedef struct od_order {
     bool descending;
 } od_order;
 
+/* These numbers are stored. */
+typedef enum od_match_mode {
+    OD_MATCH_NONE,
+    OD_MATCH_ASSIGN, /* the one identity column is added to the delivery, and holds ids that matching gives */
+    OD_MATCH_LINKS,  /* the delivery's key decides, and matching only finds parents */
+} od_match_mode;
+
 typedef enum od_incremental { OD_FULL, OD_STATEFUL, OD_ROLLING_WINDOW } od_incremental;
 typedef enum od_apply_mode {
     OD_APPLY_UNSET,
@@ -111,6 +118,12 @@ typedef struct od_policy {
     od_geometry_policy geometry;
     od_strings attributes, exclude;
     od_span null_token;
+
+    struct {
+        od_match_mode mode;
+        od_length distance;    /* 0 if it is judged from the data */
+        od_strings attributes; /* the evidence: some or all of the hashed columns */
+    } match;
 
     od_duplicates duplicates;
     od_order *order_by;

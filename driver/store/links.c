@@ -1,0 +1,47 @@
+#include "store/links.h"
+
+#include <math.h>
+
+static const double STEPS = 1000;
+
+const char *od_relation_name(od_relation relation)
+{
+    static const char *const names[] = {NULL, "split", "merge", "regrouped"};
+    return (size_t)relation < OD_COUNT(names) ? names[relation] : NULL;
+}
+
+od_links od_links_of(const od_version *version)
+{
+    od_reader reader = od_reader_of(version->links);
+    uint64_t confidence = od_get_varint(&reader), relation = od_get_varint(&reader);
+    return (od_links){confidence ? (double)(confidence - 1) / STEPS : NAN,
+                      relation <= OD_RELATION_REGROUPED ? (od_relation)relation : OD_RELATION_NONE, reader};
+}
+
+bool od_links_next(od_links *links, od_parent *parent)
+{
+    if (!links->parents.left)
+        return false;
+    parent->key = od_get_span(&links->parents);
+    parent->version = (uint32_t)od_get_varint(&links->parents);
+    parent->share = (double)od_get_varint(&links->parents) / STEPS;
+    return !links->parents.failed;
+}
+
+static uint64_t in_steps(double share)
+{
+    return (uint64_t)lround(fmin(fmax(share, 0), 1) * STEPS);
+}
+
+void od_links_put(od_buffer *out, double confidence, od_relation relation)
+{
+    od_put_varint(out, isnan(confidence) ? 0 : 1 + in_steps(confidence));
+    od_put_varint(out, relation);
+}
+
+void od_links_put_parent(od_buffer *out, const od_parent *parent)
+{
+    od_put_span(out, parent->key);
+    od_put_varint(out, parent->version);
+    od_put_varint(out, in_steps(parent->share));
+}
