@@ -96,7 +96,12 @@ OGRDELTA_API int64_t ogrdelta_count(const ogrdelta_delta *delta, ogrdelta_kind k
 /* "NAME=value" items, NULL-terminated: INSERTED, UPDATED, DELETED, UNCHANGED, REHASHED, POLICY_VERSION,
  * STORE_ID, BASE_RUN and DELTA_ID; LAYER, IDENTITY_COLUMN, STORE, KEEP and COMMIT (export or manual); of the
  * store, LAST_RUN, LIVE_ROWS and SCAN_COUNT; and where there is one, SOURCE, LAST_RUN_AT, LAST_SCAN_AT and
- * HIGH_WATER_MARK. */
+ * HIGH_WATER_MARK. INSPECT=YES with DETAIL=YES adds what a reviewer needs, each only where there is one:
+ *
+ *   GUARDS           a line "key: reason" for each guard that objects and that ACCEPT=YES passes
+ *   APPLY_TARGET     the policy's apply.target, without its password
+ *   IGNORED_COLUMNS  the columns that are not compared, with commas
+ *   ADDED_COLUMNS    those that came since the last delivery; REMOVED_COLUMNS has those that went */
 OGRDELTA_API const char *const *ogrdelta_metadata(const ogrdelta_delta *delta);
 
 /* One item of the metadata, or NULL. */

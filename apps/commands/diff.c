@@ -232,7 +232,8 @@ static int compare(const cli_call *call, char **names, char **words)
     cli_progress_end();
     if (compared != OGRDELTA_OK)
         return cli_fail(call, NULL, &error);
-    cli_take_warnings(delta);
+    if (!report) /* which takes them for its page, and prints them */
+        cli_take_warnings(delta);
     int status = output ? cli_translate(call, NULL, delta, output, words, &outcome) : CLI_DONE;
     if (CSLFetchNameValue(outcome, "LACKS"))
         cli_warn("%s", CSLFetchNameValue(outcome, "LACKS"));

@@ -48,6 +48,8 @@ static od_status describe(ogrdelta_delta *delta, od_error *error)
     for (size_t i = 0; i < changeset->warnings.count; i++)
         od_strings_add(&delta->warnings, &delta->arena, changeset->warnings.items[i]);
     OD_TRY(od_tracker_describe(delta->tracker, changeset, &delta->arena, &delta->metadata, error));
+    if (delta->options.inspect && delta->options.detail)
+        OD_TRY(od_tracker_review(delta->tracker, changeset, &delta->arena, &delta->metadata, error));
     od_sidecar_pause(&delta->tracker->store);
     delta->tracker->progress = NULL;
     return OGRDELTA_OK;
@@ -128,7 +130,8 @@ od_status od_delta_wrap(od_tracker *tracker, od_changeset *changeset, const od_o
         od_tracker_free(tracker);
         return od_no_memory(error);
     }
-    delta->options = (od_options){.kinds = options->kinds, .detail = options->detail};
+    delta->options =
+        (od_options){.kinds = options->kinds, .detail = options->detail, .inspect = options->inspect};
     delta->tracker = tracker;
     delta->changeset = changeset;
     OD_GOTO(describe(delta, error));

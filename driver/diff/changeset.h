@@ -27,6 +27,7 @@ typedef struct od_changeset {
     od_layouts layouts;
     od_findings findings;
     od_strings warnings;
+    od_strings tripped;  /* "key: reason" for each guard that objects, also if ACCEPT passes it */
     const char *refusal; /* why a guard refuses it, or NULL */
     od_causes causes;    /* if it is refused */
 

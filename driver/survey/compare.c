@@ -147,6 +147,7 @@ ogrdelta_status ogrdelta_compare(const char *older, const char *newer, const cha
     add_item(&items, &survey.arena, "NEW_SOURCE", newer);
     for (size_t i = 0; i < items.count && !survey.arena.failed; i++)
         od_redact((char *)items.items[i]);
+    survey.options.inspect = survey.policy_path != NULL; /* the tracker then names the columns */
     if (!survey.policy_path) {
         OD_GOTO(od_survey_make(&survey, older, newer, error));
         OD_GOTO(od_survey_write(&survey, &yaml, error));

@@ -214,8 +214,12 @@ static od_status guard(const od_pending *run, od_commit *commit, od_error *error
         od_strings_add(&overrides, &made->arena, "FORCE");
     if (run->options->accept)
         od_strings_add(&overrides, &made->arena, "ACCEPT");
-    for (size_t i = 0; i < objections.guards.count; i++)
-        od_strings_add(&overrides, &made->arena, objections.guards.items[i]);
+    for (size_t i = 0; i < objections.guards.count; i++) {
+        const char *key = objections.guards.items[i];
+        od_strings_add(&overrides, &made->arena, key);
+        od_strings_add(&made->tripped, &made->arena,
+                       od_arena_printf(&made->arena, "%s: %s", key, objections.reasons.items[i]));
+    }
     commit->run.overrides = od_strings_joined(&overrides, ",", &made->arena);
     if (!objections.guards.count || run->options->accept)
         return OGRDELTA_OK;

@@ -96,6 +96,10 @@ od_status od_tracker_replay(od_tracker *tracker, od_replay replay, od_changeset 
 od_status od_tracker_describe(od_tracker *tracker, const od_changeset *changeset, od_arena *arena,
                               od_strings *items, od_error *error);
 
+/* review.c: adds the further items of INSPECT=YES with DETAIL=YES. */
+od_status od_tracker_review(const od_tracker *tracker, const od_changeset *changeset, od_arena *arena,
+                            od_strings *items, od_error *error);
+
 /* lineage.c: appends the manifest of a run, which may be OD_LAST_RUN, as JSON. */
 od_status od_tracker_lineage(od_tracker *tracker, int64_t run, od_buffer *json, od_error *error);
 
