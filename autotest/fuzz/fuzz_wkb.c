@@ -66,7 +66,8 @@ static bool match(trial *t, od_span a, od_span b)
 static double shift(trial *t, od_span a, od_span b)
 {
     double moved = -1;
-    REQUIRE(od_shapes_shift(t->shaper, &t->grid, a, b, 1, 1, &moved, NULL) == OGRDELTA_OK);
+    od_crs_units units = {.known = true, .angular = t->grid.normalize_rings, .size = 1};
+    REQUIRE(od_shapes_shift(t->shaper, a, b, units, &moved, NULL) == OGRDELTA_OK);
     REQUIRE(!(moved < 0));
     return moved;
 }

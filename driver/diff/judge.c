@@ -195,19 +195,8 @@ od_status od_judge_shift(od_judge *judge, const od_side *now, const od_side *bef
             if (definition->shapes[i].crs)
                 judge->units[i] = od_crs_units_of(definition->shapes[i].crs);
     }
-    size_t shape = slot - definition->column_count;
-    od_crs_units units = judge->units[shape];
-    od_span a = shape_of(judge, now, slot), b = shape_of(judge, before, slot);
-    double y_scale = units.known ? units.size : 1, x_scale = y_scale;
-    if (units.known && units.angular && a.size) {
-        od_box box = od_wkb_box(a);
-        y_scale *= OD_METRES_PER_DEGREE;
-        x_scale = y_scale * fabs(cos((box.min_y + box.max_y) / 2 * units.size * M_PI / 180));
-    }
-    if (!isfinite(x_scale))
-        return OGRDELTA_OK;
-    return od_shapes_shift(judge->hasher.shaper, &definition->shapes[shape].grid, a, b, x_scale, y_scale,
-                           metres, error);
+    return od_shapes_shift(judge->hasher.shaper, shape_of(judge, now, slot), shape_of(judge, before, slot),
+                           judge->units[slot - definition->column_count], metres, error);
 }
 
 od_status od_judge_decode(od_judge *judge, od_change *change, od_error *error)

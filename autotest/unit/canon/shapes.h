@@ -111,10 +111,10 @@ static inline bool matches(const od_grid *grid, od_span a, od_span b)
     return forward;
 }
 
-static inline double shift_of(const od_grid *grid, od_span a, od_span b)
+static inline double shift_of(od_span a, od_span b)
 {
     double shift = -1;
-    assert_int_equal(od_shapes_shift(shaper, grid, a, b, 1, 1, &shift, NULL), OGRDELTA_OK);
+    assert_int_equal(od_shapes_shift(shaper, a, b, (od_crs_units){0}, &shift, NULL), OGRDELTA_OK);
     return shift;
 }
 

@@ -56,7 +56,7 @@ static void test_ring_of_nearly_equal_vertices(void **state)
         points[7].x = 1;
         od_span edited = turned_polygon(points, MILLION);
         assert_false(matches(&millimetre, ring, edited));
-        assert_true(fabs(shift_of(&millimetre, ring, edited) - 1) < 0.004);
+        assert_true(fabs(shift_of(ring, edited) - 1) < 0.004);
     }
 }
 
@@ -72,8 +72,7 @@ static void test_crowd_that_was_thinned(void **state)
     assert_true(matches(&outlines, ring, polygon_of(points, MILLION / 2, 77, true)));
     points[1].y += 0.00101;
     assert_false(matches(&outlines, ring, polygon_of(points, MILLION / 2, 77, true)));
-    assert_true(shift_of(&millimetre, polygon_of(points, MANY, 0, false),
-                         polygon_of(points, MANY / 2, 77, true)) < 0.001);
+    assert_true(shift_of(polygon_of(points, MANY, 0, false), polygon_of(points, MANY / 2, 77, true)) < 0.001);
 }
 
 static void test_densified_ring(void **state)
@@ -97,7 +96,7 @@ static void test_densified_ring(void **state)
         fine[0] = (point){radii[r] + 0.01, 0};
         od_span edited = turned_polygon(fine, (size_t)2 * MANY);
         assert_false(matches(&outlines, ring, edited));
-        assert_true(fabs(shift_of(&outlines, ring, edited) - 0.01) < 1e-9);
+        assert_true(fabs(shift_of(ring, edited) - 0.01) < 1e-9);
     }
 }
 
@@ -147,7 +146,7 @@ static void test_many_parts_and_holes(void **state)
         od_span before = triangles(points, holes, 0), noisy = triangles(points, holes, 0.00099);
         assert_true(same_canonical(&millimetre, before, triangles(points, holes, 0)));
         assert_true(matches(&millimetre, before, noisy));
-        assert_true(fabs(shift_of(&millimetre, before, noisy) - 0.0014) < 0.0001);
+        assert_true(fabs(shift_of(before, noisy) - 0.0014) < 0.0001);
         points[MANY / 2].y += 0.00101;
         assert_false(matches(&millimetre, before, triangles(points, holes, 0)));
     }

@@ -214,8 +214,8 @@ static void test_extra_vertices(void **state)
 
 static void check_shift(const char *a, const char *b, double expected)
 {
-    double forward = shift_of(&millimetre, wkb_of(a), wkb_of(b));
-    double backward = shift_of(&millimetre, wkb_of(b), wkb_of(a));
+    double forward = shift_of(wkb_of(a), wkb_of(b));
+    double backward = shift_of(wkb_of(b), wkb_of(a));
     if (!(fabs(forward - expected) < 1e-9 && fabs(backward - expected) < 1e-9))
         fail_msg("%s against %s moved %g and %g, not %g", a, b, forward, backward, expected);
 }
@@ -225,20 +225,38 @@ static void test_shift(void **state)
     (void)state;
     check_shift("POINT Z(0 0 0)", "POINT Z(3 4 100)", 5);
     check_shift("POLYGON(" SQUARE ")", "POLYGON((39 49,39 40,30 40,30 49,39 49))", 50);
-    check_shift("LINESTRING(0 0,2 0,9 0)", "LINESTRING(0 0,5 0,9 0)", 3);
+    check_shift("LINESTRING(0 0,2 0,9 0)", "LINESTRING(0 0,5 0,9 0)", 0);
     check_shift("LINESTRING(0 0,9 0)", "LINESTRING(0 0,5 2,9 0)", 2);
     check_shift("LINESTRING(0 0,9 0)", "LINESTRING(9 0,0 0)", 0);
     check_shift("MULTILINESTRING((0 0,2 0,9 0),(0 50,2 50,9 50))",
-                "MULTILINESTRING((0 50,2 50,9 50),(0 0,5 0,9 0))", 3);
+                "MULTILINESTRING((0 50,2 50,9 50),(0 0,5 3,9 0))", 3);
+    check_shift("POLYGON((0 0,500 0.02,1000 0,1000 1000,0 1000,0 0))",
+                "POLYGON((0 0,1000 0,1000 1000,500 1000.02,0 1000,0 0))", 0.02);
     check_shift("POLYGON(" SQUARE ")", "POLYGON(" SQUARE "," HOLE ")", 2);
     check_shift("LINESTRING(0 0," NAN_TEXT " 0,9 0)", "POINT(0 0)", 9);
-    assert_true(isnan(shift_of(&millimetre, wkb_of(NULL), wkb_of("POINT(0 0)"))));
-    assert_true(isnan(shift_of(&millimetre, wkb_of("POINT(0 0)"), wkb_of("POLYGON EMPTY"))));
-    double shift = 0;
-    assert_int_equal(
-        od_shapes_shift(shaper, &millimetre, wkb_of("POINT(0 0)"), wkb_of("POINT(1 2)"), 3, 2, &shift, NULL),
-        OGRDELTA_OK);
-    assert_true(shift == 5);
+    assert_true(isnan(shift_of(wkb_of(NULL), wkb_of("POINT(0 0)"))));
+    assert_true(isnan(shift_of(wkb_of("POINT(0 0)"), wkb_of("POLYGON EMPTY"))));
+}
+
+static void check_metres(const char *a, const char *b, double expected)
+{
+    const od_crs_units degrees = {.known = true, .angular = true, .size = 1};
+    double shift = NAN;
+    assert_int_equal(od_shapes_shift(shaper, wkb_of(a), wkb_of(b), degrees, &shift, NULL), OGRDELTA_OK);
+    if (!(fabs(shift - expected) <= expected / 1000 + 1e-6))
+        fail_msg("%s against %s moved %g m, not %g", a, b, shift, expected);
+}
+
+static void test_shift_in_degrees(void **state)
+{
+    (void)state;
+    check_metres("POINT(179.9999 0)", "POINT(-179.9999 0)", 22.264);
+    check_metres("POINT(180 10)", "POINT(-180 10)", 0);
+    check_metres("POINT(0 89.9999)", "POINT(180 89.9999)", 22.339);
+    check_metres("LINESTRING(179 0,-179 1)", "LINESTRING(179 0,180 0.5,181 1)", 0);
+    check_metres("LINESTRING(0 0,0 60)", "LINESTRING(0 0,0.001 60)", 55.8);
+    check_metres("POLYGON((-180 -90,180 -90,180 -80,-180 -80,-180 -90))",
+                 "POLYGON((-180 -90,180 -90,180 -80,0 -79.999,-180 -80,-180 -90))", 111.66);
 }
 
 int main(void)
@@ -249,6 +267,7 @@ int main(void)
         cmocka_unit_test(test_empty_and_special_values), cmocka_unit_test(test_tolerance),
         cmocka_unit_test(test_z_m_and_direction),        cmocka_unit_test(test_curves),
         cmocka_unit_test(test_extra_vertices),           cmocka_unit_test(test_shift),
+        cmocka_unit_test(test_shift_in_degrees),
     };
     return cmocka_run_group_tests(tests, start_shapes, end_shapes);
 }

@@ -5,6 +5,7 @@
 #define OD_SHAPE_H
 
 #include "base/wkb.h"
+#include "crs/crs.h"
 #include "policy/policy.h"
 
 /* The geometry rules of a policy, in the units of one column's CRS. */
@@ -38,10 +39,9 @@ od_status od_shape_exact(od_shaper *shaper, const od_grid *grid, od_span wkb, od
 od_status od_shapes_match(od_shaper *shaper, const od_grid *grid, od_span a, od_span b, bool *match,
                           od_error *error);
 
-/* How far the geometry moved in the plane, after X and Y are multiplied by the scales: the longest way from
- * a vertex to its partner where the two have the same structure, and else from a vertex of one to the
- * outline of the other. NaN if either is null or empty. */
-od_status od_shapes_shift(od_shaper *shaper, const od_grid *grid, od_span a, od_span b, double x_scale,
-                          double y_scale, double *shift, od_error *error);
+/* The longest way from a vertex of either geometry to the outline of the other, with arcs taken as two
+ * straight pieces. It is in metres if the `units` are known. NaN if either has no finite vertex. */
+od_status od_shapes_shift(od_shaper *shaper, od_span a, od_span b, od_crs_units units, double *shift,
+                          od_error *error);
 
 #endif

@@ -1,157 +1,252 @@
-/* How far a geometry moved. It explains a change and decides none, so where the best pairing of vertices
- * would be costly to find, a good one serves. Infinity stands for "the structures differ". */
+/* How far a geometry moved: the longest way from a vertex of either version to the outline of the other.
+ * Longitudes and latitudes are searched on a flat map that is true at their middle latitude, and the longest
+ * way on it is then measured on the ellipsoid. */
+#include <geodesic.h>
+#include <geos_c.h>
 #include <math.h>
 
-#include "canon/geometry/assign.h"
-#include "canon/geometry/distance.h"
+#include "canon/geometry/shaper.h"
 
-enum { RING_WORK = 4096, RING_WORK_PER_VERTEX = 32 };
-enum { RADIUS_TRIES = 8, RADIUS_GROWTH = 8, PAIRING_WORK = 1 << 20, PAIRING_WORK_PER_CHAIN = 512 };
+/* An item of the index is a run of up to RUN segments of one chain. A short outline needs no index. */
+enum { RUN = 8, FEW_SEGMENTS = 128, NODE_CAPACITY = 10 };
 
-/* 0 if either vertex is not finite. */
-static double squared_gap(const double *a, const double *b)
+/* The runs that may be measured. Only crowded runs, or very many in one row, need more; the answer is then
+ * the greatest distance so far. */
+enum { BASE_WORK = 1 << 20, WORK_PER_VERTEX = 16 };
+
+typedef struct segment {
+    double x, y, dx, dy;
+    bool starts_run;
+} segment;
+
+typedef struct way {
+    double squared; /* its length on the map */
+    double from[2], to[2];
+} way;
+
+typedef struct outline {
+    segment *segments;
+    size_t count;
+    GEOSContextHandle_t geos;
+    GEOSSTRtree *index;
+    const double *point; /* what is being measured */
+    way longest;         /* so far */
+    double turn;         /* the width of the world, if the figures may meet across its edge; else 0 */
+    int64_t work;
+} outline;
+
+static bool is_finite(const od_vertex *vertex)
 {
-    double x = a[OD_X] - b[OD_X], y = a[OD_Y] - b[OD_Y], squared = x * x + y * y;
-    return isfinite(squared) ? squared : 0;
+    return isfinite(vertex->at[OD_X]) && isfinite(vertex->at[OD_Y]);
 }
 
-/* Lowers `best` to the greatest squared gap between partners, if that is less. Returns the steps taken. */
-static size_t try_pairing(const od_route *a, const od_route *b, double *best)
+/* An edge over more than half of the world crosses the antimeridian, unless it spans the whole world. */
+static double short_way(double dx, double turn)
 {
-    double most = 0;
-    size_t i = 0;
-    for (; i < a->count && most < *best; i++) {
-        double squared = squared_gap(od_route_at(a, i)->at, od_route_at(b, i)->at);
-        most = squared > most ? squared : most;
-    }
-    *best = most < *best ? most : *best;
-    return i + 1;
+    return fabs(dx) > turn / 2 && fabs(dx) < turn * (1 - 1e-12) ? dx - copysign(turn, dx) : dx;
 }
 
-/* Pairs the first vertex of `a` with that vertex of `b`, in both directions. */
-static size_t try_start(const od_route *a, const od_route *b, size_t vertex, double *best)
+/* One segment starts at each finite vertex. It has no length where nothing finite follows. */
+static void list_segments(outline *o, const od_figure *figure, double offset)
 {
-    return try_pairing(a, &(od_route){b->vertices, b->count, vertex, false}, best) +
-           try_pairing(a, &(od_route){b->vertices, b->count, b->count - 1 - vertex, true}, best);
-}
-
-/* The vertex of `b` that is nearest to the first of `a`, once their centres have been brought together. */
-static size_t likely_start(const od_route *a, const od_route *b)
-{
-    double target[2], least = INFINITY;
-    size_t nearest = 0;
-    for (int axis = OD_X; axis <= OD_Y; axis++) {
-        double sum = 0;
-        for (size_t i = 0; i < a->count; i++)
-            sum += b->vertices[i].at[axis] - a->vertices[i].at[axis];
-        target[axis] = a->vertices[0].at[axis] + (isfinite(sum) ? sum / (double)a->count : 0);
-    }
-    for (size_t i = 0; i < b->count; i++) {
-        double squared = squared_gap(target, b->vertices[i].at);
-        if (squared < least) {
-            least = squared;
-            nearest = i;
+    for (size_t c = 0; c < OD_ITEM_COUNT(&figure->chains, od_chain); c++) {
+        const od_chain *chain = OD_ITEMS(&figure->chains, od_chain) + c;
+        const od_vertex *vertices = od_chain_vertices(figure, chain);
+        for (size_t i = 0, first = o->count; i < chain->count; i++) {
+            const od_vertex *from = &vertices[i];
+            const od_vertex *to = i + 1 < chain->count ? from + 1 : od_is_ring(chain->kind) ? vertices : from;
+            double x = from->at[OD_X], y = from->at[OD_Y], dx = to->at[OD_X] - x, dy = to->at[OD_Y] - y;
+            if (!isfinite(dx + dy))
+                dx = dy = 0;
+            dx = short_way(dx, o->turn);
+            bool starts_run = (o->count - first) % RUN == 0;
+            if (is_finite(from))
+                o->segments[o->count++] = (segment){x + offset, y, dx, dy, starts_run};
         }
     }
-    return nearest;
 }
 
-/* Turning a line round does not move it, so both directions are tried whatever the rules say. */
-static double chain_shift(const od_shaper *shaper, const od_chain *a_chain, const od_chain *b_chain)
+/* Without an index, the whole outline is one run. */
+static const segment *run_end(const outline *o, const segment *run)
 {
-    if (a_chain->kind != b_chain->kind || a_chain->count != b_chain->count)
-        return INFINITY;
-    if (a_chain->count == 0)
-        return 0;
-    od_route a = od_route_of(&shaper->a, a_chain), b = od_route_of(&shaper->b, b_chain);
-    double best = INFINITY;
-    try_pairing(&a, &b, &best);
-    try_pairing(&a, &(od_route){b.vertices, b.count, 0, true}, &best);
-    if (od_is_ring(a_chain->kind)) {
-        size_t work = try_start(&a, &b, likely_start(&a, &b), &best);
-        for (size_t i = 0; i < b.count && work < RING_WORK + RING_WORK_PER_VERTEX * b.count; i++)
-            work += try_start(&a, &b, i, &best);
+    const segment *end = o->segments + o->count, *next = o->index ? run + 1 : end;
+    while (next < end && !next->starts_run)
+        next++;
+    return next;
+}
+
+static way way_to(const double *point, const segment *s)
+{
+    double x = point[OD_X] - s->x, y = point[OD_Y] - s->y;
+    double along = x * s->dx + y * s->dy, length = s->dx * s->dx + s->dy * s->dy;
+    double share = !(along > 0) ? 0 : along < length ? along / length : 1;
+    x -= share * s->dx;
+    y -= share * s->dy;
+    return (way){x * x + y * y, {point[OD_X], point[OD_Y]}, {point[OD_X] - x, point[OD_Y] - y}};
+}
+
+/* The shortest way from the point to the run, or the first one that is no longer than the longest so far. */
+static way shortest_way(const outline *o, const segment *run)
+{
+    way shortest = {.squared = INFINITY};
+    for (const segment *end = run_end(o, run); run < end && shortest.squared > o->longest.squared; run++) {
+        way next = way_to(o->point, run);
+        if (next.squared < shortest.squared)
+            shortest = next;
     }
-    return sqrt(best);
+    return shortest;
 }
 
-static size_t chain_count(const od_figure *figure)
+/* A run that is near enough gets a distance below all others, which ends the search. */
+static int measure_run(const void *one, const void *other, double *distance, void *context)
 {
-    return OD_ITEM_COUNT(&figure->chains, od_chain);
+    outline *o = context;
+    double least = shortest_way(o, one == context ? other : one).squared;
+    o->work--;
+    *distance = least <= o->longest.squared ? -1 : fmin(sqrt(least), 1e300);
+    return 1;
 }
 
-/* Without `partners`, the chains pair up in their order. */
-static double paired_shift(const od_shaper *shaper, const size_t *partners)
+static bool index_run(const outline *o, segment *run)
 {
-    const od_chain *a = OD_ITEMS(&shaper->a.chains, od_chain), *b = OD_ITEMS(&shaper->b.chains, od_chain);
-    double most = 0;
-    for (size_t i = 0; i < chain_count(&shaper->a) && isfinite(most); i++)
-        most = fmax(most, chain_shift(shaper, &a[i], &b[partners ? partners[i] : i]));
-    return most;
-}
-
-static const od_summary *summarize(od_arena *arena, const od_figure *figure)
-{
-    const od_chain *chains = OD_ITEMS(&figure->chains, od_chain);
-    od_summary *summaries = od_arena_alloc(arena, chain_count(figure), sizeof *summaries);
-    for (size_t i = 0; summaries && i < chain_count(figure); i++) {
-        summaries[i] = od_summary_of(figure, &chains[i]);
-        summaries[i].at[OD_SUMMARY_COUNT] = (double)chains[i].count;
+    od_box box = OD_NO_BOX;
+    for (const segment *s = run, *end = run_end(o, run); s < end; s++) {
+        od_box_extend(&box, &(od_box){s->x, s->y, s->x, s->y});
+        od_box_extend(&box, &(od_box){s->x + s->dx, s->y + s->dy, s->x + s->dx, s->y + s->dy});
     }
-    return summaries;
+    double corners[] = {box.min_x, box.min_y, box.max_x, box.max_y};
+    GEOSCoordSequence *sequence = GEOSCoordSeq_copyFromBuffer_r(o->geos, corners, 2, 0, 0);
+    GEOSGeometry *diagonal = sequence ? GEOSGeom_createLineString_r(o->geos, sequence) : NULL;
+    if (!diagonal)
+        return false;
+    GEOSSTRtree_insert_r(o->geos, o->index, diagonal, run);
+    GEOSGeom_destroy_r(o->geos, diagonal);
+    return true;
 }
 
-/* Pairs each chain with one nearby, in case they were reordered. No vertex moved less than `least`, so the
- * search starts with that radius; a radius of `most` would gain nothing. */
-static double reordered_shift(od_shaper *shaper, double least, double most)
+static bool build_index(outline *o, od_shaper *shaper)
 {
-    size_t count = chain_count(&shaper->a);
-    int64_t work = PAIRING_WORK + PAIRING_WORK_PER_CHAIN * (int64_t)count;
-    double reach[OD_AXES] = {0};
-    od_assignment task = {.count = count, .reach = reach, .work = &work};
-    od_arena_reset(&shaper->part_arena);
-    task.a = summarize(&shaper->part_arena, &shaper->a);
-    task.b = summarize(&shaper->part_arena, &shaper->b);
-    double radius = least * 1.001;
-    for (int i = 0; task.a && task.b && i < RADIUS_TRIES && radius < most && work >= 0; i++) {
-        reach[OD_X] = reach[OD_Y] = radius;
-        od_arena_reset(&shaper->hole_arena);
-        const size_t *partners = od_assign(&task, &shaper->hole_arena);
-        if (partners)
-            return paired_shift(shaper, partners);
-        radius *= RADIUS_GROWTH;
+    if (!shaper->geos)
+        shaper->geos = GEOS_init_r();
+    o->geos = shaper->geos;
+    o->index = o->geos ? GEOSSTRtree_create_r(o->geos, NODE_CAPACITY) : NULL;
+    for (size_t i = 0; o->index && i < o->count; i++)
+        if (o->segments[i].starts_run && !index_run(o, &o->segments[i]))
+            return false;
+    return o->index != NULL;
+}
+
+/* The run that is nearest to the point, or near enough; NULL if GEOS fails. */
+static const segment *find_run(outline *o)
+{
+    GEOSGeometry *probe = GEOSGeom_createPointFromXY_r(o->geos, o->point[OD_X], o->point[OD_Y]);
+    if (!probe)
+        return NULL;
+    const segment *run = GEOSSTRtree_nearest_generic_r(o->geos, o->index, o, probe, measure_run, o);
+    GEOSGeom_destroy_r(o->geos, probe);
+    return run;
+}
+
+/* Most vertices are near enough to the run of the vertex before them, or to the next, and need no search. */
+static bool measure_vertices(outline *o, const od_figure *figure)
+{
+    const od_vertex *vertices = OD_ITEMS(&figure->vertices, od_vertex);
+    const segment *run = o->segments;
+    size_t count = OD_ITEM_COUNT(&figure->vertices, od_vertex);
+    o->work = BASE_WORK + WORK_PER_VERTEX * (int64_t)(count + o->count);
+    for (size_t i = 0; i < count && o->work >= 0; i++) {
+        if (!is_finite(&vertices[i]))
+            continue;
+        o->point = vertices[i].at;
+        way least = shortest_way(o, run);
+        if (least.squared > o->longest.squared && o->index && isfinite(least.squared)) {
+            run = run_end(o, run);
+            if (run == o->segments + o->count || shortest_way(o, run).squared > o->longest.squared)
+                run = find_run(o);
+            if (!run)
+                return false;
+            least = shortest_way(o, run);
+        }
+        if (least.squared > o->longest.squared)
+            o->longest = least;
     }
-    return INFINITY;
+    return true;
 }
 
-static od_status read_scaled(od_figure *figure, od_span wkb, double x_scale, double y_scale, od_error *error)
+/* Raises `longest` to the longest way from a vertex of `from` to the outline of `to`. With a `turn`, that
+ * outline is also drawn one world to the east and one to the west. */
+static od_status measure(od_shaper *shaper, const od_figure *from, const od_figure *to, double turn,
+                         way *longest, od_error *error)
 {
-    OD_TRY(od_figure_read(figure, wkb, OD_IGNORE_Z | OD_IGNORE_M, error));
-    od_vertex *vertices = OD_ITEMS(&figure->vertices, od_vertex);
+    static const double worlds[] = {0, -1, 1};
+    size_t copies = turn > 0 ? OD_COUNT(worlds) : 1;
+    outline o = {.longest = *longest, .turn = turn};
+    o.segments =
+        od_shaper_scratch(shaper, copies * OD_ITEM_COUNT(&to->vertices, od_vertex) * sizeof(segment));
+    if (!o.segments)
+        return od_shaper_check(shaper, error);
+    for (size_t i = 0; i < copies; i++)
+        list_segments(&o, to, worlds[i] * turn);
+    bool done = (o.count <= FEW_SEGMENTS || build_index(&o, shaper)) && measure_vertices(&o, from);
+    if (o.index)
+        GEOSSTRtree_destroy_r(o.geos, o.index);
+    *longest = o.longest;
+    return done ? OGRDELTA_OK : od_no_memory(error);
+}
+
+static od_box box_of(const od_figure *figure)
+{
+    const od_vertex *vertices = OD_ITEMS(&figure->vertices, od_vertex);
+    od_box box = OD_NO_BOX;
     for (size_t i = 0; i < OD_ITEM_COUNT(&figure->vertices, od_vertex); i++) {
-        vertices[i].at[OD_X] *= x_scale;
-        vertices[i].at[OD_Y] *= y_scale;
+        const double *at = vertices[i].at;
+        if (is_finite(&vertices[i]))
+            od_box_extend(&box, &(od_box){at[OD_X], at[OD_Y], at[OD_X], at[OD_Y]});
     }
-    return OGRDELTA_OK;
+    return box;
 }
 
-od_status od_shapes_shift(od_shaper *shaper, const od_grid *grid, od_span a, od_span b, double x_scale,
-                          double y_scale, double *shift, od_error *error)
+static void narrow(od_figure *figure, double factor)
+{
+    for (size_t i = 0; i < OD_ITEM_COUNT(&figure->vertices, od_vertex); i++)
+        OD_ITEMS(&figure->vertices, od_vertex)[i].at[OD_X] *= factor;
+}
+
+/* A unit of the map is `x_degrees` of longitude, and `y_degrees` of latitude. */
+static double metres_on_earth(const way *path, double x_degrees, double y_degrees)
+{
+    struct geod_geodesic wgs84;
+    double metres = 0;
+    geod_init(&wgs84, 6378137, 1 / 298.257223563);
+    geod_inverse(&wgs84, fmax(-90, fmin(90, path->from[OD_Y] * y_degrees)), path->from[OD_X] * x_degrees,
+                 fmax(-90, fmin(90, path->to[OD_Y] * y_degrees)), path->to[OD_X] * x_degrees, &metres, NULL,
+                 NULL);
+    return metres;
+}
+
+od_status od_shapes_shift(od_shaper *shaper, od_span a, od_span b, od_crs_units units, double *shift,
+                          od_error *error)
 {
     *shift = NAN;
-    OD_TRY(read_scaled(&shaper->a, a, x_scale, y_scale, error));
-    OD_TRY(read_scaled(&shaper->b, b, x_scale, y_scale, error));
-    size_t count = chain_count(&shaper->a);
-    if (count == 0 || chain_count(&shaper->b) == 0)
+    OD_TRY(od_figure_read(&shaper->a, a, OD_IGNORE_Z | OD_IGNORE_M, error));
+    OD_TRY(od_figure_read(&shaper->b, b, OD_IGNORE_Z | OD_IGNORE_M, error));
+    od_box box = box_of(&shaper->a), other = box_of(&shaper->b);
+    if (box.min_x > box.max_x || other.min_x > other.max_x)
         return OGRDELTA_OK;
-    /* Where extra vertices are ignored, equal counts are chance, and vertices have no partners. */
-    bool paired = !(grid->ignore & OD_IGNORE_EXTRA_VERTICES) && count == chain_count(&shaper->b) &&
-                  shaper->a.vertices.size == shaper->b.vertices.size;
-    double by_partner = paired ? paired_shift(shaper, NULL) : INFINITY, by_outline = NAN;
-    if (count > 1 || isinf(by_partner))
-        OD_TRY(od_outline_distance(shaper, &by_outline, error));
-    if (count > 1 && paired)
-        by_partner = fmin(by_partner, reordered_shift(shaper, by_outline, by_partner));
-    *shift = isinf(by_partner) ? by_outline : by_partner;
-    return od_shaper_check(shaper, error);
+    od_box_extend(&box, &other);
+    double size = units.known ? units.size : 1, factor = 1, turn = 0;
+    /* Coordinates may claim to be degrees, and lie far beyond the poles. */
+    bool on_earth = units.known && units.angular && fmax(-box.min_y, box.max_y) * size < 91;
+    if (on_earth) {
+        factor = fmax(1e-9, cos((box.min_y + box.max_y) / 2 * size * M_PI / 180));
+        turn = (box.max_x - box.min_x) * size > 180 ? 360 / size * factor : 0;
+        narrow(&shaper->a, factor);
+        narrow(&shaper->b, factor);
+    }
+    way longest = {0};
+    OD_TRY(measure(shaper, &shaper->a, &shaper->b, turn, &longest, error));
+    OD_TRY(measure(shaper, &shaper->b, &shaper->a, turn, &longest, error));
+    *shift = on_earth ? metres_on_earth(&longest, size / factor, size)
+                      : sqrt(longest.squared) * size * (units.angular ? OD_METRES_PER_DEGREE : 1);
+    return OGRDELTA_OK;
 }
