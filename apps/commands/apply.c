@@ -26,7 +26,8 @@ void cli_outcome_print_rows(char **outcome, bool planned)
                                            {"ROWS_RETIRED", "retired", "would retire", "row"},
                                            {"ROWS_DELETED", "deleted", "would delete", "row"}};
     const char *columns = CSLFetchNameValue(outcome, "ADDED_COLUMNS");
-    bool made = CSLFetchNameValue(outcome, "MADE_TABLE"), idle = !made && !columns;
+    const char *widened = CSLFetchNameValue(outcome, "WIDENED_COLUMNS");
+    bool made = CSLFetchNameValue(outcome, "MADE_TABLE"), idle = !made && !columns && !widened;
     for (size_t i = 0; i < sizeof steps / sizeof *steps; i++)
         idle &= !cli_outcome_count(outcome, steps[i][0]);
     cli_print(CLI_PLAIN, "  %s in %s%s\n", CSLFetchNameValueDef(outcome, "TABLE", ""),
@@ -35,6 +36,8 @@ void cli_outcome_print_rows(char **outcome, bool planned)
         cli_print(CLI_PLAIN, "    %s the table\n", planned ? "would make" : "made");
     if (columns)
         cli_print(CLI_PLAIN, "    %s %s\n", planned ? "would add" : "added", columns);
+    if (widened)
+        cli_print(CLI_PLAIN, "    %s %s\n", planned ? "would widen" : "widened", widened);
     for (size_t i = 0; i < sizeof steps / sizeof *steps; i++)
         print_count(outcome, steps[i][0], steps[i][1 + planned], steps[i][3]);
 }
@@ -43,14 +46,19 @@ static void print_outcome(const cli_call *call, char **outcome, bool dry_run)
 {
     const char *run = CSLFetchNameValue(outcome, "RUN");
     cli_print(CLI_BOLD, "%s", CSLFetchNameValueDef(outcome, "LAYER", ""));
-    if (run)
-        cli_print(CLI_PLAIN, ": run %s committed: ", run);
-    else
-        cli_print(CLI_PLAIN, ": %s",
-                  dry_run                    ? "dry run: "
-                  : cli_given(call, "delta") ? ""
-                                             : "no changes, so no run: ");
-    cli_print_counts((const char *const *)outcome);
+    if (cli_given(call, "catch-up")) {
+        cli_print(CLI_PLAIN, ": %sthe store is at run %s", dry_run ? "dry run: " : "",
+                  CSLFetchNameValueDef(outcome, "BASE_RUN", ""));
+    } else {
+        if (run)
+            cli_print(CLI_PLAIN, ": run %s committed: ", run);
+        else
+            cli_print(CLI_PLAIN, ": %s",
+                      dry_run                    ? "dry run: "
+                      : cli_given(call, "delta") ? ""
+                                                 : "no changes, so no run: ");
+        cli_print_counts((const char *const *)outcome);
+    }
     if (CSLFetchNameValue(outcome, "MADE_STORE"))
         cli_print(CLI_PLAIN, "; made the new store %s", CSLFetchNameValueDef(outcome, "STORE", ""));
     cli_print(CLI_PLAIN, "\n");
@@ -100,12 +108,13 @@ static int run(const cli_call *call)
 static const cli_flag FLAGS[] = {
     {"delta", "FILE", "DELTA_FILE",
      "Apply just this exported delta: the whole of a run, or of the pending one"},
+    {"catch-up", NULL, "CATCH_UP_ONLY", "Only bring the table to the store's last run, and read no delivery"},
     {"dry-run", NULL, "DRY_RUN", "Print the plan, and change nothing"},
     {0}};
 
 const cli_command cli_apply = {
     .name = "apply",
-    .usage = "POLICY... [-target DST] [-delta FILE] [-dry-run]",
+    .usage = "POLICY... [-target DST] [-delta FILE | -catch-up] [-dry-run]",
     .summary = "Brings a PostGIS, GeoPackage or SpatiaLite table up to date, then commits",
     .example = "ogrdelta apply policy.yaml -target PG:service=gis",
     .flags = {cli_target_flags, FLAGS, cli_source_flags, cli_store_flags},

@@ -58,10 +58,12 @@ static od_status check_supplied(od_job *job, const od_change *stored, od_error *
     if (!covered || od_plan_find(&job->plan, version->key, version->seq))
         return OGRDELTA_OK;
     return od_fail(error,
-                   "%s needs rows that the store %s holds only hashes of (store.keep: hashes), and that the "
-                   "delivery lacks, such as key %s. Run `ogrdelta apply` "
+                   "%s needs rows that the store %s holds only hashes of (store.keep: hashes), and that %s, "
+                   "such as key %s. Run `ogrdelta apply` "
                    "with a complete delivery",
-                   job->db->label, job->tracker->store_path, od_key_show(version->key).text);
+                   job->db->label, job->tracker->store_path,
+                   job->request.catch_up ? "-catch-up reads no delivery for" : "the delivery lacks",
+                   od_key_show(version->key).text);
 }
 
 static const od_term *term_among(const od_term *terms, size_t count, const char *name)
@@ -112,7 +114,7 @@ static od_status use_delivery(od_job *job, od_error *error)
     plan->partition = NULL;
     plan->partitions.items.size = job->outcome.partitions = 0;
     if (!od_plan_has_scope(plan) || !job->inputs[OD_INPUT_PENDING] || job->request.rollback ||
-        job->request.options.scan.force)
+        job->request.catch_up || job->request.options.scan.force)
         return OGRDELTA_OK;
     OD_TRY(od_job_scan(job, true, error));
     return od_plan_set_input(plan, OD_INPUT_PENDING, job->inputs[OD_INPUT_PENDING], error);
@@ -163,6 +165,11 @@ static od_status apply(od_job *job, od_error *error)
     OD_TRY(od_request_check_target(request, &job->arena, error));
     if (!request->delta_file) {
         OD_TRY(od_tracker_read_store(job->tracker, error));
+        if (request->catch_up && !od_head_has_runs(job->plan.head))
+            return od_fail(error,
+                           "the store %s has no runs to catch up with. Without -catch-up, `ogrdelta apply` "
+                           "reads the delivery",
+                           job->tracker->store_path);
         OD_TRY(od_job_scan(job, false, error));
     }
     OD_TRY(od_job_open_target(job, error));

@@ -81,9 +81,10 @@ od_status od_job_scan(od_job *job, bool all_rows, od_error *error)
     od_changeset_free(*pending);
     *pending = NULL;
     job->outcome.metadata = job->outcome.delta_warnings = (od_strings){0};
-    if (job->request.rollback) {
+    if (job->request.rollback || job->request.catch_up) {
+        od_replay replay = {.kind = job->request.rollback ? OD_REPLAY_UNDO : OD_REPLAY_NOTHING};
         OD_TRY(od_tracker_need_store(job->tracker, error));
-        OD_TRY(od_tracker_replay(job->tracker, (od_replay){.kind = OD_REPLAY_UNDO}, pending, error));
+        OD_TRY(od_tracker_replay(job->tracker, replay, pending, error));
     } else {
         OD_TRY(od_tracker_scan(job->tracker, &options, pending, error));
     }
@@ -133,13 +134,19 @@ od_status od_job_open_target(od_job *job, od_error *error)
     const od_policy *policy = request->policy;
     const od_head *head = &job->tracker->store.head;
     OD_TRY(od_database_open(request->database, od_request_writes(request), &job->db, error));
-    OD_TRY(od_target_find(job->db, policy->apply.table, strcmp(policy->apply.table, policy->layer) != 0,
-                          &job->target, error));
+    OD_TRY(od_target_find(job->db, policy->apply.schema, policy->apply.table,
+                          strcmp(policy->apply.table, policy->layer) != 0, &job->target, error));
     job->target.batch_size = policy->apply.batch_size;
+    job->target.lower_names = policy->apply.lower_names;
     job->outcome.database = job->db->label;
     OD_TRY(od_target_lock(&job->target, request->progress, request->progress_data, error));
     OD_TRY(job->db->backend->begin(job->db, error));
-    OD_TRY(job->db->backend->describe(&job->target, error));
+    OD_TRY(od_target_describe(&job->target, error));
+    if (policy->apply.schema && !od_database_file(request->database))
+        job->outcome.table =
+            od_arena_printf(&job->outcome.arena, "%s.%s", job->target.schema, job->target.name);
+    else if (policy->apply.lower_names)
+        job->outcome.table = job->target.name;
     job->time = od_now();
 
     OD_TRY(job->inputs[OD_INPUT_PENDING] ? od_tracker_check_store(job->tracker, error)

@@ -50,6 +50,9 @@ static char **add_writes(char **items, od_apply_outcome *outcome, bool soft)
     if (outcome->added_columns.count)
         items = CSLSetNameValue(items, "ADDED_COLUMNS",
                                 od_strings_joined(&outcome->added_columns, ",", &outcome->arena));
+    if (outcome->widened_columns.count)
+        items = CSLSetNameValue(items, "WIDENED_COLUMNS",
+                                od_strings_joined(&outcome->widened_columns, ",", &outcome->arena));
     return items;
 }
 
@@ -70,7 +73,7 @@ char **od_outcome_items(od_apply_outcome *outcome, const od_apply_request *reque
         CSLSetNameValue(CSLDuplicate((CSLConstList)outcome->metadata.items), "LAYER", policy->layer);
     if (outcome->database) {
         items = CSLSetNameValue(items, "TARGET", outcome->database);
-        items = CSLSetNameValue(items, "TABLE", policy->apply.table);
+        items = CSLSetNameValue(items, "TABLE", outcome->table ? outcome->table : policy->apply.table);
     }
     for (size_t i = 0; outcome->database && request->verifies && i < OD_DIFFERENCE_COUNT; i++)
         items = add_count(items, differences[i], outcome->differences[i]);

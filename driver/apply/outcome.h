@@ -11,6 +11,7 @@ typedef enum od_difference { OD_MISSING, OD_EDITED, OD_EXTRA, OD_DIFFERENCE_COUN
 typedef struct od_apply_outcome {
     od_arena arena;
     const char *database; /* its label, once it is open */
+    const char *table;    /* if apply.schema or apply.names has a say in its name */
     od_strings metadata;  /* of the delta, as NAME=value */
     od_strings delta_warnings, warnings;
 
@@ -18,7 +19,7 @@ typedef struct od_apply_outcome {
     size_t partitions;
     int64_t runs; /* caught up with */
     bool made_table;
-    od_strings added_columns;
+    od_strings added_columns, widened_columns;
 
     uint64_t differences[OD_DIFFERENCE_COUNT];
     od_strings examples[OD_DIFFERENCE_COUNT]; /* the first few keys */

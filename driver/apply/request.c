@@ -19,6 +19,8 @@ static bool take_option(od_apply_request *request, const char *option)
         request->delta_file = value + 1;
     else if (!request->verifies && STARTS_WITH_CI(option, "ROLLBACK="))
         request->rollback = CPLTestBoolean(value + 1);
+    else if (!request->verifies && STARTS_WITH_CI(option, "CATCH_UP_ONLY="))
+        request->catch_up = CPLTestBoolean(value + 1);
     else if (!request->verifies && STARTS_WITH_CI(option, "DRY_RUN="))
         request->dry_run = CPLTestBoolean(value + 1);
     else if (request->verifies && STARTS_WITH_CI(option, "REPAIR="))
@@ -44,8 +46,16 @@ od_status od_request_read_options(od_apply_request *request, const char *const *
             error, OGRDELTA_USAGE,
             "a target gets whole deltas, in order, so RUN, SINCE, AUDIT, KEY, KINDS, INSPECT and SHARE "
             "do not apply");
-    if (request->rollback && request->delta_file)
-        return od_fail_as(error, OGRDELTA_USAGE, "give only one of ROLLBACK and DELTA_FILE");
+    if (request->rollback + request->catch_up + (request->delta_file != NULL) > 1)
+        return od_fail_as(error, OGRDELTA_USAGE,
+                          "give only one of ROLLBACK, DELTA_FILE (-delta) and CATCH_UP_ONLY (-catch-up)");
+    for (size_t i = 0; request->catch_up && i < options->given.count; i++) {
+        const char *given = options->given.items[i];
+        if (!STARTS_WITH(given, "STORE=") && !STARTS_WITH(given, "POLICY_TEXT="))
+            return od_fail_as(error, OGRDELTA_USAGE,
+                              "CATCH_UP_ONLY (-catch-up) reads no delivery, so it does not go with %.*s",
+                              (int)strcspn(given, "="), given);
+    }
     return OGRDELTA_OK;
 }
 
@@ -64,7 +74,8 @@ static od_status check_policy(const od_apply_request *request, od_error *error)
     if ((!request->verifies || request->repair) && !request->database)
         return od_fail_as(error, OGRDELTA_USAGE, "%s: there is no target. Set apply.target, or give -target",
                           od_policy_location(policy, "apply.target").text);
-    if (od_name_equal(policy->apply.table, OD_LEDGER) || od_name_equal(policy->apply.table, OD_EVENTS))
+    if (od_name_equal(policy->apply.table, OD_LEDGER) || od_name_equal(policy->apply.table, OD_EVENTS) ||
+        od_name_equal(policy->apply.table, OD_LINKS))
         return od_fail_as(error, OGRDELTA_USAGE,
                           "%s: ogrdelta keeps its own records in %s. Set another apply.table",
                           od_policy_location(policy, "apply.table").text, policy->apply.table);
@@ -87,6 +98,16 @@ static bool same_file(const char *a, const char *b)
     return strcmp(a, b) == 0 || od_paths_are_same(a, b);
 }
 
+/* The source's layer is taken to be in `public` unless it names a schema. */
+static bool is_same_table(const od_policy *policy, const char *layer, od_arena *arena)
+{
+    const char *schema = policy->apply.schema, *table = policy->apply.table;
+    if (!schema || strchr(table, '.'))
+        return od_name_equal(layer, table);
+    return od_name_equal(strchr(layer, '.') ? layer : od_arena_printf(arena, "public.%s", layer),
+                         od_arena_printf(arena, "%s.%s", schema, table));
+}
+
 static bool is_in_part(const od_apply_request *request, const od_part *part, const char *file,
                        od_arena *arena)
 {
@@ -97,7 +118,7 @@ static bool is_in_part(const od_apply_request *request, const od_part *part, con
     layer = layer ? layer : source->layer ? source->layer : request->policy->layer;
     if (!file)
         return strcmp(part->name, request->database) == 0 && !source->sql &&
-               od_name_equal(layer, request->policy->apply.table);
+               is_same_table(request->policy, layer, arena);
     od_files_list(part, arena, &files, &ignored);
     for (size_t i = 0; i < files.count; i++)
         if (same_file(files.items[i].path, file))

@@ -14,7 +14,7 @@ typedef struct od_apply_request {
 
     od_options options;                /* those that ogrdelta_open takes too */
     const char *database, *delta_file; /* either may be NULL */
-    bool rollback, dry_run, repair;
+    bool rollback, catch_up, dry_run, repair;
     const od_policy *policy;
     const char *store_path;
 } od_apply_request;

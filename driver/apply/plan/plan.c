@@ -14,6 +14,7 @@ void od_plan_clear(od_row_plan *plan)
     od_buffer_free(&plan->scratch);
     od_cells_free(plan->cells);
     od_buffer_free(&plan->extra);
+    od_buffer_free(&plan->misfits);
     od_arena_free(&plan->arena);
     *plan = (od_row_plan){.request = plan->request, .head = plan->head};
 }

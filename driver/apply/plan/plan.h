@@ -34,6 +34,7 @@ typedef struct od_planned_row {
     bool up_to_date;    /* the target's row needs no write */
     bool to_compare;    /* with the target's row, in all columns */
     bool unchanged;     /* it is delivered, and has not changed */
+    bool is_misfit;     /* the target cannot take it */
 } od_planned_row;
 
 /* A row of the target that should go, and that no input has. */
@@ -41,6 +42,15 @@ typedef struct od_extra_row {
     const char *handle;
     od_span key;
 } od_extra_row;
+
+/* A row that the target cannot take. */
+typedef struct od_misfit {
+    od_span key;
+    uint32_t seq;
+    bool is_delivered;   /* it is a change of the pending delta, and so can be held back */
+    const char *reason;  /* short, without the key */
+    const char *message; /* with the key and the remedy */
+} od_misfit;
 
 /* Hashes, sorted once they are complete. */
 typedef struct od_hash_set {
@@ -59,10 +69,11 @@ typedef struct od_row_plan {
     const od_schema *schema;
 
     od_plan_input inputs[OD_INPUT_COUNT];
-    od_buffer rows;   /* od_planned_row */
-    od_buffer extra;  /* od_extra_row */
-    uint64_t foreign; /* rows of the target that the store does not know, and that stay */
-    bool reads_all;   /* SQL cannot be trusted to pick out the planned rows, or the others matter too */
+    od_buffer rows;    /* od_planned_row */
+    od_buffer extra;   /* od_extra_row */
+    od_buffer misfits; /* od_misfit */
+    uint64_t foreign;  /* rows of the target that the store does not know, and that stay */
+    bool reads_all;    /* SQL cannot be trusted to pick out the planned rows, or the others matter too */
 
     /* The scope: rows of the target in it are made equal to the stored ones, and removed if there is none. */
     bool everything;
@@ -157,6 +168,11 @@ static inline od_planned_row *od_plan_first(const od_row_plan *plan)
 static inline size_t od_plan_size(const od_row_plan *plan)
 {
     return OD_ITEM_COUNT(&plan->rows, od_planned_row);
+}
+
+static inline size_t od_plan_misfit_count(const od_row_plan *plan)
+{
+    return OD_ITEM_COUNT(&plan->misfits, od_misfit);
 }
 
 static inline od_planned_row *od_plan_end(const od_row_plan *plan)

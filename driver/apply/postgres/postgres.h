@@ -37,6 +37,8 @@ od_status od_postgres_finish(od_target *target, od_error *error);
 od_status od_postgres_make_log(od_target *target, const char *name, const od_field *columns, size_t count,
                                od_error *error);
 od_status od_postgres_add_columns(od_target *target, const od_field *columns, size_t count, od_error *error);
+od_status od_postgres_widen(od_target *target, const od_field *column, const od_field *wider,
+                            od_error *error);
 od_status od_postgres_add_indexes(od_target *target, const od_field *const *key, size_t count,
                                   od_error *error);
 

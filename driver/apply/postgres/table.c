@@ -46,7 +46,8 @@ enum {
     IS_GENERATED,
     IS_UNIQUE,
     IS_REFERENCED,
-    SEQUENCE
+    SEQUENCE,
+    IS_DOMAIN
 };
 
 /* A domain counts as its base type, however deep that lies, and an array as its items'. */
@@ -70,18 +71,22 @@ static const char COLUMNS[] =
     " coalesce((SELECT min(seqrelid::regclass::text) FROM pg_attrdef d JOIN pg_depend ON objid = d.oid"
     "  AND classid = 'pg_attrdef'::regclass JOIN pg_sequence ON seqrelid = refobjid"
     "  WHERE adrelid = attrelid AND adnum = attnum),"
-    "  CASE WHEN attidentity <> '' THEN pg_get_serial_sequence(attrelid::regclass::text, attname) END)"
+    "  CASE WHEN attidentity <> '' THEN pg_get_serial_sequence(attrelid::regclass::text, attname) END),"
+    " atttypid <> coalesce(nullif(list, 0), type)"
     " FROM types JOIN pg_attribute ON attrelid = $1::oid AND attnum = number JOIN pg_type t ON t.oid = type"
     " WHERE typbasetype = 0 AND NOT (typcategory = 'A' AND typelem <> 0) ORDER BY attnum";
 
-enum { TABLE_OID, TABLE_NAME, TABLE_KIND, HAS_HEIRS, HAS_TRIGGERS, HIDES_ROWS };
+enum { TABLE_OID, TABLE_NAME, TABLE_KIND, HAS_HEIRS, HAS_TRIGGERS, HIDES_ROWS, IS_OURS };
 
-/* Partitions and heirs may have triggers of their own. A foreign key to the table itself can cascade. */
+/* Partitions and heirs may have triggers of their own. A foreign key to the table itself can cascade. Our own
+ * tables are known by what make_table gives them. */
 static const char TABLE[] =
     "SELECT c.oid, relname, relkind, relhassubclass, relhassubclass AND relkind = 'r' OR relhasrules"
     " OR EXISTS (SELECT FROM pg_trigger WHERE (NOT tgisinternal OR tgconstrrelid = c.oid)"
     "  AND tgrelid IN (SELECT c.oid UNION SELECT relid FROM pg_partition_tree(c.oid))),"
-    " row_security_active(c.oid) FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace"
+    " row_security_active(c.oid), 'fillfactor=90' = ANY (reloptions) AND EXISTS (SELECT FROM pg_attribute"
+    "  WHERE attrelid = c.oid AND attnum = 1 AND attname ~ '^ogc_fid' AND atttypid = 'int8'::regtype)"
+    " FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace"
     " WHERE nspname::text = $1 AND relname::text IN ($2, lower($2)) ORDER BY relname::text <> $2";
 
 static bool is_true(const od_answer *answer, size_t row, size_t column)
@@ -97,6 +102,7 @@ static od_field field_of_row(const od_answer *found, size_t row)
                        .limit = OD_NO_LIMIT,
                        .base_type = od_answer_at(found, row, BASE_TYPE),
                        .sequence = found->cells[row * found->width + SEQUENCE],
+                       .keeps_type = is_true(found, row, IS_DOMAIN),
                        .is_unique = is_true(found, row, IS_UNIQUE),
                        .is_referenced = is_true(found, row, IS_REFERENCED),
                        .is_list = is_true(found, row, IS_LIST),
@@ -111,8 +117,10 @@ static od_field field_of_row(const od_answer *found, size_t row)
     }
     if (modifier >= 0 && column.storage == OD_AS_TEXT)
         column.limit = modifier - TYPMOD_HEADER;
-    if (modifier >= 0 && column.storage == OD_AS_DECIMAL) /* the scale, in 11 bits with a sign */
+    if (modifier >= 0 && column.storage == OD_AS_DECIMAL) { /* the scale is in 11 bits with a sign */
         column.limit = (((modifier - TYPMOD_HEADER) & 0x7FF) ^ 0x400) - 0x400;
+        column.digits = (modifier - TYPMOD_HEADER) >> 16;
+    }
     if (modifier >= 0 && (column.storage == OD_AS_TIME || column.storage == OD_AS_DATETIME))
         column.limit = modifier;
     if (column.storage == OD_AS_GEOMETRY && column.is_list)
@@ -137,6 +145,7 @@ static od_status describe_geometry(od_target *target, od_field *column, const ch
                    target->schema, target->name, column->name));
     OGRwkbGeometryType shape = od_shape_named(od_answer_at(&found, 0, 0));
     column->shape = wkbFlatten(shape);
+    column->keeps_type |= !modified;
     column->z = !modified ? OD_AXIS_EITHER : OGR_GT_HasZ(shape) ? OD_AXIS_ALWAYS : OD_AXIS_NEVER;
     column->m = !modified ? OD_AXIS_EITHER : OGR_GT_HasM(shape) ? OD_AXIS_ALWAYS : OD_AXIS_NEVER;
     column->srid = (int)od_answer_integer(&found, 0, 1);
@@ -180,7 +189,8 @@ static od_status use_schema(od_target *target, const char *name, od_error *error
 od_status od_postgres_find_schema(od_target *target, bool qualified, od_error *error)
 {
     od_answer found;
-    const char *name = target->name, *dot = strchr(name, '.'), *usual = od_postgres_of(target->db)->schema;
+    const char *name = target->name, *dot = strchr(name, '.'),
+               *usual = target->schema ? target->schema : od_postgres_of(target->db)->schema;
     if (dot)
         OD_TRY(
             use_schema(target, od_arena_printf(&target->db->arena, "%.*s", (int)(dot - name), name), error));
@@ -210,6 +220,7 @@ od_status od_postgres_describe(od_target *target, od_error *error)
     target->name = od_answer_at(&found, 0, TABLE_NAME);
     target->has_triggers = is_true(&found, 0, HAS_TRIGGERS);
     target->hides_rows = is_true(&found, 0, HIDES_ROWS);
+    target->is_ours = is_true(&found, 0, IS_OURS);
     target->sql = od_target_qualify(target, target->name);
     char kind = *od_answer_at(&found, 0, TABLE_KIND);
     if (kind != 'r' && kind != 'p')
@@ -359,7 +370,7 @@ od_status od_postgres_make_log(od_target *target, const char *name, const od_fie
 static od_status make_table(od_target *target, const od_field *columns, size_t count, od_error *error)
 {
     OD_TRY(check_name(target, target->name, "apply.table", error));
-    OD_TRY(check_name(target, target->schema, "apply.table", error));
+    OD_TRY(check_name(target, target->schema, "apply.table or apply.schema", error));
     if (!target->schema_exists) {
         OD_TRY(wait_for_makers(target, error));
         OD_TRY(od_database_run(target->db, error, "CREATE SCHEMA IF NOT EXISTS %s",
@@ -376,6 +387,27 @@ od_status od_postgres_add_columns(od_target *target, const od_field *columns, si
     const char *start = od_arena_printf(&target->db->arena, "ALTER TABLE %s ", target->sql);
     OD_TRY(target->exists ? declare_all(target, start, "ADD COLUMN ", "", columns, count, error)
                           : make_table(target, columns, count, error));
+    return od_postgres_describe(target, error);
+}
+
+od_status od_postgres_widen(od_target *target, const od_field *column, const od_field *wider, od_error *error)
+{
+    od_arena *arena = &target->db->arena;
+    const char *name = od_database_quote(target->db, column->name), *list = column->is_list ? "[]" : "";
+    od_field plain = *wider;
+    if (wider->storage != column->storage || wider->limit == 64 || wider->storage == OD_AS_TEXT)
+        plain.base_type = NULL;
+    const char *type = od_arena_printf(arena, "%s%s", od_postgres_type(&plain), plain.base_type ? "" : list);
+    const char *value = name;
+    if (column->storage == OD_AS_REAL) /* 0.1 stays 0.1 */
+        value = od_arena_printf(arena, "%s::text", name);
+    if (column->storage == OD_AS_GEOMETRY) {
+        value = od_arena_printf(arena, "ST_Multi(%s::geometry)", name);
+        type = od_arena_printf(arena, "%s(%s%s%s, %d)", type, od_shape_name(wider->shape),
+                               wider->z ? "Z" : "", wider->m ? "M" : "", wider->srid);
+    }
+    OD_TRY(od_database_run(target->db, error, "ALTER TABLE %s ALTER COLUMN %s TYPE %s USING %s::%s",
+                           target->sql, name, type, value, type));
     return od_postgres_describe(target, error);
 }
 

@@ -213,6 +213,7 @@ static const od_backend BACKEND = {.try_lock = try_lock,
 
                                    .make_log = od_sqlite_make_log,
                                    .add_columns = od_sqlite_add_columns,
+                                   .widen = od_sqlite_widen,
                                    .add_indexes = od_sqlite_add_indexes,
                                    .read = od_sqlite_read,
                                    .start_rows = od_sqlite_start_rows,

@@ -4,20 +4,19 @@
 #include "apply/sqlite/sqlite.h"
 #include "base/wkb.h"
 
-static od_status prepare(od_sqlite *lite, od_buffer *sql, od_error *error)
+static od_status prepare(od_sqlite *lite, od_buffer *sql, sqlite3_stmt **statement, od_error *error)
 {
     const char *text = (const char *)od_arena_take(&lite->base.arena, sql).data;
     OD_TRY(od_arena_check(&lite->base.arena, error));
-    sqlite3_finalize(lite->prepared);
-    if (sqlite3_prepare_v2(lite->connection, text, -1, &lite->prepared, NULL) != SQLITE_OK)
+    sqlite3_finalize(*statement);
+    if (sqlite3_prepare_v2(lite->connection, text, -1, statement, NULL) != SQLITE_OK)
         return od_sqlite_fail(lite, error);
     return OGRDELTA_OK;
 }
 
-static od_status read_cell(od_sqlite *lite, int position, const od_field *column, od_arena *arena,
+static od_status read_cell(sqlite3_stmt *row, int position, const od_field *column, od_arena *arena,
                            od_value *value, od_error *error)
 {
-    sqlite3_stmt *row = lite->prepared;
     int type = sqlite3_column_type(row, position);
     if (type == SQLITE_INTEGER) {
         *value = od_integer(sqlite3_column_int64(row, position));
@@ -36,7 +35,8 @@ static od_status read_cell(od_sqlite *lite, int position, const od_field *column
     return OGRDELTA_OK;
 }
 
-static od_status prepare_selection(od_target *target, const od_selection *what, od_error *error)
+static od_status prepare_selection(od_target *target, const od_selection *what, sqlite3_stmt **rows,
+                                   od_error *error)
 {
     od_sqlite *lite = od_sqlite_of(target->db);
     od_buffer sql = {0};
@@ -48,16 +48,15 @@ static od_status prepare_selection(od_target *target, const od_selection *what, 
     }
     od_buffer_printf(&sql, " FROM %s", target->sql);
     if (!what->filter && !what->by_handle)
-        return prepare(lite, &sql, error);
+        return prepare(lite, &sql, rows, error);
     const char *name = what->filter ? od_database_quote(target->db, what->filter->name) : "_rowid_";
     const char *among = od_arena_printf(&target->db->arena, "[%s]", what->among);
     od_buffer_printf(&sql, " WHERE %s IN (SELECT value%s FROM json_each(?))", name,
                      what->filter ? "" : " + 0");
     if (what->or_null)
         od_buffer_printf(&sql, " OR %s IS NULL", name);
-    OD_TRY(prepare(lite, &sql, error));
-    return sqlite3_bind_text(lite->prepared, 1, among, -1, SQLITE_STATIC) ? od_sqlite_fail(lite, error)
-                                                                          : OGRDELTA_OK;
+    OD_TRY(prepare(lite, &sql, rows, error));
+    return sqlite3_bind_text(*rows, 1, among, -1, SQLITE_STATIC) ? od_sqlite_fail(lite, error) : OGRDELTA_OK;
 }
 
 od_status od_sqlite_read(od_target *target, const od_selection *what, od_error *error)
@@ -66,22 +65,23 @@ od_status od_sqlite_read(od_target *target, const od_selection *what, od_error *
     od_sqlite *lite = od_sqlite_of(target->db);
     od_arena arena = {0};
     int code;
-    OD_GOTO(prepare_selection(target, what, error));
-    while ((code = sqlite3_step(lite->prepared)) == SQLITE_ROW) {
+    sqlite3_stmt *rows = NULL;
+    OD_GOTO(prepare_selection(target, what, &rows, error));
+    while ((code = sqlite3_step(rows)) == SQLITE_ROW) {
         od_arena_reset(&arena);
         od_value *values = od_arena_alloc(&arena, what->count + 1, sizeof *values);
-        const char *handle = (const char *)sqlite3_column_text(lite->prepared, 0);
+        const char *handle = (const char *)sqlite3_column_text(rows, 0);
         if (!values || !handle)
             OD_GOTO(od_no_memory(error));
         for (size_t i = 0; i < what->count; i++)
-            OD_GOTO(read_cell(lite, (int)i + 1, what->columns[i], &arena, &values[i], error));
+            OD_GOTO(read_cell(rows, (int)i + 1, what->columns[i], &arena, &values[i], error));
         OD_GOTO(what->visit(what->context, handle, values, error));
     }
     if (code != SQLITE_DONE)
         status = od_sqlite_fail(lite, error);
 cleanup:
     od_arena_free(&arena);
-    od_sqlite_end_rows(target->db, error);
+    sqlite3_finalize(rows);
     return status;
 }
 
@@ -116,7 +116,7 @@ od_status od_sqlite_start_rows(od_database *db, const od_statement *what, od_err
     if (what->verb != OD_INSERT)
         od_buffer_printf(&sql, " WHERE _rowid_ = ?%zu", what->count + 1);
     od_put_text(&sql, what->moved ? " RETURNING _rowid_" : "");
-    return prepare(lite, &sql, error);
+    return prepare(lite, &sql, &lite->prepared, error);
 }
 
 static int bind_geometry(od_sqlite *lite, int position, const od_field *column, od_span wkb)

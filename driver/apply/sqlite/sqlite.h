@@ -44,6 +44,13 @@ od_status od_sqlite_make_log(od_target *target, const char *name, const od_field
 od_status od_sqlite_add_columns(od_target *target, const od_field *columns, size_t count, od_error *error);
 od_status od_sqlite_add_indexes(od_target *target, const od_field *const *key, size_t count, od_error *error);
 
+/* The type of a new column, as SQL. */
+const char *od_sqlite_type(const od_sqlite *lite, const od_field *column);
+
+/* widen.c */
+
+od_status od_sqlite_widen(od_target *target, const od_field *column, const od_field *wider, od_error *error);
+
 /* geopackage.c */
 
 /* Fills in what the GeoPackage says of its geometry column. */
@@ -63,6 +70,7 @@ od_span od_geopackage_wkb(od_span blob);
 
 /* rows.c */
 
+/* The visitor may write rows. */
 od_status od_sqlite_read(od_target *target, const od_selection *what, od_error *error);
 od_status od_sqlite_start_rows(od_database *db, const od_statement *what, od_error *error);
 od_status od_sqlite_put_row(od_database *db, const char *handle, const od_value *values, od_error *error);

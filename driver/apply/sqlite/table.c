@@ -98,7 +98,7 @@ static const char COLUMNS[] =
     "SELECT name, type, pk AND upper(type) = 'INTEGER' AND max(pk) OVER () = 1, hidden,"
     " pk OR EXISTS (SELECT 1 FROM pragma_index_list($1) i, pragma_index_info(i.name) part WHERE i.\"unique\""
     "  AND (part.cid = c.cid OR part.cid = -2"
-    "   AND instr(lower((SELECT sql FROM sqlite_master WHERE name = i.name)), lower(c.name))))"
+    "   AND instr(lower((SELECT sql FROM sqlite_master WHERE name = i.name)), lower(c.name)))), pk"
     " FROM pragma_table_xinfo($1) c ORDER BY cid";
 
 /* The triggers that GDAL and SpatiaLite make for their indexes and counts alter no row. */
@@ -124,6 +124,9 @@ od_status od_sqlite_describe(od_target *target, od_error *error)
                           target->db->label, target->name);
     OD_TRY(OD_ASK(target->db, &found, error, TRIGGERS, target->name));
     target->has_triggers = found.rows > 0;
+    OD_TRY(OD_ASK(target->db, &found, error,
+                  "SELECT 1 FROM pragma_index_list($1) WHERE name GLOB '*_delta_key*'", target->name));
+    target->is_ours = found.rows > 0;
     OD_TRY(OD_ASK(target->db, &found, error, COLUMNS, target->name));
     target->columns = od_arena_alloc(&target->db->arena, found.rows + 1, sizeof(od_field));
     OD_TRY(od_arena_check(&target->db->arena, error));
@@ -134,6 +137,7 @@ od_status od_sqlite_describe(od_target *target, od_error *error)
         column->is_fid = od_answer_integer(&found, row, 2);
         column->is_generated = od_answer_integer(&found, row, 3);
         column->is_unique = od_answer_integer(&found, row, 4);
+        column->keeps_type = od_answer_integer(&found, row, 5); /* as an INTEGER it would be the rowid */
         column->limit = column->is_fid ? 64 : column->limit;
     }
     return lite->is_geopackage ? od_geopackage_describe(target, error) : describe_spatialite(target, error);
@@ -148,16 +152,23 @@ od_status od_sqlite_has_table(od_target *target, const char *name, bool *has, od
     return OGRDELTA_OK;
 }
 
-static const char *declaration(od_sqlite *lite, const od_field *column)
+const char *od_sqlite_type(const od_sqlite *lite, const od_field *column)
 {
+    if (column->storage == OD_AS_GEOMETRY)
+        return od_shape_name(column->shape);
     const char *name = "TEXT";
     for (size_t i = OD_COUNT(TYPES); i-- > 0;)
         if (TYPES[i].storage == column->storage && TYPES[i].limit == column->limit)
             name = TYPES[i].name;
     if (lite->is_geopackage && column->storage == OD_AS_TIME)
         name = "TEXT";
+    return respell(lite, name, 0);
+}
+
+static const char *declaration(od_sqlite *lite, const od_field *column)
+{
     return od_arena_printf(&lite->base.arena, "%s %s", od_database_quote(&lite->base, column->name),
-                           respell(lite, name, 0));
+                           od_sqlite_type(lite, column));
 }
 
 od_status od_sqlite_make_log(od_target *target, const char *name, const od_field *columns, size_t count,

@@ -187,7 +187,17 @@ static bool is_exact_as_real(const od_value *given, double real)
     return od_span_equal(without_lead(od_span_of(text)), without_lead(exact.bytes));
 }
 
-/* The server checks the digits before the point, but would round those after it, or to a negative scale. */
+static bool overflows(const od_field *field, const od_value *value)
+{
+    od_value number = *value;
+    if (!field->digits || (value->tag == OD_TEXT && !od_number_parse(value->bytes, &number)))
+        return false;
+    /* A long number just under the bound is the bound as a real. The server judges that one. */
+    double size = fabs(real_of(&number)), bound = pow(10, field->digits - field->limit);
+    return od_is_number(&number) && (size > bound || (size == bound && field->digits <= DBL_DIG));
+}
+
+/* The server would round the digits after the point, or to a negative scale. */
 static bool to_decimal(od_caster *caster, const od_field *field, od_value *value)
 {
     char text[400];
@@ -288,7 +298,7 @@ static bool convert(od_caster *caster, const od_field *field, od_value *value)
         return to_number(caster, value) && is_exact_as_real(&given, real_of(value)) &&
                to_real(caster, field, value);
     case OD_AS_DECIMAL:
-        return to_decimal(caster, field, value);
+        return to_decimal(caster, field, value) && !overflows(field, value);
     case OD_AS_DATE:
     case OD_AS_TIME:
     case OD_AS_DATETIME:

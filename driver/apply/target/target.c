@@ -9,13 +9,23 @@
 #include "base/progress.h"
 #include "base/wkb.h"
 
-od_status od_target_find(od_database *db, const char *name, bool qualified, od_target *target,
-                         od_error *error)
+od_status od_target_find(od_database *db, const char *schema, const char *name, bool qualified,
+                         od_target *target, od_error *error)
 {
-    *target = (od_target){.db = db, .name = name};
+    *target = (od_target){.db = db, .schema = schema, .name = name};
     OD_TRY(db->backend->find_schema(target, qualified, error));
     target->sql = od_target_qualify(target, target->name);
     return od_arena_check(&db->arena, error);
+}
+
+od_status od_target_describe(od_target *target, od_error *error)
+{
+    OD_TRY(target->db->backend->describe(target, error));
+    if (target->exists || !target->lower_names)
+        return OGRDELTA_OK;
+    target->name = od_lower_name(&target->db->arena, target->name);
+    target->sql = od_target_qualify(target, target->name);
+    return target->db->backend->describe(target, error);
 }
 
 od_status od_target_lock(od_target *target, GDALProgressFunc progress, void *progress_data, od_error *error)
@@ -82,7 +92,7 @@ static bool same_laundered(const char *held, const char *name)
     return od_name_equal(held, laundered);
 }
 
-const od_field *od_target_column(const od_target *target, const char *name, bool is_geometry)
+static const od_field *find_column(const od_target *target, const char *name, bool is_geometry)
 {
     static bool (*const tests[])(const char *, const char *) = {same_bytes, od_name_equal, same_laundered};
     for (size_t test = 0; test < OD_COUNT(tests); test++)
@@ -94,13 +104,31 @@ const od_field *od_target_column(const od_target *target, const char *name, bool
     return NULL;
 }
 
+const od_field *od_target_column(const od_target *target, const char *name, bool is_geometry)
+{
+    const od_field *field = find_column(target, name, is_geometry);
+    if (field || !target->lower_names)
+        return field;
+    return find_column(target, od_lower_name(&target->db->arena, name), is_geometry);
+}
+
+/* Whether a column that only laundering has matched is another's: one of that name, or an earlier one. */
+static bool is_taken(const od_target *target, const od_schema *schema, const od_column *column,
+                     const od_field *field)
+{
+    for (size_t i = 0; i < schema->count && strcmp(schema->columns[i].name, column->name) != 0; i++)
+        if (target->lower_names && strlen(schema->columns[i].name) == strlen(column->name) &&
+            od_target_column(target, schema->columns[i].name, schema->columns[i].is_geometry) == field)
+            return true;
+    return od_schema_find(schema, field->name, column->is_geometry) >= 0;
+}
+
 const od_field *od_target_column_for(const od_target *target, const od_schema *schema,
                                      const od_column *column)
 {
     const od_field *field = od_target_column(target, column->name, column->is_geometry);
-    if (field && !od_name_equal(field->name, column->name) &&
-        od_schema_find(schema, field->name, column->is_geometry) >= 0)
-        return NULL; /* only laundering matched it, and it is another column's */
+    if (field && !od_name_equal(field->name, column->name) && is_taken(target, schema, column, field))
+        return NULL;
     if (field || !column->is_geometry || od_schema_geometry_count(schema) > 1)
         return field;
     for (size_t i = 0; i < target->column_count; i++)

@@ -35,6 +35,7 @@ enum { OD_NO_LIMIT = INT16_MIN }; /* -1 is a decimal that is rounded to tens */
 /* Our tables beside the target's. */
 #define OD_LEDGER "ogrdelta_ledger"
 #define OD_EVENTS "ogrdelta_events"
+#define OD_LINKS "ogrdelta_links"
 
 /* The column that marks a row under `deletes: soft`. */
 #define OD_RETIRED_AT "retired_at"
@@ -44,6 +45,7 @@ typedef struct od_field {
     const char *name, *declared;
     od_storage storage;
     int limit;             /* bits of a number, characters of a text, decimals of a decimal or of a second */
+    int digits;            /* of a decimal, in all; 0 if there is no limit */
     bool is_list;          /* an array of `storage` */
     bool is_fid;           /* the database numbers the rows in it */
     bool is_identity;      /* no update may name it */
@@ -51,6 +53,7 @@ typedef struct od_field {
     bool is_unique;        /* it is part of a unique index or an exclusion constraint */
     bool is_referenced;    /* by a foreign key */
     bool is_written;       /* this transaction gives it values */
+    bool keeps_type;       /* more hangs on its type than its values, as on a domain, so it is not widened */
     const char *base_type; /* PostgreSQL: its type as SQL, without domains and modifiers; or NULL */
     const char *sequence;  /* PostgreSQL: the one that fills it, as SQL; or NULL */
 
@@ -114,7 +117,9 @@ typedef struct od_target {
     const char *schema, *name; /* `name` is also how the ledger names it */
     const char *sql;           /* both, as SQL */
     int64_t batch_size;
+    bool lower_names; /* apply.names */
     bool exists;
+    bool is_ours; /* it is as ogrdelta makes a table */
     od_field *columns;
     size_t column_count;
     bool has_triggers;   /* or rules or constraints, that can alter a write or delete other rows */
@@ -162,7 +167,8 @@ struct od_backend {
 
     /* A table. */
 
-    /* Sets `schema`, and takes it out of `name`. With `qualified`, a dot surely follows a schema. */
+    /* Sets `schema`, which may hold the usual one, and takes it out of `name`. With `qualified`, a dot surely
+     * follows a schema. */
     od_status (*find_schema)(od_target *target, bool qualified, od_error *error);
     /* Takes the lock that keeps other applies out until the database is closed, if it is free. */
     od_status (*try_lock)(od_target *target, bool *locked, od_error *error);
@@ -177,6 +183,8 @@ struct od_backend {
                           od_error *error);
     /* Adds the columns, and makes the table if it is missing. */
     od_status (*add_columns)(od_target *target, const od_field *columns, size_t count, od_error *error);
+    /* Gives a column the type of `wider`, keeps its values, and describes the table again. */
+    od_status (*widen)(od_target *target, const od_field *column, const od_field *wider, od_error *error);
     /* Gives a new table, once it is filled, its unique key and its spatial index. */
     od_status (*add_indexes)(od_target *target, const od_field *const *key, size_t count, od_error *error);
     od_status (*read)(od_target *target, const od_selection *what, od_error *error);
@@ -217,9 +225,14 @@ const char *od_database_quote(od_database *db, const char *name);
 
 /* target.c */
 
-/* Works out which table `name` means. `qualified` is as for find_schema. */
-od_status od_target_find(od_database *db, const char *name, bool qualified, od_target *target,
-                         od_error *error);
+/* Works out which table `name` means. `schema`, for a name without one, may be NULL. `qualified` is as for
+ * find_schema. */
+od_status od_target_find(od_database *db, const char *schema, const char *name, bool qualified,
+                         od_target *target, od_error *error);
+
+/* Describes the table. One that is missing under its name is sought, and will be made, under `lower_names`.
+ */
+od_status od_target_describe(od_target *target, od_error *error);
 
 /* Waits until no other apply has the table. It comes before the transaction. */
 od_status od_target_lock(od_target *target, GDALProgressFunc progress, void *progress_data, od_error *error);
@@ -254,6 +267,9 @@ OGRwkbGeometryType od_shape_named(const char *name);
 
 /* Any WKB as a geometry value, which may lie in the arena. */
 od_status od_wkb_adopt(od_span wkb, od_arena *arena, od_value *value, od_error *error);
+
+/* lower_name.c: the name in lower case, with an underscore wherever it would need quotes. */
+const char *od_lower_name(od_arena *arena, const char *name);
 
 /* srid.c: the table spatial_ref_sys of PostGIS and SpatiaLite. */
 

@@ -58,17 +58,66 @@ static od_schema find_missing(od_row_plan *plan, const od_target *target)
     return missing;
 }
 
-static od_status check_names(od_row_plan *plan, const od_target *target, const od_schema *missing,
+static od_status check_names(od_row_plan *plan, const od_target *target, const od_field *fields, size_t count,
                              od_error *error)
 {
     for (const char *const *name = target->db->backend->reserved_names; *name; name++)
-        for (size_t i = 0; i < missing->count; i++)
-            if (strcmp(missing->columns[i].name, *name) == 0)
+        for (size_t i = 0; i < count; i++)
+            if (strcmp(fields[i].name, *name) == 0)
                 return od_fail(error,
                                "%s: the database reserves the name %s, so the table %s cannot take the "
                                "source's column. Give it another with source.rename in %s",
                                target->db->label, *name, target->name, plan->request->policy->path);
     return OGRDELTA_OK;
+}
+
+/* A column whose lower-case name is taken keeps its own, by which it is found again. */
+static void lower_names(const od_target *target, od_field *fields, size_t count, od_apply_outcome *outcome)
+{
+    for (size_t i = 0; target->lower_names && i < count; i++) {
+        const char *name = od_lower_name(&target->db->arena, fields[i].name);
+        bool taken = od_target_column(target, name, false) || od_target_column(target, name, true);
+        for (size_t other = 0; other < count; other++)
+            taken |= other != i && od_name_equal(fields[other].name, name);
+        if (taken)
+            OD_WARN(outcome,
+                    "the column %s keeps its name in %s, as another is %s. Give it one with source.rename",
+                    fields[i].name, target->name, name);
+        else
+            fields[i].name = name;
+    }
+}
+
+/* A new column gets values only in the rows that are written. */
+static void warn_of_empty_cells(od_row_plan *plan, const od_schema *added, od_apply_outcome *outcome)
+{
+    const od_policy *policy = plan->request->policy;
+    const ogrdelta_table *pending = plan->inputs[OD_INPUT_PENDING].table;
+    const uint64_t *counts = pending ? od_changeset_tally(pending->of.changeset)->counts : NULL;
+    uint64_t live = plan->head->live + (counts ? counts[OGRDELTA_INSERTED] - counts[OGRDELTA_DELETED] : 0);
+    uint64_t stored = 0, delivered = 0;
+    od_strings names[2] = {0}; /* of columns that are not hashed, and that are */
+    for (od_planned_row *row = od_plan_first(plan); row != od_plan_end(plan); row++)
+        *(od_input_of(row) == OD_INPUT_PENDING ? &delivered : &stored) += row->live;
+    for (size_t i = 0; i < added->count; i++) {
+        const od_column *column = &added->columns[i];
+        bool hashed = column->is_geometry ? policy->geometry.hashed
+                                          : od_mapping_of(plan->definition, column, NULL).hashed != NULL;
+        /* A stored row may be older than a column that is not hashed. */
+        if (od_schema_find(plan->schema, column->name, column->is_geometry) >= 0 &&
+            delivered + (hashed ? stored : 0) < live)
+            od_strings_add(&names[hashed], &plan->arena, *column->name ? column->name : "geometry");
+    }
+    if (names[0].count)
+        OD_WARN(outcome,
+                "new in the table, and filled only on the rows that changed: %s. To fill the rest, add that "
+                "to hash.attributes and raise policy_version in %s; the next apply then writes every row",
+                od_strings_joined(&names[0], ", ", &plan->arena), policy->path);
+    if (names[1].count)
+        OD_WARN(outcome,
+                "new in the table, and filled only on the rows that changed: %s. `ogrdelta verify %s "
+                "-repair` fills the rest from the store",
+                od_strings_joined(&names[1], ", ", &plan->arena), policy->path);
 }
 
 static od_status pretend(od_target *target, const od_field *fields, size_t count, od_error *error)
@@ -105,8 +154,11 @@ od_status od_columns_provide(od_row_plan *plan, od_target *target, od_caster *ca
     OD_TRY(od_arena_check(&plan->arena, error));
     if (!count && !target->exists)
         return OGRDELTA_OK;
-    OD_TRY(check_names(plan, target, &missing, error));
     OD_TRY(od_columns_choose_types(plan, target, caster, &missing, fields, error));
+    lower_names(target, fields, count, outcome);
+    OD_TRY(check_names(plan, target, fields, count, error));
+    if (target->exists && count)
+        warn_of_empty_cells(plan, &missing, outcome);
     if (plan->definition->paired && !od_target_column(target, od_own_columns[OD_OWN_SEQ].name, false))
         fields[count++] = (od_field)OD_FIELD(od_own_columns[OD_OWN_SEQ].name, OD_AS_INTEGER, 32);
     if (plan->request->policy->apply.deletes == OD_DELETES_SOFT &&

@@ -36,7 +36,8 @@ static od_status is_no_change(od_target_row *row, size_t column, const od_value 
     return OGRDELTA_OK;
 }
 
-static od_status judge_difference(comparison *state, size_t column, const od_value *found, od_error *error)
+static od_status judge_difference(comparison *state, od_planned_row *planned, size_t column,
+                                  const od_value *found, od_error *error)
 {
     od_target_row *row = state->row;
     const od_target *target = row->target;
@@ -61,11 +62,16 @@ static od_status judge_difference(comparison *state, size_t column, const od_val
             ? "The column's type, a trigger, a rule or row-level security has altered or held back the "
               "write. Change that, or mend the delivery"
             : "It does not fit that column without loss. Change the column's type, or mend the delivery";
-    return od_fail(error,
-                   "%s: %s of key %s was written to the column %s (%s) of %s, but reads back as %s. %s",
-                   target->db->label, od_field_show(field, &row->values[column]).text, key.text, field->name,
-                   field->declared, target->name,
-                   found->tag == OD_GEOMETRY ? "another geometry" : od_value_show(found).text, remedy);
+    od_value_text sent = od_field_show(field, &row->values[column]), shown = od_value_show(found);
+    const char *kept = found->tag == OD_GEOMETRY ? "another geometry" : shown.text;
+    od_error_set(error, OGRDELTA_FAILED,
+                 "%s: %s of key %s was written to the column %s (%s) of %s, but reads back as %s. %s",
+                 target->db->label, sent.text, key.text, field->name, field->declared, target->name, kept,
+                 remedy);
+    return od_misfit_add(row->plan, planned,
+                         od_arena_printf(&row->caster.arena, "%s reads back from the column %s (%s) as %s",
+                                         sent.text, field->name, field->declared, kept),
+                         error);
 }
 
 static int by_handle(const void *a, const void *b)
@@ -85,12 +91,12 @@ static od_status compare_row(void *context, const char *handle, const od_value *
     (*match)->to_compare = false;
     OD_TRY(od_request_progress(row->plan->request, ++state->done, od_plan_size(row->plan), error));
     OD_TRY(od_target_row_cast(row, *match, error));
-    for (size_t i = 0; i < row->count; i++) {
+    for (size_t i = 0; i < row->count && !(*match)->is_misfit; i++) {
         bool same = false;
         OD_TRY(od_cast_holds(&row->caster, row->target->db, row->fields[i], &row->values[i], &found[i], &same,
                              error));
         if (!same && state->outcome)
-            OD_TRY(judge_difference(state, i, &found[i], error));
+            OD_TRY(judge_difference(state, *match, i, &found[i], error));
         (*match)->up_to_date &= same;
     }
     return OGRDELTA_OK;

@@ -64,33 +64,40 @@ od_value_text od_field_show(const od_field *field, const od_value *value)
     return shown;
 }
 
-static od_status refuse(const od_target_row *row, const od_field *field, const od_value *value,
-                        od_error *error)
+static od_status refuse(od_target_row *row, od_planned_row *planned, const od_field *field,
+                        const od_value *value, od_error *error)
 {
     const od_target *target = row->target;
-    od_value_text key = od_key_show(row->reader->change.now.version.key);
-    if (value->tag == OD_TEXT && od_utf8_prefix(value->bytes) < value->bytes.size)
-        return od_fail(
-            error,
-            "%s: %s of key %s, for the column %s of %s, is not UTF-8. Name the delivery's encoding "
-            "in source.encoding, or mend the delivery",
-            target->db->label, od_value_show(value).text, key.text, field->name, target->name);
-    return od_fail(
-        error,
-        "%s: %s of key %s does not fit the column %s (%s) of %s without loss. Change the column's type, or "
-        "mend the delivery",
-        target->db->label, od_field_show(field, value).text, key.text, field->name, field->declared,
-        target->name);
+    od_value_text key = od_key_show(row->reader->change.now.version.key), shown = od_field_show(field, value);
+    bool garbled = value->tag == OD_TEXT && od_utf8_prefix(value->bytes) < value->bytes.size;
+    bool could_widen = !target->is_ours && row->plan->request->policy->apply.widen == OD_WIDEN_OUR_TABLES;
+    if (garbled)
+        od_error_set(error, OGRDELTA_FAILED,
+                     "%s: %s of key %s, for the column %s of %s, is not UTF-8. Name the delivery's encoding "
+                     "in source.encoding, or mend the delivery",
+                     target->db->label, shown.text, key.text, field->name, target->name);
+    else
+        od_error_set(error, OGRDELTA_FAILED,
+                     "%s: %s of key %s does not fit the column %s (%s) of %s without loss. Change the "
+                     "column's type%s, or "
+                     "mend the delivery",
+                     target->db->label, shown.text, key.text, field->name, field->declared, target->name,
+                     could_widen ? " (apply.widen: true does that where it can)" : "");
+    const char *reason = garbled ? od_arena_printf(&row->caster.arena, "%s in the column %s is not UTF-8",
+                                                   shown.text, field->name)
+                                 : od_arena_printf(&row->caster.arena, "%s does not fit the column %s (%s)",
+                                                   shown.text, field->name, field->declared);
+    return od_misfit_add(row->plan, planned, reason, error);
 }
 
-od_status od_target_row_cast(od_target_row *row, const od_planned_row *planned, od_error *error)
+od_status od_target_row_cast(od_target_row *row, od_planned_row *planned, od_error *error)
 {
     OD_TRY(od_plan_read(row->plan, planned, &row->reader, error));
     od_arena_reset(&row->caster.arena);
     for (size_t i = 0; i < row->count; i++) {
         const od_value *value = od_cell_at(row->reader->values, row->sources[i]);
         if (!od_cast(&row->caster, &row->mappings[i], value, &row->values[i]) && !row->caster.arena.failed)
-            return refuse(row, row->fields[i], value, error);
+            return refuse(row, planned, row->fields[i], value, error);
     }
     return od_arena_check(&row->caster.arena, error);
 }

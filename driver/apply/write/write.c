@@ -81,11 +81,11 @@ static od_status send_alike(writer *state, const task *tasks, size_t count, od_e
     if (sends)
         OD_TRY(backend->start_rows(state->db, &state->statement, error));
     for (const task *one = tasks; one < tasks + count; one++) {
-        const od_planned_row *planned = planned_of(state, one);
+        od_planned_row *planned = planned_of(state, one);
         OD_TRY(od_request_progress(request, state->done++, state->count, error));
-        if (what != REMOVE)
+        if (what != REMOVE && !planned->is_misfit)
             OD_TRY(od_target_row_cast(row, planned, error));
-        if (sends)
+        if (sends && (what == REMOVE || !planned->is_misfit))
             OD_TRY(backend->put_row(state->db, planned ? planned->handle : extra_of(state, one)->handle,
                                     row->values, error));
     }
@@ -152,7 +152,11 @@ static od_status write_tasks(writer *state, const task *tasks, size_t count, boo
                 write_tasks(state, tasks + done, part < count - done ? part : count - done, may_wait, error));
         return OGRDELTA_OK;
     }
+    bool misfit = rejection == OD_REJECTED_ROW && action_of(tasks) != REMOVE;
+    const char *reason = misfit ? od_arena_text(&state->plan->arena, error->message) : NULL;
     od_status status = name_row(state, tasks, rejection, error);
+    if (misfit)
+        return od_misfit_add(state->plan, planned_of(state, tasks), reason, error);
     if (rejection != OD_REJECTED_CONFLICT || !may_wait)
         return status;
     od_put(&state->put_off, tasks, sizeof *tasks);
@@ -241,13 +245,15 @@ static od_status write_in_order(writer *state, const task *tasks, size_t inserts
     bool progress;
     size_t others = state->count - inserts;
     OD_TRY(write_tasks(state, tasks, others, true, error));
+    if (od_plan_misfit_count(state->plan)) /* nothing will be committed, so only the other misfits matter */
+        return write_tasks(state, tasks + others, inserts, true, error);
     OD_TRY(retry(state, &progress, error));
     OD_TRY(break_cycles(state, error));
     /* What still waits may refer to a row that is yet to be inserted. */
     OD_TRY(write_tasks(state, inserts ? tasks + others : NULL, inserts, state->put_off.size > 0, error));
     if (inserts)
         OD_TRY(retry_while_it_helps(state, error));
-    return state->put_off.size ? OGRDELTA_FAILED : OGRDELTA_OK;
+    return state->put_off.size && !od_plan_misfit_count(state->plan) ? OGRDELTA_FAILED : OGRDELTA_OK;
 }
 
 static od_status list_tasks(od_row_plan *plan, od_buffer *tasks, od_apply_outcome *outcome, od_error *error)
@@ -303,6 +309,7 @@ static od_status write_and_prove(writer *state, const task *tasks, od_apply_outc
         OD_TRY(count_rows(target, &before, error));
     state->db->changed = true;
     OD_TRY(write_in_order(state, tasks, outcome->inserted, error));
+    OD_TRY(od_misfits_check(state->plan, error));
     if (outcome->made_table)
         OD_TRY(add_indexes(&state->row, error));
     OD_TRY(state->db->backend->finish(target, error));
@@ -338,17 +345,19 @@ od_status od_write_plan(od_row_plan *plan, od_target *target, int64_t time, od_a
     if (!state.row.caster.cells)
         OD_GOTO(od_no_memory(error));
     od_plan_sort_by_input(plan);
-    OD_GOTO(od_columns_provide(plan, target, &state.row.caster, outcome, error));
     OD_GOTO(od_target_row_init(&state.row, error));
+    OD_GOTO(od_columns_widen(&state.row, outcome, error));
+    OD_GOTO(od_columns_provide(plan, target, &state.row.caster, outcome, error));
     /* A first run records every column of each row, so the table must have them all. */
     if (plan->request->repair && !od_head_has_runs(plan->head))
         OD_GOTO(od_compare_all_columns(&state.row, error));
     OD_GOTO(list_tasks(plan, &tasks, outcome, error));
     state.count = OD_ITEM_COUNT(&tasks, task);
     if (plan->request->dry_run)
-        status = send(&state, OD_ITEMS(&tasks, task), state.count, error);
+        OD_GOTO(send(&state, OD_ITEMS(&tasks, task), state.count, error));
     else if (state.count || outcome->made_table || outcome->added_columns.count)
-        status = write_and_prove(&state, OD_ITEMS(&tasks, task), outcome, error);
+        OD_GOTO(write_and_prove(&state, OD_ITEMS(&tasks, task), outcome, error));
+    status = od_misfits_check(plan, error);
 cleanup:
     od_caster_free(&state.row.caster);
     od_buffer_free(&state.put_off);

@@ -29,18 +29,26 @@ od_status od_write_plan(od_row_plan *plan, od_target *target, int64_t time, od_a
 
 /* target_row.c */
 
-/* Makes room, once the target has all its columns. */
 od_status od_target_row_init(od_target_row *row, od_error *error);
 
 /* Chooses the columns that rows of that input have a value for: those that `verb` writes, or for OD_SELECT
  * also those that the database fills itself. */
 void od_target_row_map(od_target_row *row, od_input_number input, od_verb verb);
 
-/* Fills `values`, or fails with the one that does not fit. */
-od_status od_target_row_cast(od_target_row *row, const od_planned_row *planned, od_error *error);
+/* Fills `values`, or makes the row a misfit. */
+od_status od_target_row_cast(od_target_row *row, od_planned_row *planned, od_error *error);
 
 /* A value for a message. */
 od_value_text od_field_show(const od_field *field, const od_value *value);
+
+/* misfits.c */
+
+/* Notes a row that the target cannot take, for which `error` has the message. It fails if there are too many.
+ */
+od_status od_misfit_add(od_row_plan *plan, od_planned_row *row, const char *reason, od_error *error);
+
+/* Fails with a list of them, if there are any. */
+od_status od_misfits_check(od_row_plan *plan, od_error *error);
 
 /* read_back.c */
 
@@ -67,6 +75,11 @@ od_status od_columns_check(od_row_plan *plan, const od_target *target, od_error 
 /* Makes the table, or adds the columns that it lacks. */
 od_status od_columns_provide(od_row_plan *plan, od_target *target, od_caster *caster,
                              od_apply_outcome *outcome, od_error *error);
+
+/* widen.c */
+
+/* Widens the columns that the plan's values need it of, as far as apply.widen allows. */
+od_status od_columns_widen(od_target_row *row, od_apply_outcome *outcome, od_error *error);
 
 /* column_types.c */
 
