@@ -182,3 +182,39 @@ def test_without_features_a_deleted_row_has_the_key_that_was_handed_on(project, 
     project.deliver([(key, 2, "x", "POINT (5 5)")], columns, format="fgb")
     lacking = {"v": None} if geometry else {"v": None, "geometry": None}
     assert project.commit().rows == [inserted | lacking | {"delta_kind": "deleted"}]
+
+
+@pytest.mark.parametrize(
+    ("values", "kinds"),
+    [("abc", {"updated": [1]}), ("aba", {})],
+    ids=["changed twice", "changed back"],
+)
+def test_a_net_change_judges_a_row_that_no_batch_has_rehashed_by_its_own_rules(project, values, kinds):
+    project.policy(source={"complete": False}, hash={"attributes": ["v", "w"]})
+    for v in values:
+        project.deliver([(1, v, "x"), (2, "a", "x")], "id v w")
+        project.commit()
+    project.policy(policy_version="2", hash={"attributes": ["w"], "exclude": ["v"]})
+    project.deliver([(2, "a", "x")], "id v w")
+    project.commit()
+    net = project.look(SINCE=1, DETAIL="YES")
+    assert net.changes == {"rehashed": [2], **kinds}
+    assert [(row["v"], row["delta_changed_fields"]) for row in net.rows if row["id"] == 1] == [
+        ("c", "v")
+    ] * len(kinds)
+
+
+def test_a_net_change_keeps_an_edit_that_was_made_under_rules_which_have_gone_again(project):
+    project.policy(source={"complete": False}, hash={"attributes": ["w"], "exclude": ["v"]})
+    project.deliver([(1, "a", "x"), (2, "a", "x")], "id v w")
+    project.commit()
+    project.policy(policy_version="2", hash={"attributes": ["v", "w"], "exclude": None})
+    for v in "ab":
+        project.deliver([(1, v, "x"), (2, "a", "x")], "id v w")
+        project.commit()
+    project.policy(policy_version="3", hash={"attributes": ["w"], "exclude": ["v"]})
+    project.deliver([(2, "a", "x")], "id v w")
+    project.commit()
+    net = project.look(SINCE=1, DETAIL="YES")
+    assert net.changes == {"updated": [1]}
+    assert (net[1]["v"], net[1]["delta_changed_fields"]) == ("b", "v")

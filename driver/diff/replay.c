@@ -3,6 +3,12 @@
 #include "diff/judge.h"
 #include "store/versions.h"
 
+/* A judge by the definition of a stale layout. */
+typedef struct former_judge {
+    od_layouts layouts;
+    od_judge judge;
+} former_judge;
+
 typedef struct replayer {
     int64_t run;
     const char *stable_id;
@@ -12,6 +18,8 @@ typedef struct replayer {
     od_arena arena;
     od_buffer scratch;
     od_judge judge;
+    former_judge *former; /* for each layout; made when it is first needed */
+    od_operations pinned;
     od_sink sink;
     uint64_t rows;
 } replayer;
@@ -27,6 +35,8 @@ static od_status replay(const od_sidecar *sidecar, replayer *state, od_store_vis
     od_changes_finish(changes);
 cleanup:
     od_sink_free(&state->sink);
+    for (uint32_t i = 0; state->former && i < state->judge.layouts->count; i++)
+        od_judge_free(&state->former[i].judge);
     od_judge_free(&state->judge);
     od_buffer_free(&state->scratch);
     od_arena_free(&state->arena);
@@ -192,10 +202,36 @@ static od_status gather_lives(od_store *store, uint32_t first, od_buffer *found,
     return OGRDELTA_OK;
 }
 
+/* A row that no batch has rehashed yet is judged by the definition that it was hashed under. The current one
+ * may lack the very column that changed. */
+static od_status judge_for(replayer *state, uint32_t layout, od_judge **judge, od_error *error)
+{
+    const od_layouts *all = state->judge.layouts;
+    *judge = &state->judge;
+    if (layout < 1 || layout > all->count || !od_layout_of(all, layout)->stale)
+        return OGRDELTA_OK;
+    if (!state->former && !(state->former = od_arena_alloc(&state->arena, all->count, sizeof *state->former)))
+        return od_no_memory(error);
+    former_judge *former = &state->former[layout - 1];
+    *judge = &former->judge;
+    if (former->layouts.items)
+        return OGRDELTA_OK;
+    former->layouts = *all;
+    former->layouts.current = layout;
+    former->layouts.items = od_arena_alloc(&state->arena, all->count, sizeof(od_layout));
+    if (!former->layouts.items)
+        return od_no_memory(error);
+    memcpy(former->layouts.items, all->items, all->count * sizeof(od_layout));
+    OD_TRY(od_layouts_relate(&former->layouts, &state->pinned, &state->arena, error));
+    return od_judge_init(*judge, &former->layouts, state->store->head.secret, error);
+}
+
 /* Gives a row that several runs touched, and that was there before and after, its net kind. */
-static od_status net_update(od_judge *judge, od_change *change, od_error *error)
+static od_status net_update(replayer *state, od_change *change, od_error *error)
 {
     od_version *now = &change->now.version;
+    od_judge *judge = NULL;
+    OD_TRY(judge_for(state, now->layout, &judge, error));
     OD_TRY(od_judge_decode(judge, change, error));
     bool stale = od_layout_of(judge->layouts, change->before.version.layout)->stale;
     if (!stale && memcmp(now->digest, change->before.version.digest, OD_DIGEST_SIZE) == 0) {
@@ -224,7 +260,7 @@ static od_status replay_life(replayer *state, const life *one, od_error *error)
     else
         OD_TRY(od_versions_get_previous(state->store, one->original, &change.before.version, error));
     if (one->original && one->events > 1 && now->kind != OGRDELTA_DELETED)
-        OD_TRY(net_update(&state->judge, &change, error));
+        OD_TRY(net_update(state, &change, error));
     return now->kind == OGRDELTA_UNCHANGED ? OGRDELTA_OK : hand_on(state, &change, error);
 }
 
@@ -244,10 +280,10 @@ static od_status add_net(od_store *store, const od_head *head, void *context, od
     return OGRDELTA_OK;
 }
 
-od_status od_replay_net(const od_sidecar *sidecar, const od_layouts *layouts, int64_t after,
-                        bool digests_suffice, od_changes *changes, od_error *error)
+od_status od_replay_net(const od_sidecar *sidecar, const od_layouts *layouts, od_operations pinned,
+                        int64_t after, bool digests_suffice, od_changes *changes, od_error *error)
 {
-    replayer state = {.run = after, .digests_suffice = digests_suffice};
+    replayer state = {.run = after, .digests_suffice = digests_suffice, .pinned = pinned};
     od_status status = od_judge_init(&state.judge, layouts, sidecar->head.secret, error);
     if (status != OGRDELTA_OK)
         od_judge_free(&state.judge);

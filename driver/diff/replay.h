@@ -9,9 +9,10 @@
 od_status od_replay_run(const od_sidecar *sidecar, int64_t run, od_changes *changes, od_error *error);
 
 /* The net change after a run, or with 0 from the very start. `layouts` are related to the columns that it
- * should show. With `digests_suffice`, a row whose feature the store does not keep is no error. */
-od_status od_replay_net(const od_sidecar *sidecar, const od_layouts *layouts, int64_t after,
-                        bool digests_suffice, od_changes *changes, od_error *error);
+ * should show, by the operations `pinned`. With `digests_suffice`, a row whose feature the store does not
+ * keep is no error. */
+od_status od_replay_net(const od_sidecar *sidecar, const od_layouts *layouts, od_operations pinned,
+                        int64_t after, bool digests_suffice, od_changes *changes, od_error *error);
 
 /* The changes that undo the last run. */
 od_status od_replay_undo(const od_sidecar *sidecar, od_changes *changes, od_error *error);

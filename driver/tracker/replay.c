@@ -54,8 +54,8 @@ static od_status replay_since(const od_tracker *tracker, int64_t since, bool dig
         return pruned(head, error);
     made->base_run = since;
     OD_TRY(show_as(tracker, last, made, error));
-    OD_TRY(od_replay_net(&tracker->store, &made->layouts, since ? since : head->reset_run, digests_suffice,
-                         &made->findings.changes, error));
+    OD_TRY(od_replay_net(&tracker->store, &made->layouts, pinned_operations(tracker),
+                         since ? since : head->reset_run, digests_suffice, &made->findings.changes, error));
     return od_changes_id(&made->findings.changes, head->id, since, made->id, error);
 }
 
