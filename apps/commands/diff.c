@@ -169,6 +169,7 @@ static int print_delta(const cli_call *call, ogrdelta_delta *delta, bool with_ro
     print_item(delta, "left out", "IGNORED_COLUMNS", NULL);
     print_item(delta, "came", "ADDED_COLUMNS", NULL);
     print_item(delta, "went", "REMOVED_COLUMNS", NULL);
+    print_item(delta, "renamed", "RENAMED_COLUMNS", NULL);
     print_item(delta, "crs", "CRS_NOTE", NULL);
     if (ogrdelta_count(delta, OGRDELTA_UPDATED))
         cli_print(CLI_BOLD, "\nColumns that changed\n");
@@ -192,9 +193,11 @@ static int json_delta(ogrdelta_delta *delta, bool with_rows)
         od_json_integer(CLI_JSON, ogrdelta_kind_name(kind), ogrdelta_count(delta, kind));
     od_json_text(CLI_JSON, "layer", ogrdelta_item(delta, "LAYER"));
     json_list("key", ogrdelta_item(delta, "IDENTITY_COLUMN"));
+    od_json_text(CLI_JSON, "key_reason", ogrdelta_item(delta, "IDENTITY_REASON"));
     json_list("ignored_columns", ogrdelta_item(delta, "IGNORED_COLUMNS"));
     json_list("added_columns", ogrdelta_item(delta, "ADDED_COLUMNS"));
     json_list("removed_columns", ogrdelta_item(delta, "REMOVED_COLUMNS"));
+    json_list("renamed_columns", ogrdelta_item(delta, "RENAMED_COLUMNS"));
     od_json_text(CLI_JSON, "crs_note", ogrdelta_item(delta, "CRS_NOTE"));
     int status = cli_json_causes(delta);
     if (status == CLI_DONE && with_rows) {
@@ -276,6 +279,8 @@ static int run(const cli_call *call)
 
 static const cli_flag FLAGS[] = {
     {"key", "COL,...", "IDENTITY", "The key, in place of the one that would be found"},
+    {"match", NULL, "MATCH",
+     "Match the rows by their shapes and values; with -key, only find splits and merges"},
     {"policy", "POLICY", "POLICY", "Compare by this policy's rules; its store is not touched"},
     {"layer", "NAME", "SOURCE_LAYER", "The layer; else the one named as the file, else the largest"},
     {"signals", NULL, "SIGNALS", "For catalogues: compare only the strongest signal of change"},

@@ -2,6 +2,7 @@
 
 import random
 import shlex
+import struct
 import zipfile
 
 import pytest
@@ -38,7 +39,7 @@ def test_from_a_file_to_a_working_policy(survey):
     policy = survey.init("a.gpkg")
     assert policy["hash"]["geometry"] == {"method": "wkb_precision", "grid_size": "1 mm"}
     assert policy["hash"]["exclude"] == ["last_exported_at", "Shape_Area"]
-    assert_mentions(survey.comments(), "export stamp", "derived from the geometry")
+    assert_mentions(survey.comments(), "export stamp", "derived from the geometry", "-source", "{date}")
     assert [policy["apply"][f"require_{what}_ratio_below"] for what in ("delta", "delete")] == [0.35, 0.05]
     assert survey.runs("a.gpkg", "b.gpkg") == (0, 1, 0)
 
@@ -190,6 +191,61 @@ def test_noise_is_measured_and_real_edits_are_still_caught(survey):
     assert policy["hash"]["columns"]["size"] == {"type": "number", "tolerance": 0.005}
     assert survey.runs("a.gpkg", "b.gpkg") == (0, 3, 0)
     assert "-accept" not in survey.text
+
+
+def test_only_rounding_gets_a_tolerance_and_a_recoded_column_stays_hashed(survey):
+    draw = random.Random(2).uniform
+    columns = {
+        "fee": (lambda: round(draw(2e6, 9e6), 2), lambda v: round(v + 0.37, 2)),
+        "whole_fee": (lambda: float(round(draw(100, 900))), lambda v: v + 0.37),
+        "lat": (lambda: round(draw(38.9, 39), 8), lambda _: round(draw(38.9, 39), 8)),
+        "status": (lambda: "AB"[draw(0, 1) < 0.5], {"A": "active", "B": "built"}.get),
+        "speed": (lambda: 30, lambda _: 25),
+        "street": (lambda: f"{draw(1, 9999):.0f} Elm St", str.upper),
+        "rounded": (lambda: round(draw(1, 9), 3), lambda v: round(v, 1)),
+        "single": (lambda: draw(4, 8), lambda v: struct.unpack("f", struct.pack("f", v))[0]),
+    }
+    old = [(f"P{i}", *(make() for make, _ in columns.values())) for i in range(40)]
+    new = [(key, *(edit(v) for (_, edit), v in zip(columns.values(), row, strict=True))) for key, *row in old]
+    survey.write("a.gpkg", old, ["code", *columns])
+    survey.write("b.gpkg", new, ["code", *columns])
+    hashed = survey.init("a.gpkg", "b.gpkg")["hash"]
+    assert hashed["attributes"] == list(columns)
+    tolerances = {name: rule["tolerance"] for name, rule in hashed["columns"].items() if "tolerance" in rule}
+    assert tolerances == {"rounded": 0.05, "single": 5e-7}
+    assert "- status  # changed on 100% of the rows" in survey.text
+
+
+def test_respelt_columns_are_renamed_unless_that_is_a_guess(survey):
+    survey.write("a.gpkg", [("A", 1, 1, 1, 1)], ["Site Code", "Fiscal Year", "Area (ha)", "a b", "a-b"])
+    survey.write("b.gpkg", [("A", 2, 1, 1)], ["SITE_CODE", "Fiscal_Year", "AreaHa", "a_b"])
+    renamed = {"Site Code": "SITE_CODE", "Fiscal Year": "Fiscal_Year", "Area (ha)": "AreaHa"}
+    assert survey.init("a.gpkg", "b.gpkg")["source"]["rename"] == renamed
+    assert survey.runs("a.gpkg", "b.gpkg") == (0, 1, 0)
+    assert "Fiscal Year → Fiscal_Year" in survey.diff("a.gpkg", "b.gpkg")["renamed_columns"]
+
+
+@pytest.mark.parametrize(
+    ("file", "inside", "layer"),
+    [
+        ("wells.gpkg", "OGRGeoJSON", "wells"),
+        ("sites/new.gpkg", "new", "sites"),
+        ("new.gpkg", "new", "features"),
+    ],
+)
+def test_the_layer_is_named_after_what_it_holds(survey, file, inside, layer):
+    (survey.project.folder / "sites").mkdir()
+    survey.write(file, things(2), COLUMNS, layer=inside)
+    assert survey.init(file)["layer"] == layer
+    assert survey.project.ogrdelta("status", "policy.yaml", "-json").json["inserted"] == 2
+
+
+def test_a_layer_whose_name_ends_in_a_blank(survey):
+    survey.write("a.gpkg", things(3), COLUMNS, layer="wells ")
+    survey.write("b.gpkg", things(1), COLUMNS, layer="notes")
+    survey.project.run("ogr2ogr", "-update", "a.gpkg", "b.gpkg")
+    survey.init("a.gpkg")
+    assert survey.project.ogrdelta("status", "policy.yaml", "-json").json["inserted"] == 3
 
 
 def test_real_change_above_the_ceilings_keeps_them_and_says_so(survey):

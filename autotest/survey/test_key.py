@@ -1,10 +1,13 @@
 """Which key `init` chooses."""
 
 import json
+import random
 
 import pytest
 
 from support.project import assert_mentions
+
+MATCHED = "stable_id", {}
 
 
 def at(i):
@@ -12,7 +15,7 @@ def at(i):
 
 
 def key_of(policy):
-    return policy["identity_column"], policy.get("duplicates", {}).get("mode")
+    return policy["identity_column"], policy.get("match", policy.get("duplicates", {}).get("mode"))
 
 
 @pytest.mark.parametrize(
@@ -55,16 +58,17 @@ def test_one_repeat_is_found_among_more_rows_than_a_sample_holds(survey):
     assert key_of(survey.init("a.csv")) == ("code", "pair")
 
 
-def test_geometry_is_the_last_resort(survey):
+def test_without_a_sound_key_rows_are_matched(survey):
     survey.write("a.gpkg", [(i + 1, "oak", at(i)) for i in range(20)], "id kind geometry")
     survey.write("b.gpkg", [(i, "ash" if i == 5 else "oak", at(i)) for i in range(1, 20)], "id kind geometry")
-    assert key_of(survey.init("a.gpkg")) == ("geometry", "pair")
-    assert_mentions(survey.comments(), "-key id")
+    assert key_of(survey.init("a.gpkg", "-match=NO")) == ("geometry", "pair")
+    assert key_of(survey.init("a.gpkg")) == MATCHED
+    assert_mentions(survey.comments(), "no sound key", "-key id")
     assert survey.runs("a.gpkg", "b.gpkg") == (0, 1, 1)
     assert key_of(survey.init("a.gpkg", "-key", "ID")) == ("id", None)
 
 
-def test_a_row_number_that_two_deliveries_show_stable_serves_when_nothing_else_does(survey):
+def test_a_counting_id_that_two_deliveries_show_stable_serves_when_nothing_else_does(survey):
     survey.write("a.gpkg", [(i + 1, f"k{i % 7}", at(i)) for i in range(20)], "id kind geometry")
     survey.write("b.gpkg", [(i + 1, f"k{i % 7}", at(i or 99)) for i in range(20)], "id kind geometry")
     assert key_of(survey.init("a.gpkg", "b.gpkg")) == ("id", None)
@@ -85,7 +89,7 @@ def test_a_counting_id_beats_a_name_only_by_outlasting_it(survey, names, key, co
 def test_a_row_number_that_shifted_does_not(survey):
     survey.write("a.gpkg", [(i + 1, "oak", at(i)) for i in range(20)], "id kind geometry")
     survey.write("b.gpkg", [(i + 1, "oak", at(i + (i > 15))) for i in range(19)], "id kind geometry")
-    assert key_of(survey.init("a.gpkg", "b.gpkg"))[0] == "geometry"
+    assert key_of(survey.init("a.gpkg", "b.gpkg")) == MATCHED
     assert survey.runs("a.gpkg", "b.gpkg") == (0, 0, 1)
 
 
@@ -96,6 +100,70 @@ def test_an_id_that_the_export_deals_out_anew_loses_to_a_stable_column(survey, r
     assert key_of(survey.init("a.gpkg")) == ("uuid", None)
     assert key_of(survey.init("a.gpkg", "b.gpkg")) == ("address", None)
     assert survey.runs("a.gpkg", "b.gpkg") == (0, 0, 0)
+
+
+@pytest.mark.parametrize(
+    ("column", "value", "remark"),
+    [
+        ("OBJECTID", lambda i: i + 1, "-key OBJECTID"),
+        ("OBJECTID", lambda i: 3 * i + 7, "-key OBJECTID"),
+        ("Comments", lambda i: f"see {i}", "Comments is free text"),
+        ("Lage", lambda i: f"{i} m north of the gate", "Lage is free text"),
+        ("name", lambda i: f"Park {min(i, 28)}", "no sound key"),
+    ],
+)
+def test_row_numbers_free_text_and_repeated_names_are_no_keys(survey, column, value, remark):
+    survey.write("a.gpkg", [(value(i), "oak", at(i)) for i in range(30)], f"{column} kind geometry")
+    for deliveries in ["a.gpkg"], ["a.gpkg", "a.gpkg"]:
+        assert key_of(survey.init(*deliveries)) == MATCHED
+        assert_mentions(survey.comments(), remark)
+
+
+def test_columns_that_are_unique_together_by_chance_are_no_key_beside_a_geometry(survey):
+    survey.write("a.gpkg", [(f"k{i % 5}", f"c{i // 5}", at(i)) for i in range(20)], "kind colour geometry")
+    assert key_of(survey.init("a.gpkg")) == MATCHED
+
+
+def scattered(seed, count, moved=0.0):
+    places, steps = random.Random(seed), random.Random(0)
+    return [
+        f"POINT ({500000 + places.uniform(0, 900) + steps.uniform(-moved, moved)} {5600000 + places.uniform(0, 900)})"
+        for _ in range(count)
+    ]
+
+
+@pytest.mark.parametrize("moved", [0, 0.3])
+def test_an_id_that_is_new_for_the_same_features_is_no_key_and_no_change(survey, moved):
+    for name, step in ("a", 0), ("b", moved):
+        rows = [(f"{{{name}-{i}}}", "oak", place) for i, place in enumerate(scattered(1, 40, step))]
+        survey.write(f"{name}.gpkg", rows, "GlobalID kind geometry")
+    found = survey.diff("a.gpkg", "b.gpkg")
+    assert (found["key"], found["ignored_columns"]) == (["stable_id"], ["GlobalID"])
+    assert_mentions(found["key_reason"], "no sound key", "GlobalID does not stay")
+    assert found["inserted"] == found["deleted"] == 0 and bool(found["updated"]) == bool(moved)
+
+
+@pytest.mark.parametrize(("counter", "same_spots"), [("OBJECTID", 0), ("id", 0), ("OBJECTID", 15)])
+def test_two_extracts_of_a_rolling_feed_share_no_id_and_it_is_still_the_key(survey, counter, same_spots):
+    for year, count in (25, 50), (26, 60):
+        places = scattered(0, same_spots) + scattered(year, count - same_spots)
+        urgent = random.Random(year).sample(range(count), 4)
+        rows = [(i + 1, f"{year}-{i * 7}", int(i in urgent), place) for i, place in enumerate(places)]
+        survey.write(f"{year}.gpkg", rows, f"{counter} request_id urgent geometry")
+    found = survey.diff("25.gpkg", "26.gpkg")
+    assert (found["key"], found["counts"]) == (["request_id"], (60, 0, 50))
+    assert_mentions(found["key_reason"], "rolling feed", "-match")
+
+
+def test_matching_on_request(survey):
+    survey.write("a.gpkg", [(f"P{i}", "x", at(i)) for i in range(9)], "stable_id v geometry")
+    policy = survey.init("a.gpkg", "-match")
+    assert key_of(policy) == ("our_stable_id", {}) and policy["hash"]["attributes"] == ["stable_id", "v"]
+    assert survey.runs("a.gpkg", "a.gpkg") == (0, 0, 0)
+    assert key_of(survey.init("a.gpkg", "-match", "-key", "stable_id")) == ("stable_id", {"mode": "links"})
+    for words in ["-key", "v"], ["-signals"]:
+        assert "-match" in survey.project.ogrdelta("init", "a.gpkg", "-match", *words, status=2).stderr
+    survey.project.ogrdelta("diff", "a.gpkg", "a.gpkg", "-match", "-policy", "policy.yaml", status=2)
 
 
 def test_a_primary_key_that_is_no_field(survey):

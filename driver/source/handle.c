@@ -97,13 +97,17 @@ static od_status open_dataset(od_opener *opener, const od_part *part, od_handle 
     return OGRDELTA_OK;
 }
 
-/* Some drivers report a failure for a name that they lack. */
+/* Some drivers report a failure for a name that they lack. A policy's names have no outer blanks. */
 static OGRLayerH layer_named(GDALDatasetH dataset, const char *name, od_gdal_errors *catcher)
 {
     bool failed = catcher->failed;
     OGRLayerH layer = GDALDatasetGetLayerByName(dataset, name);
     if (!layer)
         catcher->failed = failed;
+    for (int i = 0; !layer && i < GDALDatasetGetLayerCount(dataset); i++) {
+        OGRLayerH listed = GDALDatasetGetLayer(dataset, i);
+        layer = listed && od_name_equal(OGR_L_GetName(listed), name) ? listed : NULL;
+    }
     return layer;
 }
 

@@ -6,7 +6,7 @@
 #include "base/progress.h"
 #include "base/sort.h"
 
-enum { SAMPLE_ROWS = 1 << 15 };
+enum { SAMPLE_ROWS = 1 << 15, FEWEST_NEIGHBOURS = 8 };
 
 typedef struct entry {
     uint64_t hash, row;
@@ -130,15 +130,77 @@ static od_status match(od_census *census, od_candidate *candidate, od_error *err
     const entry *older = OD_ITEMS(&census->samples[0], entry), *newer = OD_ITEMS(&census->samples[1], entry);
     size_t newer_count = OD_ITEM_COUNT(&census->samples[1], entry);
     candidate->older_count = OD_ITEM_COUNT(&census->samples[0], entry);
-    candidate->matches = od_arena_alloc(&census->survey->arena, candidate->older_count + 1, sizeof(od_match));
+    candidate->matches =
+        od_arena_alloc(&census->survey->arena, candidate->older_count + 1, sizeof(od_row_pair));
     if (!candidate->matches)
         return od_no_memory(error);
     for (size_t i = 0, j = 0; i < candidate->older_count && j < newer_count;) {
         int order = OD_ORDER(older[i].hash, newer[j].hash);
         if (order == 0)
-            candidate->matches[candidate->match_count++] = (od_match){{older[i].row, newer[j].row}};
+            candidate->matches[candidate->match_count++] = (od_row_pair){{older[i].row, newer[j].row}};
         i += order <= 0;
         j += order >= 0;
+    }
+    return OGRDELTA_OK;
+}
+
+/* Where a place lies along a Z-order curve through the box. */
+static uint64_t along_curve(const od_box *box, double x, double y)
+{
+    double scale = INT32_MAX / fmax(box->max_x - box->min_x, box->max_y - box->min_y);
+    uint64_t column = (uint64_t)fmin(fmax((x - box->min_x) * scale, 0), INT32_MAX), place = 0;
+    uint64_t row = (uint64_t)fmin(fmax((y - box->min_y) * scale, 0), INT32_MAX);
+    for (unsigned bit = 0; bit < 31; bit++)
+        place |= (column >> bit & 1) << 2 * bit | (row >> bit & 1) << (2 * bit + 1);
+    return place;
+}
+
+/* The middles of all geometries of both deliveries, in the order of the curve. An entry has twice its row,
+ * plus its side. */
+static od_status list_places(od_census *census, od_buffer *places, od_error *error)
+{
+    const od_extract *extracts = census->survey->extracts;
+    od_box box = extracts[0].box;
+    od_box_extend(&box, &extracts[1].box);
+    places->size = 0;
+    for (size_t side = 0; side < 2; side++) {
+        for (size_t axis = 0; axis < 2; axis++)
+            OD_TRY(od_cell_hashes_load(&extracts[side].cell_hashes,
+                                       extracts[side].schema.count + OD_HASH_X + axis, census->columns[axis],
+                                       error));
+        for (size_t row = 0; row < extracts[side].cell_hashes.rows; row++) {
+            double x = od_real_of_hash(census->columns[0][row]), y = od_real_of_hash(census->columns[1][row]);
+            if (!isnan(x))
+                od_put(places, &(entry){along_curve(&box, x, y), 2 * row + side}, sizeof(entry));
+        }
+    }
+    if (places->size)
+        od_sort(places->data, OD_ITEM_COUNT(places, entry), sizeof(entry), 0, by_row);
+    return od_buffer_check(places, error);
+}
+
+/* For geometries that all moved a little: pairs those that are much nearer to each other than to the next
+ * ones. That finds most features again, and about a tenth of those that are unrelated. */
+static od_status match_neighbours(od_census *census, od_candidate *candidate, od_error *error)
+{
+    OD_TRY(list_places(census, &census->samples[0], error));
+    const entry *places = OD_ITEMS(&census->samples[0], entry);
+    size_t count = OD_ITEM_COUNT(&census->samples[0], entry), found = 0, sampled = 0;
+    size_t step = (size_t)1 << census->shift,
+           older_count = census->survey->extracts[0].cell_hashes.rows / step;
+    od_row_pair *pairs = od_arena_alloc(&census->survey->arena, older_count + 1, sizeof *pairs);
+    if (!pairs)
+        return od_no_memory(error);
+    for (const entry *at = places; count >= FEWEST_NEIGHBOURS && at + 1 < places + count; at++) {
+        uint64_t far = 4 * (at[1].hash - at->hash), side = at->row & 1;
+        if (side != (at[1].row & 1) && (at == places || far < at->hash - at[-1].hash) &&
+            (at + 2 == places + count || far < at[2].hash - at[1].hash) && found++ % step == 0)
+            pairs[sampled++] = (od_row_pair){{at[side].row / 2, at[!side].row / 2}};
+    }
+    if (sampled * candidate->older_count > candidate->match_count * older_count && older_count) {
+        candidate->matches = pairs;
+        candidate->match_count = sampled;
+        candidate->older_count = older_count;
     }
     return OGRDELTA_OK;
 }
@@ -149,17 +211,27 @@ static od_status load_both(od_census *census, const od_trait *trait, od_error *e
     return load(census, trait, 1, census->columns[1], error);
 }
 
-static bool agrees(const od_census *census, const od_match *match)
+static bool agrees(const od_census *census, const od_row_pair *match)
 {
     return census->columns[0][match->rows[0]] == census->columns[1][match->rows[1]];
 }
 
-static size_t count_agreeing(const od_census *census, const od_match *matches, size_t count)
+static size_t count_agreeing(const od_census *census, const od_row_pair *matches, size_t count)
 {
     size_t agreeing = 0;
     for (size_t i = 0; i < count; i++)
         agreeing += agrees(census, &matches[i]);
     return agreeing;
+}
+
+/* Whether the column stays the same under the key on most of the rows where it would not by chance. */
+static bool is_steady(const od_census *census, const od_candidate *key)
+{
+    size_t count = key->match_count, by_chance = 0;
+    for (size_t i = 0; count > 1 && i < count; i++)
+        by_chance += agrees(
+            census, &(od_row_pair){{key->matches[i].rows[0], key->matches[(i + count / 2) % count].rows[1]}});
+    return 2 * count_agreeing(census, key->matches, count) > key->older_count + by_chance;
 }
 
 /* A column tells features apart if it mostly stays the same under some key, and the better the more values it
@@ -170,7 +242,7 @@ static void vote(const od_census *census, const od_trait *trait, const od_candid
     double weight = log2(fmax(1, trait->share * (double)census->survey->extracts[0].cell_hashes.rows));
     bool steady = false;
     for (const od_candidate *key = candidates; key < candidates + count; key++)
-        steady |= 2 * count_agreeing(census, key->matches, key->match_count) > key->older_count;
+        steady |= is_steady(census, key);
     for (const od_candidate *key = candidates; steady && key < candidates + count; key++)
         for (size_t i = 0; i < key->match_count; i++)
             *votes++ += agrees(census, &key->matches[i]) ? weight : -weight;
@@ -180,10 +252,13 @@ od_status od_census_follow(od_census *census, od_candidate *candidates, size_t c
 {
     od_survey *survey = census->survey;
     size_t total = 0;
-    for (size_t i = 0; i < count; i++) {
-        if (!candidates[i].matches)
-            OD_TRY(match(census, &candidates[i], error));
-        total += candidates[i].match_count;
+    for (od_candidate *key = candidates; key < candidates + count; key++) {
+        if (!key->matches) {
+            OD_TRY(match(census, key, error));
+            if (key->parts[0]->is_geometry && !survey->identity && 2 * key->match_count < key->older_count)
+                OD_TRY(match_neighbours(census, key, error));
+        }
+        total += key->match_count;
     }
     double *votes = od_arena_alloc(&survey->arena, total + 1, sizeof *votes);
     if (!votes)
@@ -195,10 +270,13 @@ od_status od_census_follow(od_census *census, od_candidate *candidates, size_t c
         vote(census, trait, candidates, count, votes);
     }
     for (od_candidate *key = candidates; key < candidates + count; key++) {
-        size_t kept = 0;
-        for (size_t i = 0; i < key->match_count; i++)
-            kept += *votes++ > -1e-9;
+        size_t kept = 0, confirmed = 0;
+        for (size_t i = 0; i < key->match_count; i++, votes++) {
+            kept += *votes > -1e-9;
+            confirmed += *votes > 1e-9;
+        }
         key->kept = kept ? (double)kept / (double)key->older_count : 0;
+        key->confirmed = kept ? (double)confirmed / (double)key->older_count : 0;
     }
     return OGRDELTA_OK;
 }

@@ -16,9 +16,11 @@ typedef struct od_candidate {
     size_t most;    /* rows with one key */
     bool unique;    /* and never null */
 
-    od_match *matches;
+    od_row_pair *matches;
     size_t match_count, older_count;
-    double kept; /* the share of older rows that it leads to the same feature in the newer delivery */
+    double kept;      /* the share of older rows that it leads to the same feature in the newer delivery */
+    double confirmed; /* the share for which some column bears that out; `kept` also has those that none
+                         denies */
 } od_candidate;
 
 typedef struct od_census {

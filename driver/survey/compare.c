@@ -98,7 +98,7 @@ static void add_item(od_strings *items, od_arena *arena, const char *name, const
 static void tell_choices(od_survey *survey, od_strings *items, od_strings *notes)
 {
     od_arena *arena = &survey->arena;
-    od_strings ignored = {0}, added = {0}, removed = {0};
+    od_strings ignored = {0}, renamed = {0}, added = {0}, removed = {0};
     for (const od_trait *trait = survey->traits; trait < survey->traits + survey->trait_count; trait++) {
         bool one_sided = !trait->shared && !trait->all.partial;
         if (one_sided && !trait->is_fid)
@@ -106,10 +106,15 @@ static void tell_choices(od_survey *survey, od_strings *items, od_strings *notes
         else if (trait->reason)
             od_strings_add(&ignored, arena, trait->name);
     }
+    for (size_t i = 0; i < survey->rename_from.count; i++)
+        od_strings_add(
+            &renamed, arena,
+            od_arena_printf(arena, "%s → %s", survey->rename_from.items[i], survey->rename_to.items[i]));
     add_item(items, arena, "IDENTITY_REASON", survey->key_reason);
     add_item(items, arena, "IGNORED_COLUMNS", od_strings_joined(&ignored, ",", arena));
     add_item(items, arena, "ADDED_COLUMNS", od_strings_joined(&added, ",", arena));
     add_item(items, arena, "REMOVED_COLUMNS", od_strings_joined(&removed, ",", arena));
+    add_item(items, arena, "RENAMED_COLUMNS", od_strings_joined(&renamed, ",", arena));
     add_item(items, arena, "CRS_NOTE",
              survey->bare_degrees || survey->bare_units
                  ? "There is none, so shifts are in the units of the coordinates, not in metres."
@@ -140,9 +145,11 @@ ogrdelta_status ogrdelta_compare(const char *older, const char *newer, const cha
     if (!older || !newer)
         return od_fail_as(error, OGRDELTA_USAGE, "a comparison takes two datasets");
     OD_GOTO(od_survey_take_options(&survey, options, error));
-    if (survey.policy_path && (survey.identity || survey.signals))
-        OD_GOTO(od_fail_as(error, OGRDELTA_USAGE,
-                           "a policy names its own key and columns; give -policy without -key and -signals"));
+    if (survey.policy_path &&
+        (survey.identity || survey.signals || survey.must_match || survey.must_not_match))
+        OD_GOTO(od_fail_as(
+            error, OGRDELTA_USAGE,
+            "a policy names its own key and columns; give -policy without -key, -match and -signals"));
     add_item(&items, &survey.arena, "OLD_SOURCE", older);
     add_item(&items, &survey.arena, "NEW_SOURCE", newer);
     for (size_t i = 0; i < items.count && !survey.arena.failed; i++)

@@ -30,6 +30,9 @@ static const char EDITS[] = "updated update modified edited edit changed lastupd
 static const char DERIVED[] = "shapearea shapelength shapeleng shapelen shapestarea shapestlength shapestare "
                               "shapestlen shapele shapear starea stlength stareashape stlengthshape "
                               "stperimetershape geomarea geomlength geomlen geometryarea geometrylength";
+static const char PROSE[] =
+    "description descr desc descript descriptio comment comments note notes remark remarks "
+    "detail details memo text summary narrative message beschreibung bemerkung kommentar descripcion";
 static const char LISTED[] = "tablename viewname objectname relname name path id";
 static const char CONTENTS[] = "sqltext sourcecode definition viewdefinition routinedefinition ddl";
 static const char CHANGE_TIMES[] =
@@ -104,6 +107,7 @@ od_hints od_hints_of(const char *name)
                       .export = has_any(words, EXPORTS),
                       .edited = has_any(words, EDITS)};
     hints.measure = hints.rank == OD_RANK_OTHER && has_any(words, MEASURES);
+    hints.prose = hints.rank < OD_RANK_CODE && has_any(words, PROSE);
     hints.stamp = (hints.export && has_any(last, TIMES)) || has_any(joined, STAMPS);
     for (od_signal signal = 0; signal < OD_SIGNAL_NONE; signal++)
         if (has_any(joined, SIGNALS[signal]))

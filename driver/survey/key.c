@@ -1,5 +1,6 @@
 /* Chooses the key. Names and uniqueness give each candidate a prior; with two deliveries, how many features
- * it follows from one to the other counts for more. */
+ * it follows from one to the other counts for more. A candidate that is not sound, such as a row number, runs
+ * only to show what matching would find: if it wins, the policy gets `match`. */
 #include <cpl_string.h>
 #include <math.h>
 #include <stdlib.h>
@@ -11,7 +12,7 @@ enum { MOST_CANDIDATES = 24, MOST_OF_A_KIND = 4, MOST_PARTS_TRIED = 12, MOST_PAR
 
 /* Priors are on the scale of od_rank. */
 static const double EACH_FURTHER_PART = -0.75, A_FEW_REPEATS = -1.5, SOME_REPEATS = -3, MANY_REPEATS = -8,
-                    GEOMETRY = -5, COUNTING_ID = 1.5, ROW_NUMBER = -4;
+                    GEOMETRY = -5, COUNTING_ID = 1.5, ROW_NUMBER = -4, FREE_TEXT = -3;
 static const double PRIOR_WEIGHT = 0.004, NEAR_UNIQUE = 0.9;
 
 typedef struct contest {
@@ -28,10 +29,21 @@ static bool numbers_rows(const od_trait *trait)
     return trait->counts || trait->hints.row_number;
 }
 
+/* Sentences, which get edited. A name may have more words than other text before it is one. */
+static bool is_free_text(const od_trait *trait)
+{
+    const od_profile *all = &trait->all;
+    uint64_t gaps = trait->hints.rank == OD_RANK_NAME ? 5 : 3;
+    return trait->hints.rank < OD_RANK_CODE && all->gaps && !od_profile_fits(all, OD_TYPE_DATETIME) &&
+           (trait->hints.prose || all->gaps >= gaps * all->values);
+}
+
 static double rank_of(const od_survey *survey, const od_trait *trait)
 {
     if (survey->signals && trait->hints.lists)
         return OD_RANK_ID + (trait->hints.rank != OD_RANK_ID);
+    if (is_free_text(trait))
+        return FREE_TEXT;
     bool is_number = od_profile_fits(&trait->all, OD_TYPE_NUMBER) && trait->all.values;
     return trait->hints.rank == OD_RANK_OTHER && is_number ? OD_RANK_NUMBER : trait->hints.rank;
 }
@@ -226,7 +238,7 @@ static bool is_outdone(const contest *state, const od_candidate *key)
     for (const od_candidate *other = state->candidates; other < state->candidates + state->count; other++)
         if (!numbers_rows(other->parts[0]))
             outdone |= other->kept > key->kept + slack ||
-                       (other->prior > good_prior && other->kept > 0.7 * key->kept);
+                       (other->prior > good_prior && other->kept >= 0.7 * key->confirmed);
     return outdone;
 }
 
@@ -241,17 +253,66 @@ static double score_of(const contest *state, const od_candidate *key)
            (is_outdone(state, key) ? 4 : 0);
 }
 
+static od_rank best_rank(const od_candidate *key)
+{
+    od_rank rank = OD_RANK_NUMBER;
+    for (size_t i = 0; i < key->part_count; i++)
+        rank = key->parts[i]->hints.rank > rank ? key->parts[i]->hints.rank : rank;
+    return rank;
+}
+
+/* What is wrong with the key, as the end of a sentence about it; NULL if it is sound. */
+static const char *flaw_of(const od_survey *survey, const od_candidate *key)
+{
+    if (key->parts[0]->is_geometry)
+        return "changes when a feature moves";
+    if (numbers_rows(key->parts[0]) && key->prior != COUNTING_ID)
+        return "is a row number";
+    for (size_t i = 0; i < key->part_count; i++)
+        if (is_free_text(key->parts[i]))
+            return "holds free text";
+    /* A geometry says more about a feature than columns that nobody meant as its key. */
+    bool by_chance = survey->hashes_geometry && best_rank(key) < OD_RANK_CODE;
+    if (key->share < NEAR_UNIQUE || (by_chance && !key->unique))
+        return "repeats";
+    return by_chance && key->part_count > 1 && best_rank(key) < OD_RANK_NAME ? "may be unique by chance"
+                                                                             : NULL;
+}
+
+/* Whether the sound `key` serves although `leader` finds more features again. Rows come and go, and in a
+ * rolling feed all do, so an id falls only where the leader finds most of the features that it loses. */
+static bool holds_its_own(const contest *state, const od_candidate *key, const od_candidate *leader)
+{
+    const od_extract *extracts = state->survey->extracts;
+    bool named = best_rank(key) >= OD_RANK_CODE;
+    double findable =
+        fmin(1, (double)extracts[1].cell_hashes.rows / fmax(1, (double)extracts[0].cell_hashes.rows));
+    bool loses_little = leader->kept - key->kept <= fmax(0, findable - key->kept) / 2;
+    if (!flaw_of(state->survey, leader))
+        return named && key->prior > leader->prior && loses_little;
+    return named ? loses_little || key->kept >= 0.9 * leader->kept : key->kept >= leader->kept;
+}
+
+static od_candidate *best_of(contest *state)
+{
+    od_candidate *leader = NULL, *best = NULL, *end = state->candidates + state->count;
+    for (od_candidate *key = state->candidates; key < end; key++)
+        if (!leader || score_of(state, key) > score_of(state, leader))
+            leader = key;
+    for (od_candidate *key = state->candidates; key < end; key++)
+        if (!flaw_of(state->survey, key) && !is_outdone(state, key) && holds_its_own(state, key, leader) &&
+            (!best || key->prior > best->prior))
+            best = key;
+    return best ? best : leader;
+}
+
 /* The winner's uniqueness is checked on all rows, which may cost it the lead. NULL without candidates. */
 static od_status pick(contest *state, od_candidate **winner, od_error *error)
 {
     if (od_survey_can_measure(state->survey))
         OD_TRY(od_census_follow(&state->census, state->candidates, state->count, error));
     for (bool decided = false; !decided;) {
-        od_candidate *best = NULL;
-        for (od_candidate *key = state->candidates; key < state->candidates + state->count; key++)
-            if (!best || score_of(state, key) > score_of(state, best))
-                best = key;
-        *winner = best;
+        od_candidate *best = *winner = best_of(state);
         if (!best)
             break;
         bool seemed_unique = best->unique;
@@ -321,32 +382,61 @@ cleanup:
     return status;
 }
 
-static const char *explain(od_survey *survey, const od_candidate *key)
+static void explain_key(const od_survey *survey, const od_candidate *key, od_buffer *text)
 {
-    od_buffer text = {0};
     const od_trait *first = key->parts[0];
-    if (first->is_geometry && !survey->identity)
-        od_put_text(&text, "No column tells the rows apart, so the geometry does: a moved feature is a "
-                           "delete and an insert.");
+    const char *flaw = survey->identity ? NULL : flaw_of(survey, key);
+    if (first->is_geometry)
+        od_put_text(text,
+                    "A moved feature is a delete and an insert, and rows with one geometry are paired up.");
     else if (key->unique)
-        od_buffer_printf(&text, "Unique %sin all %s rows.", key->part_count > 1 ? "together " : "",
+        od_buffer_printf(text, "Unique %sin all %s rows.", key->part_count > 1 ? "together " : "",
                          od_grouped(od_newest(survey)->cell_hashes.rows).text);
     else
         od_buffer_printf(
-            &text, "%s of the rows repeat%s a key or %s none, so rows with one key are paired up.",
+            text, "%s of the rows repeat%s a key or %s none, so rows with one key are paired up.",
             od_grouped(key->repeats).text, key->repeats == 1 ? "s" : "", key->repeats == 1 ? "has" : "have");
-    if (od_survey_can_measure(survey))
-        od_buffer_printf(&text, " It finds %d%% of the older features again.", (int)(100 * key->kept));
-    if (numbers_rows(first) && !survey->identity)
-        od_put_text(&text, " It looks like a row number, but nothing else does as well; check that the "
-                           "supplier never renumbers.");
-    for (const od_trait *trait = survey->traits;
-         !survey->identity && trait < survey->traits + survey->trait_count; trait++)
-        if (trait->counts && trait->shared && trait != first && !trait->hints.row_number &&
-            trait->hints.rank > first->hints.rank && trait->hints.rank >= OD_RANK_CODE)
-            od_buffer_printf(
-                &text, " %s counts the rows in order, as a row number does; if it is permanent, use -key %s.",
-                trait->name, trait->name);
+    if (flaw)
+        od_buffer_printf(text, " It is no sound key, as it %s.", flaw);
+    else if (numbers_rows(first) && !survey->identity)
+        od_put_text(text, " It counts the rows in order; if the supplier may renumber them, use -match.");
+    else if (od_survey_can_measure(survey) && !first->is_geometry && !survey->identity && !survey->signals &&
+             2 * key->match_count < key->older_count)
+        od_put_text(text, " Most of its older values are gone, as in a rolling feed; if the supplier makes "
+                          "it anew with each export, use -match.");
+}
+
+/* Names the columns that a reader would have taken for the key. */
+static void explain_passed_over(const contest *state, const od_candidate *key, od_buffer *text)
+{
+    const od_survey *survey = state->survey;
+    for (const od_trait *trait = survey->traits; trait < survey->traits + survey->trait_count; trait++) {
+        bool better_named =
+            trait->hints.rank >= OD_RANK_CODE && (survey->match || trait->hints.rank > best_rank(key));
+        if (!trait->shared || trait->use != OD_USE_HASHED || trait->share < 1 || !trait->all.varies)
+            continue;
+        if (trait->hints.row_number ? survey->match && !trait->is_fid : trait->counts && better_named)
+            od_buffer_printf(text, " %s looks like a row number; if it is permanent, use -key %s.",
+                             trait->name, trait->name);
+        else if (survey->match && is_free_text(trait))
+            od_buffer_printf(text, " %s is free text.", trait->name);
+        else if (survey->match && better_named && trait->changed > 0)
+            od_buffer_printf(text, " %s does not stay with its feature.", trait->name);
+    }
+}
+
+static const char *explain(const contest *state, const od_candidate *key)
+{
+    od_survey *survey = state->survey;
+    od_buffer text = {0};
+    if (survey->match == OD_MATCH_ASSIGN)
+        od_buffer_printf(&text, "%s rows are matched by their %s, and get lasting ids in this new column.",
+                         survey->must_match ? "As asked," : "There is no sound key, so",
+                         survey->hashes_geometry ? "shapes and values" : "values");
+    else
+        explain_key(survey, key, &text);
+    if (!survey->identity && !survey->must_match)
+        explain_passed_over(state, key, &text);
     return (const char *)od_arena_take(&survey->arena, &text).data;
 }
 
@@ -355,8 +445,26 @@ static int by_place(const void *a, const void *b)
     return OD_ORDER(*(od_trait *const *)a, *(od_trait *const *)b);
 }
 
-static void adopt(od_survey *survey, const od_candidate *key)
+/* A table of nothing but row numbers has nothing to be matched by. */
+static bool should_match(const od_survey *survey, const od_candidate *key)
 {
+    bool has_evidence = false;
+    for (const od_trait *trait = survey->traits; trait < survey->traits + survey->trait_count; trait++)
+        has_evidence |= trait->shared && !trait->is_fid && !numbers_rows(trait);
+    return survey->must_match || (has_evidence && flaw_of(survey, key) && !survey->identity &&
+                                  !survey->must_not_match && !survey->signals);
+}
+
+static od_status adopt(od_survey *survey, const od_candidate *key, od_error *error)
+{
+    survey->matches = key->matches;
+    survey->match_count = key->match_count;
+    if (should_match(survey, key))
+        survey->match = survey->identity ? OD_MATCH_LINKS : OD_MATCH_ASSIGN;
+    if (survey->match == OD_MATCH_ASSIGN) {
+        od_strings_add(&survey->key, &survey->arena, od_survey_free_name(survey, "our_", "stable_id"));
+        return OGRDELTA_OK;
+    }
     if (!survey->identity)
         qsort(key->parts, key->part_count, sizeof(od_trait *), by_place);
     survey->paired = !key->unique;
@@ -365,9 +473,12 @@ static void adopt(od_survey *survey, const od_candidate *key)
         survey->paired |= key->parts[i]->is_geometry;
         od_strings_add(&survey->key, &survey->arena, key->parts[i]->name);
     }
-    survey->key_reason = explain(survey, key);
-    survey->matches = key->matches;
-    survey->match_count = key->match_count;
+    if (survey->match && survey->paired)
+        return od_fail_as(error, OGRDELTA_USAGE,
+                          "with -match, the key must be columns that are unique and never null, and %s is "
+                          "not; give -match without -key",
+                          survey->identity);
+    return OGRDELTA_OK;
 }
 
 od_status od_survey_choose_key(od_survey *survey, od_error *error)
@@ -383,8 +494,9 @@ od_status od_survey_choose_key(od_survey *survey, od_error *error)
                         survey->extracts[1].label));
     if (!key)
         OD_GOTO(od_fail(error, "%s has no column that could be a key", survey->extracts[0].label));
-    adopt(survey, key);
-    status = od_census_changes(&state.census, error);
+    OD_GOTO(adopt(survey, key, error));
+    OD_GOTO(od_census_changes(&state.census, error));
+    survey->key_reason = explain(&state, key);
 cleanup:
     od_census_free(&state.census);
     return status;

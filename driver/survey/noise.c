@@ -1,4 +1,5 @@
 /* What two deliveries show to be noise. It is measured on a trial run, so a change is what it always is. */
+#include <float.h>
 #include <math.h>
 #include <stdlib.h>
 
@@ -6,7 +7,7 @@
 #include "base/sort.h"
 #include "survey/survey.h"
 
-enum { MOST_SAMPLED = 20000, FEWEST_ROWS = 3 };
+enum { MOST_SAMPLED = 20000, FEWEST_ROWS = 3, MANY_DECIMALS = 3, MOST_DECIMALS = 22 };
 
 /* Metres. Beyond it, a shift of every feature is more likely a new survey than rounding. */
 static const double MOST_COORDINATE_NOISE = 0.1;
@@ -16,9 +17,9 @@ static int by_size(const void *a, const void *b)
     return OD_ORDER(*(const double *)a, *(const double *)b);
 }
 
-/* A tolerance of 1, 2 or 5 times a power of ten that covers the bulk of the differences, if that is within
- * `limit`; else 0. Those far above the median are real edits. */
-static double tolerance_for(od_buffer *differences, double limit)
+/* A tolerance of 1, 2 or 5 times a power of ten that covers the bulk of the differences times `margin`, if
+ * they are within `limit`; else 0. Those far above the median are real edits. */
+static double tolerance_for(od_buffer *differences, double margin, double limit)
 {
     double *sizes = OD_ITEMS(differences, double);
     size_t count = OD_ITEM_COUNT(differences, double), last = count / 2;
@@ -29,7 +30,7 @@ static double tolerance_for(od_buffer *differences, double limit)
         last++;
     if (sizes[last] > limit)
         return 0;
-    double wanted = 1.1 * sizes[last], power = pow(10, floor(log10(wanted)));
+    double wanted = margin * sizes[last], power = pow(10, floor(log10(wanted)));
     return power * (wanted <= 2 * power ? 2 : wanted <= 5 * power ? 5 : 10);
 }
 
@@ -68,15 +69,15 @@ static od_status quieten_geometry(od_survey *survey, ogrdelta_delta *delta, bool
     for (size_t i = 0; survey->bare_degrees && i < count; i++)
         OD_ITEMS(&shifts, double)[i] *= OD_METRES_PER_DEGREE;
     if (status == OGRDELTA_OK && share >= 0.25 && count >= FEWEST_ROWS) {
-        survey->tolerance = tolerance_for(&shifts, MOST_COORDINATE_NOISE);
+        survey->tolerance = tolerance_for(&shifts, 1.1, MOST_COORDINATE_NOISE);
         *changed |= survey->tolerance > 0;
         double median = OD_ITEMS(&shifts, double)[count / 2];
         od_print_c(typical, sizeof typical, median < 10 ? "%.2g" : "%.0f", median);
-        survey->geometry_reason =
-            od_arena_printf(&survey->arena, "%d%% of the features moved, typically by %s %s. %s",
-                            (int)(100 * fmin(share, 1)), typical, survey->bare_units ? "units" : "m",
-                            survey->tolerance > 0 ? "That is taken for noise."
-                                                  : "That is too far for noise; set tolerance if it is.");
+        survey->geometry_reason = od_arena_printf(
+            &survey->arena, "%d%% of the features in both deliveries moved, typically by %s %s. %s",
+            (int)(100 * fmin(share, 1)), typical, survey->bare_units ? "units" : "m",
+            survey->tolerance > 0 ? "That is taken for noise."
+                                  : "That is too far for noise; set tolerance if it is.");
     } else if (status == OGRDELTA_OK) {
         survey->geometry_reason = "The deliveries show no coordinate noise beyond the grid.";
     }
@@ -84,12 +85,36 @@ static od_status quieten_geometry(od_survey *survey, ogrdelta_delta *delta, bool
     return status;
 }
 
-/* Sets a tolerance if the column's numbers differ by at most `part` of their usual size. */
-static od_status find_rounding(const od_survey *survey, od_trait *trait, double part, od_error *error)
+static int decimals_of(double number)
+{
+    int decimals = 0;
+    for (double scale = 1; decimals < MOST_DECIMALS && round(number * scale) / scale != number; scale *= 10)
+        decimals++;
+    return decimals;
+}
+
+/* How many decimals one number has lost, if it is the other rounded; else 0. What a Float32, or the last bits
+ * of a double, make of a number counts as all of them. */
+static int decimals_lost(double a, double b)
+{
+    int a_decimals = decimals_of(a), b_decimals = decimals_of(b);
+    double half_step = pow(10, -(a_decimals < b_decimals ? a_decimals : b_decimals)) / 2,
+           last_bits = 1e-13 * fabs(a);
+    if (fabs(a - b) <= last_bits)
+        return MOST_DECIMALS;
+    if (fabs(a - b) <= half_step + last_bits && a_decimals != b_decimals)
+        return abs(a_decimals - b_decimals);
+    return fabs(a) < FLT_MAX && fabs(b) < FLT_MAX && ((float)a == b || (float)b == a) ? MOST_DECIMALS : 0;
+}
+
+/* Sets a tolerance if nearly all numbers that differ were only rounded. Whole amounts that all rose by 37
+ * cents pass for that one by one, so rounding must either go both ways or drop many decimals. */
+static od_status find_rounding(const od_survey *survey, od_trait *trait, od_error *error)
 {
     od_status status = OGRDELTA_OK;
     uint64_t *cell_hashes[2] = {0};
-    od_buffer differences = {0}, sizes = {0};
+    od_buffer differences = {0};
+    size_t differing = 0, risen = 0, shortened = 0;
     for (size_t side = 0; side < 2; side++) {
         const od_cell_hashes *all = &survey->extracts[side].cell_hashes;
         cell_hashes[side] = malloc(all->rows * sizeof(uint64_t));
@@ -97,45 +122,47 @@ static od_status find_rounding(const od_survey *survey, od_trait *trait, double 
                     ? od_cell_hashes_load(all, (size_t)trait->columns[side], cell_hashes[side], error)
                     : od_no_memory(error));
     }
-    for (const od_match *match = survey->matches; match < survey->matches + survey->match_count; match++) {
-        double older = od_real_of_hash(cell_hashes[0][match->rows[0]]), size = fabs(older);
-        double difference = fabs(od_real_of_hash(cell_hashes[1][match->rows[1]]) - older);
+    for (const od_row_pair *match = survey->matches; match < survey->matches + survey->match_count; match++) {
+        double older = od_real_of_hash(cell_hashes[0][match->rows[0]]);
+        double newer = od_real_of_hash(cell_hashes[1][match->rows[1]]), difference = fabs(newer - older);
         if (!(difference > 0))
             continue;
-        od_put(&differences, &difference, sizeof difference);
-        od_put(&sizes, &size, sizeof size);
+        int lost = decimals_lost(older, newer);
+        differing++;
+        risen += lost && newer > older;
+        shortened += lost >= MANY_DECIMALS;
+        if (lost)
+            od_put(&differences, &difference, sizeof difference);
     }
-    size_t count = OD_ITEM_COUNT(&sizes, double);
-    if (count) {
-        qsort(sizes.data, count, sizeof(double), by_size);
-        trait->tolerance = tolerance_for(&differences, fmin(0.5, part * OD_ITEMS(&sizes, double)[count / 2]));
-    }
+    size_t count = OD_ITEM_COUNT(&differences, double);
+    bool both_ways = 5 * risen >= count && 5 * (count - risen) >= count;
+    if ((double)count >= OD_NEARLY_ALL * (double)differing && (both_ways || 2 * shortened > count))
+        trait->tolerance = tolerance_for(&differences, 1 - 1e-6, INFINITY);
 cleanup:
     free(cell_hashes[0]);
     free(cell_hashes[1]);
     od_buffer_free(&differences);
-    od_buffer_free(&sizes);
+
     return status;
 }
 
 static od_status quieten_column(od_survey *survey, od_trait *trait, double share, bool *changed,
                                 od_error *error)
 {
-    bool everywhere = share >= OD_NEARLY_ALL;
+
     /* Cell hashes hold the numbers only where they are spelt with a point. */
     if (share >= 0.25 && trait->type == OD_TYPE_NUMBER && trait->all.fractional &&
         survey->dialect.decimal_separator != ',')
-        OD_TRY(find_rounding(survey, trait, everywhere ? 1e-2 : 1e-6, error));
-    if (trait->tolerance > 0) {
-        trait->type_reason =
-            od_arena_printf(&survey->arena, "rounded otherwise on %d%% of the rows", (int)(100 * share));
-    } else if (everywhere) {
-        trait->use = OD_USE_EXCLUDED;
-        trait->reason =
-            od_arena_printf(&survey->arena, "changed on %d%% of the rows; hash it if those are real edits",
-                            (int)(100 * share));
-    }
-    *changed |= everywhere || trait->tolerance > 0;
+        OD_TRY(find_rounding(survey, trait, error));
+    if (trait->tolerance > 0)
+        trait->type_reason = od_arena_printf(
+            &survey->arena, "rounded otherwise on %d%% of the rows in both deliveries", (int)(100 * share));
+    else if (share >= OD_NEARLY_ALL)
+        trait->remark = od_arena_printf(
+            &survey->arena,
+            "changed on %d%% of the rows in both deliveries; exclude it if it does so every time",
+            (int)(100 * share));
+    *changed |= trait->tolerance > 0;
     return OGRDELTA_OK;
 }
 

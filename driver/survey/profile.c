@@ -113,6 +113,8 @@ static void take_text(od_profiler *profiler, od_profile *profile, od_span whole)
         profile->fits = 0;
         return;
     }
+    for (size_t i = 1; i < text.size; i++)
+        profile->gaps += text.data[i] == ' ' && text.data[i - 1] != ' ';
     if (profile->fits & NUMBER && !looks_like_number(profiler, profile, text))
         profile->fits &= ~NUMBER;
     if (profile->fits & DATETIME && !looks_like_date(profile, text))

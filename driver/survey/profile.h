@@ -22,6 +22,7 @@ typedef struct od_profile {
     od_spelling number, date;
     uint64_t values, nulls, words; /* `values` includes the null words */
     uint64_t first;                /* the first value's hash */
+    uint64_t gaps;                 /* between the words of all its texts */
     size_t longest;
     bool varies, fractional, leading_zeros, broken_json;
     bool loose;   /* some value is not of the type that the format gives the column */

@@ -6,9 +6,8 @@
 
 #include "base/ascii.h"
 #include "source/locate/dataset_name.h"
-#include "table/table.h"
 
-enum { SHAPEFILE_NAME = 10, ROWS_THAT_SHOW_A_HABIT = 10, ROWS_THAT_SHOW_DISUSE = 100 };
+enum { ROWS_THAT_SHOW_NEW_IDS = 3, ROWS_THAT_SHOW_A_HABIT = 10, ROWS_THAT_SHOW_DISUSE = 100 };
 
 int CPL_STDCALL od_survey_progress(double done, const char *message, void *data)
 {
@@ -19,10 +18,10 @@ int CPL_STDCALL od_survey_progress(double done, const char *message, void *data)
 
 static od_status take_option(od_survey *survey, const char *option, od_strings *passed, od_error *error)
 {
-    enum { IDENTITY, SIGNALS, POLICY, VIEWS = 7 };
-    static const char *const names[] = {"IDENTITY",      "SIGNALS",       "POLICY",      "SOURCE_LAYER",
-                                        "SOURCE_OPTION", "SOURCE_DRIVER", "NUM_THREADS", "KINDS",
-                                        "DETAIL",        "FORCE"};
+    enum { IDENTITY, SIGNALS, MATCH, POLICY, VIEWS = 8 };
+    static const char *const names[] = {"IDENTITY",     "SIGNALS",       "MATCH",         "POLICY",
+                                        "SOURCE_LAYER", "SOURCE_OPTION", "SOURCE_DRIVER", "NUM_THREADS",
+                                        "KINDS",        "DETAIL",        "FORCE"};
     size_t size = strcspn(option, "="), known = survey->comparing ? OD_COUNT(names) : VIEWS, which = 0;
     const char *name = od_arena_copy(&survey->arena, (od_span){(const uint8_t *)option, size});
     const char *value = option + size + (option[size] != '\0');
@@ -34,12 +33,16 @@ static od_status take_option(od_survey *survey, const char *option, od_strings *
                           nearest ? "; did you mean " : "", nearest ? nearest : "", nearest ? "?" : "");
     if (!*value)
         return od_fail_as(error, OGRDELTA_USAGE, "%s must be given a value", name);
-    if (which == SIGNALS)
+    if (which == SIGNALS) {
         survey->signals = CPLTestBoolean(value);
-    else if (which <= POLICY)
+    } else if (which == MATCH) {
+        survey->must_match = CPLTestBoolean(value);
+        survey->must_not_match = !survey->must_match;
+    } else if (which <= POLICY) {
         *(which == IDENTITY ? &survey->identity : &survey->policy_path) = value;
-    else
+    } else {
         od_strings_add(passed, &survey->arena, option);
+    }
     return OGRDELTA_OK;
 }
 
@@ -48,68 +51,10 @@ od_status od_survey_take_options(od_survey *survey, const char *const *options, 
     od_strings passed = {0};
     for (; options && *options; options++)
         OD_TRY(take_option(survey, *options, &passed, error));
+    if (survey->must_match && survey->signals)
+        return od_fail_as(error, OGRDELTA_USAGE,
+                          "a catalogue's rows are known by their names; give -signals without -match");
     return od_options_parse(passed.items, &survey->arena, &survey->options, error);
-}
-
-static void add_rename(od_survey *survey, const char *from, const char *to)
-{
-    if (od_strings_find_name(&survey->rename_from, from) >= 0)
-        return;
-    od_strings_add(&survey->rename_from, &survey->arena, from);
-    od_strings_add(&survey->rename_to, &survey->arena, to);
-}
-
-static bool is_taken(const od_survey *survey, const char *name)
-{
-    return od_schema_find(&survey->extracts[0].schema, name, false) >= 0 ||
-           od_schema_find(&survey->extracts[1].schema, name, false) >= 0;
-}
-
-static bool is_ours(const char *name)
-{
-    bool ours = od_name_equal(name, "retired_at");
-    for (size_t i = 0; i < OD_OWN_COUNT; i++)
-        ours |= od_name_equal(name, od_own_columns[i].name);
-    return ours;
-}
-
-/* The one column of `other` alone that a Shapefile would cut to `name`, or NULL. */
-static const char *uncut_name(const char *name, const od_schema *own, const od_schema *other)
-{
-    const char *found = NULL;
-    if (strlen(name) != SHAPEFILE_NAME || od_schema_find(other, name, false) >= 0)
-        return NULL;
-    for (size_t i = 0; i < other->count; i++) {
-        const char *longer = other->columns[i].name;
-        if (!EQUALN(longer, name, SHAPEFILE_NAME) || od_schema_find(own, longer, false) >= 0)
-            continue;
-        if (found)
-            return NULL;
-        found = longer;
-    }
-    return found;
-}
-
-static void rename_columns(od_survey *survey, size_t side)
-{
-    od_schema *schema = &survey->extracts[side].schema;
-    for (size_t i = 0; i < schema->count; i++) {
-        const char *own = schema->columns[i].name;
-        const char *name = uncut_name(own, schema, &survey->extracts[!side].schema);
-        int earlier = od_strings_find_name(&survey->rename_from, own);
-        if (earlier >= 0) {
-            name = survey->rename_to.items[earlier];
-        } else if (is_ours(own)) {
-            name = own;
-            do
-                name = od_arena_printf(&survey->arena, "source_%s", name);
-            while (!survey->arena.failed && is_taken(survey, name));
-        }
-        if (name) {
-            add_rename(survey, own, name);
-            schema->columns[i].name = name;
-        }
-    }
 }
 
 static void merge_spelling(od_spelling *all, const od_spelling *more)
@@ -133,6 +78,7 @@ static void merge(od_profile *all, const od_profile *more)
     all->values += more->values;
     all->nulls += more->nulls;
     all->words += more->words;
+    all->gaps += more->gaps;
     all->longest = all->longest > more->longest ? all->longest : more->longest;
     all->varies |= more->varies;
     all->fractional |= more->fractional;
@@ -205,8 +151,7 @@ static od_status list_traits(od_survey *survey, od_error *error)
     survey->traits = od_arena_alloc(&survey->arena, most, sizeof *survey->traits);
     if (!survey->traits)
         return od_no_memory(error);
-    for (size_t side = 0; side < survey->extract_count; side++)
-        rename_columns(survey, side);
+    od_survey_rename_columns(survey);
     for (size_t side = survey->extract_count; side--;)
         for (size_t i = 0; i < survey->extracts[side].schema.count; i++)
             add_trait(survey, side, i);
@@ -239,6 +184,16 @@ static const char *stamp_reason(const od_survey *survey, const od_trait *trait)
                : NULL;
 }
 
+/* Each row has a value of its own, and another in the next delivery. A recoded status has neither. */
+static bool is_made_anew(const od_survey *survey, const od_trait *trait)
+{
+    const od_profile *all = &trait->all;
+    bool is_token = trait->hints.rank == OD_RANK_OTHER && !trait->hints.measure &&
+                    all->natural == OD_TYPE_TEXT && !all->fits && !all->gaps && !survey->comparing;
+    return survey->match_count >= ROWS_THAT_SHOW_NEW_IDS && trait->changed >= OD_NEARLY_ALL &&
+           trait->share >= OD_NEARLY_ALL && (trait->hints.rank == OD_RANK_ID || is_token);
+}
+
 static const char *reason_to_exclude(od_survey *survey, const od_trait *trait)
 {
     const od_hints *hints = &trait->hints;
@@ -252,6 +207,8 @@ static const char *reason_to_exclude(od_survey *survey, const od_trait *trait)
     if (trait->counts && !hints->measure &&
         (hints->rank >= OD_RANK_CODE || od_newest(survey)->cell_hashes.rows >= ROWS_THAT_SHOW_A_HABIT))
         return "it counts the rows in order, as a row number does";
+    if (is_made_anew(survey, trait))
+        return "made anew with each export: it is unique, and changed on nearly every row";
     if (hints->derived && survey->hashes_geometry && !survey->comparing)
         return "derived from the geometry";
     if (survey->extract_count == 1 && survey->extracts->schemaless && !trait->all.values &&

@@ -43,16 +43,17 @@ typedef struct od_trait {
 
     od_use use;
     const char *reason; /* for not hashing it, or NULL */
+    const char *remark; /* on a hashed column, or NULL */
     od_type type;       /* unset if the policy need not name it */
     const char *type_reason;
     unsigned null_words;
     double tolerance;
 } od_trait;
 
-/* The rows of one key in the two deliveries. */
-typedef struct od_match {
+/* The rows of one feature in the two deliveries. */
+typedef struct od_row_pair {
     size_t rows[2];
-} od_match;
+} od_row_pair;
 
 typedef struct od_survey {
     od_arena arena;
@@ -63,6 +64,7 @@ typedef struct od_survey {
     /* What was asked. */
     bool comparing; /* for ogrdelta_compare, which hides as little as it can */
     bool signals;
+    bool must_match, must_not_match; /* with neither, only if there is no sound key */
     const char *identity, *policy_path;
     od_options options; /* for reading the deliveries, and for showing the delta */
 
@@ -70,12 +72,13 @@ typedef struct od_survey {
     size_t extract_count;
     od_trait *traits;
     size_t trait_count;
-    od_strings rename_from, rename_to;
+    od_strings rename_from, rename_to, rename_reasons;
 
     od_strings key;
     bool paired;
+    od_match_mode match;
     const char *key_reason;
-    od_match *matches; /* a sample, under that key */
+    od_row_pair *matches; /* a sample, under that key or what stands in for matching */
     size_t match_count;
 
     bool hashes_geometry;
@@ -124,6 +127,20 @@ int CPL_STDCALL od_survey_progress(double done, const char *message, void *surve
 
 /* extract.c: reads `extract->name`. Of several layers it prefers `like`, which may be NULL. */
 od_status od_extract_read(od_survey *survey, const char *like, od_extract *extract, od_error *error);
+
+/* names.c */
+
+/* Gives a column that is spelt in two ways one name, and another name to one that is called like ours. */
+void od_survey_rename_columns(od_survey *survey);
+
+/* `name`, behind `prefix` as often as it takes until no delivery has such a column. */
+const char *od_survey_free_name(od_survey *survey, const char *prefix, const char *name);
+
+/* What the policy's `layer` is called. */
+const char *od_survey_layer_name(od_survey *survey);
+
+/* Whether the policy says which layer to read in `source.layer`. */
+bool od_survey_names_source_layer(const od_survey *survey);
 
 /* types.c */
 void od_survey_choose_types(od_survey *survey);

@@ -137,14 +137,17 @@ static void put_source(od_survey *survey, od_buffer *out)
     od_arena *arena = &survey->arena;
     const od_extract *newest = od_newest(survey);
     od_put_text(out, "\nsource:\n");
-    put_comment(out, 2, "Each run reads this, unless -source names another delivery.");
+    put_comment(
+        out, 2,
+        "A run reads this unless -source names another delivery, so a forgotten -source goes back to it. "
+        "Save each delivery under this name; or, if their names hold a date, write a pattern such as "
+        "parcels_{date}.gpkg, which takes the newest.");
     put_without_password(survey, out, 2, "path", source_path(survey));
     if (newest->other_layers.count)
         put_comment(out, 2,
                     od_arena_printf(arena, "It also has %s. Each layer needs its own policy: see -layer.",
                                     od_strings_joined(&newest->other_layers, ", ", arena)));
-    if (survey->options.scan.source_layer ||
-        (newest->other_layers.count && od_name_equal(newest->layer, survey->extracts[0].layer)))
+    if (od_survey_names_source_layer(survey))
         put_entry(out, 2, "layer", newest->layer, NULL);
     od_put_text(out, survey->options.scan.source_options.count ? "  open_options:\n" : "");
     for (size_t i = 0; i < survey->options.scan.source_options.count; i++) {
@@ -159,9 +162,7 @@ static void put_source(od_survey *survey, od_buffer *out)
     od_put_text(out, survey->rename_from.count ? "  rename:\n" : "");
     for (size_t i = 0; i < survey->rename_from.count; i++)
         put_entry(out, 4, survey->rename_from.items[i], survey->rename_to.items[i],
-                  STARTS_WITH_CI(survey->rename_to.items[i], survey->rename_from.items[i])
-                      ? "cut short, as in a Shapefile"
-                      : "ogrdelta writes a column of that name");
+                  survey->rename_reasons.items[i]);
     for (size_t i = 0; i < survey->dialect_reasons.count; i++)
         put_comment(out, 2, survey->dialect_reasons.items[i]);
     if (survey->dialect.decimal_separator)
@@ -199,7 +200,7 @@ static void put_columns(const od_survey *survey, od_buffer *out, const char *key
         any = true;
         od_put_text(out, "    - ");
         put_scalar(out, trait->name);
-        end_line(out, trait->reason);
+        end_line(out, trait->reason ? trait->reason : trait->remark);
     }
     if (!any)
         od_buffer_printf(out, "  %s: []\n", key);
@@ -276,8 +277,7 @@ od_status od_survey_write(od_survey *survey, const char **yaml, od_error *error)
                     &survey->arena, "Written by `ogrdelta init` from %s%s%s. Check it before the first run.",
                     older->label, older == newest ? "" : " and ", older == newest ? "" : newest->label));
     od_put_text(&out, "policy_version: \"1\"  # change it whenever you change what is hashed\n");
-    const char *layer = (older->other_layers.count && !newest->other_layers.count ? older : newest)->layer;
-    put_entry(&out, 0, "layer", *layer ? layer : "delta", NULL);
+    put_entry(&out, 0, "layer", od_survey_layer_name(survey), NULL);
     put_comment(&out, 0, survey->key_reason);
     od_put_text(&out, "identity_column: ");
     if (survey->key.count == 1)
@@ -285,6 +285,10 @@ od_status od_survey_write(od_survey *survey, const char **yaml, od_error *error)
     else
         put_list(&out, survey->key.items, survey->key.count);
     od_put_text(&out, survey->paired ? "\nduplicates: {mode: pair}\n" : "\n");
+    if (survey->match)
+        od_put_text(&out, survey->match == OD_MATCH_LINKS
+                              ? "match: {mode: links}  # finds splits and merges\n"
+                              : "match: {}\n");
     put_entry(&out, 0, "crs", survey->crs, "deliveries are reprojected to it");
     put_source(survey, &out);
     put_hash(survey, &out);
