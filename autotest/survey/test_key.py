@@ -125,11 +125,8 @@ def test_columns_that_are_unique_together_by_chance_are_no_key_beside_a_geometry
 
 
 def scattered(seed, count, moved=0.0):
-    places, steps = random.Random(seed), random.Random(0)
-    return [
-        f"POINT ({500000 + places.uniform(0, 900) + steps.uniform(-moved, moved)} {5600000 + places.uniform(0, 900)})"
-        for _ in range(count)
-    ]
+    place, step = random.Random(seed).uniform, random.Random(0).uniform
+    return [f"POINT ({place(0, 900) + step(-moved, moved)} {place(0, 900)})" for _ in range(count)]
 
 
 @pytest.mark.parametrize("moved", [0, 0.3])
