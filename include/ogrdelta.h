@@ -307,6 +307,13 @@ OGRDELTA_API ogrdelta_status ogrdelta_cluster_settle(ogrdelta_bytes plan, size_t
  * closes it with GDALClose. After a failure it is NULL, and GDAL has the error. */
 OGRDELTA_API GDALDatasetH ogrdelta_dataset(ogrdelta_delta *delta);
 
+/* The table of that name as a stream of Arrow's C interface, for a reader that knows nothing of GDAL. It has
+ * no FID. The first geometry is named `geometry` if no other column is, and each is GeoArrow's WKB with its
+ * CRS. The stream keeps the delta open until the caller releases it. */
+struct ArrowArrayStream;
+OGRDELTA_API ogrdelta_status ogrdelta_arrow_stream(ogrdelta_delta *delta, const char *table,
+                                                   struct ArrowArrayStream *stream, ogrdelta_error *error);
+
 /* Registers the DELTA driver, as loading the plugin does. */
 OGRDELTA_API void ogrdelta_register(void);
 

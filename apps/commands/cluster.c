@@ -1,4 +1,4 @@
-/* Hands over to the Python package in apps/cluster, and tells it where this library is. */
+/* Hands over to the Python package in apps/python, and tells it where this library is. */
 #include <cpl_conv.h>
 #include <errno.h>
 #include <stdlib.h>

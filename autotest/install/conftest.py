@@ -21,7 +21,7 @@ def shell(project):
     """Runs a bash script in the project's folder, with GDAL's programs and those of a prefix."""
 
     def run(script, prefix=None, status=0):
-        dropped = ("GDAL_DRIVER_PATH", "LD_LIBRARY_PATH", "OGRDELTA_BUILD")
+        dropped = ("GDAL_DRIVER_PATH", "LD_LIBRARY_PATH", "OGRDELTA_BUILD", "OGRDELTA_LIBRARY", "PYTHONPATH")
         env = {name: value for name, value in os.environ.items() if name not in dropped}
         folders = [folder for folder in env["PATH"].split(":") if folder != str(build.COMMAND.parent)]
         if prefix:

@@ -7,6 +7,7 @@ import subprocess
 import pytest
 
 from support import build
+from support.layers import points
 from support.project import assert_mentions
 
 pytestmark = pytest.mark.deb
@@ -49,6 +50,12 @@ def test_it_depends_on_the_libraries_that_it_links(package, shell):
 
 def test_ogr2ogr_finds_the_driver_with_no_variable_set(installed, main_job):
     main_job(installed)
+
+
+def test_python_finds_the_package_with_no_variable_set(installed, project):
+    project.deliver(points(3))
+    script = "import ogrdelta; print(ogrdelta.open('policy.yaml').commit())"
+    assert installed(f"/usr/bin/python3 -c {shlex.quote(script)}").stdout == "1\n"
 
 
 @pytest.mark.qgis

@@ -2,6 +2,8 @@
 
 import re
 import shutil
+import sys
+import tomllib
 
 import pytest
 import yaml
@@ -12,7 +14,12 @@ from support.project import assert_mentions
 
 FILES = """bin/ogrdelta lib/gdalplugins/ogr_DELTA.so lib/libogrdelta.so include/ogrdelta.h
     lib/pkgconfig/ogrdelta.pc share/man/man1/ogrdelta.1 share/bash-completion/completions/ogrdelta
-    share/ogrdelta/policy.schema.json share/ogrdelta/delta.qml share/doc/ogrdelta/LICENSE"""
+    share/ogrdelta/policy.schema.json share/ogrdelta/delta.qml share/doc/ogrdelta/LICENSE
+    lib/python3/dist-packages/ogrdelta/py.typed"""
+
+
+PYTHON = f"""PYTHONPATH=$GDAL_DRIVER_PATH/../python3/dist-packages GDAL_DRIVER_PATH=disable \\
+    {sys.executable} -c 'import ogrdelta_cluster.library as library; library.load()'"""
 
 
 def test_the_files_are_there(prefix):
@@ -23,7 +30,7 @@ def test_the_main_job_runs(prefix, shell, main_job):
     main_job(lambda script: shell(script, prefix))
 
 
-@pytest.mark.parametrize("command", ["ogrdelta -version", "ogrinfo --formats"])
+@pytest.mark.parametrize("command", ["ogrdelta -version", "ogrinfo --formats", PYTHON])
 def test_the_installed_library_is_the_one_that_is_loaded(prefix, shell, command):
     said = shell(f"LD_DEBUG=files {command}", prefix).stderr
     (loaded,) = re.findall(r"calling init: (.*libogrdelta.*)", said)
@@ -89,6 +96,22 @@ def test_a_plugin_without_its_library_says_so(project, prefix, shell):
     assert "DELTA" not in done.stdout
 
 
-def test_the_conda_recipe_has_the_projects_version(project):
+def test_the_conda_recipe_and_the_python_package_have_the_projects_version(project):
     recipe = yaml.safe_load((build.ROOT / "scripts/packaging/recipe.yaml").read_text())
     assert project.ogrdelta("-version").stdout.startswith(f"ogrdelta {recipe['package']['version']},")
+    package = tomllib.loads((build.ROOT / "apps/python/pyproject.toml").read_text())
+    assert package["project"]["version"] == recipe["package"]["version"]
+
+
+@pytest.mark.pyogrio  # that environment has pip
+@pytest.mark.parametrize("folder", ["python", "cluster"])
+def test_pip_installs_both_packages(project, shell, folder):
+    project.deliver(points(3))
+    script = (
+        "import ogrdelta, ogrdelta_cluster.stages; print(ogrdelta.open('policy.yaml').counts['inserted'])"
+    )
+    done = shell(f"""cp -r {build.ROOT}/apps/python {build.ROOT}/apps/cluster .
+        {sys.executable} -m pip install -q --no-index --no-deps --no-build-isolation --target site ./{folder}
+        test -f site/ogrdelta/py.typed
+        OGRDELTA_LIBRARY={build.LIBRARY} PYTHONPATH=site {sys.executable} -c "{script}" """)
+    assert done.stdout == "3\n"

@@ -10,7 +10,7 @@ import pytest
 from support import build, layers
 
 BLOCKS = re.findall(r"```python\n(.*?)```", (build.ROOT / "docs" / "python.md").read_text(), re.DOTALL)
-OGR, TRANSLATE, GEOPANDAS, BATCHES = BLOCKS
+PACKAGE, PACKAGE_BATCHES, COMMANDS, OGR, TRANSLATE, GEOPANDAS, BATCHES = BLOCKS
 WITHOUT_ARROW = GEOPANDAS.replace("use_arrow=True", "use_arrow=False")
 BY_ID = [
     pytest.param(GEOPANDAS, id="geopandas", marks=pytest.mark.pyogrio),
@@ -18,6 +18,10 @@ BY_ID = [
     pytest.param(BATCHES, id="batches", marks=pytest.mark.pyogrio),
 ]
 PRINTING = [pytest.param(OGR, id="ogr"), *BY_ID]
+PACKAGED = [
+    pytest.param(PACKAGE, id="package", marks=pytest.mark.pyogrio),
+    pytest.param(PACKAGE_BATCHES, id="package in batches", marks=pytest.mark.pyogrio),
+]
 
 # Cuts off the file without a name into which a large delta spills.
 CUT_SPOOL = """
@@ -46,13 +50,22 @@ def listed(rows):
     return [f"{row['delta_kind']} {row['stable_id']}" for row in rows]
 
 
-@pytest.mark.parametrize("recipe", PRINTING)
+@pytest.mark.parametrize("recipe", PRINTING + PACKAGED)
 def test_a_recipe_reads_the_changes_and_commits(parcels, recipe):
     pending = listed(parcels.look().rows)
     assert {line.split()[0] for line in pending} == {"inserted", "updated", "deleted"}
     assert run(parcels, recipe).stdout.splitlines()[: len(pending)] == pending
     assert parcels.look().rows == []
     assert listed(parcels.look(RUN=2).rows) == pending
+
+
+def test_the_commands_recipe(parcels):
+    for week in "week1", "week2":
+        shutil.copy(build.DATA / "parcels" / f"{week}.geojson", ".")
+    parcels.policy(apply={"mode": "upsert", "deletes": "hard"})
+    assert run(parcels, COMMANDS).stdout == "2\n2 12\n"
+    assert len(layers.read("changes.gpkg")) == 4 and len(layers.read("city.gpkg")) == 12
+    assert parcels.ogrdelta("status", "suggested.yaml", "-json").json["inserted"] == 12
 
 
 def test_vector_translate(parcels):
@@ -125,6 +138,14 @@ def test_an_error_in_mid_stream_raises(spilling, script):
     raised = r"^[\w.]*Error: .*(cannot read the changed rows|Terminating translation)"
     assert re.search(raised, failed.stderr, re.MULTILINE)
     assert "CalledProcessError" not in failed.stderr
+    assert spilling.stored() is None
+
+
+@pytest.mark.parametrize("recipe", PACKAGED)
+def test_an_error_in_the_packages_stream_raises(spilling, recipe):
+    cut = "".join(f"    {line}\n" for line in CUT_SPOOL.splitlines())
+    failed = run(spilling, recipe.replace("as delta:\n", "as delta:\n" + cut), status=1)
+    assert re.match(r"OSError: .*cannot read the changed rows", failed.stderr.splitlines()[-1])
     assert spilling.stored() is None
 
 

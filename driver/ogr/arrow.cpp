@@ -1,39 +1,31 @@
 // The Arrow stream of a layer. The schema is GDAL's, mended where it would lose values. The batches are ours:
 // GDAL's take a failed read for the end of the layer, and on 3.6 have wrong booleans.
+#include "ogr/arrow.h"
+
 #include <algorithm>
 #include <cerrno>
-#include <string>
-
-#include <ogr_recordbatch.h>
 
 #include "ogr/layer.h"
 
 namespace ogrdelta
 {
 
-namespace
+// Which texts GDAL frees depends on its version, so it gets its own back first.
+void ReplaceText(ArrowSchema *column, const char *ArrowSchema::*member, const std::string &text)
 {
-
-struct Replacement {
-    ArrowSchema original;
-    std::string format;
-};
-
-// Which formats GDAL frees depends on its version, so it gets its own back first.
-void ReplaceFormat(ArrowSchema *column, const std::string &format)
-{
-    auto *replacement = new Replacement{*column, format};
+    struct Replacement {
+        ArrowSchema original;
+        std::string text;
+    };
+    auto *replacement = new Replacement{*column, text};
     column->private_data = replacement;
-    column->format = replacement->format.c_str();
+    column->*member = replacement->text.c_str();
     column->release = [](ArrowSchema *replaced) {
         const std::unique_ptr<Replacement> own(static_cast<Replacement *>(replaced->private_data));
-        replaced->format = own->original.format;
-        replaced->private_data = own->original.private_data;
-        own->original.release(replaced);
+        *replaced = own->original;
+        replaced->release(replaced);
     };
 }
-
-} // namespace
 
 bool Layer::GetArrowStream(struct ArrowArrayStream *stream, CSLConstList options)
 {
@@ -59,7 +51,7 @@ bool Layer::MendFormat(ArrowSchema *column, int field)
     if ((format == "ttm" || STARTS_WITH(format.c_str(), "tsm:")) && od_arrow_has_micros(m_table, field))
         format[2] = 'u';
     if (format != column->format)
-        ReplaceFormat(column, format);
+        ReplaceText(column, &ArrowSchema::format, format);
     return true;
 }
 

@@ -36,6 +36,11 @@ install(FILES LICENSE data/example.c TYPE DOC)
 install(FILES ${PROJECT_BINARY_DIR}/LICENSE.leaflet TYPE DOC OPTIONAL)
 install(DIRECTORY docs TYPE DOC)
 
+# The Python packages look for the library three folders above their own, as both Debian and conda have it.
+set(OGRDELTA_PYTHON_DIR lib/python3/dist-packages CACHE STRING "The folder for Python packages, inside the prefix")
+install(DIRECTORY apps/python/src/ogrdelta apps/python/src/ogrdelta_cluster DESTINATION ${OGRDELTA_PYTHON_DIR}
+        PATTERN __pycache__ EXCLUDE)
+
 # `cpack` in the build folder makes a .deb.
 set(CPACK_GENERATOR DEB)
 set(CPACK_SOURCE_GENERATOR "")
@@ -49,7 +54,7 @@ set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION science)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 set(CPACK_DEBIAN_PACKAGE_RECOMMENDS gdal-bin)
-set(CPACK_DEBIAN_PACKAGE_SUGGESTS "libgdal-dev, qgis")
+set(CPACK_DEBIAN_PACKAGE_SUGGESTS "libgdal-dev, python3, qgis")
 set(CPACK_PRE_BUILD_SCRIPTS ${CMAKE_CURRENT_LIST_DIR}/debian.cmake)
 list(GET GDAL_LINK_LIBRARIES 0 gdal_library)
 get_filename_component(CPACK_OGRDELTA_GDAL_LIBDIR ${gdal_library} DIRECTORY)

@@ -13,10 +13,11 @@ The functions take and give only what can be pickled, run on any machine, and ar
 
 import os
 from collections.abc import Sequence
-from ctypes import c_char_p, c_int64, c_void_p
+from ctypes import c_int64, c_void_p
 from dataclasses import dataclass, field
-from itertools import takewhile
 from typing import Self
+
+from ogrdelta.library import decode_items, encode_list
 
 from ogrdelta_cluster import library
 from ogrdelta_cluster.library import Bytes, Content
@@ -36,8 +37,7 @@ class Leader:
 
     def __init__(self, policy: str | os.PathLike[str], options: Sequence[str] = ()) -> None:
         self._library, self._handle = library.load(), c_void_p()
-        listed = (c_char_p * (len(options) + 1))(*map(os.fsencode, options), None)
-        self._library.call("open", os.fsencode(policy), listed, self._handle)
+        self._library.call("open", os.fsencode(policy), encode_list(options), self._handle)
         c, items = self._library.c, self.metadata
         self.plan = Plan(c.ogrdelta_cluster_plan(self._handle).copy(), int(items["SHARDS"]), library.path())
         self.tasks: list[bytes] = [
@@ -53,8 +53,7 @@ class Leader:
 
     @property
     def metadata(self) -> dict[str, str]:
-        items = takewhile(bool, self._library.c.ogrdelta_cluster_metadata(self._open_handle()))
-        return dict(os.fsdecode(item).split("=", 1) for item in items)
+        return dict(decode_items(self._library.c.ogrdelta_cluster_metadata(self._open_handle())))
 
     def take_warnings(self) -> list[str]:
         taken = iter(lambda: self._library.c.ogrdelta_cluster_take_warning(self._open_handle()), None)
