@@ -195,6 +195,24 @@ OGRDELTA_API const char *ogrdelta_scratch_folder(void);
 /* Frees text that the library handed over. Accepts NULL. */
 OGRDELTA_API void ogrdelta_free(char *text);
 
+/* ---- A delta as lines of text. These commit nothing ---- */
+
+/* Takes a line, with its line end. Returning 0 stops the call, with OGRDELTA_CANCELLED. */
+typedef int (*ogrdelta_line_func)(const char *line, void *data);
+
+/* A line of JSON for each change, in Debezium's envelope. */
+OGRDELTA_API ogrdelta_status ogrdelta_events(ogrdelta_delta *delta, ogrdelta_line_func emit, void *data,
+                                             ogrdelta_error *error);
+
+/* A line z/x/y for each web map tile that an old or a new shape touches. After a failure there was no line.
+ *
+ *   ZOOM=10-16  one level or a range, from 0 to 24; required
+ *   BUFFER=0.1  also the tiles within this share of a tile; else 0
+ *   LIMIT=n     more tiles are OGRDELTA_FAILED; else 10,000,000 */
+OGRDELTA_API ogrdelta_status ogrdelta_tiles(ogrdelta_delta *delta, const char *const *options,
+                                            GDALProgressFunc progress, void *progress_data,
+                                            ogrdelta_line_func emit, void *data, ogrdelta_error *error);
+
 /* ---- Targets ---- */
 
 /* Brings a PostGIS, GeoPackage or SpatiaLite table up to date in one transaction, and then commits. It takes
@@ -222,8 +240,9 @@ OGRDELTA_API ogrdelta_status ogrdelta_verify_target(const char *policy, const ch
 
 /* A commented policy for the delivery `source`. With `newer`, a later delivery or NULL, it measures what it
  * would otherwise guess. It takes SOURCE_LAYER, SOURCE_OPTION and SOURCE_DRIVER; IDENTITY=a,b to name the
- * key; and SIGNALS=YES for a catalogue. POLICY=path says where the text will be saved, so that source.path
- * can be relative. The caller frees the text with ogrdelta_free. */
+ * key; MATCH=YES or NO to have `match` always or never, and not only where no key is sound; and SIGNALS=YES
+ * for a catalogue. POLICY=path says where the text will be saved, so that source.path can be relative. The
+ * caller frees the text with ogrdelta_free. */
 OGRDELTA_API ogrdelta_status ogrdelta_suggest_policy(const char *source, const char *newer,
                                                      const char *const *options, GDALProgressFunc progress,
                                                      void *progress_data, char **yaml, ogrdelta_error *error);
@@ -231,7 +250,7 @@ OGRDELTA_API ogrdelta_status ogrdelta_suggest_policy(const char *source, const c
 /* The delta from one dataset to another. No guard applies, no file is left, and it cannot be committed. It
  * takes KINDS, DETAIL, FORCE, NUM_THREADS and the options of ogrdelta_suggest_policy, or POLICY=path. Its
  * metadata has OLD_SOURCE and NEW_SOURCE. Without a policy, it also says what was chosen: IDENTITY_REASON,
- * IGNORED_COLUMNS, ADDED_COLUMNS, REMOVED_COLUMNS and CRS_NOTE. */
+ * IGNORED_COLUMNS, ADDED_COLUMNS, REMOVED_COLUMNS, RENAMED_COLUMNS and CRS_NOTE. */
 OGRDELTA_API ogrdelta_status ogrdelta_compare(const char *older, const char *newer,
                                               const char *const *options, GDALProgressFunc progress,
                                               void *progress_data, ogrdelta_delta **delta,
