@@ -11,6 +11,8 @@ const cli_flag cli_source_flags[] = {
     {"oo", "NAME=VALUE", "SOURCE_OPTION", "An open option for the source; may be repeated"},
     {"if", "DRIVER", "SOURCE_DRIVER", "A driver to try for the source; may be repeated"},
     {"accept", NULL, "ACCEPT", "Pass the guards that can be passed; this is recorded"},
+    {"hold", "CONDITION", "HOLD", "Hold back the changes that this OGR SQL selects"},
+    {"id", "DELTA_ID", "DELTA_ID", "Go on only if the delta is still this one"},
     {"force", NULL, "FORCE", "Read every row, whatever the incremental mode"},
     {"num_threads", "N", "NUM_THREADS", "Else GDAL_NUM_THREADS, else all CPUs"},
     {0}};

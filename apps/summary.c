@@ -101,6 +101,9 @@ void cli_print_counts(const char *const *items)
         cli_print(CLI_PLAIN, "%s", kind == OGRDELTA_INSERTED ? "" : ", ");
         cli_print(count ? cli_style_of_kind(name) : CLI_PLAIN, "%s %s", cli_grouped(count), name);
     }
+    int64_t held = CPLAtoGIntBig(CSLFetchNameValueDef((CSLConstList)items, "HELD", "0"));
+    if (held)
+        cli_print(CLI_PLAIN, ", %s held", cli_grouped(held));
 }
 
 /* Whether the item may look like a number without being one. */

@@ -67,9 +67,11 @@ OGRDELTA_API const char *ogrdelta_version(void);
 typedef struct ogrdelta_delta ogrdelta_delta;
 
 /* Finds the pending delta, or replays or audits the store. It writes nothing. The options are the driver's
- * open options (SOURCE, STORE, KINDS, DETAIL, FORCE, ACCEPT, RUN, SINCE, AUDIT, COMMIT, NUM_THREADS), and:
+ * open options (SOURCE, STORE, KINDS, DETAIL, FORCE, ACCEPT, HOLD, DELTA_ID,
+ * RUN, SINCE, AUDIT, COMMIT, NUM_THREADS), and:
  *
  *   INSPECT=YES        a delta that a guard refuses still opens; see ogrdelta_refusal
+ *   INSPECT=ALL        so does one with bad rows, which refuse it; `delta_held` has them
  *   KEY=stable_id      open `delta_history`, the versions of one feature, instead. Needs no source
  *   SOURCE_LAYER=name  replaces source.layer
  *   SOURCE_OPTION=N=v  an open option for the source; may be repeated
@@ -93,12 +95,14 @@ OGRDELTA_API void ogrdelta_close(ogrdelta_delta *delta);
 /* The rows of that kind in the whole delta, whatever KINDS lets through. */
 OGRDELTA_API int64_t ogrdelta_count(const ogrdelta_delta *delta, ogrdelta_kind kind);
 
-/* "NAME=value" items, NULL-terminated: INSERTED, UPDATED, DELETED, UNCHANGED, REHASHED, POLICY_VERSION,
- * STORE_ID, BASE_RUN and DELTA_ID; LAYER, IDENTITY_COLUMN, STORE, KEEP and COMMIT (export or manual); of the
- * store, LAST_RUN, LIVE_ROWS and SCAN_COUNT; and where there is one, SOURCE, LAST_RUN_AT, LAST_SCAN_AT and
- * HIGH_WATER_MARK. INSPECT=YES with DETAIL=YES adds what a reviewer needs, each only where there is one:
+/* "NAME=value" items, NULL-terminated: INSERTED, UPDATED, DELETED, UNCHANGED, REHASHED, HELD,
+ * POLICY_VERSION, STORE_ID, BASE_RUN and DELTA_ID; LAYER, IDENTITY_COLUMN, STORE, KEEP and COMMIT (export or
+ * manual); of the store, LAST_RUN, LIVE_ROWS and SCAN_COUNT; and where there is one, SOURCE, LAST_RUN_AT,
+ * LAST_SCAN_AT and HIGH_WATER_MARK. INSPECT=YES with DETAIL=YES adds what a reviewer needs, each only where
+ * there is one:
  *
  *   GUARDS           a line "key: reason" for each guard that objects and that ACCEPT=YES passes
+ *   BAD_ROWS         the policy's bad_rows.mode
  *   APPLY_TARGET     the policy's apply.target, without its password
  *   IGNORED_COLUMNS  the columns that are not compared, with commas
  *   ADDED_COLUMNS    those that came since the last delivery; REMOVED_COLUMNS has those that went */
@@ -340,7 +344,7 @@ OGRDELTA_API void ogrdelta_register(void);
  */
 typedef struct ogrdelta_table ogrdelta_table;
 
-/* The name of table `index`, or NULL past the last. `delta_before` is not listed. */
+/* The name of table `index`, or NULL past the last. `delta_before` and `delta_held` are not listed. */
 OGRDELTA_API const char *ogrdelta_table_name(const ogrdelta_delta *delta, int index);
 
 /* `*table` is NULL if there is none of that name. */

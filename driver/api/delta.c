@@ -3,7 +3,12 @@
 
 #include "api/handle.h"
 
-static const char BEFORE[] = "delta_before", HISTORY[] = "delta_history";
+static const char HISTORY[] = "delta_history";
+
+/* The tables that follow a delta's own, and open only by name. */
+static const od_table_request UNLISTED[] = {
+    {.name = "delta_before", .view = OD_VIEW_BEFORE, .kinds = 1U << OGRDELTA_UPDATED},
+    {.name = "delta_held", .view = OD_VIEW_HELD}};
 
 ogrdelta_delta *ogrdelta_retain(ogrdelta_delta *delta)
 {
@@ -155,12 +160,20 @@ static od_status make_table(ogrdelta_delta *delta, int index, od_error *error)
     if (options->mode == OD_MODE_AUDIT)
         return make_audit_table(delta->tracker, index, &delta->tables[index], error);
     od_view view = options->mode == OD_MODE_HISTORY ? OD_VIEW_HISTORY : OD_VIEW_DELTA;
-    od_table_request request = {.name = index ? BEFORE : ogrdelta_table_name(delta, 0),
-                                .view = index ? OD_VIEW_BEFORE : view,
-                                .changeset = delta->changeset,
-                                .kinds = index ? 1U << OGRDELTA_UPDATED : options->kinds,
-                                .detail = options->detail};
+    od_table_request request = index ? UNLISTED[index - 1]
+                                     : (od_table_request){.name = ogrdelta_table_name(delta, 0),
+                                                          .view = view,
+                                                          .kinds = options->kinds};
+    request.changeset = delta->changeset;
+    request.detail = options->detail;
     return od_table_new(&request, &delta->tables[index], error);
+}
+
+static const char *any_table_name(const ogrdelta_delta *delta, int index)
+{
+    if (!index || delta->options.mode == OD_MODE_AUDIT)
+        return ogrdelta_table_name(delta, index);
+    return (size_t)index <= OD_COUNT(UNLISTED) ? UNLISTED[index - 1].name : NULL;
 }
 
 ogrdelta_status ogrdelta_table_get(ogrdelta_delta *delta, const char *name, ogrdelta_table **table,
@@ -168,10 +181,9 @@ ogrdelta_status ogrdelta_table_get(ogrdelta_delta *delta, const char *name, ogrd
 {
     int index = 0;
     *table = NULL;
-    while (ogrdelta_table_name(delta, index) && !od_name_equal(ogrdelta_table_name(delta, index), name))
+    while (any_table_name(delta, index) && !od_name_equal(any_table_name(delta, index), name))
         index++;
-    if (!ogrdelta_table_name(delta, index) &&
-        (delta->options.mode == OD_MODE_AUDIT || !od_name_equal(name, BEFORE)))
+    if (!any_table_name(delta, index))
         return OGRDELTA_OK;
     od_lock(&delta->lock);
     od_status status = delta->tables[index] ? OGRDELTA_OK : make_table(delta, index, error);

@@ -100,7 +100,8 @@ ogrdelta_status ogrdelta_open(const char *policy, const char *const *options, GD
     bool inspect = (*delta)->options.inspect;
     OD_GOTO(((*delta)->options.share ? od_delta_share : od_delta_make)(delta, error));
     if (!inspect)
-        status = od_changeset_check((*delta)->changeset, error);
+        OD_GOTO(od_changeset_check((*delta)->changeset, error));
+    status = od_changeset_expect((*delta)->changeset, (*delta)->options.delta_id, error);
 cleanup:
     return close_after_failure(status, delta);
 }

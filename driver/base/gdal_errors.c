@@ -58,6 +58,12 @@ static bool loses_geometry(const char *message)
            strstr(message, "Invalid coord dimension");
 }
 
+/* These come with the feature that they are about, and say that its bytes were there but made no sense. */
+static bool is_about_one_geometry(const char *message)
+{
+    return strstr(message, "Unable to read geometry") || strstr(message, "Ignoring invalid WKT");
+}
+
 static bool may_lose_geometry(const char *message)
 {
     if (strstr(message, "Non closed ring"))
@@ -71,7 +77,10 @@ static void CPL_STDCALL receive(CPLErr class, CPLErrorNum number, const char *me
     (void)number;
     od_gdal_errors *catcher = CPLGetErrorHandlerUserData();
     catcher->caught = true;
-    if (class < CE_Warning || catcher->failed || is_false_alarm(message))
+    if (class < CE_Warning || is_false_alarm(message))
+        return;
+    catcher->bad_geometry = (!catcher->failed || catcher->bad_geometry) && is_about_one_geometry(message);
+    if (catcher->failed)
         return;
     /* The readers of JSON files take such a number as it is written, or refuse it. */
     if (catcher->opens_file &&

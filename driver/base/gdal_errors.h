@@ -28,9 +28,10 @@ void od_warnings_hand_on(od_warnings *warnings, od_strings *list, od_arena *aren
 typedef struct od_gdal_errors {
     od_warnings *warnings;
     const char *label;
-    bool failed;     /* also after a warning that surely stands for a lost geometry */
-    bool suspect;    /* a warning may stand for one. Whoever reads features clears this */
-    bool lost_value; /* a warning says that a value was clamped, cut or dropped. Likewise */
+    bool failed;       /* also after a warning that surely stands for a lost geometry */
+    bool suspect;      /* a warning may stand for one. Whoever reads features clears this */
+    bool bad_geometry; /* the failure is that of the last feature's geometry, and reading can go on */
+    bool lost_value;   /* a warning says that a value was clamped, cut or dropped. Likewise */
     bool caught;
     bool opens_file;              /* GDAL is only looking for a file's columns. The caller sets this */
     char message[OD_CAUGHT_TEXT]; /* the first failure, else the last of those warnings */

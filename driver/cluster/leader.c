@@ -35,6 +35,8 @@ static od_status check_option(const char *option, od_error *error)
         {"KEY=", "use `ogrdelta log -key`"},
         {"KINDS=", "the output must hold the whole delta. Replay the run with RUN and KINDS"},
         {"NUM_THREADS=", "each task is one thread. Start more workers"},
+        {"HOLD=", "hold rows on a single machine"},
+        {"DELTA_ID=", "its output has the id of what it committed"},
         {"COMMIT=", "use -dry-run to commit nothing"},
         {"INSPECT=", "a refusal explains itself"},
         {"SHARE=", "each run reads the delivery"},
@@ -70,6 +72,10 @@ cleanup:
 
 static od_status check_policy(const od_policy *policy, od_error *error)
 {
+    if (policy->bad_rows.hold)
+        return od_fail_as(error, OGRDELTA_USAGE,
+                          "%s: bad_rows.mode hold does not work on a cluster. Set it to error",
+                          od_policy_location(policy, "bad_rows.mode").text);
     if (policy->incremental.mode == OD_FULL)
         return OGRDELTA_OK;
     return od_fail_as(

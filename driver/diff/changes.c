@@ -90,9 +90,8 @@ od_status od_changes_id(const od_changes *changes, const char *store_id, int64_t
     return status;
 }
 
-od_status od_sink_add(od_sink *sink, const od_change *change, od_locator locator, od_error *error)
+od_status od_sink_count(od_sink *sink, const od_version *version, od_error *error)
 {
-    const od_version *version = &change->now.version;
     sink->tally.counts[version->kind]++;
     if (version->kind != OGRDELTA_UNCHANGED) {
         uint8_t digest[OD_DIGEST_SIZE];
@@ -107,6 +106,12 @@ od_status od_sink_add(od_sink *sink, const od_change *change, od_locator locator
         for (size_t i = 0; i < OD_COUNT(sink->tally.sum); i++)
             sink->tally.sum[i] += od_load_u64(digest + 8 * i);
     }
+    return OGRDELTA_OK;
+}
+
+od_status od_sink_add(od_sink *sink, const od_change *change, od_locator locator, od_error *error)
+{
+    OD_TRY(od_sink_count(sink, &change->now.version, error));
     return od_sink_hold(sink, change, locator, error);
 }
 

@@ -74,7 +74,8 @@ typedef struct od_sink {
 /* Counts and spools the change. `locator.ref` has the hidden bit at most. */
 od_status od_sink_add(od_sink *sink, const od_change *change, od_locator locator, od_error *error);
 
-/* Spools it without counting. */
+/* The two halves of that. */
+od_status od_sink_count(od_sink *sink, const od_version *version, od_error *error);
 od_status od_sink_hold(od_sink *sink, const od_change *change, od_locator locator, od_error *error);
 
 od_status od_sink_flush(od_sink *sink, od_error *error);

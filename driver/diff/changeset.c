@@ -16,6 +16,16 @@ od_status od_changeset_check(const od_changeset *changeset, od_error *error)
     return changeset->refusal ? od_fail_as(error, OGRDELTA_REFUSED, "%s", changeset->refusal) : OGRDELTA_OK;
 }
 
+od_status od_changeset_expect(const od_changeset *changeset, const char *id, od_error *error)
+{
+    if (!id || od_name_equal(id, changeset->id))
+        return OGRDELTA_OK;
+    return od_fail_as(error, OGRDELTA_CONFLICT,
+                      "the %sdelta is %s, not %s: the delivery or the store has changed since, or other rows "
+                      "are held. Nothing was committed",
+                      changeset->is_pending ? "pending " : "", changeset->id, id);
+}
+
 od_status od_changeset_causes(const od_changeset *changeset, od_arena *arena, od_causes *causes,
                               od_error *error)
 {

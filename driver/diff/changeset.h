@@ -46,6 +46,9 @@ static inline const od_tally *od_changeset_tally(const od_changeset *changeset)
 /* OGRDELTA_REFUSED, with the reason, if a guard refuses it. */
 od_status od_changeset_check(const od_changeset *changeset, od_error *error);
 
+/* OGRDELTA_CONFLICT unless it has that DELTA_ID, or `id` is NULL. */
+od_status od_changeset_expect(const od_changeset *changeset, const char *id, od_error *error);
+
 /* Which columns made its updates. `arena` owns them, unless the changeset had them already. */
 od_status od_changeset_causes(const od_changeset *changeset, od_arena *arena, od_causes *causes,
                               od_error *error);

@@ -3,36 +3,45 @@
 
 /* A row of the batch, on its way to the index. */
 typedef struct probe {
-    od_delivered delivered; /* without a key if that is null */
+    od_delivered delivered; /* without a key if there is no more to do with it */
     od_value stamp;
     od_reach reach;
 } probe;
 
-/* Finds the row's key and where it lies in the window. A null key is noted. */
+/* Finds where the row lies in the window, and its key. A bad row's key still counts, if it has one. */
 static od_status identify(od_worker *worker, const od_row *row, probe *found, od_error *error)
 {
     const od_scan_request *request = worker->scanner->request;
     od_hasher *hasher = &worker->judge.hasher;
-    *found = (probe){.delivered = {.side = {{.layout = request->layouts->current}, row->values}, .row = row},
+    od_status status = OGRDELTA_OK;
+    bool sound = false;
+    *found = (probe){.delivered = {.side = {{.layout = request->layouts->current}, row->values},
+                                   .locator = {.part = row->part, .order = row->order},
+                                   .row = row},
                      .reach = OD_WANTED};
+    od_delivered *delivered = &found->delivered;
     worker->row = *row;
     worker->rows++;
     if (request->window.column >= 0) {
-        OD_TRY(od_window_locate(&request->window, row->values, &found->stamp, &found->reach, error));
-        if (found->reach == OD_WANTED)
+        status = od_window_locate(&request->window, row->values, &found->stamp, &found->reach, error);
+        if (status == OGRDELTA_OK && found->reach == OD_WANTED)
             od_window_raise(&request->window, &worker->mark, &found->stamp);
     }
-    OD_TRY(od_hasher_key(hasher, &od_current_layout(request->layouts)->binding, row->values, error));
-    od_span key = od_buffer_span(&hasher->key);
-    if (od_key_is_null(key) && !hasher->definition->paired) {
-        if (found->reach != OD_NEVER)
-            od_key_faults_null(&worker->scanner->faults, row);
+    if (od_hasher_key(hasher, &od_current_layout(request->layouts)->binding, row->values, error))
+        return od_worker_excuse(worker, delivered, od_worker_blame(worker, OGRDELTA_FAILED), error);
+    delivered->side.version.key = od_arena_span(&worker->keys, od_buffer_span(&hasher->key));
+    delivered->locator.key = od_key_hash_of(request->head, od_buffer_span(&hasher->key));
+    delivered->locator.ref = found->reach == OD_OLD ? OD_REF_HIDDEN : 0;
+    OD_TRY(od_arena_check(&worker->keys, error));
+    if (found->reach == OD_NEVER)
         return OGRDELTA_OK;
-    }
-    found->delivered.side.version.key = od_arena_span(&worker->keys, key);
-    found->delivered.locator = (od_locator){od_key_hash_of(request->head, key), row->part, row->order,
-                                            found->reach == OD_OLD ? OD_REF_HIDDEN : 0};
-    return od_arena_check(&worker->keys, error);
+    if (status != OGRDELTA_OK || row->fault)
+        OD_TRY(od_worker_excuse(worker, delivered, od_worker_blame(worker, OGRDELTA_FAILED), error));
+    else
+        OD_TRY(od_worker_check_key(worker, delivered, &sound, error));
+    if (!sound)
+        delivered->side.version.key.size = 0;
+    return OGRDELTA_OK;
 }
 
 /* A probe of a large index waits for memory twice, which takes as long as reading the row. So the CPU is
@@ -86,7 +95,7 @@ static od_status put_aside(od_worker *worker, od_delivered *row, od_error *error
         return OGRDELTA_OK;
     od_arena_reset(&worker->judge.decoder.arena);
     OD_TRY(od_worker_describe(worker, row, error));
-    OD_TRY(od_worker_rank(worker, worker->order_columns, row->side.values, error));
+    OD_TRY(od_worker_blame(worker, od_worker_rank(worker, worker->order_columns, row->side.values, error)));
     od_change waiting = {
         .now = row->side, .fingerprint = row->fingerprint, .rank = od_buffer_span(&worker->rank)};
     return od_sink_hold(&worker->waiting, &waiting, row->locator, error);
@@ -121,10 +130,14 @@ static od_status visit_rows(od_worker *worker, od_batch batch, od_error *error)
         if (!row->side.version.key.size || is_passed_over(worker, &probes[i]))
             continue;
         worker->row = batch.rows[i];
-        OD_TRY(od_hasher_fingerprint(&worker->judge.hasher, binding, row->side.values, &row->fingerprint,
-                                     error));
-        OD_TRY(worker->scanner->keys_are_unique ? od_worker_look_up(worker, row, error)
-                                                : put_aside(worker, row, error));
+        od_status status =
+            od_worker_blame(worker, od_hasher_fingerprint(&worker->judge.hasher, binding, row->side.values,
+                                                          &row->fingerprint, error));
+        if (status == OGRDELTA_OK)
+            status = worker->scanner->keys_are_unique ? od_worker_look_up(worker, row, error)
+                                                      : put_aside(worker, row, error);
+        if (status != OGRDELTA_OK)
+            OD_TRY(od_worker_excuse(worker, row, status, error));
     }
     return OGRDELTA_OK;
 }
@@ -156,6 +169,7 @@ static od_status plan_pass(const od_worker *worker, bool keys_only, od_pass *pas
     const od_definition *definition = &layout->definition;
     *pass = (od_pass){.eager = od_arena_alloc(arena, layout->schema.count, sizeof(bool)),
                       .eager_only = keys_only,
+                      .wants_bad_rows = true,
                       .types = od_arena_alloc(arena, layout->schema.count, sizeof(od_type))};
     OD_TRY(od_arena_check(arena, error));
     if (request->window.column >= 0)
@@ -184,14 +198,17 @@ od_status od_compare_source(od_worker *workers, size_t count, od_error *error)
     if (keys_first) {
         OD_TRY(plan_pass(workers, true, &pass, error));
         OD_TRY(od_run_pass(workers, count, &pass, visit_keys, error));
-        OD_TRY(
-            od_key_faults_check(&scanner->faults, scanner->request->policy, scanner->request->source, error));
+        /* The second pass must meet every bad row, and notes them anew. */
+        if (od_key_faults_any(&scanner->faults))
+            least.tag = OD_NULL;
+        od_key_faults_clear(&scanner->faults);
         for (size_t i = 0; i < count; i++) {
             od_stamp_lower(&least, &workers[i].oldest_late);
             scanner->findings->rows += workers[i].rows;
         }
     }
     OD_TRY(plan_pass(workers, false, &pass, error));
+    scanner->spools_bad_rows = scanner->request->holds_bad_rows;
     if (least.tag != OD_NULL && (keys_first || !complete)) {
         pass.filter_column = (size_t)window->column;
         pass.minimum = od_window_minimum(least);

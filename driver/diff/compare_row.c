@@ -49,8 +49,10 @@ od_status od_worker_describe(od_worker *worker, od_delivered *row, od_error *err
     if (row->side.version.digest)
         return OGRDELTA_OK;
     OD_TRY(od_cursor_fill(worker->cursor, row->row, error));
+    if (row->row->fault)
+        return od_worker_blame(worker, OGRDELTA_FAILED);
     note_values(worker, row->side.values, &od_current_layout(worker->judge.layouts)->schema);
-    return od_judge_describe(&worker->judge, &row->side, error);
+    return od_worker_blame(worker, od_judge_describe(&worker->judge, &row->side, error));
 }
 
 bool od_worker_recognise(od_worker *worker, const od_delivered *row, const od_entry *entry)
@@ -72,7 +74,7 @@ bool od_worker_mark_once(od_worker *worker, od_entry *entry, unsigned mark, cons
 {
     bool first = !(od_entry_mark(entry, mark) & mark);
     if (!first)
-        od_key_faults_repeat(&worker->scanner->faults, OD_KEY_REPEATED, row->side.version.key);
+        od_worker_note_repeat(worker, OD_KEY_REPEATED, row->side.version.key, &row->locator);
     return first;
 }
 

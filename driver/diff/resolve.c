@@ -56,7 +56,7 @@ static od_status check_ties(od_worker *worker, const od_locator *locators, size_
         OD_TRY(od_decode(&judge->decoder, &row.side, error));
         OD_TRY(od_judge_compare(judge, &row.side, &winner->side, error));
         if (judge->differences) {
-            od_key_faults_repeat(&worker->scanner->faults, OD_KEY_TIED, row.side.version.key);
+            od_worker_note_repeat(worker, OD_KEY_TIED, row.side.version.key, &locators[i]);
             break;
         }
         OD_TRY(keep_only(worker, winner->locator, winner, winner_rank, error));
@@ -74,7 +74,7 @@ static od_status choose(od_worker *worker, const od_locator *locators, size_t co
         od_span rank;
         OD_TRY(od_waiting_read(worker, &locators[i], false, &row, &rank, error));
         if (!deduplicates && date_of(worker, &locators[i]) == date_of(worker, &locators[i - 1]))
-            od_key_faults_repeat(&worker->scanner->faults, OD_KEY_REPEATED, row.side.version.key);
+            od_worker_note_repeat(worker, OD_KEY_REPEATED, row.side.version.key, &locators[i]);
         int order = precedence(worker, &row, rank, winner, *winner_rank);
         /* Among equals the bytes decide, so that the order of the rows does not. */
         if (order < 0 ||
@@ -174,5 +174,5 @@ od_status od_resolve(od_worker *worker, od_error *error)
         if (keys % KEYS_IN_A_STEP == 0)
             OD_TRY(od_progress(request->progress, request->progress_data, 1, error));
     }
-    return OGRDELTA_OK;
+    return od_bad_rows_supersede(worker, error);
 }

@@ -14,7 +14,7 @@ static od_status find_repeated_keys(od_worker *worker, od_error *error)
         if (!od_key_hash_equal(locators[i].key, locators[i - 1].key))
             continue;
         OD_TRY(od_changes_read(changes, &worker->reader, locators[i].ref, &change, error));
-        od_key_faults_repeat(&worker->scanner->faults, OD_KEY_REPEATED, change.now.version.key);
+        od_worker_note_repeat(worker, OD_KEY_REPEATED, change.now.version.key, &locators[i]);
     }
     return OGRDELTA_OK;
 }
@@ -42,6 +42,7 @@ static od_status flush_all(od_worker *workers, size_t count, od_error *error)
         OD_TRY(od_sink_flush(&workers[i].sink, error));
         OD_TRY(od_sink_flush(&workers[i].waiting, error));
         OD_TRY(od_sink_flush(&workers[i].unmatched, error));
+        OD_TRY(od_sink_flush(&workers[i].bad, error));
     }
     return OGRDELTA_OK;
 }
@@ -60,7 +61,8 @@ static od_status compare(od_worker *workers, size_t count, od_error *error)
     OD_TRY(scanner->keys_are_unique ? find_repeated_keys(workers, error) : od_resolve(workers, error));
     OD_TRY(flush_all(workers, 1, error));
     od_changes_free(&scanner->waiting);
-    OD_TRY(od_key_faults_check(&scanner->faults, request->policy, request->source, error));
+    if (!request->holds_bad_rows)
+        OD_TRY(od_key_faults_check(&scanner->faults, request->policy, error));
     return complete ? list_unmatched_stored(scanner, error) : OGRDELTA_OK;
 }
 
@@ -96,13 +98,14 @@ static od_status finish(od_worker *workers, size_t count, od_error *error)
         findings->shape_known &= !worker->has_odd_values;
     }
     od_changes_finish(&findings->changes);
+    OD_TRY(od_hold_bad_rows(workers, error));
     return od_buffer_check(&findings->refreshed, error);
 }
 
 static od_status run_scan(od_worker *workers, size_t count, od_error *error)
 {
     OD_TRY(compare(workers, count, error));
-    return finish(workers, count, error);
+    return workers->scanner->faults.repeats ? OGRDELTA_OK : finish(workers, count, error);
 }
 
 static od_status run_gather(od_worker *worker, od_error *error)
@@ -111,7 +114,7 @@ static od_status run_gather(od_worker *worker, od_error *error)
     worker->waiting.changes = &scanner->findings->changes;
     OD_TRY(od_compare_source(worker, 1, error));
     OD_TRY(od_sink_flush(&worker->waiting, error));
-    return od_key_faults_check(&scanner->faults, scanner->request->policy, scanner->request->source, error);
+    return od_key_faults_check(&scanner->faults, scanner->request->policy, error);
 }
 
 static od_status start_worker(od_scanner *scanner, int *order_columns, od_worker *worker, od_error *error)
@@ -120,6 +123,7 @@ static od_status start_worker(od_scanner *scanner, int *order_columns, od_worker
     worker->sink.changes = &scanner->findings->changes;
     worker->waiting.changes = &scanner->waiting;
     worker->unmatched.changes = &scanner->unmatched.delivered;
+    worker->bad.changes = &scanner->bad;
     worker->order_columns = order_columns;
     worker->oldest_late = scanner->request->window.start;
     worker->shape = wkbNone;
@@ -132,6 +136,7 @@ static void end_worker(od_worker *worker)
     od_sink_free(&worker->sink);
     od_sink_free(&worker->waiting);
     od_sink_free(&worker->unmatched);
+    od_sink_free(&worker->bad);
     od_arena_free(&worker->keys);
     od_store_close(worker->store);
     od_buffer_free(&worker->reader.window);
@@ -139,7 +144,9 @@ static void end_worker(od_worker *worker)
     od_buffer_free(&worker->rank);
 }
 
-static od_status scan(const od_scan_request *request, bool gathers, od_findings *findings, od_error *error)
+/* It holds the rows of the `repeats` that are given, and replaces those with the ones that it notes. */
+static od_status scan(const od_scan_request *request, bool gathers, od_buffer *repeats, od_findings *findings,
+                      od_error *error)
 {
     od_status status;
     const od_policy *policy = request->policy;
@@ -148,6 +155,7 @@ static od_status scan(const od_scan_request *request, bool gathers, od_findings 
     od_scanner scanner = {.request = request,
                           .findings = findings,
                           .faults = {.lock = OD_MUTEX_INIT},
+                          .repeats = od_buffer_span(repeats),
                           .keys_are_unique = !gathers && policy->source.complete &&
                                              policy->duplicates == OD_DUPLICATES_ERROR};
     od_worker *workers = aligned_alloc(_Alignof(od_worker), count * sizeof *workers);
@@ -163,6 +171,7 @@ static od_status scan(const od_scan_request *request, bool gathers, od_findings 
     OD_GOTO(od_changes_init(&findings->changes, error));
     OD_GOTO(od_changes_init(&scanner.waiting, error));
     scanner.unmatched.delivered = (od_changes){.spool = findings->changes.spool, .lock = OD_MUTEX_INIT};
+    scanner.bad = (od_changes){.spool = findings->changes.spool, .lock = OD_MUTEX_INIT};
     for (size_t i = 0; i < count; i++)
         OD_GOTO(start_worker(&scanner, order_columns, &workers[i], error));
     status = gathers ? run_gather(workers, error) : run_scan(workers, count, error);
@@ -173,14 +182,31 @@ cleanup:
     od_changes_free(&scanner.waiting);
     od_buffer_free(&scanner.unmatched.delivered.locators);
     od_buffer_free(&scanner.unmatched.stored);
+    od_buffer_free(&scanner.bad.locators);
+    od_buffer_free(repeats);
+    *repeats = od_key_faults_repeats(&scanner.faults);
     od_index_free(&scanner.index);
     od_arena_free(&scanner.arena);
     return status;
 }
 
+/* A key is known to be repeated only when its first row is gone by, so holding all of them takes a second
+ * scan. */
 od_status od_scan(const od_scan_request *request, od_findings *findings, od_error *error)
 {
-    return scan(request, false, findings, error);
+    od_buffer repeats = {0};
+    od_status status = scan(request, false, &repeats, findings, error);
+    if (status == OGRDELTA_OK && repeats.size) {
+        od_findings_free(findings);
+        *findings = (od_findings){0};
+        status = scan(request, false, &repeats, findings, error);
+    }
+    if (status == OGRDELTA_OK && repeats.size)
+        status = od_fail(error, "the delivery changed while it was read; try again");
+    if (status == OGRDELTA_OK)
+        status = od_buffer_check(&repeats, error);
+    od_buffer_free(&repeats);
+    return status;
 }
 
 od_status od_scan_skip(const od_scan_request *request, od_findings *findings, od_error *error)
@@ -193,12 +219,17 @@ od_status od_scan_skip(const od_scan_request *request, od_findings *findings, od
 
 od_status od_scan_gather(const od_scan_request *request, od_findings *findings, od_error *error)
 {
-    return scan(request, true, findings, error);
+    od_buffer repeats = {0};
+    od_status status = scan(request, true, &repeats, findings, error);
+    od_buffer_free(&repeats);
+    return status;
 }
 
 void od_findings_free(od_findings *findings)
 {
     od_changes_free(&findings->changes);
+    od_buffer_free(&findings->held);
+    od_buffer_free(&findings->lookalikes);
     od_buffer_free(&findings->refreshed);
     od_buffer_free(&findings->sightings);
 }

@@ -26,6 +26,7 @@ typedef struct od_scan_request {
 
     od_window window;
     bool emit_unchanged;
+    bool holds_bad_rows; /* else they fail the scan */
     int threads;
     GDALProgressFunc progress;
     void *progress_data;
@@ -39,10 +40,13 @@ typedef struct od_scan_request {
 /* Starts as {0}, and is freed with od_findings_free after a failure too. */
 typedef struct od_findings {
     od_changes changes;
-    od_buffer refreshed; /* see od_index_write */
-    od_buffer sightings; /* see od_sightings_put */
-    uint64_t rows;       /* that the delivery had */
-    od_value mark;       /* the highest stamp among them */
+    od_buffer held;       /* refs, as uint64_t, to the rows that are held back: first the bad ones */
+    uint64_t bad_rows;    /* how many of those count against bad_rows.at_most */
+    od_buffer lookalikes; /* the keys, as text, of stored rows that stay because a bad row is like them */
+    od_buffer refreshed;  /* see od_index_write */
+    od_buffer sightings;  /* see od_sightings_put */
+    uint64_t rows;        /* that the delivery had */
+    od_value mark;        /* the highest stamp among them */
 
     /* If known, `shape` holds every delivered geometry among the changes, and their columns hold all else. */
     bool shape_known;
@@ -61,6 +65,20 @@ od_status od_scan_gather(const od_scan_request *request, od_findings *findings, 
 /* Appends the change at `ref` to a parcel, from which od_change_get_sized reads it. */
 od_status od_parcel_add(od_buffer *parcel, const od_changes *changes, od_spool_reader *reader, uint64_t ref,
                         od_error *error);
+
+/* hold.c */
+
+/* Sets `*reason` for a change that is to be held back; to "" if it need not be listed. `row` is its place. */
+typedef od_status od_hold_test(void *context, size_t row, od_change *change, const char **reason,
+                               od_error *error);
+
+/* Takes out of the finished changes, and their tally, those that `test` chooses. */
+od_status od_findings_hold(od_findings *findings, od_hold_test *test, void *context, od_error *error);
+
+static inline size_t od_findings_held(const od_findings *findings)
+{
+    return OD_ITEM_COUNT(&findings->held, uint64_t);
+}
 
 void od_findings_free(od_findings *findings);
 

@@ -45,6 +45,9 @@ typedef struct od_scanner {
     od_changes waiting;
     od_unmatched unmatched;
     od_key_faults faults;
+    od_changes bad;  /* the rows that are held for a fault; it borrows the spool of the scan's changes */
+    od_span repeats; /* those that an earlier scan of this delivery noted, sorted */
+    bool spools_bad_rows;
     bool keys_are_unique; /* in a complete delivery, so no row needs to wait */
     od_batch_visitor *visit;
     atomic_bool stop;
@@ -62,7 +65,7 @@ typedef struct od_delivered {
 typedef struct od_worker {
     _Alignas(128) od_scanner *scanner;
     od_judge judge;
-    od_sink sink, waiting, unmatched;
+    od_sink sink, waiting, unmatched, bad;
     od_store *store;   /* its own connection, opened when first needed */
     od_cursor *cursor; /* during a pass */
     od_row row;        /* the last that it worked on; its values may be gone */
@@ -76,6 +79,7 @@ typedef struct od_worker {
     unsigned last_shape;  /* the WKB type that `shape` was last widened by */
     OGRwkbGeometryType shape;
     bool has_odd_values; /* one has microseconds, or is not of its column's type */
+    bool row_is_bad;     /* the failure that it is returning lies in the row alone */
 
     od_thread thread;
     bool reports; /* progress, as it is on the caller's thread */
@@ -112,6 +116,32 @@ od_status od_worker_compare(od_worker *worker, od_delivered *row, const od_entry
 
 /* Leaves in `worker->rank` the `order_by` values of a row, whose columns are given. */
 od_status od_worker_rank(od_worker *worker, const int *columns, const od_value *row, od_error *error);
+
+/* bad_rows.c */
+
+/* Passes on the status of a step that can only fail for what the current row holds. */
+static inline od_status od_worker_blame(od_worker *worker, od_status status)
+{
+    worker->row_is_bad = status != OGRDELTA_OK;
+    return status;
+}
+
+/* Passes on `status`, unless that was blamed on the row: then the row is noted or held, and the scan goes on.
+ */
+od_status od_worker_excuse(od_worker *worker, od_delivered *row, od_status status, od_error *error);
+
+/* The same for a row whose key is null, or is among the scanner's repeats. `*sound` is false for those. */
+od_status od_worker_check_key(od_worker *worker, od_delivered *row, bool *sound, od_error *error);
+
+void od_worker_note_repeat(od_worker *worker, od_key_fault fault, od_span key, const od_locator *locator);
+
+/* Forgets the bad rows that a later batch has mended. The waiting rows are grouped. */
+od_status od_bad_rows_supersede(od_worker *worker, od_error *error);
+
+/* hold.c */
+
+/* Lists the bad rows as held, and keeps the finished changes from touching their stored rows. */
+od_status od_hold_bad_rows(od_worker *worker, od_error *error);
 
 /* compare.c */
 

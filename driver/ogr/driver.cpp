@@ -17,6 +17,8 @@ constexpr char OPEN_OPTIONS[] = R"(<OpenOptionList>
   <Option name="DETAIL" type="boolean" default="NO" description="Add the changed fields, the shift and both hashes"/>
   <Option name="FORCE" type="boolean" default="NO" description="Read and emit every row"/>
   <Option name="ACCEPT" type="boolean" default="NO" description="Pass the guards that can be passed"/>
+  <Option name="HOLD" type="string" description="Hold back the changes that this OGR SQL condition selects"/>
+  <Option name="DELTA_ID" type="string" description="Open only if the delta is still this one"/>
   <Option name="RUN" type="string" description="Replay this run, or LAST"/>
   <Option name="SINCE" type="int" description="The net change of the runs after this one; 0 for all"/>
   <Option name="AUDIT" type="boolean" default="NO" description="Open the audit layers instead"/>

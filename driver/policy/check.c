@@ -248,6 +248,9 @@ od_status od_keys_check(od_policy *policy, od_error *error)
     OD_TRY(check_duplicates(&check));
     OD_TRY(check_incremental(&check));
     OD_TRY(check_rules(&check));
+    if (!policy->bad_rows.hold && od_key_written(policy, "bad_rows.at_most") &&
+        !od_key_written(policy, "bad_rows.mode"))
+        return REFUSE(&check, "bad_rows.at_most", "counts only where bad rows are held; add mode: hold");
     OD_TRY(check_match(&check));
     return check_apply(&check);
 }

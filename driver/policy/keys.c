@@ -65,6 +65,10 @@ const od_key od_keys[] = {
     {KEY("match.distance", od_read_grid, match.distance)},
     {KEY("match.attributes", od_read_names, match.attributes)},
 
+    {.name = "bad_rows", .read = read_section, .words = "mode"},
+    {KEY("bad_rows.mode", od_read_switch, bad_rows.hold), .words = "error, hold"},
+    {KEY("bad_rows.at_most", od_read_count, bad_rows.at_most)},
+
     {.name = "duplicates", .read = read_section, .words = "mode"},
     {KEY("duplicates.mode", od_read_choice, duplicates), .words = "error, deduplicate, pair"},
     {KEY("duplicates.order_by", od_read_order_by, order_by)},

@@ -82,6 +82,8 @@ static od_status fill(od_policy *policy, od_span text, od_error *error)
         policy->match.mode = OD_MATCH_ASSIGN;
     if (!od_key_written(policy, "match.attributes"))
         policy->match.attributes = policy->attributes;
+    if (!policy->bad_rows.at_most)
+        policy->bad_rows.at_most = 100;
     if (!policy->apply.table)
         policy->apply.table = policy->layer;
     OD_TRY(od_keys_check(policy, error));

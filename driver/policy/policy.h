@@ -125,6 +125,11 @@ typedef struct od_policy {
         od_strings attributes; /* the evidence: some or all of the hashed columns */
     } match;
 
+    struct {
+        bool hold; /* else one is an error */
+        int64_t at_most;
+    } bad_rows;
+
     od_duplicates duplicates;
     od_order *order_by;
     size_t order_by_count;

@@ -52,7 +52,7 @@ static od_row row_of(const od_cursor *cursor)
     const od_input *input = cursor->feed->input;
     uint32_t part = (uint32_t)(input - cursor->source->inputs);
     return (od_row){cursor->values, (uint64_t)part << OD_ORDER_BITS | cursor->row.order, part,
-                    cursor->row.fid + input->row_offset};
+                    cursor->row.fid + input->row_offset, cursor->row.fault};
 }
 
 od_status od_cursor_blame(const od_cursor *cursor, const od_link *link, od_status status, od_error *error)
@@ -64,6 +64,18 @@ od_status od_cursor_blame(const od_cursor *cursor, const od_link *link, od_statu
     return od_fail_as(error, status, "%s%s%s: %s",
                       od_source_location(cursor->source, row.part, row.number).text, *name ? ", column " : "",
                       name, error->message);
+}
+
+od_status od_cursor_reject(od_cursor *cursor, const od_link *link, od_status status, od_error *error)
+{
+    status = od_cursor_blame(cursor, link, status, error);
+    if (status != OGRDELTA_FAILED || !cursor->source->pass.wants_bad_rows)
+        return status;
+    if (link)
+        cursor->values[link->column].tag = OD_NULL;
+    if (!cursor->row.fault)
+        cursor->row.fault = od_arena_text(cursor->arena, error->message);
+    return od_arena_check(cursor->arena, error);
 }
 
 od_status od_cursor_refuse(const od_cursor *cursor, const char *reason, od_error *error)
@@ -92,7 +104,7 @@ static od_status fix(od_cursor *cursor, const od_links *fixes, od_error *error)
         if (link->declared)
             value->loose = false;
         if (value->tag == OD_GEOMETRY && link->pipeline)
-            status = move(cursor, link, value, error);
+            OD_TRY(od_cursor_reject(cursor, link, move(cursor, link, value, error), error));
         else if (value->tag == OD_TEXT && !value->bytes.size && feed->input->empty_is_null)
             value->tag = OD_NULL;
         else if (value->tag == OD_TEXT && link->spelt && !value->loose && !value->decimal)
@@ -126,7 +138,7 @@ static od_status find_content(od_cursor *cursor, bool *found, od_error *error)
 {
     const od_feed *feed = cursor->feed;
     *found = cursor->row.not_blank || has_content(cursor, &feed->eager);
-    for (size_t i = 0; !*found && i < feed->lazy.count; i++) {
+    for (size_t i = 0; !*found && !cursor->row.fault && i < feed->lazy.count; i++) {
         od_links one = {&feed->lazy.items[i], 1};
         OD_TRY(feed->reader->read(cursor, &one, error));
         *found = has_content(cursor, &one);
@@ -158,16 +170,17 @@ od_status od_cursor_add(od_cursor *cursor, od_raw_row row, od_error *error)
     cursor->values = cursor->cells + cursor->count * cursor->source->schema.count;
     OD_TRY(feed->reader->read(cursor, &feed->eager, error));
     OD_TRY(find_content(cursor, &found, error));
-    if (!found)
+    if (!found && !cursor->row.fault)
         return OGRDELTA_OK;
     for (size_t i = 0; i < feed->eager.count; i++) {
         const od_value *value = &cursor->values[feed->eager.items[i].column];
         if (od_has_bytes(value))
             cursor->bytes += value->bytes.size;
     }
-    cursor->raw_rows[cursor->count] = row;
+    OD_TRY(fix(cursor, &feed->eager_fixes, error));
+    cursor->raw_rows[cursor->count] = cursor->row;
     cursor->rows[cursor->count++] = row_of(cursor);
-    return fix(cursor, &feed->eager_fixes, error);
+    return OGRDELTA_OK;
 }
 
 static od_status next_in_part(od_cursor *cursor, od_error *error)
@@ -220,7 +233,9 @@ od_status od_cursor_fill(od_cursor *cursor, const od_row *row, od_error *error)
     cursor->arena = &cursor->fill_arena;
     od_arena_reset(cursor->arena);
     OD_TRY(feed->reader->read(cursor, &feed->lazy, error));
-    return fix(cursor, &feed->lazy_fixes, error);
+    OD_TRY(fix(cursor, &feed->lazy_fixes, error));
+    cursor->rows[index].fault = cursor->row.fault;
+    return OGRDELTA_OK;
 }
 
 od_status od_source_has_rows(od_source *source, bool *any, od_error *error)
@@ -230,7 +245,7 @@ od_status od_source_has_rows(od_source *source, bool *any, od_error *error)
     od_batch batch = {0};
     bool *none = od_arena_alloc(&source->arena, source->schema.count, sizeof *none);
     OD_GOTO(od_arena_check(&source->arena, error));
-    OD_GOTO(od_source_begin(source, &(od_pass){.eager = none}, error));
+    OD_GOTO(od_source_begin(source, &(od_pass){.eager = none, .wants_bad_rows = true}, error));
     OD_GOTO(od_cursor_open(source, &cursor, error));
     OD_GOTO(od_cursor_next(cursor, &batch, error));
 cleanup:

@@ -49,7 +49,9 @@ typedef struct od_input {
     bool empty_is_null, has_rows, is_geopackage;
     int64_t row_offset;
     od_shapefile shapefile;
-    atomic_bool text_unchecked; /* a null geometry may be text that GDAL could not parse */
+    bool hides_bad_text; /* a null geometry may be text that GDAL could not parse */
+    bool knows_unparsed; /* under the source's lock */
+    od_buffer unparsed;  /* those rows: see csv_geometry.c */
 
     /* Of the current pass. */
     struct od_feed *feed;
@@ -101,9 +103,10 @@ struct od_source {
 /* A row of the batch, as its reader knows it. */
 typedef struct od_raw_row {
     int64_t fid;
-    uint64_t order;   /* within the part; it rises as GetNextFeature goes on */
-    const void *data; /* whatever helps the reader to find the row again */
-    bool not_blank;   /* a reader that knows may say so */
+    uint64_t order;    /* within the part; it rises as GetNextFeature goes on */
+    const void *data;  /* whatever helps the reader to find the row again */
+    bool not_blank;    /* a reader that knows may say so */
+    const char *fault; /* see od_cursor_reject */
 } od_raw_row;
 
 /* Another handle on the part, for the rows that a reader leaves to GDAL. */
@@ -221,8 +224,8 @@ od_status od_damage_count(const od_input *input, od_error *error);
 
 /* csv_geometry.c */
 
-/* Call it for each null geometry. It fails if the part has one that stands for text. */
-od_status od_csv_check_geometry(const od_feed *feed, od_error *error);
+/* Call it for each null geometry. It rejects the row if that stands for text. */
+od_status od_csv_check_geometry(od_cursor *cursor, od_error *error);
 
 /* read/pushdown.c */
 
@@ -269,6 +272,10 @@ static inline bool od_cursor_is_full(const od_cursor *cursor)
 /* Puts the current row's location, and the column unless `link` is NULL, in front of the error's message. */
 od_status od_cursor_blame(const od_cursor *cursor, const od_link *link, od_status status, od_error *error);
 
+/* As od_cursor_blame, for a fault that lies in this row alone. Where the pass wants bad rows, it is no
+ * failure: the row gets the message as its fault, and a null for the link. */
+od_status od_cursor_reject(od_cursor *cursor, const od_link *link, od_status status, od_error *error);
+
 /* Fails with the current row's location and the reason why it cannot be read. */
 od_status od_cursor_refuse(const od_cursor *cursor, const char *reason, od_error *error);
 #define OD_TOO_LARGE "it is larger than 1 GiB; split it"
@@ -284,8 +291,10 @@ od_status od_feature_read(od_cursor *cursor, OGRFeatureH feature, const od_link 
 /* As od_feature_read, from the current row as GDAL reads it through another handle. */
 od_status od_cursor_ask(od_cursor *cursor, const od_link *link, od_error *error);
 
-/* Whether a warning that came with the feature explains a missing geometry. If not, it is forgotten. */
-bool od_feature_lost_geometry(OGRFeatureH feature, od_gdal_errors *catcher);
+/* Rejects the current row if a message that came with its feature explains a missing geometry. The catcher
+ * then forgets that message. */
+od_status od_feature_check_geometry(od_cursor *cursor, OGRFeatureH feature, od_gdal_errors *catcher,
+                                    od_error *error);
 
 /* For a reader that cannot apply source.where itself: GDAL finds the FIDs of the rows that pass, and
  * od_cursor_add leaves out the others. The part's layer is then at its start, without a filter. */

@@ -150,8 +150,10 @@ void od_source_close(od_source *source)
 {
     if (!source)
         return;
-    for (size_t i = 0; source->inputs && i < source->request.part_count; i++)
+    for (size_t i = 0; source->inputs && i < source->request.part_count; i++) {
         od_handle_close(&source->inputs[i].handle);
+        od_buffer_free(&source->inputs[i].unparsed);
+    }
     od_copies_free(&source->copies);
     od_conventions_free(&source->conventions);
     CSLDestroy(source->config);

@@ -88,6 +88,10 @@ typedef struct od_pass {
     bool eager_only;      /* od_cursor_fill will not be called, so the others need not be fetched */
     const od_type *types; /* text in a number, datetime or boolean column is put in standard spelling */
 
+    /* A row with a malformed geometry, or a value that cannot be had, comes with its `fault`. Else it fails
+     * the pass. */
+    bool wants_bad_rows;
+
     /* A hint, which is pushed down to a source that can use it: rows whose value in `filter_column` is below
      * `minimum` (a number or a datetime) are not wanted. Rows where it is null are. The caller checks again.
      */
@@ -108,7 +112,8 @@ typedef struct od_row {
     const od_value *values; /* one for each column */
     uint64_t order;         /* rises in the order of GetNextFeature, whatever the threads do */
     uint32_t part;
-    int64_t number; /* what a person would look for: the row of a table, else the FID */
+    int64_t number;    /* what a person would look for: the row of a table, else the FID */
+    const char *fault; /* what is wrong with it, and where it is; or NULL. od_cursor_fill may set it */
 } od_row;
 
 enum { OD_BATCH_ROWS = 32 };

@@ -10,6 +10,10 @@ void od_change_put(od_buffer *out, const od_change *change)
     od_put_span(out, change->rank);
     od_put_varint(out, (uint64_t)change->run);
     od_put_varint(out, (uint64_t)change->time);
+    if (change->reason.size) {
+        od_put_span(out, change->reason);
+        od_put_varint(out, change->is_bad);
+    }
 }
 
 bool od_change_get(od_span bytes, od_change *change)
@@ -24,6 +28,10 @@ bool od_change_get(od_span bytes, od_change *change)
     change->rank = od_get_span(&reader);
     change->run = (int64_t)od_get_varint(&reader);
     change->time = (int64_t)od_get_varint(&reader);
+    if (reader.left) {
+        change->reason = od_get_span(&reader);
+        change->is_bad = od_get_varint(&reader);
+    }
     return !reader.failed && !reader.left;
 }
 

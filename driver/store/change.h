@@ -2,7 +2,8 @@
  *
  * A sharded store keeps both in its files of prepared changes, so their bytes are part of its format. A
  * change is the two versions (only the first for an insert), the fingerprint in 16 bytes, the rank behind a
- * varint length, and the run and the time as varints. A tally is its members as varints. */
+ * varint length, and the run and the time as varints. A held one, which is never stored, goes on with its
+ * reason and a byte. A tally is its members as varints. */
 #ifndef OD_CHANGE_H
 #define OD_CHANGE_H
 
@@ -21,6 +22,10 @@ typedef struct od_change {
 
     od_span rank;      /* of a row that waits for the others of its key: its `order_by` values */
     int64_t run, time; /* of a row in a feature's history */
+
+    /* Of a row that is held back. A bad one is no change: `now` has only its values, and perhaps its key. */
+    od_span reason;
+    bool is_bad;
 } od_change;
 
 /* The side whose values the delta shows. */

@@ -126,7 +126,7 @@ static od_status start_columns(ogrdelta_table *table, od_error *error)
 static void add_own_columns(ogrdelta_table *table)
 {
     od_view view = table->of.view;
-    bool detail = (table->of.detail && view == OD_VIEW_DELTA) || view == OD_VIEW_HISTORY;
+    bool detail = (table->of.detail && view != OD_VIEW_BEFORE) || view == OD_VIEW_HISTORY;
     for (od_own own = 0; own < OD_OWN_COUNT; own++) {
         bool shown = own == OD_OWN_KIND  ? view != OD_VIEW_BEFORE
                      : own == OD_OWN_SEQ ? od_current_layout(&table->of.changeset->layouts)->definition.paired
@@ -134,6 +134,12 @@ static void add_own_columns(ogrdelta_table *table)
                                          : detail;
         table->own[own] = shown ? od_schema_add(&table->schema, &table->arena, &od_own_columns[own]) : -1;
     }
+    /* A source may have a column of that name, as no other table of ours has. */
+    const char *reason =
+        od_schema_find(&table->schema, "delta_reason", false) < 0 ? "delta_reason" : "delta_reason_2";
+    if (view == OD_VIEW_HELD)
+        table->reason =
+            od_schema_add(&table->schema, &table->arena, &(od_column){.name = reason, .type = OFTString});
 }
 
 static od_status fit_rows(ogrdelta_table *table, od_table_reader *reader, bool deleted_only, od_error *error)

@@ -8,6 +8,11 @@
 static od_status choose_rows(ogrdelta_table *table, od_error *error)
 {
     const od_changes *changes = &table->of.changeset->findings.changes;
+    if (table->of.view == OD_VIEW_HELD) {
+        table->refs = OD_ITEMS(&table->of.changeset->findings.held, uint64_t);
+        table->count = od_findings_held(&table->of.changeset->findings);
+        return OGRDELTA_OK;
+    }
     size_t shown = 0;
     while (shown < changes->count && table->of.kinds >> od_ref_kind(changes->refs[shown]) & 1)
         shown++;
@@ -105,6 +110,8 @@ static od_status read_own(od_table_reader *reader, od_own own, od_value *value, 
     const od_change *change = &reader->change;
     const od_version *now = &change->now.version;
     bool updated = now->kind == OGRDELTA_UPDATED;
+    if (change->is_bad)
+        return OGRDELTA_OK;
     if (own == OD_OWN_KIND)
         *value = od_text(ogrdelta_kind_name(now->kind));
     else if (own == OD_OWN_SEQ)
@@ -143,6 +150,8 @@ od_status od_table_read(od_table_reader *reader, size_t row, od_error *error)
          i++)
         if (columns[i] >= 0)
             reader->values[columns[i]] = side->values[i];
+    if (table->of.view == OD_VIEW_HELD)
+        reader->values[table->reason] = od_bytes(OD_TEXT, reader->change.reason);
     for (od_own own = 0; own < OD_OWN_COUNT; own++)
         if (table->own[own] >= 0)
             OD_TRY(read_own(reader, own, &reader->values[table->own[own]], error));

@@ -86,6 +86,20 @@ GDALDatasetH od_memory_dataset(void)
     return memory ? GDALCreate(memory, "", 0, 0, 0, GDT_Unknown, NULL) : NULL;
 }
 
+bool od_memory_layer_passes(OGRLayerH layer, OGRFeatureH feature, int64_t fid)
+{
+    fid = fid < 0 ? 0 : fid;
+    OGR_F_SetFID(feature, fid);
+    bool added = OGR_L_SetFeature(layer, feature) == OGRERR_NONE;
+    OGR_L_ResetReading(layer);
+    OGRFeatureH passed = OGR_L_GetNextFeature(layer);
+    OGR_F_Destroy(passed);
+    OGR_L_ResetReading(layer);
+    if (!added || OGR_L_DeleteFeature(layer, fid) != OGRERR_NONE)
+        CPLError(CE_Failure, CPLE_AppDefined, "the filter cannot be applied");
+    return passed != NULL;
+}
+
 GDALDatasetH od_table_file_dataset(const od_table_file *file)
 {
     return file->dataset;

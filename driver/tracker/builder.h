@@ -19,6 +19,14 @@ od_status od_changeset_prepare(const od_tracker *tracker, od_changeset *changese
 /* Returns `status`, frees the changeset if that is a failure, and lets go of the store's lock. */
 od_status od_changeset_finish(const od_tracker *tracker, od_changeset **changeset, od_status status);
 
+/* hold.c: holds back the changes that `expression`, in OGR SQL, selects. */
+od_status od_hold_selected(od_changeset *changeset, const char *expression, od_error *error);
+
+/* hold.c: if rows are held, makes the commit bring them up again, and warns of them or refuses the changeset.
+ */
+od_status od_hold_conclude(const od_tracker *tracker, od_changeset *changeset, od_commit *commit,
+                           od_error *error);
+
 /* lineage.c: the JSON members that a run keeps about its inputs. A rollback has no intake. */
 const char *od_lineage_of(const od_policy *policy, const od_intake *intake, const od_operations *operations,
                           od_arena *arena);

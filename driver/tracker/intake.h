@@ -34,4 +34,7 @@ od_status od_intake_stamp(const od_policy *policy, const char *source, od_proven
 od_status od_series_choose(const od_tracker *tracker, const od_strings *digests, bool everything,
                            od_arena *arena, od_intake *intake, od_error *error);
 
+/* series.c: the notes, altered so that their files are read again. */
+od_strings od_series_retake(const od_strings *notes, od_arena *arena);
+
 #endif

@@ -40,7 +40,8 @@ od_status od_tracker_describe(od_tracker *tracker, const od_changeset *changeset
         const char *name;
         od_value value;
         bool is_of_store;
-    } all[] = {{"POLICY_VERSION", od_text(changeset->policy_version), false},
+    } all[] = {{"HELD", od_integer((int64_t)od_findings_held(&changeset->findings)), false},
+               {"POLICY_VERSION", od_text(changeset->policy_version), false},
                {"STORE_ID", od_text(head->id), true},
                {"BASE_RUN", od_integer(changeset->base_run), true},
                {"DELTA_ID", od_text(changeset->id), true},

@@ -94,11 +94,11 @@ static od_status read_option(const char *name, const char *value, od_arena *aren
                              od_error *error)
 {
     static const char *const names[] = {
-        "SOURCE",  "STORE",       "SOURCE_LAYER",  "POLICY_TEXT",   "DETAIL", "FORCE", "ACCEPT",
-        "INSPECT", "SHARE",       "CATCH_UP",      "RUN",           "SINCE",  "AUDIT", "KEY",
-        "KINDS",   "NUM_THREADS", "SOURCE_OPTION", "SOURCE_DRIVER", "COMMIT"};
-    const char **const texts[] = {&options->scan.source, &options->store, &options->scan.source_layer,
-                                  &options->policy_text};
+        "SOURCE", "STORE",  "SOURCE_LAYER", "POLICY_TEXT", "HOLD",          "DELTA_ID",      "DETAIL",
+        "FORCE",  "ACCEPT", "INSPECT",      "SHARE",       "CATCH_UP",      "RUN",           "SINCE",
+        "AUDIT",  "KEY",    "KINDS",        "NUM_THREADS", "SOURCE_OPTION", "SOURCE_DRIVER", "COMMIT"};
+    const char **const texts[] = {&options->scan.source, &options->store,     &options->scan.source_layer,
+                                  &options->policy_text, &options->scan.hold, &options->delta_id};
     bool *const flags[] = {&options->detail,  &options->scan.force, &options->scan.accept,
                            &options->inspect, &options->share,      &options->scan.catch_up};
     size_t at = 0;
@@ -121,6 +121,10 @@ static od_status read_option(const char *name, const char *value, od_arena *aren
     if (at < OD_COUNT(texts)) {
         *texts[at] = value;
         return *value ? OGRDELTA_OK : wrong(name, value, "given a value", error);
+    }
+    if (EQUAL(name, "INSPECT") && EQUAL(value, "ALL")) {
+        options->inspect = options->scan.shows_bad_rows = true;
+        return OGRDELTA_OK;
     }
     if (at - OD_COUNT(texts) < OD_COUNT(flags))
         return read_flag(name, value, flags[at - OD_COUNT(texts)], error);
@@ -155,5 +159,9 @@ od_status od_options_parse(const char *const *list, od_arena *arena, od_options 
             error, OGRDELTA_USAGE,
             "FORCE reads the source, so it does not go with RUN, SINCE or AUDIT. SINCE=0 gives all "
             "stored rows");
+    if (options->mode != OD_MODE_PENDING && options->scan.hold)
+        return od_fail_as(error, OGRDELTA_USAGE,
+                          "HOLD keeps changes of a delivery from being committed, so it does not go with a "
+                          "look at the store. Use -where");
     return od_arena_check(arena, error);
 }

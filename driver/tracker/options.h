@@ -7,10 +7,12 @@
 /* How to find a pending delta. {0} with `threads` set is an ordinary scan of the policy's source. */
 typedef struct od_scan_options {
     const char *source, *source_layer;
+    const char *hold; /* OGR SQL that selects the changes to hold back, or NULL */
     od_strings source_options, source_drivers;
     bool force, accept;
-    bool unchanged; /* the unchanged rows are wanted too */
-    bool catch_up;  /* on a sharded store nothing is pending, and that is no error */
+    bool shows_bad_rows; /* they only refuse the delta, where they would fail the scan */
+    bool unchanged;      /* the unchanged rows are wanted too */
+    bool catch_up;       /* on a sharded store nothing is pending, and that is no error */
     int threads;
 } od_scan_options;
 
@@ -23,9 +25,10 @@ typedef struct od_options {
     const char *policy_text, *store; /* for od_tracker_new */
     od_mode mode;
     od_scan_options scan;
-    int64_t run;     /* of RUN, where it may be OD_LAST_RUN, or of SINCE */
-    const char *key; /* of KEY */
-    unsigned kinds;  /* a bit for each kind to show */
+    int64_t run;          /* of RUN, where it may be OD_LAST_RUN, or of SINCE */
+    const char *key;      /* of KEY */
+    const char *delta_id; /* the only delta that is wanted, or NULL */
+    unsigned kinds;       /* a bit for each kind to show */
     bool detail, inspect, share;
     od_strings given; /* those that shape the delta, as NAME=value */
 } od_options;

@@ -121,7 +121,8 @@ static od_status compare(od_pending *run, od_error *error)
 {
     od_changeset *made = run->changeset;
     const od_state *marked = mark_holds(run) ? run->tracker->state : NULL;
-    bool everything = run->options->force || run->options->unchanged || run->rehash || run->new_rules;
+    bool everything = run->options->force || run->options->unchanged || run->rehash || run->new_rules ||
+                      (run->tracker->state && run->tracker->state->holds_rows);
     run->window =
         od_window_make(run->tracker->policy, &run->state.schema, marked, run->state.started, everything);
     od_scan_request request = {.policy = run->tracker->policy,
@@ -133,10 +134,14 @@ static od_status compare(od_pending *run, od_error *error)
                                .layouts = &made->layouts,
                                .window = run->window,
                                .emit_unchanged = run->options->unchanged,
+                               .holds_bad_rows =
+                                   run->tracker->policy->bad_rows.hold || run->options->shows_bad_rows,
                                .threads = run->options->threads,
                                .progress = run->tracker->progress,
                                .progress_data = run->tracker->progress_data};
     OD_TRY((run->skipped ? od_scan_skip : od_scan)(&request, &made->findings, error));
+    if (run->options->hold)
+        OD_TRY(od_hold_selected(made, run->options->hold, error));
     if (run->tracker->policy->incremental.mode == OD_STATEFUL) {
         run->state.mark = marked ? marked->mark : od_text(NULL);
         od_window_raise(&run->window, &run->state.mark, &made->findings.mark);
@@ -299,6 +304,7 @@ od_status od_pending_end(od_pending *run, od_error *error)
         .taken_names = run->intake.taken_names,
         .taken_notes = run->intake.taken_notes};
     OD_TRY(guard(run, &commit, error));
+    OD_TRY(od_hold_conclude(run->tracker, run->changeset, &commit, error));
     return od_changeset_prepare(run->tracker, run->changeset, commit, error);
 }
 

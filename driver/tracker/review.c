@@ -54,6 +54,7 @@ od_status od_tracker_review(const od_tracker *tracker, const od_changeset *chang
     }
     if (tracker->is_temporary)
         return od_arena_check(arena, error);
+    od_strings_add(items, arena, tracker->policy->bad_rows.hold ? "BAD_ROWS=hold" : "BAD_ROWS=error");
     add(items, arena, "GUARDS", &changeset->tripped, "\n");
     if (tracker->policy->apply.target) {
         char *item = (char *)od_arena_printf(arena, "APPLY_TARGET=%s", tracker->policy->apply.target);

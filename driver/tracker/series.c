@@ -40,6 +40,19 @@ static bool has_moved(const char *note, const od_intake *intake)
     return false;
 }
 
+static const char *unread(const char *note, od_arena *arena)
+{
+    return od_arena_printf(arena, "-%s", note + strcspn(note, " "));
+}
+
+od_strings od_series_retake(const od_strings *notes, od_arena *arena)
+{
+    od_strings altered = {0};
+    for (size_t i = 0; i < notes->count; i++)
+        od_strings_add(&altered, arena, unread(notes->items[i], arena));
+    return altered;
+}
+
 /* A file that is gone cannot be taken again after an older one. It is read when it comes back. */
 static void list_absent(const od_strings *names, const od_strings *notes, od_arena *arena, od_intake *intake)
 {
@@ -51,7 +64,7 @@ static void list_absent(const od_strings *names, const od_strings *notes, od_are
             continue;
         od_strings_add(&intake->absent, arena, names->items[i]);
         od_strings_add(&intake->taken_names, arena, names->items[i]);
-        od_strings_add(&intake->taken_notes, arena, od_arena_printf(arena, "-%s", date ? date : ""));
+        od_strings_add(&intake->taken_notes, arena, unread(note, arena));
     }
 }
 

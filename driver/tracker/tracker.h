@@ -70,6 +70,11 @@ od_status od_tracker_reset(const od_tracker *tracker, od_error *error);
 od_status od_tracker_scan(od_tracker *tracker, const od_scan_options *options, od_changeset **changeset,
                           od_error *error);
 
+/* hold.c: before a changeset of od_tracker_scan is handed on, holds back more of its changes as bad rows.
+ * `reasons` has a text or NULL for each change. The changeset gets another id, and may now be refused. */
+od_status od_tracker_hold(const od_tracker *tracker, od_changeset *changeset, const char *const *reasons,
+                          od_error *error);
+
 /* replay.c: the changesets that need no delivery. */
 
 typedef enum od_replay_kind {

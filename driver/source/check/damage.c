@@ -113,7 +113,7 @@ od_status od_damage_inspect(od_source *source, od_input *input, const od_files *
     static const char *const without_null[] = {"CSV", "XLSX", "XLS", "ODS", "ESRI Shapefile", NULL};
     const od_handle *handle = &input->handle;
     input->empty_is_null = handle->table || is_one_of(handle, without_null);
-    input->text_unchecked = GDAL_VERSION_NUM < GDAL_COMPUTE_VERSION(3, 13, 0) && od_handle_is(handle, "CSV");
+    input->hides_bad_text = GDAL_VERSION_NUM < GDAL_COMPUTE_VERSION(3, 13, 0) && od_handle_is(handle, "CSV");
     input->is_geopackage = od_handle_is(handle, "GPKG");
     if (od_handle_is(handle, "ESRI Shapefile") || od_handle_is(handle, "FlatGeobuf"))
         OD_TRY(inspect_layers(source, input, error));

@@ -192,7 +192,8 @@ static od_status next(od_cursor *cursor, od_error *error)
     for (; own->next < own->end && !od_cursor_is_full(cursor); own->next++) {
         const uint8_t *feature = own->chunk.data + own->at;
         own->at += 4 + (size_t)od_load_u32(feature);
-        OD_TRY(od_cursor_add(cursor, (od_raw_row){(int64_t)own->next, own->next, feature, false}, error));
+        OD_TRY(od_cursor_add(
+            cursor, (od_raw_row){.fid = (int64_t)own->next, .order = own->next, .data = feature}, error));
     }
     return OGRDELTA_OK;
 }

@@ -218,8 +218,8 @@ static od_status read_value(od_cursor *cursor, const od_link *link, od_value *va
 static od_status read_values(od_cursor *cursor, const od_links *links, od_error *error)
 {
     for (const od_link *link = links->items; link < links->items + links->count; link++)
-        OD_TRY(od_cursor_blame(cursor, link, read_value(cursor, link, &cursor->values[link->column], error),
-                               error));
+        OD_TRY(od_cursor_reject(cursor, link, read_value(cursor, link, &cursor->values[link->column], error),
+                                error));
     return OGRDELTA_OK;
 }
 

@@ -102,11 +102,12 @@ static od_status next(od_cursor *cursor, od_error *error)
         od_gdal_errors_begin(&catcher, &feed->source->opener.warnings, feed->input->part->label);
         od_lock(&feed->lock);
         OGRFeatureH feature = own->features[own->count++] = OGR_L_GetNextFeature(shared->as_text.layer);
-        cursor->row = (od_raw_row){feature ? OGR_F_GetFID(feature) : 0, shared->taken++, feature, false};
+        cursor->row =
+            (od_raw_row){feature ? OGR_F_GetFID(feature) : 0, shared->taken++, feature, false, NULL};
         od_unlock(&feed->lock);
-        bool lost = feature && od_feature_lost_geometry(feature, &catcher);
-        OD_TRY(od_gdal_errors_end(
-            &catcher, lost ? od_cursor_refuse(cursor, catcher.message, error) : OGRDELTA_OK, error));
+        od_status status =
+            feature ? od_feature_check_geometry(cursor, feature, &catcher, error) : OGRDELTA_OK;
+        OD_TRY(od_gdal_errors_end(&catcher, status, error));
         if (!feature)
             break;
         OD_TRY(od_row_filter_add(&own->filter, cursor, cursor->row, error));

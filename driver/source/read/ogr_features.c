@@ -40,6 +40,7 @@ typedef struct layer_feed {
 typedef struct record {
     OGRFeatureH feature;
     od_value *corrected; /* for each link of the part; NULL if the feature's own fields will do */
+    const char *fault;
 } record;
 
 typedef struct chunk {
@@ -275,12 +276,6 @@ static OGRFeatureH next_in_layer(const od_feed *feed, const lane *from)
     return NULL;
 }
 
-static od_status refuse_feature(od_cursor *cursor, OGRFeatureH feature, const char *reason, od_error *error)
-{
-    cursor->row.fid = OGR_F_GetFID(feature);
-    return od_cursor_refuse(cursor, reason, error);
-}
-
 /* A real field that may stand for a longer whole number, or NULL. Behind a query or a VRT, only the fields
  * that could be of such numbers count: those with a width and no decimals, and those within a uint64. */
 static const od_link *find_long_number(const od_feed *feed, OGRFeatureH feature, bool any_field)
@@ -304,7 +299,6 @@ static od_status correct(od_cursor *cursor, record *row, const od_gdal_errors *c
     layer_feed *shared = feed->shared;
     chunk *own = cursor->own;
     const od_links *links = &feed->input->links;
-    cursor->row.fid = OGR_F_GetFID(row->feature);
     const od_link *rounded = shared->from_dbase || shared->unverifiable
                                  ? find_long_number(feed, row->feature, shared->from_dbase)
                                  : NULL;
@@ -314,12 +308,12 @@ static od_status correct(od_cursor *cursor, record *row, const od_gdal_errors *c
                                        OGR_F_GetFieldAsDouble(row->feature, rounded->index)),
                                error);
     if (catcher->lost_value && !shared->from_sqlite && !shared->from_dbase && !feed->source->request.as_gdal)
-        return od_cursor_blame(cursor, NULL,
-                               od_fail(error,
-                                       "GDAL cannot give one of its values as it is (%s). Correct it, or "
-                                       "have its column read as text",
-                                       catcher->message),
-                               error);
+        return od_cursor_reject(cursor, NULL,
+                                od_fail(error,
+                                        "GDAL cannot give one of its values as it is (%s). Correct it, or "
+                                        "have its column read as text",
+                                        catcher->message),
+                                error);
     if (!shared->from_sqlite && !(shared->from_dbase && (rounded || catcher->lost_value)))
         return OGRDELTA_OK;
     if (!(row->corrected = od_arena_alloc(&own->arena, links->count, sizeof(od_value))))
@@ -358,18 +352,21 @@ static od_status fill_chunk(od_cursor *cursor, od_gdal_errors *catcher, od_error
         if (!feature)
             break;
         from->position += !shared->ranged;
-        own->records[own->count++] = (record){feature, NULL};
+        record *row = &own->records[own->count++];
+        *row = (record){.feature = feature};
+        cursor->row = (od_raw_row){.fid = OGR_F_GetFID(feature)};
+        if (!shared->lazy_ignored)
+            OD_TRY(od_feature_check_geometry(cursor, feature, catcher, error));
         if (catcher->failed)
             break;
-        if (catcher->suspect && !shared->lazy_ignored && od_feature_lost_geometry(feature, catcher))
-            return refuse_feature(cursor, feature, catcher->message, error);
         size_t size = size_of(feature, feed);
         if (size > OD_MAX_ROW_BYTES)
-            return refuse_feature(cursor, feature, OD_TOO_LARGE, error);
+            return od_cursor_refuse(cursor, OD_TOO_LARGE, error);
         bytes += size;
-        OD_TRY(correct(cursor, &own->records[own->count - 1], catcher, error));
+        OD_TRY(correct(cursor, row, catcher, error));
+        row->fault = cursor->row.fault ? od_arena_text(&own->arena, cursor->row.fault) : NULL;
     }
-    return OGRDELTA_OK;
+    return od_arena_check(&own->arena, error);
 }
 
 static od_status take_chunk(od_cursor *cursor, od_error *error)
@@ -415,7 +412,9 @@ static od_status next(od_cursor *cursor, od_error *error)
         OD_TRY(take_chunk(cursor, error));
     for (; own->next < own->count && !od_cursor_is_full(cursor); own->next++) {
         OGRFeatureH feature = own->records[own->next].feature;
-        od_raw_row row = {.fid = OGR_F_GetFID(feature), .data = &own->records[own->next]};
+        od_raw_row row = {.fid = OGR_F_GetFID(feature),
+                          .data = &own->records[own->next],
+                          .fault = own->records[own->next].fault};
         row.order = shared->ranged ? (uint64_t)row.fid : own->first_order + own->next;
         if (cursor->feed->input->shapefile.paths[OD_DBF])
             OD_TRY(check_record(cursor, feature, error));

@@ -55,11 +55,11 @@ od_status od_feature_read(od_cursor *cursor, OGRFeatureH feature, const od_link 
     OGRGeometryH geometry = OGR_F_GetGeomFieldRef(feature, link->index);
     value->tag = OD_NULL;
     if (!geometry)
-        return od_csv_check_geometry(cursor->feed, error);
+        return od_csv_check_geometry(cursor, error);
     OGRGeometryH copy = has_ring(geometry) ? with_lines_for_rings(geometry) : NULL;
     od_status status = get_geometry(cursor, copy ? copy : geometry, value, error);
     OGR_G_DestroyGeometry(copy);
-    return status == OGRDELTA_OK ? status : od_cursor_blame(cursor, link, status, error);
+    return status == OGRDELTA_OK ? status : od_cursor_reject(cursor, link, status, error);
 }
 
 /* A cursor's rows rise, so going forward reads the layer once at most. */
@@ -96,8 +96,10 @@ od_status od_cursor_ask(od_cursor *cursor, const od_link *link, od_error *error)
         OGR_F_Destroy(fallback->feature);
         fallback->feature = fetch(cursor, fallback, &catcher);
         fallback->order = cursor->row.order;
-        od_status status = OGRDELTA_OK;
-        if (!fallback->feature || catcher.failed || od_feature_lost_geometry(fallback->feature, &catcher))
+        od_status status = fallback->feature
+                               ? od_feature_check_geometry(cursor, fallback->feature, &catcher, error)
+                               : OGRDELTA_OK;
+        if (status == OGRDELTA_OK && (!fallback->feature || catcher.failed))
             status =
                 od_cursor_refuse(cursor, catcher.suspect ? catcher.message : "GDAL does not find it", error);
         OD_TRY(od_gdal_errors_end(&catcher, status, error));
@@ -105,13 +107,18 @@ od_status od_cursor_ask(od_cursor *cursor, const od_link *link, od_error *error)
     return od_feature_read(cursor, fallback->feature, link, error);
 }
 
-bool od_feature_lost_geometry(OGRFeatureH feature, od_gdal_errors *catcher)
+od_status od_feature_check_geometry(od_cursor *cursor, OGRFeatureH feature, od_gdal_errors *catcher,
+                                    od_error *error)
 {
-    for (int i = 0; catcher->suspect && i < OGR_F_GetGeomFieldCount(feature); i++)
-        if (!OGR_F_GetGeomFieldRef(feature, i))
-            return true;
-    catcher->suspect = false;
-    return false;
+    bool lost = false;
+    if (!catcher->suspect || (catcher->failed && !catcher->bad_geometry))
+        return OGRDELTA_OK;
+    for (int i = 0; i < OGR_F_GetGeomFieldCount(feature); i++)
+        lost |= !OGR_F_GetGeomFieldRef(feature, i);
+    catcher->suspect = catcher->failed = catcher->failed && !lost;
+    if (!lost)
+        return OGRDELTA_OK;
+    return od_cursor_reject(cursor, NULL, od_fail(error, "it cannot be read: %s", catcher->message), error);
 }
 
 od_status od_feed_select(od_feed *feed, od_error *error)

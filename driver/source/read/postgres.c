@@ -311,8 +311,8 @@ static od_status read_values(od_cursor *cursor, const od_links *links, od_error 
         od_span text = {(const uint8_t *)PQgetvalue(own->rows, row, column),
                         (size_t)PQgetlength(own->rows, row, column)};
         if (!od_postgres_cell(&link->own, PQftype(own->rows, column), text, cursor->arena, value))
-            return od_cursor_blame(cursor, link, od_fail(error, "the geometry is malformed; correct it"),
-                                   error);
+            OD_TRY(od_cursor_reject(cursor, link, od_fail(error, "the geometry is malformed; correct it"),
+                                    error));
     }
     return od_arena_check(cursor->arena, error);
 }

@@ -6,20 +6,6 @@
 #include "tabular/header.h"
 #include "tabular/table.h"
 
-static bool comes_out(OGRLayerH layer, OGRFeatureH feature, int64_t fid)
-{
-    fid = fid < 0 ? 0 : fid;
-    OGR_F_SetFID(feature, fid);
-    bool added = OGR_L_SetFeature(layer, feature) == OGRERR_NONE;
-    OGR_L_ResetReading(layer);
-    OGRFeatureH passed = OGR_L_GetNextFeature(layer);
-    OGR_F_Destroy(passed);
-    OGR_L_ResetReading(layer);
-    if (!added || OGR_L_DeleteFeature(layer, fid) != OGRERR_NONE)
-        CPLError(CE_Failure, CPLE_AppDefined, "source.where cannot be applied");
-    return passed != NULL;
-}
-
 const char *od_row_condition(od_feed *feed)
 {
     const char *where = feed->source->opener.policy.source.where, *window = od_pushdown_filter(feed);
@@ -57,7 +43,7 @@ od_status od_row_filter_open(od_row_filter *filter, od_feed *feed, const char *c
     if (ready) { /* after a very large FID the layer keeps a map, and not an array as long as the largest one
                   */
         filter->feature = OGR_F_Create(OGR_L_GetLayerDefn(filter->layer));
-        comes_out(filter->layer, filter->feature, INT32_MAX);
+        od_memory_layer_passes(filter->layer, filter->feature, INT32_MAX);
     }
     return od_gdal_errors_end(&catcher,
                               ready
@@ -100,7 +86,8 @@ od_status od_row_filter_add(od_row_filter *filter, od_cursor *cursor, od_raw_row
         }
     }
     CPLPopErrorHandler();
-    bool passes = comes_out(filter->layer, filter->feature, row.fid);
+    bool passes = od_memory_layer_passes(filter->layer, filter->feature, row.fid);
     OD_TRY(od_gdal_errors_end(&catcher, od_buffer_check(&filter->scratch, error), error));
-    return passes ? od_cursor_add(cursor, row, error) : OGRDELTA_OK;
+    /* What is wrong with it may be what the filter would have seen. */
+    return passes || cursor->row.fault != row.fault ? od_cursor_add(cursor, row, error) : OGRDELTA_OK;
 }

@@ -1,5 +1,5 @@
 /* Applies source.where, and the filter of an incremental pass, for a reader that does not get its rows from
- * the open layer. OGR evaluates a filter only as a layer's, so each row is put into an empty layer in memory,
+ * the open layer. Each row is put into an empty layer in memory,
  * to see whether it comes out again. */
 #ifndef OD_ROW_FILTER_H
 #define OD_ROW_FILTER_H
