@@ -10,6 +10,7 @@ const cli_flag cli_source_flags[] = {
     {"source", "SRC", "SOURCE", "The delivery, in place of source.path"},
     {"oo", "NAME=VALUE", "SOURCE_OPTION", "An open option for the source; may be repeated"},
     {"if", "DRIVER", "SOURCE_DRIVER", "A driver to try for the source; may be repeated"},
+    {"effective", "DATE", "EFFECTIVE", "The date or time that the delivery speaks of"},
     {"accept", NULL, "ACCEPT", "Pass the guards that can be passed; this is recorded"},
     {"hold", "CONDITION", "HOLD", "Hold back the changes that this OGR SQL selects"},
     {"id", "DELTA_ID", "DELTA_ID", "Go on only if the delta is still this one"},
@@ -22,9 +23,13 @@ const cli_flag cli_view_flags[] = {
     {"detail", NULL, "DETAIL", "Add the changed fields, the shift and both hashes"},
     {0}};
 
-const cli_flag cli_replay_flags[] = {{"run", "N|LAST", "RUN", "That run, from the store"},
-                                     {"since", "N", "SINCE", "The net change of the runs after N; 0 for all"},
-                                     {0}};
+const cli_flag cli_replay_flags[] = {
+    {"run", "N|LAST", "RUN", "That run, from the store"},
+    {"since", "N|DATE", "SINCE", "The net change after that run or date; 0 for all"},
+    {"until", "N|DATE", "UNTIL", "With -since: up to that run or date"},
+    {"as-of", "N|DATE", "AS_OF", "The whole layer after that run, or at that date"},
+    {"consumer", "NAME", "CONSUMER", "What that consumer lacks; a commit moves only its position"},
+    {0}};
 
 static const cli_flag COMMON_FLAGS[] = {
     {"json", NULL, NULL, "Print one JSON object for each policy"},

@@ -26,7 +26,7 @@ typedef struct cli_flag {
 extern const cli_flag cli_store_flags[];  /* -store */
 extern const cli_flag cli_source_flags[]; /* -source, -accept, -force, -num_threads, -oo, -if */
 extern const cli_flag cli_view_flags[];   /* -kinds, -detail */
-extern const cli_flag cli_replay_flags[]; /* -run, -since */
+extern const cli_flag cli_replay_flags[]; /* -run, -since, -until, -as-of, -consumer */
 
 typedef struct cli_call {
     const struct cli_command *command;
@@ -138,6 +138,10 @@ int cli_commit_delta(const cli_call *call, const char *policy, ogrdelta_delta *d
 /* Reports a delta whose commit `objection` holds back. */
 void cli_report_uncommitted(const cli_call *call, const char *policy, ogrdelta_delta *delta,
                             const char *objection);
+
+/* commands/consumers.c: the store's consumers, as the member "consumers"; or each as a line behind `label`,
+ * or else `none`. Returns an exit status. */
+int cli_show_consumers(const cli_call *call, ogrdelta_delta *delta, const char *label, const char *none);
 
 /* translate.c */
 

@@ -5,6 +5,7 @@
 #include <math.h>
 
 #include "cli.h"
+#include "export/commit_words.h"
 #include "export/losses.h"
 
 void cli_take_warnings(ogrdelta_delta *delta)
@@ -109,8 +110,8 @@ void cli_print_counts(const char *const *items)
 /* Whether the item may look like a number without being one. */
 static bool is_text(const char *name)
 {
-    static const char *const texts[] = {"policy_version", "layer",  "identity_column", "delta_id",
-                                        "source",         "target", "table",           NULL};
+    static const char *const texts[] = {"policy_version", "layer", "identity_column", "delta_id", "source",
+                                        "target",         "table", "consumer",        NULL};
     return CSLFindString((CSLConstList)texts, name) >= 0;
 }
 
@@ -212,10 +213,9 @@ static void report_outcome(const cli_call *call, const char *policy, ogrdelta_de
         return;
     }
     cli_print(CLI_BOLD, "%s", ogrdelta_item(delta, "LAYER"));
-    if (run)
-        cli_print(CLI_PLAIN, ": run %" PRId64 " committed: ", run);
-    else
-        cli_print(CLI_PLAIN, ": %s", objection ? "" : "no changes, so no run: ");
+    if (!objection)
+        cli_print(CLI_PLAIN, ": %s", od_commit_words(delta, run).text);
+    cli_print(CLI_PLAIN, ": ");
     cli_print_counts(ogrdelta_metadata(delta));
     if (!objection && ogrdelta_makes_store(delta))
         cli_print(CLI_PLAIN, "; made the new store %s", ogrdelta_item(delta, "STORE"));
@@ -244,7 +244,6 @@ void cli_report_uncommitted(const cli_call *call, const char *policy, ogrdelta_d
     report_outcome(call, policy, delta, 0, objection, NULL);
     if (ogrdelta_is_pending(delta))
         cli_warn("nothing committed, because %s. The delta stays pending; commit it with `ogrdelta commit "
-                 "%s`, or add "
-                 "-commit YES",
-                 objection, policy);
+                 "%s%s`, or add -commit YES",
+                 objection, policy, od_commit_flag(delta).text);
 }

@@ -68,7 +68,7 @@ typedef struct ogrdelta_delta ogrdelta_delta;
 
 /* Finds the pending delta, or replays or audits the store. It writes nothing. The options are the driver's
  * open options (SOURCE, STORE, KINDS, DETAIL, FORCE, ACCEPT, HOLD, DELTA_ID,
- * RUN, SINCE, AUDIT, COMMIT, NUM_THREADS), and:
+ * EFFECTIVE, RUN, SINCE, UNTIL, AS_OF, HISTORY, CONSUMER, AUDIT, COMMIT, NUM_THREADS), and:
  *
  *   INSPECT=YES        a delta that a guard refuses still opens; see ogrdelta_refusal
  *   INSPECT=ALL        so does one with bad rows, which refuse it; `delta_held` has them
@@ -97,9 +97,9 @@ OGRDELTA_API int64_t ogrdelta_count(const ogrdelta_delta *delta, ogrdelta_kind k
 
 /* "NAME=value" items, NULL-terminated: INSERTED, UPDATED, DELETED, UNCHANGED, REHASHED, HELD,
  * POLICY_VERSION, STORE_ID, BASE_RUN and DELTA_ID; LAYER, IDENTITY_COLUMN, STORE, KEEP and COMMIT (export or
- * manual); of the store, LAST_RUN, LIVE_ROWS and SCAN_COUNT; and where there is one, SOURCE, LAST_RUN_AT,
- * LAST_SCAN_AT and HIGH_WATER_MARK. INSPECT=YES with DETAIL=YES adds what a reviewer needs, each only where
- * there is one:
+ * manual); of the store, LAST_RUN, LIVE_ROWS and SCAN_COUNT; and where there is one, CONSUMER, UNTIL_RUN,
+ * SOURCE, LAST_RUN_AT, LAST_SCAN_AT and HIGH_WATER_MARK. INSPECT=YES with DETAIL=YES adds what a reviewer
+ * needs, each only where there is one:
  *
  *   GUARDS           a line "key: reason" for each guard that objects and that ACCEPT=YES passes
  *   BAD_ROWS         the policy's bad_rows.mode
@@ -133,7 +133,7 @@ typedef struct ogrdelta_cause {
 OGRDELTA_API ogrdelta_status ogrdelta_causes(ogrdelta_delta *delta, const ogrdelta_cause *const **causes,
                                              ogrdelta_error *error);
 
-/* Whether this is the pending delta, not a replay or an audit. */
+/* Whether this is the pending delta, or that of a CONSUMER; not a replay or an audit. */
 OGRDELTA_API int ogrdelta_is_pending(const ogrdelta_delta *delta);
 
 /* Whether KINDS keeps a change out of the delta's table. */
@@ -141,7 +141,10 @@ OGRDELTA_API int ogrdelta_hides_changes(const ogrdelta_delta *delta);
 
 /* Makes the whole delta a run, all or nothing. `*run` gets its number, or 0 if nothing changed and only the
  * scan was recorded; `run` may be NULL. It is OGRDELTA_CONFLICT if another run came first. It calls nothing
- * in GDAL, so it also works after GDALDestroy. */
+ * in GDAL, so it also works after GDALDestroy.
+ *
+ * The delta of a CONSUMER makes no run, and moves that consumer to UNTIL_RUN. It is OGRDELTA_CONFLICT if the
+ * consumer has moved meanwhile. */
 OGRDELTA_API ogrdelta_status ogrdelta_commit(ogrdelta_delta *delta, int64_t *run, ogrdelta_error *error);
 
 /* Writes the delta to `output` as ogr2ogr would with `arguments`, a NULL-terminated list of its options, and
@@ -169,6 +172,24 @@ OGRDELTA_API int ogrdelta_makes_store(const ogrdelta_delta *delta);
 /* Opens, as a pending delta, the changes that undo the last run. ogrdelta_commit carries them out. */
 OGRDELTA_API ogrdelta_status ogrdelta_open_rollback(const char *policy, const char *const *options,
                                                     ogrdelta_delta **delta, ogrdelta_error *error);
+
+/* Where a consumer stands. */
+typedef struct ogrdelta_consumer {
+    const char *name;
+    int64_t run;                         /* the last that it has had */
+    int64_t runs_behind, changes_behind; /* the later runs, and the sum of their changes */
+    int was_reset;                       /* the store was, after that run; so it must be dropped */
+} ogrdelta_consumer;
+
+/* The consumers of the delta's store as they stand now; NULL-terminated. The delta owns them. A delta that
+ * was opened with AUDIT=YES costs the least. */
+OGRDELTA_API ogrdelta_status ogrdelta_consumers(ogrdelta_delta *delta,
+                                                const ogrdelta_consumer *const **consumers,
+                                                ogrdelta_error *error);
+
+/* Forgets a consumer, so that pruning no longer waits for it. An unknown one is an error. */
+OGRDELTA_API ogrdelta_status ogrdelta_drop_consumer(const char *policy, const char *const *options,
+                                                    const char *name, ogrdelta_error *error);
 
 /* Forgets the live rows and gives the store a new id, so that the next run is a first run. Runs and events
  * stay. */

@@ -11,11 +11,14 @@ static int run(const cli_call *call)
     return status;
 }
 
+static const cli_flag FLAGS[] = {
+    {"consumer", "NAME", "CONSUMER", "Move that consumer to the last run instead"}, {0}};
+
 const cli_command cli_commit = {.name = "commit",
                                 .usage = "POLICY [-id DELTA_ID]",
                                 .summary = "Commits the pending delta, so that it is not handed on again",
                                 .example = "ogrdelta commit policy.yaml -id \"$DELTA_ID\"",
-                                .flags = {cli_source_flags, cli_store_flags},
+                                .flags = {FLAGS, cli_source_flags, cli_store_flags},
                                 .fewest = 1,
                                 .most = 1,
                                 .run = run};

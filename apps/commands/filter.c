@@ -92,6 +92,7 @@ static int run(const cli_call *call)
 }
 
 static const cli_flag FLAGS[] = {
+    {"history", NULL, "HISTORY", "Write every version of every feature instead"},
     {"audit", NULL, "AUDIT", "Write the three audit layers instead"},
     {"commit", "AUTO|YES|NO", "COMMIT", "YES commits although the output is narrowed; NO never does"},
     {0}};

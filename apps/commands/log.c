@@ -272,7 +272,8 @@ static int run(const cli_call *call)
         return cli_complain(call, policy, CLI_USAGE, "-run goes with -lineage, and -key with neither");
     if (cli_given(call, "lineage"))
         return show_lineage(call, policy);
-    int status = cli_open(call, policy, (const char *[]){key ? NULL : "AUDIT=YES", NULL}, &delta);
+    int status =
+        cli_open(call, policy, (const char *[]){key ? NULL : "AUDIT=YES", "DETAIL=YES", NULL}, &delta);
     if (status == CLI_DONE)
         status = read_rows(call, delta, key ? "delta_history" : "delta_runs", &found);
     if (status == CLI_DONE && key && !found.count)

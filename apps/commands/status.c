@@ -27,10 +27,10 @@ static int print_status(const cli_call *call, ogrdelta_delta *delta)
                             ? CPLSPrintf("%s, the last at %s", ogrdelta_item(delta, "SCAN_COUNT"), scan_at)
                             : NULL);
     print_line("mark", ogrdelta_item(delta, "HIGH_WATER_MARK"));
-    return status;
+    return status == CLI_DONE ? cli_show_consumers(call, delta, "  consumer  ", "") : status;
 }
 
-static int json_status(const char *policy, ogrdelta_delta *delta)
+static int json_status(const cli_call *call, const char *policy, ogrdelta_delta *delta)
 {
     static const char *const optional[][2] = {{"SOURCE", "source"},
                                               {"LAST_RUN_AT", "last_run_at"},
@@ -44,6 +44,8 @@ static int json_status(const char *policy, ogrdelta_delta *delta)
             od_json_text(CLI_JSON, optional[i][1], NULL);
     od_json_text(CLI_JSON, "refusal", ogrdelta_refusal(delta));
     int status = cli_json_causes(delta);
+    if (status == CLI_DONE)
+        status = cli_show_consumers(call, delta, "", "");
     cli_json_end();
     return status;
 }
@@ -53,7 +55,7 @@ static int show(const cli_call *call, const char *policy)
     ogrdelta_delta *delta = NULL;
     int status = cli_open(call, policy, (const char *[]){"INSPECT=YES", NULL}, &delta);
     if (status == CLI_DONE)
-        status = call->json ? json_status(policy, delta) : print_status(call, delta);
+        status = call->json ? json_status(call, policy, delta) : print_status(call, delta);
     if (delta && ogrdelta_refusal(delta))
         status = cli_complain(NULL, policy, CLI_REFUSED, "%s", ogrdelta_refusal(delta));
     ogrdelta_close(delta);

@@ -99,11 +99,12 @@ ogrdelta_status ogrdelta_commit(ogrdelta_delta *delta, int64_t *run, ogrdelta_er
     int64_t number = 0;
     const od_changeset *changeset = delta->changeset;
     if (!delta->is_pending)
-        return od_fail_as(error, OGRDELTA_USAGE,
-                          "RUN, SINCE, AUDIT and a comparison only look; there is nothing to commit");
+        return od_fail_as(
+            error, OGRDELTA_USAGE,
+            "RUN, SINCE, AS_OF, HISTORY, AUDIT and a comparison only look; there is nothing to commit");
     od_lock(&delta->lock);
     od_status status = od_tracker_commit(delta->tracker, &changeset, 1, &number, error);
-    if (status == OGRDELTA_OK && changeset->commit)
+    if (status == OGRDELTA_OK && (changeset->commit || changeset->consumer))
         delta->committed = true;
     od_unlock(&delta->lock);
     if (status == OGRDELTA_OK && run)
@@ -140,7 +141,8 @@ const char *ogrdelta_table_name(const ogrdelta_delta *delta, int index)
                                                     : delta->tracker->policy->layer;
 }
 
-static od_status make_audit_table(od_tracker *tracker, int which, ogrdelta_table **table, od_error *error)
+static od_status make_audit_table(od_tracker *tracker, int which, bool detail, ogrdelta_table **table,
+                                  od_error *error)
 {
     od_status status;
     bool paired = tracker->state ? tracker->state->definition.paired
@@ -148,7 +150,7 @@ static od_status make_audit_table(od_tracker *tracker, int which, ogrdelta_table
     OD_GOTO(od_sidecar_resume(&tracker->store, error));
     if (tracker->store.head.last_run)
         OD_GOTO(od_tracker_need_store(tracker, error));
-    status = od_audit_new(which, paired, &tracker->store, table, error);
+    status = od_audit_new(which, paired, detail, &tracker->store, table, error);
 cleanup:
     od_sidecar_pause(&tracker->store);
     return status;
@@ -158,8 +160,10 @@ static od_status make_table(ogrdelta_delta *delta, int index, od_error *error)
 {
     const od_options *options = &delta->options;
     if (options->mode == OD_MODE_AUDIT)
-        return make_audit_table(delta->tracker, index, &delta->tables[index], error);
-    od_view view = options->mode == OD_MODE_HISTORY ? OD_VIEW_HISTORY : OD_VIEW_DELTA;
+        return make_audit_table(delta->tracker, index, options->detail, &delta->tables[index], error);
+    od_view view = options->mode == OD_MODE_HISTORY    ? OD_VIEW_HISTORY
+                   : options->mode == OD_MODE_VERSIONS ? OD_VIEW_VERSIONS
+                                                       : OD_VIEW_DELTA;
     od_table_request request = index ? UNLISTED[index - 1]
                                      : (od_table_request){.name = ogrdelta_table_name(delta, 0),
                                                           .view = view,

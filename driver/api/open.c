@@ -58,10 +58,19 @@ static od_status describe(ogrdelta_delta *delta, od_error *error)
 static od_status fill(ogrdelta_delta *delta, od_error *error)
 {
     const od_options *options = &delta->options;
-    od_replay replay = {options->mode == OD_MODE_RUN     ? OD_REPLAY_RUN
-                        : options->mode == OD_MODE_SINCE ? OD_REPLAY_SINCE
-                                                         : OD_REPLAY_KEY,
-                        options->run, options->key};
+    static const od_replay_kind kinds[] = {
+        [OD_MODE_RUN] = OD_REPLAY_RUN,           [OD_MODE_SINCE] = OD_REPLAY_SINCE,
+        [OD_MODE_HISTORY] = OD_REPLAY_KEY,       [OD_MODE_AS_OF] = OD_REPLAY_SINCE,
+        [OD_MODE_VERSIONS] = OD_REPLAY_VERSIONS, [OD_MODE_CONSUMER] = OD_REPLAY_CONSUMER};
+    od_replay replay = {.kind = kinds[options->mode],
+                        .run = options->run,
+                        .key = options->key,
+                        .until = options->until,
+                        .since_date = options->since_date,
+                        .until_date = options->until_date,
+                        .consumer = options->consumer,
+                        .unchanged = options->scan.unchanged,
+                        .accept = options->scan.accept};
     OD_TRY(od_tracker_read_store(delta->tracker, error));
     if (options->mode == OD_MODE_AUDIT)
         OD_TRY(od_changeset_new(delta->tracker, &delta->changeset, error));
@@ -112,6 +121,8 @@ ogrdelta_status ogrdelta_open_rollback(const char *policy, const char *const *op
     od_status status;
     OD_GOTO(start_with_store(policy, options, NULL, NULL, made, error));
     ogrdelta_delta *delta = *made;
+    if (delta->options.scan.effective.given || delta->options.consumer)
+        OD_GOTO(od_fail_as(error, OGRDELTA_USAGE, "a rollback takes neither EFFECTIVE nor CONSUMER"));
     delta->options.mode = OD_MODE_PENDING;
     delta->is_pending = true;
     OD_GOTO(od_tracker_replay(delta->tracker, (od_replay){.kind = OD_REPLAY_UNDO}, &delta->changeset, error));

@@ -7,6 +7,7 @@
 #include "cluster/leader.h"
 #include "cluster/report.h"
 #include "os/file.h"
+#include "store/consumers.h"
 
 od_status od_attempt_begin(ogrdelta_cluster *cluster, od_error *error)
 {
@@ -101,10 +102,13 @@ static od_status write_summary(ogrdelta_cluster *cluster, od_manifest *manifest,
     od_store *last = tracker->store.summary;
     const od_head *base = last ? &last->head : &tracker->store.head;
     const od_changeset *changeset = cluster->run.changeset;
+    od_directory consumers;
     OD_GOTO(od_arena_check(&cluster->arena, error));
     OD_GOTO(last ? od_store_copy(last, path, error) : od_store_create(path, base, error));
     OD_GOTO(od_transaction_begin(&transaction, path, base,
                                  od_tally_changes(od_changeset_tally(changeset)) > 0, error));
+    OD_GOTO(od_consumers_read(&tracker->store, &cluster->arena, &consumers, error));
+    transaction.prunable = od_consumers_slowest(&consumers, base);
     OD_GOTO(od_transaction_open_layer(&transaction, base, changeset->commit, error));
     OD_GOTO(od_transaction_close_layer(&transaction, error));
     OD_GOTO(od_transaction_commit(&transaction, error));

@@ -31,6 +31,9 @@ static od_status check_option(const char *option, od_error *error)
     static const char *const refused[][2] = {
         {"RUN=", "open DELTA: with it, which reads a sharded store too"},
         {"SINCE=", "open DELTA: with it, which reads a sharded store too"},
+        {"AS_OF=", "open DELTA: with it, which reads a sharded store too"},
+        {"HISTORY=", "open DELTA: with it, which reads a sharded store too"},
+        {"CONSUMER=", "open DELTA: with it, which reads a sharded store too"},
         {"AUDIT=", "open DELTA: with it, which reads a sharded store too"},
         {"KEY=", "use `ogrdelta log -key`"},
         {"KINDS=", "the output must hold the whole delta. Replay the run with RUN and KINDS"},

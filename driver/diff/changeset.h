@@ -20,6 +20,7 @@ typedef struct od_changeset {
     od_arena arena;
     const od_head *head; /* the store's */
     int64_t base_run;    /* the run that the changes come after */
+    int64_t until_run;   /* the run that they reach, if that was chosen or a consumer moves to it; else 0 */
     char id[OD_DIGEST_TEXT];
     const char *policy_version, *source_name;
     od_provenance provenance;
@@ -33,6 +34,8 @@ typedef struct od_changeset {
 
     bool is_pending;         /* it leads on from the store's last run; else it only looks back */
     const od_commit *commit; /* what committing it writes besides its rows; NULL if that is nothing */
+    const char
+        *consumer; /* if not NULL, committing it only moves this consumer from `base_run` to `until_run` */
 } od_changeset;
 
 /* Accepts NULL. */

@@ -1,5 +1,7 @@
 #include "diff/replay.h"
 
+#include <stdlib.h>
+
 #include "diff/judge.h"
 #include "store/versions.h"
 
@@ -12,7 +14,10 @@ typedef struct former_judge {
 typedef struct replayer {
     int64_t run;
     const char *stable_id;
-    bool digests_suffice;
+    od_stretch stretch;
+    const od_layouts *layouts;
+    const od_timeline *timeline;
+    uint64_t pruned;
 
     od_store *store; /* the file that is being read */
     od_arena arena;
@@ -64,13 +69,54 @@ static od_status read_change(replayer *state, uint32_t number, od_change *change
 static od_status hand_on(replayer *state, const od_change *change, od_error *error)
 {
     const od_version *now = &change->now.version;
-    if (now->kind != OGRDELTA_DELETED && !now->record.size && !state->digests_suffice)
+    if (now->kind != OGRDELTA_DELETED && !now->record.size && !state->stretch.digests_suffice)
         return od_fail(
             error,
             "the store %s holds only hashes of those rows (store.keep: hashes), so it cannot replay "
             "them. Use `ogrdelta rollback` and run again",
             state->store->path);
     return add(state, change, error);
+}
+
+/* How many versions the file has after a run, which may be 0. */
+static od_status count_versions(replayer *state, int64_t number, uint32_t *count, od_error *error)
+{
+    od_run run = {.first_version = 1};
+    if (number)
+        OD_TRY(od_runs_get(state->store, number, &state->arena, &run, error));
+    *count = run.first_version + run.version_count - 1;
+    return OGRDELTA_OK;
+}
+
+/* Adds the rows that have one of the first `before` versions, and still have it after the first `after`. */
+static od_status add_untouched(replayer *state, uint32_t before, uint32_t after, od_error *error)
+{
+    od_status status;
+    od_change change = {0};
+    od_version *version = &change.now.version;
+    uint32_t forgotten = 0;
+    bool *replaced = calloc((size_t)after + 1, sizeof *replaced);
+    if (!replaced)
+        return od_no_memory(error);
+    OD_GOTO(count_versions(state, state->stretch.until.reset_run, &forgotten, error));
+    for (uint32_t number = after; number > forgotten; number--) {
+        OD_GOTO(od_versions_get(state->store, number, version, error));
+        replaced[version->previous] = true;
+        replaced[number] |= version->kind == OGRDELTA_DELETED;
+    }
+    for (uint32_t number = forgotten + 1; number <= before; number++) {
+        if (replaced[number])
+            continue;
+        OD_GOTO(od_versions_get(state->store, number, version, error));
+        change.before.version = *version;
+        change.before.version.record = version->links = (od_span){0};
+        version->kind = OGRDELTA_UNCHANGED;
+        version->previous = number;
+        OD_GOTO(hand_on(state, &change, error));
+    }
+cleanup:
+    free(replaced);
+    return status;
 }
 
 static od_status add_run(od_store *store, const od_head *head, void *context, od_error *error)
@@ -80,18 +126,20 @@ static od_status add_run(od_store *store, const od_head *head, void *context, od
     od_run run;
     od_change change;
     state->store = store;
-    OD_TRY(od_runs_get(store, state->run, &state->arena, &run, error));
+    OD_TRY(od_runs_get(store, state->stretch.until.number, &state->arena, &run, error));
     for (uint32_t number = run.first_version; number - run.first_version < run.version_count; number++) {
         OD_TRY(read_change(state, number, &change, error));
         OD_TRY(hand_on(state, &change, error));
     }
+    if (state->stretch.unchanged)
+        return add_untouched(state, run.first_version - 1, run.first_version + run.version_count - 1, error);
     state->sink.tally.counts[OGRDELTA_UNCHANGED] += run.counts[OGRDELTA_UNCHANGED];
     return OGRDELTA_OK;
 }
 
-od_status od_replay_run(const od_sidecar *sidecar, int64_t run, od_changes *changes, od_error *error)
+od_status od_replay_run(const od_sidecar *sidecar, od_stretch stretch, od_changes *changes, od_error *error)
 {
-    return replay(sidecar, &(replayer){.run = run}, add_run, changes, error);
+    return replay(sidecar, &(replayer){.stretch = stretch}, add_run, changes, error);
 }
 
 static od_status add_undoing(od_store *store, const od_head *head, void *context, od_error *error)
@@ -176,10 +224,11 @@ static int life_tie(const void *a, const void *b)
     return left->seq != right->seq ? OD_ORDER(left->seq, right->seq) : OD_ORDER(left->last, right->last);
 }
 
-static od_status gather_lives(od_store *store, uint32_t first, od_buffer *found, od_error *error)
+static od_status gather_lives(od_store *store, uint32_t first, uint32_t last, od_buffer *found,
+                              od_error *error)
 {
     od_version version;
-    for (uint64_t number = first; number <= store->head.versions; number++) {
+    for (uint64_t number = first; number <= last; number++) {
         OD_TRY(od_versions_get(store, (uint32_t)number, &version, error));
         life one = {od_key_hash_of(&store->head, version.key), version.seq, number, version.previous, 1};
         od_put(found, &one, sizeof one);
@@ -261,7 +310,8 @@ static od_status replay_life(replayer *state, const life *one, od_error *error)
         OD_TRY(od_versions_get_previous(state->store, one->original, &change.before.version, error));
     if (one->original && one->events > 1 && now->kind != OGRDELTA_DELETED)
         OD_TRY(net_update(state, &change, error));
-    return now->kind == OGRDELTA_UNCHANGED ? OGRDELTA_OK : hand_on(state, &change, error);
+    return now->kind == OGRDELTA_UNCHANGED && !state->stretch.unchanged ? OGRDELTA_OK
+                                                                        : hand_on(state, &change, error);
 }
 
 static od_status add_net(od_store *store, const od_head *head, void *context, od_error *error)
@@ -269,21 +319,21 @@ static od_status add_net(od_store *store, const od_head *head, void *context, od
     (void)head;
     replayer *state = context;
     od_buffer *lives = &state->scratch;
-    od_run seen = {.first_version = 1};
+    uint32_t before = 0, after = 0;
     state->store = store;
     lives->size = 0;
-    if (state->run)
-        OD_TRY(od_runs_get(store, state->run, &state->arena, &seen, error));
-    OD_TRY(gather_lives(store, seen.first_version + seen.version_count, lives, error));
+    OD_TRY(count_versions(state, state->stretch.after, &before, error));
+    OD_TRY(count_versions(state, state->stretch.until.number, &after, error));
+    OD_TRY(gather_lives(store, before + 1, after, lives, error));
     for (size_t i = 0; i < OD_ITEM_COUNT(lives, life); i++)
         OD_TRY(replay_life(state, &OD_ITEMS(lives, life)[i], error));
-    return OGRDELTA_OK;
+    return state->stretch.unchanged ? add_untouched(state, before, after, error) : OGRDELTA_OK;
 }
 
 od_status od_replay_net(const od_sidecar *sidecar, const od_layouts *layouts, od_operations pinned,
-                        int64_t after, bool digests_suffice, od_changes *changes, od_error *error)
+                        od_stretch stretch, od_changes *changes, od_error *error)
 {
-    replayer state = {.run = after, .digests_suffice = digests_suffice, .pinned = pinned};
+    replayer state = {.stretch = stretch, .pinned = pinned};
     od_status status = od_judge_init(&state.judge, layouts, sidecar->head.secret, error);
     if (status != OGRDELTA_OK)
         od_judge_free(&state.judge);
@@ -291,6 +341,82 @@ od_status od_replay_net(const od_sidecar *sidecar, const od_layouts *layouts, od
     OD_TRY(replay(sidecar, &state, add_net, changes, error));
     uint64_t *counts = changes->tally.counts;
     counts[OGRDELTA_UNCHANGED] =
-        sidecar->head.live + counts[OGRDELTA_DELETED] - od_tally_changes(&changes->tally);
+        stretch.until.live + counts[OGRDELTA_DELETED] - od_tally_changes(&changes->tally);
+    return OGRDELTA_OK;
+}
+
+static bool only_rehashes(const replayer *state, const od_change *change)
+{
+    const od_version *now = &change->now.version, *before = &change->before.version;
+    if (now->kind != OGRDELTA_REHASHED || !od_span_equal(now->record, before->record) ||
+        now->layout - 1 >= state->layouts->count || before->layout - 1 >= state->layouts->count)
+        return false;
+    const od_schema *a = &od_layout_of(state->layouts, now->layout)->schema,
+                    *b = &od_layout_of(state->layouts, before->layout)->schema;
+    for (size_t i = 0; i < a->count && i < b->count; i++) {
+        const od_column *left = &a->columns[i], *right = &b->columns[i];
+        if (od_schema_partner(b, a, left) != (int)i ||
+            (left->crs && right->crs && strcmp(left->crs, right->crs) != 0))
+            return false;
+    }
+    return a->count == b->count;
+}
+
+/* `ends` has the run that ended each later version, or 0. `reset` is the first run after the next reset. */
+static od_status add_spans(replayer *state, const od_timeline_run *at, int64_t reset, uint32_t *ends,
+                           od_error *error)
+{
+    od_run run;
+    od_change change;
+    od_arena_reset(&state->arena);
+    OD_TRY(od_runs_get(state->store, at->number, &state->arena, &run, error));
+    for (uint32_t number = run.first_version; number - run.first_version < run.version_count; number++) {
+        const od_version *now = &change.now.version;
+        int64_t end = ends[number] ? ends[number] : reset;
+        OD_TRY(read_change(state, number, &change, error));
+        bool goes_on = only_rehashes(state, &change);
+        ends[now->previous] = (uint32_t)(goes_on ? end : run.number);
+        if (goes_on || now->kind == OGRDELTA_DELETED || (run.number <= state->run && end <= state->run))
+            continue;
+        if (!now->record.size && end && end <= state->store->head.pruned_run) {
+            state->pruned++;
+            continue;
+        }
+        change.run = run.number;
+        change.time = at->time;
+        change.ended = end != 0;
+        change.end = end ? od_timeline_find(state->timeline, end)->time : 0;
+        OD_TRY(hand_on(state, &change, error));
+    }
+    return OGRDELTA_OK;
+}
+
+/* From the last run to the first, so that each version's end is known when it is met. */
+static od_status add_versions(od_store *store, const od_head *head, void *context, od_error *error)
+{
+    od_status status = OGRDELTA_OK;
+    replayer *state = context;
+    int64_t reset = 0;
+    uint32_t *ends = calloc((size_t)head->versions + 1, sizeof *ends);
+    if (!ends)
+        return od_no_memory(error);
+    state->store = store;
+    for (size_t i = state->timeline->count; status == OGRDELTA_OK && i--;) {
+        const od_timeline_run *at = &state->timeline->runs[i];
+        status = add_spans(state, at, reset, ends, error);
+        if (i && at[-1].reset_run != at->reset_run)
+            reset = at->number;
+    }
+    free(ends);
+    return status;
+}
+
+od_status od_replay_versions(const od_sidecar *sidecar, const od_layouts *layouts,
+                             const od_timeline *timeline, int64_t after, od_changes *changes,
+                             uint64_t *pruned, od_error *error)
+{
+    replayer state = {.run = after, .layouts = layouts, .timeline = timeline};
+    OD_TRY(replay(sidecar, &state, add_versions, changes, error));
+    *pruned = state.pruned;
     return OGRDELTA_OK;
 }

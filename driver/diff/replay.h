@@ -4,15 +4,28 @@
 
 #include "diff/changes.h"
 #include "store/sidecar.h"
+#include "store/timeline.h"
 
-/* The delta of one run. */
-od_status od_replay_run(const od_sidecar *sidecar, int64_t run, od_changes *changes, od_error *error);
+/* The runs after `after`, up to `until`, and what is wanted of them. */
+typedef struct od_stretch {
+    int64_t after;
+    od_timeline_run until; /* its time is not used */
+    bool unchanged;        /* the live rows that they left alone are wanted too */
+    bool digests_suffice;  /* a row whose feature the store does not keep is no error */
+} od_stretch;
 
-/* The net change after a run, or with 0 from the very start. `layouts` are related to the columns that it
- * should show, by the operations `pinned`. With `digests_suffice`, a row whose feature the store does not
- * keep is no error. */
+/* The delta of the run `stretch.until`. */
+od_status od_replay_run(const od_sidecar *sidecar, od_stretch stretch, od_changes *changes, od_error *error);
+
+/* The net change. `layouts` are related to the columns that it should show, by the operations `pinned`. */
 od_status od_replay_net(const od_sidecar *sidecar, const od_layouts *layouts, od_operations pinned,
-                        int64_t after, bool digests_suffice, od_changes *changes, od_error *error);
+                        od_stretch stretch, od_changes *changes, od_error *error);
+
+/* Each version that began or ended after the run `after`, with its run and its span. A rehash that kept every
+ * byte of a row begins none. Those whose features were pruned are left out, and counted in `pruned`. */
+od_status od_replay_versions(const od_sidecar *sidecar, const od_layouts *layouts,
+                             const od_timeline *timeline, int64_t after, od_changes *changes,
+                             uint64_t *pruned, od_error *error);
 
 /* The changes that undo the last run. */
 od_status od_replay_undo(const od_sidecar *sidecar, od_changes *changes, od_error *error);

@@ -2,9 +2,10 @@
 
 #include <cpl_string.h>
 #include <errno.h>
-#include <inttypes.h>
+
 #include <stdatomic.h>
 
+#include "export/commit_words.h"
 #include "export/losses.h"
 #include "export/verdict.h"
 #include "os/disk.h"
@@ -14,7 +15,7 @@
 
 struct od_export {
     od_export *older;
-    ogrdelta_delta *delta; /* NULL once a newer open of the same store has taken its place */
+    ogrdelta_delta *delta; /* NULL once a newer open of the same store and consumer has taken its place */
     long process;          /* a forked child must not commit again */
     bool vouched;          /* COMMIT=YES */
     atomic_bool whole, failed;
@@ -106,26 +107,23 @@ static bool conclude(const od_export *watched, int status)
     if (objection) {
         (void)fprintf(stderr,
                       "ogrdelta: %s: nothing committed, because %s. The delta stays pending; commit it with "
-                      "`ogrdelta commit %s`, or export with -oo COMMIT=YES\n",
-                      layer, objection, watched->policy);
+                      "`ogrdelta commit %s%s`, or export with -oo COMMIT=YES\n",
+                      layer, objection, watched->policy, od_commit_flag(delta).text);
         return true;
     }
     if (secure_and_commit(watched, &run, &error) != OGRDELTA_OK) {
         (void)fprintf(stderr, "ogrdelta: %s: nothing committed: %s\n", layer, error.message);
         return false;
     }
-    char what[64] = "no changes, so no run";
-    if (run)
-        (void)snprintf(what, sizeof what, "run %" PRId64 " committed", run);
     char lacks[sizeof watched->verdict.lacks + 200];
     od_losses_print(watched->verdict.lacks, delta, run, "-oo RUN=", lacks, sizeof lacks);
     bool rehash = ogrdelta_count(delta, OGRDELTA_REHASHED) > 0, made = ogrdelta_makes_store(delta);
     (void)fprintf(stderr, "ogrdelta: %s: %s: %s inserted, %s updated, %s deleted, %s%s%s unchanged%s%s%s%s\n",
-                  layer, what, ogrdelta_item(delta, "INSERTED"), ogrdelta_item(delta, "UPDATED"),
-                  ogrdelta_item(delta, "DELETED"), rehash ? ogrdelta_item(delta, "REHASHED") : "",
-                  rehash ? " rehashed, " : "", ogrdelta_item(delta, "UNCHANGED"),
-                  made ? "; made the new store " : "", made ? ogrdelta_item(delta, "STORE") : "",
-                  *lacks ? ". But " : "", lacks);
+                  layer, od_commit_words(delta, run).text, ogrdelta_item(delta, "INSERTED"),
+                  ogrdelta_item(delta, "UPDATED"), ogrdelta_item(delta, "DELETED"),
+                  rehash ? ogrdelta_item(delta, "REHASHED") : "", rehash ? " rehashed, " : "",
+                  ogrdelta_item(delta, "UNCHANGED"), made ? "; made the new store " : "",
+                  made ? ogrdelta_item(delta, "STORE") : "", *lacks ? ". But " : "", lacks);
     return true;
 }
 
@@ -156,7 +154,8 @@ static bool enlist(od_export *watched)
         next_handler = CPLSetErrorHandler(notice_failure);
     for (od_export *older = newest; older; older = older->older) {
         if (older->delta &&
-            strcmp(ogrdelta_item(older->delta, "STORE"), ogrdelta_item(watched->delta, "STORE")) == 0) {
+            strcmp(ogrdelta_item(older->delta, "STORE"), ogrdelta_item(watched->delta, "STORE")) == 0 &&
+            strcmp(od_commit_flag(older->delta).text, od_commit_flag(watched->delta).text) == 0) {
             ogrdelta_close(older->delta);
             older->delta = NULL;
         }
@@ -201,8 +200,8 @@ od_export *od_export_watch(ogrdelta_delta *delta, const char *name, const char *
     if (!host.exports && !od_exit_status_is_known()) {
         CPLError(CE_Warning, CPLE_AppDefined,
                  "this system does not tell whether the program succeeds, so the commit is manual: run "
-                 "`ogrdelta commit %s` afterwards",
-                 policy);
+                 "`ogrdelta commit %s%s` afterwards",
+                 policy, od_commit_flag(delta).text);
         return NULL;
     }
     od_export *watched = CPLCalloc(1, sizeof *watched);

@@ -2,6 +2,7 @@
 
 extern "C" {
 #include "base/json.h"
+#include "export/commit_words.h"
 }
 
 #if OD_HAS_COMMANDS
@@ -51,6 +52,8 @@ protected:
         AddArg("store", 0, "The store, in place of store.path", &m_store);
         AddArg("accept", 0, "Pass the guards that can be passed", &m_accept);
         AddArg("force", 0, "Read every row, whatever the incremental mode", &m_force);
+        AddArg("effective", 0, "The date or time that the delivery speaks of", &m_effective);
+        AddArg("consumer", 0, "What this consumer lacks, in place of the delivery's changes", &m_consumer);
         AddOutputStringArg(&m_output);
         // The `gdal` program exits with this.
         AddArg("return-code", 0, "0 done, 1 failed, 2 wrong policy, 3 refused by a guard", &m_exitStatus)
@@ -76,6 +79,10 @@ private:
         options.SetNameValue("INSPECT", "YES");
         options.SetNameValue("SOURCE", GetArg("source")->IsExplicitlySet() ? m_source.c_str() : nullptr);
         options.SetNameValue("STORE", GetArg("store")->IsExplicitlySet() ? m_store.c_str() : nullptr);
+        options.SetNameValue("EFFECTIVE",
+                             GetArg("effective")->IsExplicitlySet() ? m_effective.c_str() : nullptr);
+        options.SetNameValue("CONSUMER",
+                             GetArg("consumer")->IsExplicitlySet() ? m_consumer.c_str() : nullptr);
         options.SetNameValue("ACCEPT", m_accept ? "YES" : nullptr);
         options.SetNameValue("FORCE", m_force ? "YES" : nullptr);
         return options;
@@ -105,7 +112,7 @@ private:
         return done;
     }
 
-    std::string m_policy, m_format, m_source, m_store, m_output;
+    std::string m_policy, m_format, m_source, m_store, m_effective, m_consumer, m_output;
     bool m_accept = false, m_force = false;
     int m_exitStatus = 0;
 };
@@ -185,8 +192,7 @@ private:
         od_json_text(json, "reason", status == OGRDELTA_OK ? nullptr : error.message);
         if (status != OGRDELTA_OK)
             return Fail(status, error.message);
-        text = std::string(ogrdelta_item(delta, "LAYER")) + ": " +
-               (run ? "run " + std::to_string(run) + " committed: " : "no changes, so no run: ") +
+        text = std::string(ogrdelta_item(delta, "LAYER")) + ": " + od_commit_words(delta, run).text + ": " +
                CountsOf(delta);
         if (ogrdelta_makes_store(delta))
             text += std::string("; made the new store ") + ogrdelta_item(delta, "STORE");

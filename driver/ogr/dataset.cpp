@@ -14,7 +14,7 @@ Dataset::Dataset(ogrdelta_delta *delta, od_export *watch, const char *fidColumn)
 {
     // Only these describe the delta itself, and ogr2ogr copies them into what it writes.
     for (const char *name : {"INSERTED", "UPDATED", "DELETED", "UNCHANGED", "REHASHED", "HELD",
-                             "POLICY_VERSION", "STORE_ID", "BASE_RUN", "DELTA_ID"})
+                             "POLICY_VERSION", "STORE_ID", "BASE_RUN", "UNTIL_RUN", "DELTA_ID"})
         GDALMajorObject::SetMetadataItem(name, ogrdelta_item(delta, name));
 }
 

@@ -19,8 +19,13 @@ constexpr char OPEN_OPTIONS[] = R"(<OpenOptionList>
   <Option name="ACCEPT" type="boolean" default="NO" description="Pass the guards that can be passed"/>
   <Option name="HOLD" type="string" description="Hold back the changes that this OGR SQL condition selects"/>
   <Option name="DELTA_ID" type="string" description="Open only if the delta is still this one"/>
+  <Option name="EFFECTIVE" type="string" description="The date or time that the delivery speaks of"/>
   <Option name="RUN" type="string" description="Replay this run, or LAST"/>
-  <Option name="SINCE" type="int" description="The net change of the runs after this one; 0 for all"/>
+  <Option name="SINCE" type="string" description="The net change after this run or date; 0 for all"/>
+  <Option name="UNTIL" type="string" description="With SINCE: up to this run or date"/>
+  <Option name="AS_OF" type="string" description="The whole layer after this run, or at this date"/>
+  <Option name="HISTORY" type="boolean" default="NO" description="Every version of every feature, with valid_from, valid_to and run_id"/>
+  <Option name="CONSUMER" type="string" description="What this consumer lacks; a commit moves only its position"/>
   <Option name="AUDIT" type="boolean" default="NO" description="Open the audit layers instead"/>
   <Option name="COMMIT" type="string" default="AUTO" description="AUTO, YES or NO: whether a clean exit commits"/>
   <Option name="NUM_THREADS" type="string" description="A number, or ALL_CPUS"/>

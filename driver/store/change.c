@@ -10,9 +10,11 @@ void od_change_put(od_buffer *out, const od_change *change)
     od_put_span(out, change->rank);
     od_put_varint(out, (uint64_t)change->run);
     od_put_varint(out, (uint64_t)change->time);
-    if (change->reason.size) {
+    if (change->reason.size || change->ended) {
         od_put_span(out, change->reason);
         od_put_varint(out, change->is_bad);
+        od_put_varint(out, change->ended);
+        od_put_varint(out, (uint64_t)change->end);
     }
 }
 
@@ -31,6 +33,8 @@ bool od_change_get(od_span bytes, od_change *change)
     if (reader.left) {
         change->reason = od_get_span(&reader);
         change->is_bad = od_get_varint(&reader);
+        change->ended = od_get_varint(&reader);
+        change->end = (int64_t)od_get_varint(&reader);
     }
     return !reader.failed && !reader.left;
 }

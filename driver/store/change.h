@@ -2,8 +2,8 @@
  *
  * A sharded store keeps both in its files of prepared changes, so their bytes are part of its format. A
  * change is the two versions (only the first for an insert), the fingerprint in 16 bytes, the rank behind a
- * varint length, and the run and the time as varints. A held one, which is never stored, goes on with its
- * reason and a byte. A tally is its members as varints. */
+ * varint length, and the run and the time as varints. One that is held or ended, and so is never stored, goes
+ * on with those members. A tally is its members as varints. */
 #ifndef OD_CHANGE_H
 #define OD_CHANGE_H
 
@@ -22,6 +22,8 @@ typedef struct od_change {
 
     od_span rank;      /* of a row that waits for the others of its key: its `order_by` values */
     int64_t run, time; /* of a row in a feature's history */
+    bool ended;        /* of a version, which holds from `time`: it held only until `end` */
+    int64_t end;
 
     /* Of a row that is held back. A bad one is no change: `now` has only its values, and perhaps its key. */
     od_span reason;

@@ -22,7 +22,10 @@ od_status od_runs_add(od_store *store, const od_run *run, od_error *error)
     for (size_t i = 0; i < OD_COUNT(texts); i++)
         od_record_put_text(&out, texts[i] ? texts[i] : "");
     od_put_span(&out, run->state_before);
-    od_put_varint(&out, od_zigzag((uint64_t)run->effective));
+    od_put_varint(&out, run->source_mark);
+    od_put_varint(&out, run->dating);
+    if (run->dating != OD_DATED_BY_COMMIT)
+        od_put_varint(&out, od_zigzag((uint64_t)run->effective));
     return od_sql_put(store, "INSERT INTO runs VALUES (?, ?)", od_row_id(store, (uint32_t)run->number), &out,
                       error);
 }
@@ -47,7 +50,10 @@ static bool get_run(od_span content, od_arena *arena, od_run *run)
         reader.failed |= !*texts[i];
     }
     run->state_before = od_arena_span(arena, od_get_span(&reader));
-    run->effective = reader.left ? (int64_t)od_unzigzag(od_get_varint(&reader)) : 0;
+    run->source_mark = reader.left ? od_get_varint(&reader) : 0;
+    run->dating = reader.left ? (od_dating)od_get_varint(&reader) : OD_DATED_BY_COMMIT;
+    run->effective = run->dating == OD_DATED_BY_COMMIT ? run->time / 1000 * 1000
+                                                       : (int64_t)od_unzigzag(od_get_varint(&reader));
     return !reader.failed && !reader.left;
 }
 

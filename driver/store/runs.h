@@ -5,8 +5,12 @@
 #include "store/store.h"
 #include "store/version.h"
 
+/* Where a run's effective time comes from. These numbers are stored. */
+typedef enum od_dating { OD_DATED_BY_COMMIT, OD_DATED_BY_NAME, OD_DATED_BY_OPTION } od_dating;
+
 /* Stored as its members in order, from `base`: numbers as varints, texts as record values, and the state
- * behind a varint length. The runs of format 1 end before `effective`. */
+ * behind a varint length. The runs of format 1 end before `source_mark`, and one that its commit dates ends
+ * before `effective`. */
 typedef struct od_run {
     int64_t number;
     int64_t base;   /* the run before it */
@@ -20,7 +24,9 @@ typedef struct od_run {
     const char *source_name, *undeclared, *overrides;
     const char *lineage; /* JSON members about its inputs */
     od_span state_before;
-    int64_t effective; /* the time that its delivery speaks of, if that is not `time`; else 0 */
+    uint64_t source_mark; /* of its delivery's files: see od_files_mark. 0 if there is none */
+    od_dating dating;
+    int64_t effective; /* the time that its delivery speaks of: as `time`, in whole milliseconds */
 } od_run;
 
 /* The first run after `after`; its number is 0 if there is none. */

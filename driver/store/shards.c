@@ -80,6 +80,7 @@ static od_status write_prepared(const od_sidecar *sidecar, od_prepared *prepared
                         .refreshed = od_entries_sorted(&prepared->refreshed),
                         .sightings = od_buffer_span(&prepared->sightings)};
     OD_TRY(od_scans_last(summary, false, &transaction->time, error));
+    transaction->prunable = summary->head.pruned_run;
     if (transaction->run) {
         od_span known;
         OD_TRY(od_runs_get(summary, transaction->run, arena, &commit.run, error));

@@ -148,6 +148,12 @@ void od_store_release(od_store *store)
     store->held = false;
 }
 
+static bool has_only_grown(const od_store *store, const od_head *found)
+{
+    return store->looks_back_to && strcmp(found->id, store->head.id) == 0 &&
+           found->last_run > store->head.last_run && found->pruned_run <= store->looks_back_to;
+}
+
 od_status od_store_hold(od_store *store, od_error *error)
 {
     if (store->held && (++store->reads < READS_IN_A_HOLD || is_writing(store)))
@@ -159,7 +165,7 @@ od_status od_store_hold(od_store *store, od_error *error)
     od_arena arena = {0};
     od_head found;
     od_status status = od_head_read(store, store->head.number, &arena, &found, error);
-    if (status == OGRDELTA_OK)
+    if (status == OGRDELTA_OK && !has_only_grown(store, &found))
         status = od_head_expect(store->path, &store->head, &found, error);
     od_arena_free(&arena);
     if (status != OGRDELTA_OK)

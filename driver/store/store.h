@@ -67,6 +67,10 @@ typedef struct od_store {
     bool held;            /* in a transaction */
     unsigned reads;       /* in that transaction */
 
+    /* A reader of past runs may set this to the first whose rows it needs. A commit is then no conflict,
+     * unless it prunes those. */
+    int64_t looks_back_to;
+
     od_cached_block blocks[2]; /* see versions.h */
 } od_store;
 

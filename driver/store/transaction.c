@@ -1,5 +1,7 @@
 #include "store/transaction.h"
 
+#include "base/min_max.h"
+#include "store/consumers.h"
 #include "store/seen.h"
 #include "store/sql.h"
 
@@ -9,10 +11,10 @@ static od_status full(const od_store *store, const char *what, od_error *error)
                    od_grouped(UINT32_MAX - 1).text, what);
 }
 
-od_status od_transaction_begin(od_transaction *transaction, const char *path, const od_head *base,
-                               int64_t run, od_error *error)
+od_status od_transaction_lock(od_transaction *transaction, const char *path, const char *layer,
+                              od_error *error)
 {
-    OD_TRY(od_store_open(path, base->layer, true, &transaction->store, error));
+    OD_TRY(od_store_open(path, layer, true, &transaction->store, error));
     od_store *store = transaction->store;
     if (!store)
         return od_fail_as(error, OGRDELTA_CONFLICT, "the store %s was removed after this delta was found",
@@ -24,11 +26,19 @@ od_status od_transaction_begin(od_transaction *transaction, const char *path, co
         od_sql_exec(store, "PRAGMA cache_size = -16000; PRAGMA secure_delete = OFF; BEGIN IMMEDIATE", error));
     store->held = true;
     OD_TRY(od_directory_read(store, &transaction->directory, error));
-    OD_TRY(od_head_read(store, store->head.number, &store->arena, &store->head, error));
+    return od_head_read(store, store->head.number, &store->arena, &store->head, error);
+}
+
+od_status od_transaction_begin(od_transaction *transaction, const char *path, const od_head *base,
+                               int64_t run, od_error *error)
+{
+    OD_TRY(od_transaction_lock(transaction, path, base->layer, error));
+    const od_store *store = transaction->store;
     int64_t last = transaction->directory.last_run;
     transaction->run = run && run <= last ? last + 1 : run;
     transaction->scan = transaction->directory.scans + 1;
-    transaction->time = od_now();
+    transaction->time = transaction->time ? transaction->time : od_now();
+    transaction->prunable = od_consumers_slowest(&transaction->directory, &store->head);
     if (transaction->run >= UINT32_MAX || transaction->scan >= UINT32_MAX)
         return full(store, "runs", error);
     return od_head_expect(path, base, &store->head, error);
@@ -90,14 +100,16 @@ od_status od_transaction_add(od_transaction *transaction, const od_change *chang
 }
 
 /* Prunes the runs that now fall outside the newest `history`, of which the one being written is the first. */
-static od_status prune(od_store *store, od_head *head, int64_t history, od_error *error)
+static od_status prune(od_transaction *transaction, int64_t history, od_error *error)
 {
+    od_store *store = transaction->store;
+    od_head *head = &transaction->head;
     sqlite3_stmt *row = NULL;
     od_run run;
     OD_TRY(OD_SQL(store, "SELECT id FROM runs WHERE id BETWEEN ? AND ? ORDER BY id DESC LIMIT 1 OFFSET ?",
                   &row, error, OD_ROW(store, 0), OD_ROW(store, UINT32_MAX), od_integer(history)));
     int64_t through = row ? sqlite3_column_int64(row, 0) - od_row_id(store, 0) : 0;
-    while (head->pruned_run < through) {
+    while (head->pruned_run < OD_MIN(through, transaction->prunable)) {
         OD_TRY(od_runs_next(store, head->pruned_run, &store->arena, &run, error));
         if (!run.number)
             return od_store_damaged(store, "its list of runs", error);
@@ -128,7 +140,7 @@ static od_status add_run(od_transaction *transaction, od_error *error)
                           error));
     }
     OD_TRY(od_runs_add(store, &run, error));
-    return commit->history ? prune(store, &transaction->head, commit->history, error) : OGRDELTA_OK;
+    return commit->history ? prune(transaction, commit->history, error) : OGRDELTA_OK;
 }
 
 /* A rollback has a scan's number, but is not counted as one. It undoes what the scans since the run that it

@@ -33,7 +33,10 @@ typedef struct od_transaction {
     od_store *store; /* its head is that of the open layer, as it was */
     od_directory directory;
     int64_t run; /* 0 for a scan that found nothing */
-    int64_t scan, time;
+    int64_t scan;
+    int64_t time; /* the caller may fix it beforehand */
+    int64_t
+        prunable; /* the last run that the consumers can spare. A cluster's files are told after the start */
 
     /* Of the open layer. */
     const od_commit *commit;
@@ -46,6 +49,10 @@ typedef struct od_transaction {
  * that is not 0 is raised to the next free number. Close the transaction after a failure too. */
 od_status od_transaction_begin(od_transaction *transaction, const char *path, const od_head *base,
                                int64_t run, od_error *error);
+
+/* In place of that, for a change to the directory alone: locks the store wherever it stands. */
+od_status od_transaction_lock(od_transaction *transaction, const char *path, const char *layer,
+                              od_error *error);
 
 /* Undoes all that was not committed. */
 void od_transaction_close(od_transaction *transaction);

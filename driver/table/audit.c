@@ -40,6 +40,7 @@ typedef struct auditor {
     ogrdelta_table *table;
     od_arena arena;
     od_buffer runs, batch, key;
+    bool dated; /* the runs show their effective times */
 } auditor;
 
 static od_status flush(auditor *state, od_error *error)
@@ -56,7 +57,7 @@ static od_status flush(auditor *state, od_error *error)
     return OGRDELTA_OK;
 }
 
-/* `row` may end in a `delta_seq` that the table does not show. */
+/* `row` may end in a `delta_seq` or an `effective_at` that the table does not show. */
 static od_status add_row(auditor *state, const od_value *row, size_t count, od_error *error)
 {
     enum { BATCH_SIZE = 256 << 10 };
@@ -139,7 +140,8 @@ static od_status add_run(auditor *state, const od_run *run, bool undone, od_erro
                             od_text(status),
                             run->undoes ? od_integer(run->undoes) : od_text(NULL),
                             od_text(run->delta_id),
-                            od_text(run->store_id)};
+                            od_text(run->store_id),
+                            od_time(run->effective)};
     return add_row(state, row, OD_COUNT(row), error);
 }
 
@@ -222,18 +224,23 @@ static od_status add_rows(auditor *state, int which, const od_sidecar *sidecar, 
     OD_TRY(read_runs(state, sidecar->summary, &sidecar->head, error));
     const od_run *runs = OD_ITEMS(&state->runs, od_run);
     size_t count = OD_ITEM_COUNT(&state->runs, od_run);
+    for (size_t i = 0; i < count; i++)
+        state->dated |= runs[i].dating == OD_DATED_BY_OPTION;
+    if (state->dated && which == OD_AUDIT_RUNS)
+        od_schema_add(&state->table->schema, &state->table->arena, &(od_column)TIME("effective_at"));
+    OD_TRY(od_arena_check(&state->table->arena, error));
     for (size_t i = 0; i < count && which == OD_AUDIT_RUNS; i++)
         OD_TRY(add_run(state, &runs[i], i + 1 < count && runs[i + 1].undoes, error));
     return which == OD_AUDIT_EVENTS && count ? add_events(state, sidecar, error) : OGRDELTA_OK;
 }
 
-od_status od_audit_new(int which, bool paired, const od_sidecar *sidecar, ogrdelta_table **made,
+od_status od_audit_new(int which, bool paired, bool detail, const od_sidecar *sidecar, ogrdelta_table **made,
                        od_error *error)
 {
     static const od_column *const columns[] = {EVENTS, RUNS, HASHES};
     static const size_t counts[] = {OD_COUNT(EVENTS), OD_COUNT(RUNS), OD_COUNT(HASHES)};
     od_status status;
-    auditor state = {0};
+    auditor state = {.dated = detail};
     OD_TRY(od_table_new(&(od_table_request){.name = od_audit_names[which], .view = OD_VIEW_RECORDS},
                         &state.table, error));
     ogrdelta_table *table = state.table;

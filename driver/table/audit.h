@@ -9,7 +9,7 @@ enum { OD_AUDIT_EVENTS, OD_AUDIT_RUNS, OD_AUDIT_HASHES, OD_AUDIT_COUNT };
 extern const char *const od_audit_names[OD_AUDIT_COUNT];
 
 /* The table as of the sidecar's head. `paired` adds `delta_seq`. The caller frees it. */
-od_status od_audit_new(int which, bool paired, const od_sidecar *sidecar, ogrdelta_table **table,
+od_status od_audit_new(int which, bool paired, bool detail, const od_sidecar *sidecar, ogrdelta_table **table,
                        od_error *error);
 
 #endif

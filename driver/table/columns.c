@@ -142,6 +142,25 @@ static void add_own_columns(ogrdelta_table *table)
             od_schema_add(&table->schema, &table->arena, &(od_column){.name = reason, .type = OFTString});
 }
 
+/* Many sources have such columns themselves, which make way. */
+static void add_span_columns(ogrdelta_table *table)
+{
+    static const od_column ours[] = {{.name = "valid_from", .type = OFTDateTime},
+                                     {.name = "valid_to", .type = OFTDateTime},
+                                     {.name = "run_id", .type = OFTInteger64}};
+    od_schema *schema = &table->schema;
+    table->span = (int)schema->count;
+    for (size_t i = 0; i < OD_COUNT(ours); i++) {
+        int theirs = od_schema_find(schema, ours[i].name, false);
+        const char *name = ours[i].name;
+        while (od_schema_find(schema, name, false) >= 0)
+            name = od_arena_printf(&table->arena, "source_%s", name);
+        if (theirs >= 0)
+            schema->columns[theirs].name = name;
+        od_schema_add(schema, &table->arena, &ours[i]);
+    }
+}
+
 static od_status fit_rows(ogrdelta_table *table, od_table_reader *reader, bool deleted_only, od_error *error)
 {
     for (size_t row = 0; row < table->count; row++) {
@@ -185,6 +204,8 @@ od_status od_table_make_columns(ogrdelta_table *table, od_error *error)
     if (integers_became_reals(table))
         OD_GOTO(fit_rows(table, &reader, false, error));
     add_own_columns(table);
+    if (table->of.view == OD_VIEW_VERSIONS)
+        add_span_columns(table);
     status = od_arena_check(&table->arena, error);
 cleanup:
     od_table_reader_close(&reader);

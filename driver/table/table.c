@@ -152,6 +152,12 @@ od_status od_table_read(od_table_reader *reader, size_t row, od_error *error)
             reader->values[columns[i]] = side->values[i];
     if (table->of.view == OD_VIEW_HELD)
         reader->values[table->reason] = od_bytes(OD_TEXT, reader->change.reason);
+    if (table->of.view == OD_VIEW_VERSIONS) {
+        od_value *span = &reader->values[table->span];
+        span[0] = od_time(reader->change.time);
+        span[1] = reader->change.ended ? od_time(reader->change.end) : od_text(NULL);
+        span[2] = od_integer(reader->change.run);
+    }
     for (od_own own = 0; own < OD_OWN_COUNT; own++)
         if (table->own[own] >= 0)
             OD_TRY(read_own(reader, own, &reader->values[table->own[own]], error));

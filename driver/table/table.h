@@ -8,10 +8,11 @@
 
 typedef enum od_view {
     OD_VIEW_DELTA,
-    OD_VIEW_BEFORE,  /* the previous version of each updated row */
-    OD_VIEW_HELD,    /* the rows that are held back, each with its reason */
-    OD_VIEW_HISTORY, /* a delta whose rows also name their run */
-    OD_VIEW_RECORDS, /* the spool holds records, not changes */
+    OD_VIEW_BEFORE,   /* the previous version of each updated row */
+    OD_VIEW_HELD,     /* the rows that are held back, each with its reason */
+    OD_VIEW_HISTORY,  /* a delta whose rows also name their run */
+    OD_VIEW_VERSIONS, /* versions, each with its span and its run */
+    OD_VIEW_RECORDS,  /* the spool holds records, not changes */
 } od_view;
 
 /* The columns that are ours. A source must not have one of these names. */
@@ -43,6 +44,7 @@ struct ogrdelta_table {
     od_schema schema;
     int own[OD_OWN_COUNT]; /* each one's column, or -1 */
     int reason;            /* the column of that, in a table of held rows */
+    int span;              /* in a table of versions, the column valid_from; valid_to and run_id follow it */
     int **columns_of;      /* for each layout, where its columns went; -1 for those that no row fills */
 
     const uint64_t *refs;

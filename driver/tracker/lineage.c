@@ -73,6 +73,9 @@ static void put_run(od_buffer *out, const od_run *run, const char *layer, od_are
     if (run->undoes)
         od_json_integer(out, "undoes_run", run->undoes);
     od_json_text(out, "applied_at", od_arena_printf(arena, "%s.%06" PRId64 "Z", second, run->time % 1000000));
+    od_value effective = od_time(run->effective);
+    od_moment_print(&effective.moment, true, true, second);
+    od_json_text(out, "effective_at", second);
     od_json_text(out, "store_id", run->store_id);
     od_json_text(out, "delta_id", run->delta_id);
     for (unsigned kind = 0; kind < OD_KIND_COUNT; kind++)

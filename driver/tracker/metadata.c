@@ -44,6 +44,8 @@ od_status od_tracker_describe(od_tracker *tracker, const od_changeset *changeset
                {"POLICY_VERSION", od_text(changeset->policy_version), false},
                {"STORE_ID", od_text(head->id), true},
                {"BASE_RUN", od_integer(changeset->base_run), true},
+               {"UNTIL_RUN", changeset->until_run ? od_integer(changeset->until_run) : od_text(NULL), true},
+               {"CONSUMER", od_text(changeset->consumer), true},
                {"DELTA_ID", od_text(changeset->id), true},
                {"LAYER", od_text(policy->layer), false},
                {"IDENTITY_COLUMN", od_text(od_strings_joined(&policy->identity, ",", arena)), false},

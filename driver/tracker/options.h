@@ -4,10 +4,17 @@
 
 #include "base/names.h"
 
+/* An option that is a date. */
+typedef struct od_date {
+    bool given;
+    int64_t time; /* microseconds since 1970, in whole milliseconds */
+} od_date;
+
 /* How to find a pending delta. {0} with `threads` set is an ordinary scan of the policy's source. */
 typedef struct od_scan_options {
     const char *source, *source_layer;
     const char *hold; /* OGR SQL that selects the changes to hold back, or NULL */
+    od_date effective;
     od_strings source_options, source_drivers;
     bool force, accept;
     bool shows_bad_rows; /* they only refuse the delta, where they would fail the scan */
@@ -16,7 +23,16 @@ typedef struct od_scan_options {
     int threads;
 } od_scan_options;
 
-typedef enum od_mode { OD_MODE_PENDING, OD_MODE_RUN, OD_MODE_SINCE, OD_MODE_AUDIT, OD_MODE_HISTORY } od_mode;
+typedef enum od_mode {
+    OD_MODE_PENDING,
+    OD_MODE_RUN,
+    OD_MODE_SINCE,
+    OD_MODE_AUDIT,
+    OD_MODE_HISTORY, /* of one KEY */
+    OD_MODE_AS_OF,
+    OD_MODE_VERSIONS, /* HISTORY=YES */
+    OD_MODE_CONSUMER,
+} od_mode;
 
 enum { OD_LAST_RUN = -1 };
 
@@ -25,7 +41,10 @@ typedef struct od_options {
     const char *policy_text, *store; /* for od_tracker_new */
     od_mode mode;
     od_scan_options scan;
-    int64_t run;          /* of RUN, where it may be OD_LAST_RUN, or of SINCE */
+    int64_t run;                    /* of RUN, where it may be OD_LAST_RUN, or of SINCE */
+    int64_t until;                  /* of UNTIL or AS_OF, where it may be OD_LAST_RUN; else 0 */
+    od_date since_date, until_date; /* in place of those runs */
+    const char *consumer;
     const char *key;      /* of KEY */
     const char *delta_id; /* the only delta that is wanted, or NULL */
     unsigned kinds;       /* a bit for each kind to show */

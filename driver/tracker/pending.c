@@ -215,6 +215,7 @@ static od_status guard(const od_pending *run, od_commit *commit, od_error *error
     if (objections.about_rows && run->source && run->tracker->state && run->tracker->state->read_as_gdal &&
         !run->options->accept && !od_sidecar_is_sharded(&run->tracker->store))
         excuse_corrections(run, facts, &objections);
+    OD_TRY(od_pending_date(run, &commit->run, &objections, error));
     if (run->options->force)
         od_strings_add(&overrides, &made->arena, "FORCE");
     if (run->options->accept)

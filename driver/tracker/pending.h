@@ -2,6 +2,7 @@
 #ifndef OD_PENDING_H
 #define OD_PENDING_H
 
+#include "diff/guards.h"
 #include "tracker/builder.h"
 
 /* Starts as {.tracker = ..., .options = ...}. The caller closes `source` and frees `changeset`, after a
@@ -27,6 +28,10 @@ od_status od_pending_begin(od_pending *run, od_error *error);
 
 /* With the changeset's findings filled in: runs the guards, and makes the commit ready. */
 od_status od_pending_end(od_pending *run, od_error *error);
+
+/* age.c: gives the run its effective time and its delivery's mark. It objects to a time before the last
+ * run's, and warns of the delivery of an earlier run. */
+od_status od_pending_date(const od_pending *pending, od_run *run, od_objections *objections, od_error *error);
 
 /* column_audit.c: gives the source those of source.optional_columns that it lacks, with their stored types.
  */

@@ -1,7 +1,9 @@
-/* The changesets that need no delivery: a run again, the net of several, a history, and a rollback. */
+/* The changesets that need no delivery: a run again, the net of several, what a consumer lacks, a history,
+ * and a rollback. */
 #include <inttypes.h>
 
 #include "diff/replay.h"
+#include "store/consumers.h"
 #include "tracker/builder.h"
 
 static od_operations pinned_operations(const od_tracker *tracker)
@@ -28,35 +30,146 @@ static od_status pruned(const od_head *head, od_error *error)
                    head->pruned_run);
 }
 
-static od_status replay_run(const od_tracker *tracker, const od_run *run, od_changeset *made, od_error *error)
+static od_status replay_run(const od_tracker *tracker, const od_run *run, bool unchanged, od_changeset *made,
+                            od_error *error)
 {
+    od_stretch stretch = {.until = {.number = run->number, .reset_run = made->head->reset_run},
+                          .unchanged = unchanged};
+    od_timeline timeline;
     if (run->number <= made->head->pruned_run)
         return pruned(made->head, error);
+    if (unchanged && run->number <= made->head->reset_run) {
+        OD_TRY(od_timeline_load(&tracker->store, &made->arena, &timeline, error));
+        stretch.until = *od_timeline_find(&timeline, run->number);
+    }
     made->base_run = run->base;
     made->source_name = run->source_name;
     (void)snprintf(made->id, sizeof made->id, "%s", run->delta_id);
     OD_TRY(show_as(tracker, run, made, error));
-    return od_replay_run(&tracker->store, run->number, &made->findings.changes, error);
+    return od_replay_run(&tracker->store, stretch, &made->findings.changes, error);
 }
 
-static od_status replay_since(const od_tracker *tracker, int64_t since, bool digests_suffice,
-                              const od_run *last, od_changeset *made, od_error *error)
+static od_value_text time_text(int64_t time)
+{
+    od_value value = od_time(time);
+    return od_value_show(&value);
+}
+
+/* Turns the dates into runs, and finds where the stretch ends. */
+static od_status find_ends(const od_tracker *tracker, od_replay replay, od_changeset *made,
+                           od_stretch *stretch, od_error *error)
+{
+    od_timeline timeline;
+    OD_TRY(od_timeline_load(&tracker->store, &made->arena, &timeline, error));
+    const od_timeline_run *since = od_timeline_at(&timeline, replay.since_date.time);
+    if (replay.since_date.given)
+        stretch->after = since ? since->number : 0;
+    const od_timeline_run *until =
+        replay.until_date.given
+            ? od_timeline_at(&timeline, replay.until_date.time)
+            : od_timeline_find(&timeline, replay.until > 0 ? replay.until : made->head->last_run);
+    if (!until && !replay.until_date.given) /* this says which runs there are */
+        OD_TRY(od_runs_get(tracker->store.summary, replay.until, &made->arena, &(od_run){0}, error));
+    if (!until)
+        return od_fail(error, "the store %s knows nothing of %s: its first run is of %s", tracker->store_path,
+                       time_text(replay.until_date.time).text, time_text(timeline.runs->time).text);
+    if (replay.until)
+        stretch->until = *until;
+    made->until_run = until->number;
+    return OGRDELTA_OK;
+}
+
+static od_status replay_since(const od_tracker *tracker, od_replay replay, od_changeset *made,
+                              od_error *error)
 {
     const od_head *head = made->head;
+    od_run run;
+    od_stretch stretch = {
+        .after = replay.run,
+        .until = {.number = head->last_run, .reset_run = head->reset_run, .live = head->live},
+        .unchanged = replay.unchanged,
+        .digests_suffice = replay.kind == OD_REPLAY_DIGESTS};
+    if (replay.until || replay.since_date.given)
+        OD_TRY(find_ends(tracker, replay, made, &stretch, error));
+    int64_t since = made->base_run = stretch.after;
     if (since) /* is there such a run? */
-        OD_TRY(od_runs_get(tracker->store.summary, since, &made->arena, &(od_run){0}, error));
-    if (since && since <= head->reset_run)
+        OD_TRY(od_runs_get(tracker->store.summary, since, &made->arena, &run, error));
+    if (since > stretch.until.number || (replay.since_date.given && replay.until_date.given &&
+                                         replay.since_date.time > replay.until_date.time))
+        return od_fail_as(error, OGRDELTA_USAGE, "UNTIL is before SINCE. A net change only leads forward");
+    if (since && since <= stretch.until.reset_run)
         return od_fail(error,
                        "the store was reset after run %" PRId64 ", so no delta leads on from run %" PRId64
                        ". Start again from SINCE=0, which gives all live rows",
-                       head->reset_run, since);
-    if (since && since < head->pruned_run)
+                       stretch.until.reset_run, since);
+    if ((since ? since : stretch.until.number) < head->pruned_run)
         return pruned(head, error);
-    made->base_run = since;
+    stretch.after = since ? since : stretch.until.reset_run;
+    OD_TRY(od_runs_get(tracker->store.summary, stretch.until.number, &made->arena, &run, error));
+    OD_TRY(show_as(tracker, &run, made, error));
+    OD_TRY(od_replay_net(&tracker->store, &made->layouts, pinned_operations(tracker), stretch,
+                         &made->findings.changes, error));
+    return od_changes_id(&made->findings.changes, run.store_id, since, made->id, error);
+}
+
+static od_status need_run_since_reset(const od_tracker *tracker, const char *consequence, od_error *error)
+{
+    if (od_head_has_runs(&tracker->store.head))
+        return OGRDELTA_OK;
+    return od_fail(error, "the store %s has had no run since it was reset, so %s", tracker->store_path,
+                   consequence);
+}
+
+static od_status replay_consumer(const od_tracker *tracker, od_replay replay, od_changeset *made,
+                                 od_error *error)
+{
+    od_directory directory;
+    OD_TRY(od_consumers_read(&tracker->store, &made->arena, &directory, error));
+    replay.run = od_consumers_position(&directory, replay.consumer);
+    if (replay.run > made->head->last_run)
+        return od_fail_as(error, OGRDELTA_CONFLICT,
+                          "the consumer %s has had run %" PRId64 ", which %s lacks. Run again, or drop it",
+                          replay.consumer, replay.run, tracker->store_path);
+    if (replay.run && (replay.run <= made->head->reset_run || replay.run < made->head->pruned_run))
+        return od_fail(error,
+                       "the store was %s after run %" PRId64
+                       ", the last that the consumer %s has had. Empty its "
+                       "copy, and run `ogrdelta consumers %s -drop %s`; it then gets all live rows",
+                       replay.run <= made->head->reset_run ? "reset" : "pruned", replay.run, replay.consumer,
+                       tracker->policy->path, replay.consumer);
+    OD_TRY(need_run_since_reset(tracker, "a consumer has nothing to start from", error));
+    tracker->store.summary->looks_back_to = replay.run ? replay.run : made->head->last_run;
+    made->consumer = od_arena_text(&made->arena, replay.consumer);
+    made->until_run = made->head->last_run;
+    made->is_pending = true;
+    made->provenance.files = false; /* its position can move while the store's head stays */
+    OD_TRY(od_arena_check(&made->arena, error));
+    return replay_since(tracker, replay, made, error);
+}
+
+static od_status replay_versions(const od_tracker *tracker, od_replay replay, const od_run *last,
+                                 od_changeset *made, od_error *error)
+{
+    od_timeline timeline;
+    uint64_t lost = 0;
+    OD_TRY(need_run_since_reset(tracker, "the end of its last versions is not known yet", error));
+    OD_TRY(od_timeline_load(&tracker->store, &made->arena, &timeline, error));
     OD_TRY(show_as(tracker, last, made, error));
-    OD_TRY(od_replay_net(&tracker->store, &made->layouts, pinned_operations(tracker),
-                         since ? since : head->reset_run, digests_suffice, &made->findings.changes, error));
-    return od_changes_id(&made->findings.changes, head->id, since, made->id, error);
+    OD_TRY(od_replay_versions(&tracker->store, &made->layouts, &timeline, replay.run, &made->findings.changes,
+                              &lost, error));
+    const od_timeline_run *whole = od_timeline_find(&timeline, made->head->pruned_run);
+    if (lost && whole) {
+        const char *lack = od_arena_printf(
+            &made->arena,
+            "the history lacks %s that store.history has pruned, and is whole only from %s, run %" PRId64,
+            lost == 1 ? "a version" : od_arena_printf(&made->arena, "%s versions", od_grouped(lost).text),
+            time_text(whole->time).text, whole->number);
+        if (!replay.accept)
+            return od_fail(error, "%s. ACCEPT=YES gives what is left", lack);
+        od_strings_add(&made->warnings, &made->arena, lack);
+    }
+    made->base_run = replay.run;
+    return od_changes_id(&made->findings.changes, made->head->id, replay.run, made->id, error);
 }
 
 static od_status undo(const od_tracker *tracker, const od_run *last, od_changeset *made, od_error *error)
@@ -66,9 +179,7 @@ static od_status undo(const od_tracker *tracker, const od_run *last, od_changese
                                     "which cannot be rolled back. Run `ogrdelta cluster` on the earlier "
                                     "delivery, with -accept if need be",
                                     error));
-    if (!od_head_has_runs(made->head))
-        return od_fail(error, "the store %s has had no run since it was reset, so there is nothing to undo",
-                       tracker->store_path);
+    OD_TRY(need_run_since_reset(tracker, "there is nothing to undo", error));
     if (!last->state_before.size) {
         OD_TRY(show_as(tracker, last, made, error));
     } else if (od_state_get(last->state_before, &made->arena, &before)) {
@@ -80,7 +191,11 @@ static od_status undo(const od_tracker *tracker, const od_run *last, od_changese
     }
     OD_TRY(od_replay_undo(&tracker->store, &made->findings.changes, error));
     const char *lineage = od_lineage_of(tracker->policy, &(od_intake){0}, &(od_operations){0}, &made->arena);
-    od_commit commit = {.run = {.undoes = last->number, .lineage = lineage}, .state = last->state_before};
+    od_commit commit = {.run = {.undoes = last->number,
+                                .dating = last->dating,
+                                .effective = last->effective,
+                                .lineage = lineage},
+                        .state = last->state_before};
     return od_changeset_prepare(tracker, made, commit, error);
 }
 
@@ -103,11 +218,14 @@ static od_status fill(const od_tracker *tracker, od_replay replay, od_changeset 
                        &run, error));
     switch (replay.kind) {
     case OD_REPLAY_RUN:
-        return replay_run(tracker, &run, made, error);
+        return replay_run(tracker, &run, replay.unchanged, made, error);
     case OD_REPLAY_SINCE:
-        return replay_since(tracker, replay.run, false, &run, made, error);
     case OD_REPLAY_DIGESTS:
-        return replay_since(tracker, 0, true, &run, made, error);
+        return replay_since(tracker, replay, made, error);
+    case OD_REPLAY_CONSUMER:
+        return replay_consumer(tracker, replay, made, error);
+    case OD_REPLAY_VERSIONS:
+        return replay_versions(tracker, replay, &run, made, error);
     case OD_REPLAY_UNDO:
         return undo(tracker, &run, made, error);
     case OD_REPLAY_NOTHING:

@@ -1,5 +1,6 @@
 /* A tracker's policy and store, and the calls that change that store. */
 #include "tracker/tracker.h"
+#include "store/consumers.h"
 
 #include <cpl_conv.h>
 #include <stdlib.h>
@@ -100,7 +101,7 @@ od_status od_tracker_commit(const od_tracker *tracker, const od_changeset *const
                             int64_t *run, od_error *error)
 {
     od_status status;
-    od_transaction transaction = {.temporary = tracker->is_temporary};
+    od_transaction transaction = {.temporary = tracker->is_temporary, .time = tracker->commit_time};
     bool writes = false, changes = false;
     for (size_t i = 0; i < count; i++) {
         OD_TRY(od_changeset_check(changesets[i], error));
@@ -108,8 +109,11 @@ od_status od_tracker_commit(const od_tracker *tracker, const od_changeset *const
         changes |= od_tally_changes(od_changeset_tally(changesets[i])) > 0;
     }
     if (!writes) {
+        const od_changeset *first = count ? changesets[0] : NULL;
         *run = 0;
-        return OGRDELTA_OK;
+        if (!first || !first->consumer || first->base_run == first->until_run)
+            return OGRDELTA_OK;
+        return od_consumers_move(&tracker->store, first->consumer, first->base_run, first->until_run, error);
     }
     if (od_tracker_makes_store(tracker))
         OD_GOTO(od_store_create(tracker->store_path, &tracker->store.head, error));

@@ -25,6 +25,7 @@ typedef struct od_tracker {
 
     od_sidecar store;
     const od_state *state; /* what the last scan left; NULL before the first run */
+    int64_t commit_time;   /* see od_tracker_effective; else 0 */
 } od_tracker;
 
 /* tracker.c */
@@ -56,8 +57,8 @@ od_status od_tracker_runs(od_tracker *tracker, int64_t after, od_arena *arena, o
                           od_error *error);
 
 /* Makes the pending changesets, one for each layer, a single run: all of them or none. `*run` is the least
- * number that it may have, and gets its number, or 0 if nothing changed and only the scan was recorded. It
- * calls neither GDAL nor OpenSSL. */
+ * number that it may have, and gets its number, or 0 if nothing changed and only the scan was recorded. That
+ * of a consumer makes no run. It calls neither GDAL nor OpenSSL. */
 od_status od_tracker_commit(const od_tracker *tracker, const od_changeset *const *changesets, size_t count,
                             int64_t *run, od_error *error);
 
@@ -75,22 +76,33 @@ od_status od_tracker_scan(od_tracker *tracker, const od_scan_options *options, o
 od_status od_tracker_hold(const od_tracker *tracker, od_changeset *changeset, const char *const *reasons,
                           od_error *error);
 
+/* age.c: the effective time of the run that this pending changeset will be. It fixes the time of the commit.
+ */
+int64_t od_tracker_effective(od_tracker *tracker, const od_changeset *changeset);
+
 /* replay.c: the changesets that need no delivery. */
 
 typedef enum od_replay_kind {
-    OD_REPLAY_RUN,     /* the delta of `run`, which may be OD_LAST_RUN */
-    OD_REPLAY_SINCE,   /* the net change after `run`; after 0, all live rows */
-    OD_REPLAY_DIGESTS, /* all live rows as inserts, with key and digest but perhaps no feature */
-    OD_REPLAY_EVENTS,  /* each change after `run` with its run and time, and perhaps no feature */
-    OD_REPLAY_KEY,     /* each change of the row whose key prints as `key`, with its run and time */
-    OD_REPLAY_UNDO,    /* the changes that undo the last run. They are pending */
-    OD_REPLAY_NOTHING, /* no change. It is pending, and committing it writes nothing */
+    OD_REPLAY_RUN,      /* the delta of `run`, which may be OD_LAST_RUN */
+    OD_REPLAY_SINCE,    /* the net change after `run`, up to `until`; after 0, all live rows */
+    OD_REPLAY_DIGESTS,  /* all live rows as inserts, with key and digest but perhaps no feature */
+    OD_REPLAY_EVENTS,   /* each change after `run` with its run and time, and perhaps no feature */
+    OD_REPLAY_KEY,      /* each change of the row whose key prints as `key`, with its run and time */
+    OD_REPLAY_UNDO,     /* the changes that undo the last run. They are pending */
+    OD_REPLAY_NOTHING,  /* no change. It is pending, and committing it writes nothing */
+    OD_REPLAY_VERSIONS, /* each version that began or ended after `run`, with its run and its span */
+    OD_REPLAY_CONSUMER, /* the net change that `consumer` lacks. It is pending */
 } od_replay_kind;
 
 typedef struct od_replay {
     od_replay_kind kind;
     int64_t run;
     const char *key;
+    int64_t until;                  /* 0 for the store as it is now; or a run, or OD_LAST_RUN */
+    od_date since_date, until_date; /* in place of `run` and `until` */
+    const char *consumer;
+    bool unchanged; /* the live rows that did not change are wanted too */
+    bool accept;    /* versions that were pruned are left out, with a warning; else they are an error */
 } od_replay;
 
 od_status od_tracker_replay(od_tracker *tracker, od_replay replay, od_changeset **changeset, od_error *error);

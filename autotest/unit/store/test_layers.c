@@ -52,7 +52,7 @@ static void put(od_transaction *transaction, uint32_t row, uint32_t previous, co
 /* The layer's name is its layout, its state and each of its records. */
 static void insert(od_transaction *transaction, const od_head *layer, uint32_t rows)
 {
-    od_commit commit = {.run = {.layout = 1, .effective = -(int64_t)rows},
+    od_commit commit = {.run = {.layout = 1, .dating = OD_DATED_BY_OPTION, .effective = -(int64_t)rows},
                         .new_layout = layer->last_run ? (od_span){0} : od_span_of(layer->layer),
                         .state = od_span_of(layer->layer),
                         .keep_features = true,

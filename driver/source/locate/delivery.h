@@ -61,6 +61,10 @@ const char *od_vrt_source(const char *vrt, const CPLXMLNode *node, od_arena *are
 /* One number that changes when a file is written, replaced, added or removed. */
 uint64_t od_files_stamp(const od_files *files);
 
+/* Mixes the files' sizes and content into `mark`, so that they are known again under any name. Of a large
+ * file it reads only 2 MB, evenly spread: it is good for a warning, and is no proof. */
+uint64_t od_files_mark(const od_files *files, uint64_t mark);
+
 /* Fills in each file's SHA-256, and `all` with the SHA-256 over those digests in order. */
 od_status od_files_digest(od_files *files, char all[65], od_error *error);
 

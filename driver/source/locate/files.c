@@ -264,6 +264,21 @@ uint64_t od_files_stamp(const od_files *files)
     return stamp;
 }
 
+uint64_t od_files_mark(const od_files *files, uint64_t mark)
+{
+    enum { SAMPLES = 64, SAMPLE_SIZE = 32 << 10 };
+    uint8_t sample[SAMPLE_SIZE];
+    for (const od_file *file = files->items; file < files->items + files->count; file++) {
+        uint64_t size = (uint64_t)file->size;
+        uint64_t step =
+            size > (uint64_t)SAMPLES * SAMPLE_SIZE ? (size - SAMPLE_SIZE) / (SAMPLES - 1) : SAMPLE_SIZE;
+        for (uint64_t i = 0; i < SAMPLES && i * step < size; i++)
+            mark = XXH3_64bits_withSeed(sample, od_file_read(file->path, i * step, sample, sizeof sample),
+                                        mark + size);
+    }
+    return mark;
+}
+
 static bool finish_digest(EVP_MD_CTX *context, char hex[65])
 {
     uint8_t digest[32] = {0};
