@@ -26,6 +26,7 @@ ogrdelta_folder(api od_tracker)
 ogrdelta_folder(survey od_api)
 ogrdelta_folder(cluster od_api)
 ogrdelta_folder(export od_api)
+ogrdelta_folder(feed od_api)
 ogrdelta_folder(ogr od_cluster od_export)
 
 # iconv is part of the C library, unless there is a library of that name.

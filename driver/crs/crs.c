@@ -169,6 +169,14 @@ const char *od_crs_label(const char *crs, od_arena *arena)
     return label;
 }
 
+const char *od_crs_spelt(const char *crs, od_arena *arena)
+{
+    od_error ignored;
+    const char *label = od_crs_label(crs, arena), *parsed = NULL;
+    bool same = od_crs_parse(label, arena, &parsed, &ignored) == OGRDELTA_OK && od_crs_same(crs, parsed);
+    return same ? label : crs;
+}
+
 od_crs_units od_crs_units_of(const char *crs)
 {
     OGRSpatialReferenceH system = od_crs_system(crs);

@@ -32,6 +32,9 @@ double od_crs_epoch(const char *crs, od_span *wkt);
 /* For messages: "EPSG:25832", else the name. */
 const char *od_crs_label(const char *crs, od_arena *arena);
 
+/* For other programs to read: a code if one stands for it, else its WKT. */
+const char *od_crs_spelt(const char *crs, od_arena *arena);
+
 typedef struct od_crs_units {
     bool known, angular;
     double size; /* of one unit: in degrees if angular, else in metres */

@@ -2,8 +2,11 @@
 
 #include <cpl_string.h>
 #include <dlfcn.h>
+#include <errno.h>
 #include <limits.h>
+#include <poll.h>
 #include <signal.h>
+#include <sys/ioctl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -52,6 +55,23 @@ bool od_standard_output_path(char *path, size_t size)
     struct stat file;
     return fstat(STDOUT_FILENO, &file) == 0 && S_ISREG(file.st_mode) && file.st_nlink > 0 &&
            od_link_target("/proc/self/fd/1", path, size);
+}
+
+bool od_standard_output_drain(bool (*stop)(void))
+{
+    enum { PAUSE_MS = 5 };
+    struct stat file;
+    struct pollfd reader_left = {.fd = STDOUT_FILENO};
+    int unread = 0;
+    if (fstat(STDOUT_FILENO, &file) != 0 || !S_ISFIFO(file.st_mode))
+        return true;
+    while (ioctl(STDOUT_FILENO, FIONREAD, &unread) == 0 && unread) {
+        errno = reader_left.revents ? EPIPE : EINTR;
+        if (reader_left.revents || stop())
+            return false;
+        (void)poll(&reader_left, 1, PAUSE_MS);
+    }
+    return true;
 }
 
 void od_name_library(const char *variable, const void *address)

@@ -28,6 +28,10 @@ bool od_is_terminal(FILE *stream);
 /* The file that standard output goes to; false if it is no file, or has no name. */
 bool od_standard_output_path(char *path, size_t size);
 
+/* If standard output is a pipe, waits until its reader has taken all that is in it. It fails if the reader
+ * leaves before that, or once `stop` returns true. */
+bool od_standard_output_drain(bool (*stop)(void));
+
 /* Sets an environment variable to the path of the shared library that holds `address`. */
 void od_name_library(const char *variable, const void *address);
 

@@ -18,16 +18,6 @@ static const char *true_crs(const od_extract *extract)
     return crs && od_crs_units_of(crs).angular && !fits_degrees(&extract->box) ? NULL : crs;
 }
 
-/* A code if one stands for it, else its WKT. */
-static const char *spelt(od_survey *survey, const char *crs)
-{
-    od_error ignored;
-    const char *label = od_crs_label(crs, &survey->arena), *parsed = NULL;
-    bool same =
-        od_crs_parse(label, &survey->arena, &parsed, &ignored) == OGRDELTA_OK && od_crs_same(crs, parsed);
-    return same ? label : crs;
-}
-
 static const char *fault_of(od_survey *survey, const od_extract *extract)
 {
     if (!claimed_crs(extract))
@@ -57,7 +47,7 @@ static od_status recover(od_survey *survey, size_t lost, od_error *error)
 {
     const od_extract *extract = &survey->extracts[lost], *known = &survey->extracts[!lost];
     bool alike = !od_survey_can_measure(survey) || overlap(&extract->box, &known->box);
-    const char *crs = spelt(survey, true_crs(known));
+    const char *crs = od_crs_spelt(true_crs(known), &survey->arena);
     if (alike)
         survey->fallback_crs = crs;
     else
@@ -93,7 +83,7 @@ od_status od_survey_choose_crs(od_survey *survey, od_error *error)
     } else if (!older_crs || !newer_crs) {
         return recover(survey, older_crs != NULL, error);
     } else if (!od_crs_same(older_crs, newer_crs)) {
-        survey->crs = spelt(survey, newer->cell_hashes.rows ? newer_crs : older_crs);
+        survey->crs = od_crs_spelt(newer->cell_hashes.rows ? newer_crs : older_crs, &survey->arena);
         survey->crs_reason = od_arena_printf(
             &survey->arena, "%s is in %s and %s in %s, so one is reprojected.", older->label,
             od_crs_label(older_crs, &survey->arena), newer->label, od_crs_label(newer_crs, &survey->arena));
