@@ -114,7 +114,7 @@ static const cli_flag FLAGS[] = {
 
 const cli_command cli_apply = {
     .name = "apply",
-    .usage = "POLICY... [-target DST] [-delta FILE | -catch-up] [-dry-run]",
+    .usage = "POLICY... [-target DST] [-id DELTA_ID | -delta FILE | -catch-up] [-dry-run]",
     .summary = "Brings a PostGIS, GeoPackage or SpatiaLite table up to date, then commits",
     .example = "ogrdelta apply policy.yaml -target PG:service=gis",
     .flags = {cli_target_flags, FLAGS, cli_source_flags, cli_store_flags},

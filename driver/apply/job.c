@@ -45,8 +45,9 @@ od_status od_job_do(od_apply_request request, const char *policy, const char *co
         od_status status = start_job(&job, policy, options, error);
         if (status == OGRDELTA_OK)
             status = work(&job, error);
-        /* Another try of a rollback would undo another run. */
-        bool again = status == OGRDELTA_CONFLICT && !job.request.rollback && tries < TRIES;
+        /* Another try of a rollback would undo another run, and a DELTA_ID names one delta. */
+        bool again = status == OGRDELTA_CONFLICT && !job.request.rollback && !job.request.options.delta_id &&
+                     tries < TRIES;
         *outcome = again ? NULL : od_outcome_items(&job.outcome, &job.request);
         free_job(&job);
         if (!again)
@@ -89,6 +90,7 @@ od_status od_job_scan(od_job *job, bool all_rows, od_error *error)
         OD_TRY(od_tracker_scan(job->tracker, &options, pending, error));
     }
     OD_TRY(od_changeset_check(*pending, error));
+    OD_TRY(od_changeset_expect(*pending, job->request.options.delta_id, error));
     return od_job_follow(job, OD_INPUT_PENDING, error);
 }
 

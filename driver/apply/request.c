@@ -49,6 +49,13 @@ od_status od_request_read_options(od_apply_request *request, const char *const *
     if (request->rollback + request->catch_up + (request->delta_file != NULL) > 1)
         return od_fail_as(error, OGRDELTA_USAGE,
                           "give only one of ROLLBACK, DELTA_FILE (-delta) and CATCH_UP_ONLY (-catch-up)");
+    if (options->delta_id && (request->delta_file || request->catch_up))
+        return od_fail_as(
+            error, OGRDELTA_USAGE,
+            "DELTA_ID (-id) names the pending delta, so it goes with neither -delta nor -catch-up");
+    if (options->scan.hold && request->rollback)
+        return od_fail_as(error, OGRDELTA_USAGE,
+                          "a rollback undoes a whole run, so it does not go with HOLD");
     for (size_t i = 0; request->catch_up && i < options->given.count; i++) {
         const char *given = options->given.items[i];
         if (!STARTS_WITH(given, "STORE=") && !STARTS_WITH(given, "POLICY_TEXT="))
