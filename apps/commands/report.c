@@ -17,7 +17,7 @@ static void print_outcome(const cli_call *call, const char *policy, ogrdelta_del
     }
     /* Showing a refused delta is this command's job, and no failure. */
     if (ogrdelta_refusal(delta))
-        cli_warn("a guard refuses this delta; the report says why");
+        cli_warn("this delta is refused; the report says why");
 }
 
 static int run(const cli_call *call)
@@ -26,7 +26,7 @@ static int run(const cli_call *call)
     ogrdelta_delta *delta = NULL;
     ogrdelta_error error;
     /* Not cli_open, which would take the warnings that belong on the page. */
-    char **options = CSLAddString(CSLAddString(CSLDuplicate(call->options), "INSPECT=YES"), "DETAIL=YES");
+    char **options = CSLAddString(CSLAddString(CSLDuplicate(call->options), "INSPECT=ALL"), "DETAIL=YES");
     bool opened = ogrdelta_open(policy, (const char *const *)options, cli_progress, "Reading", &delta,
                                 &error) == OGRDELTA_OK;
     CSLDestroy(options);
@@ -38,7 +38,9 @@ static int run(const cli_call *call)
 }
 
 static const cli_flag FLAGS[] = {
-    {"kinds", "KIND,...", "KINDS", "Only these of inserted, updated, deleted, rehashed and unchanged"}, {0}};
+    {"kinds", "KIND,...", "KINDS", "Only these of inserted, updated, deleted, rehashed and unchanged"},
+    {"target", "DST", NULL, "The target of the command that the page offers, in place of apply.target"},
+    {0}};
 
 const cli_command cli_report = {.name = "report",
                                 .usage = "POLICY OUT.html",

@@ -3,13 +3,44 @@
 
 #include "parts.h"
 
-static void put_masked(od_buffer *out, const char *name, const char *text)
+/* Returns whether the text held a password. */
+static bool put_masked(od_buffer *out, const char *name, const char *text)
 {
     char *masked = text ? CPLStrdup(text) : NULL;
     if (masked)
         ogrdelta_redact(masked);
     od_json_text(out, name, masked);
+    bool differs = masked && strcmp(masked, text) != 0;
     CPLFree(masked);
+    return differs;
+}
+
+/* The words that make another command find the same delta. */
+static void put_flags(od_buffer *out, const cli_call *call)
+{
+    const cli_flag *const lists[] = {cli_source_flags, cli_store_flags};
+    bool masked = put_masked(out, "target", cli_given(call, "target"));
+    od_json_open(out, "flags", '[');
+    for (size_t i = 0; i < sizeof lists / sizeof(void *); i++) {
+        for (const cli_flag *flag = lists[i]; flag->name; flag++) {
+            bool carries = flag->option && strcmp(flag->name, "id") != 0; /* the page adds that itself */
+            char **values = carries ? CSLFetchNameValueMultiple(call->options, flag->option) : NULL;
+            for (char **value = values; value && *value; value++) {
+                if (flag->value || CPLTestBool(*value))
+                    od_json_text(out, NULL, CPLSPrintf("-%s", flag->name));
+                if (flag->value)
+                    masked |= put_masked(out, NULL, *value);
+            }
+            CSLDestroy(values);
+        }
+    }
+    od_json_close(out, ']');
+    /* A comparison has no command, so its page need not tell where it was made. */
+    char *folder = cli_given(call, "report") ? NULL : CPLGetCurrentDir();
+    od_json_text(out, "folder", folder);
+    CPLFree(folder);
+    od_json_bool(out, "masked", masked);
+    od_json_bool(out, "configured", cli_given(call, "config"));
 }
 
 static void put_facts(od_buffer *out, const cli_call *call, const char *policy, ogrdelta_delta *delta)
@@ -23,6 +54,8 @@ static void put_facts(od_buffer *out, const cli_call *call, const char *policy, 
     put_masked(out, "newer", !policy && call->count > 1 ? call->arguments[1] : NULL);
     put_masked(out, "refusal", ogrdelta_refusal(delta));
     put_masked(out, "version", ogrdelta_version());
+    od_json_bool(out, "pending", policy && ogrdelta_is_pending(delta));
+    put_flags(out, call);
     od_json_open(out, "options", '[');
     for (char **option = call->options; option && *option; option++)
         put_masked(out, NULL, *option);
@@ -56,15 +89,23 @@ static ogrdelta_status put_causes(od_buffer *out, ogrdelta_delta *delta, ogrdelt
     return OGRDELTA_OK;
 }
 
-static void put_run(od_buffer *out, OGRFeatureH run)
+static int64_t number_of(OGRFeatureH run, const char *name)
+{
+    return OGR_F_GetFieldAsInteger64(run, OGR_F_GetFieldIndex(run, name));
+}
+
+static void put_run(od_buffer *out, OGRFeatureH run, bool undone)
 {
     static const char *const texts[] = {"applied_at", "source_name", "status", "overrides"};
-    static const char *const counts[] = {"inserted", "updated", "deleted", "rehashed", "run_id"};
+    static const char *const counts[] = {"inserted", "updated", "deleted",
+                                         "rehashed", "run_id",  "undoes_run"};
     od_json_open(out, NULL, '{');
     for (size_t i = 0; i < sizeof texts / sizeof *texts; i++)
         put_masked(out, texts[i], cli_field_text(run, OGR_F_GetFieldIndex(run, texts[i])));
     for (size_t i = 0; i < sizeof counts / sizeof *counts; i++)
-        od_json_integer(out, counts[i], OGR_F_GetFieldAsInteger64(run, OGR_F_GetFieldIndex(run, counts[i])));
+        od_json_integer(out, counts[i], number_of(run, counts[i]));
+    /* The status does not tell this once the store has been reset. */
+    od_json_bool(out, "undone", undone);
     od_json_close(out, '}');
 }
 
@@ -85,14 +126,16 @@ static ogrdelta_status put_runs(od_buffer *out, const cli_call *call, const char
         (status = ogrdelta_cursor_open(runs, &cursor, error)) != OGRDELTA_OK)
         goto cleanup;
     int shown = 0;
+    int64_t undone = 0; /* by the next run, as only the last can be rolled back */
     for (int64_t row = ogrdelta_table_rows(runs) - 1; row >= 0 && shown < MOST_RUNS; row--) {
         OGRFeatureH run = NULL;
         if ((status = ogrdelta_cursor_read(cursor, row, &run, error)) != OGRDELTA_OK)
             goto cleanup;
-        if (!last || OGR_F_GetFieldAsInteger64(run, OGR_F_GetFieldIndex(run, "run_id")) <= last) {
+        if (!last || number_of(run, "run_id") <= last) {
             shown++;
-            put_run(out, run);
+            put_run(out, run, number_of(run, "run_id") == undone);
         }
+        undone = number_of(run, "undoes_run");
         OGR_F_Destroy(run);
     }
 cleanup:

@@ -44,9 +44,42 @@ int64_t report_vertices(OGRGeometryH shape);
 /* A list of parts, with only about one vertex in `stride`. Returns false if a vertex cannot be drawn. */
 bool report_put_shape(od_buffer *out, OGRGeometryH shape, double step, int64_t stride);
 
+/* hidden.c */
+
+/* Adds a member for each change of an updated row's shape that the map does not show. */
+void report_put_hidden_changes(od_buffer *out, report_row row, OGRGeometryH now, OGRGeometryH old);
+
+/* sample.c */
+
+/* On the page, the rows of `delta_held` are one more kind. */
+enum { REPORT_HELD = OGRDELTA_UNCHANGED + 1, REPORT_KINDS };
+enum { REPORT_VERTICES, REPORT_TEXT, REPORT_COSTS };
+
+typedef struct report_pick {
+    int64_t row, before; /* `before` is its row in delta_before, or -1 */
+    int kind;
+    int64_t costs[REPORT_COSTS];
+} report_pick;
+
+/* Chooses among the `rows` of the cursor, and among `held` more. The caller frees `*picks` with CPLFree. */
+ogrdelta_status report_sample(ogrdelta_delta *delta, ogrdelta_cursor *cursor, int64_t rows, int64_t held,
+                              report_pick **picks, size_t *count, ogrdelta_error *error);
+
+/* The highest cap under which the sizes add up to no more than the budget. */
+int64_t report_fair_cap(const int64_t *sizes, size_t count, int64_t budget);
+
+/* Shares a budget evenly. Unchanged rows get only the room that the others leave. */
+void report_share_among_kinds(const int64_t *wanted, int64_t budget, int64_t *shares);
+
 /* rows.c */
 
-/* The members "columns", "crs" and "rows". */
+/* The index of a field that ogrdelta adds, or -1. These come last, from `delta_kind` on. */
+int report_own_field(OGRFeatureDefnH definition, const char *name);
+
+/* Shows the progress, and fails once the user has interrupted. */
+ogrdelta_status report_go_on(double done, ogrdelta_error *error);
+
+/* The members "columns", "crs", "heldRows" and "rows". */
 ogrdelta_status report_put_rows(od_buffer *out, ogrdelta_delta *delta, ogrdelta_error *error);
 
 /* data.c */

@@ -24,3 +24,26 @@ def browser(tmp_path_factory):
     with webdriver.Chrome(service=Service(shutil.which("chromedriver")), options=options) as driver:
         driver.set_script_timeout(120)
         yield driver
+
+
+@pytest.fixture
+def report(project, browser):
+    """Writes the report and opens it. Nothing may reach the console, as a blocked request would."""
+
+    from report.page import Page
+
+    def make(*flags, command=("report", "policy.yaml", "out.html")):
+        project.ogrdelta(*command, *flags)
+        return Page(browser, project.folder / "out.html")
+
+    browser.get_log("browser")
+    yield make
+    assert browser.get_log("browser") == []
+
+
+@pytest.fixture
+def phone(browser):
+    """A function that makes the window a phone's, until the test ends."""
+    screen = {"width": 390, "height": 750, "deviceScaleFactor": 1, "mobile": True}
+    yield lambda: browser.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", screen)
+    browser.execute_cdp_cmd("Emulation.clearDeviceMetricsOverride", {})

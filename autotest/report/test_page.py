@@ -1,99 +1,13 @@
 """The report in a browser, used with the mouse and the keyboard."""
 
 import pytest
-from selenium.webdriver import ActionChains
-from selenium.webdriver.common.by import By
+from report.page import AFTER, AMBER, BEFORE, BLUE, OLD, RED, Page, change
 
 from support import layers
 from support.layers import square
 from support.project import assert_mentions
 
 pytestmark = pytest.mark.chromium
-
-BLUE, AMBER, RED, OLD = (0, 114, 178), (201, 133, 0), (153, 0, 34), (51, 51, 51)
-
-# The box of the map's pixels that have a colour, in the window's coordinates; or null.
-FIND_COLOUR = """
-const [colour] = arguments, canvas = document.querySelector("#map canvas");
-const place = canvas.getBoundingClientRect();
-const copy = new OffscreenCanvas(canvas.width, canvas.height).getContext("2d");
-copy.drawImage(canvas, 0, 0);
-const { data, width } = copy.getImageData(0, 0, canvas.width, canvas.height);
-let box = null;
-for (let i = 0; i < data.length; i += 4) {
-  if (data[i + 3] < 30 || colour.some((value, k) => Math.abs(data[i + k] - value) > 6)) continue;
-  const x = place.left + ((i / 4) % width), y = place.top + Math.floor(i / 4 / width);
-  box = box ? [Math.min(box[0], x), box[1], Math.max(box[2], x), y] : [x, y, x, y];
-}
-return box;
-"""
-
-
-class Page:
-    def __init__(self, browser, path):
-        self.browser = browser
-        browser.get(path.as_uri())
-        assert self.text("#state")
-
-    def all(self, selector):
-        return self.browser.find_elements(By.CSS_SELECTOR, selector)
-
-    def texts(self, selector):
-        script = "return [...document.querySelectorAll(arguments[0])].map((item) => item.textContent)"
-        return self.browser.execute_script(script, selector)
-
-    def text(self, selector):
-        """What is visible of the first such element."""
-        return self.all(selector)[0].text
-
-    def click(self, selector):
-        self.all(selector)[0].click()
-
-    def keys(self):
-        return self.texts("#list span:first-of-type")
-
-    def values(self):
-        cells = self.texts("#detail tbody tr > *")
-        width = len(self.all("#detail thead th"))
-        return {cells[i]: cells[i + 1 : i + width] for i in range(0, len(cells), width)}
-
-    def drawn(self, colour):
-        self.browser.execute_async_script(
-            "scrollTo(0, 0); requestAnimationFrame(() => requestAnimationFrame(arguments[0]))"
-        )
-        return self.browser.execute_script(FIND_COLOUR, colour)
-
-    def mouse_at(self, x, y):
-        actions = ActionChains(self.browser, duration=0)
-        actions.w3c_actions.pointer_action.move_to_location(int(x), int(y))
-        return actions
-
-    def click_on(self, colour):
-        left, top, right, bottom = self.drawn(colour)
-        self.mouse_at((left + right) / 2, (top + bottom) / 2).click().perform()
-
-
-@pytest.fixture
-def report(project, browser):
-    """Writes the report and opens it. Nothing may reach the console, as a blocked request would."""
-
-    def make(*flags):
-        project.ogrdelta("report", "policy.yaml", "out.html", *flags)
-        return Page(browser, project.folder / "out.html")
-
-    browser.get_log("browser")
-    yield make
-    assert browser.get_log("browser") == []
-
-
-def change(project, before, after, columns="id v geometry", **how):
-    project.deliver(before, columns, **how)
-    project.commit()
-    project.deliver(after, columns, **how)
-
-
-BEFORE = [(1, "same", square(0, 40)), (2, "old", square(20)), (3, "gone", square(60))]
-AFTER = [(1, "same", square(0, 40)), (2, "new", square(20, 20)), (4, "fresh", square(90))]
 
 
 @pytest.mark.parametrize("crs", ["EPSG:25832", "EPSG:4326", None])
@@ -173,7 +87,7 @@ def test_a_refused_delta_says_why_and_how_to_commit_it(project, report):
     assert page.text("#state") == "Refused"
     assert_mentions(page.text("#refusal"), "require_delete_ratio_below")
     assert page.keys() == ["3", "2", "4"]
-    assert "run 2 committed" in project.run("sh", "-c", page.text("#facts code")).stdout
+    assert "run 2 committed" in project.run("sh", "-c", page.texts("#commit-only code")[0]).stdout
 
 
 def test_a_run_is_shown_with_the_runs_before_it(project, report):
@@ -290,21 +204,34 @@ def test_old_values_that_were_null_are_known(project, report):
 
 
 def test_many_changes_stay_usable_and_the_rare_ones_are_all_there(project, report):
-    def deliver(count, value):
-        lines = (f"{i},{value}{i},POINT ({i % 400} {i // 400})\n" for i in range(count))
-        project.deliver_text("id,v,WKT\n" + "".join(lines))
+    """Even intervals would take twelve updates of thirteen, and so lose one of any thirteen in a row."""
+    rare, far = range(70_000, 70_026), range(90_000, 90_026)
 
-    deliver(130_003, "a")
+    def deliver(count, value, mark, step):
+        def line(i):
+            x = i % 400 + step * (i - 89_000 if i in far else 1)
+            return f"{i},{value}{i},{mark * (i in rare)},POINT ({x} {i // 400})\n"
+
+        project.deliver_text("id,v,owner,WKT\n" + "".join(map(line, range(count))))
+
+    project.policy(hash={"attributes": ["v", "owner"]})
+    deliver(130_003, "a", "", 0)
     project.ogrdelta("commit", "policy.yaml")
-    deliver(130_000, "b")
+    deliver(130_000, "b", "sold", 0.01)
     page = report()
     assert page.texts("#counts b") == ["0", "130,000", "3", "0"]
     assert_mentions(page.text("#left-out"), "119,997 of the 130,000 updated rows")
     assert page.keys()[:3] == ["130000", "130001", "130002"]
     assert len(page.all("*")) < 1000
     assert page.drawn(RED)
+    page.click("#next")
+    assert page.text("#matches") == "101\u2013200 of 120,000"
     page.click_on(AMBER)
     (key, _), values = page.values()["id"], page.values()["v"]
     assert values == [f"a{key}", f"b{key}"]
-    page.click("#next")
-    assert page.text("#matches") == "101\u2013200 of 120,000"
+    page.click("#order [value=shift]")
+    assert page.keys()[: len(far)] == [str(i) for i in reversed(far)]
+    page.click("[data-column=owner]")
+    assert sorted(page.keys()) == [str(i) for i in rare]
+    page.click("[data-column=v]")
+    assert_mentions(page.text("#filters"), "119,997", "a sample of the 130,000")

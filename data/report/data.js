@@ -1,21 +1,22 @@
 // The delta, as apps/report wrote it.
-const KINDS = ["inserted", "updated", "deleted", "rehashed", "unchanged"];
+const KINDS = ["inserted", "updated", "deleted", "rehashed", "unchanged", "held"];
 const THINNED = 1, OFF_THE_MAP = 2, OLD_UNKNOWN = 4;
+const SURE = 0.9; // the confidence from which a match is not doubtful
+const NO_NOTES = {}, NOBODY = [];
 
 const data = JSON.parse(document.getElementById("data").textContent);
 const option = (name) => data.options.find((item) => item.startsWith(name + "="))?.slice(name.length + 1);
-const countOf = (kind) => Number(data[kind.toUpperCase()]);
+const countOf = (kind) => (kind === "held" ? data.heldRows : Number(data[kind.toUpperCase()]));
 const shownRun = /^last$/i.test(option("RUN")) ? data.LAST_RUN : option("RUN");
-const isPending = data.policy !== null && !shownRun && !option("SINCE");
 
 // Column names match in any letter case and without outer blanks.
 const bare = (name) => name.toLowerCase().split(",").map((part) => part.trim()).join(",");
 
 const rows = (function () {
   let last = "";
-  return data.rows.map(([kind, changed, shift, cells, shape, oldShape, flags], index) => {
+  return data.rows.map(([kind, changed, shift, cells, shape, oldShape, flags, notes = NO_NOTES], index) => {
     if (changed && changed !== true) last = changed;
-    return { index, kind: KINDS[kind], changed: changed ? last : "", shift, cells, shape, oldShape, flags };
+    return { index, kind: KINDS[kind], changed: changed ? last : "", shift, cells, shape, oldShape, flags, notes, parents: NOBODY, children: NOBODY };
   });
 })();
 delete data.rows;
@@ -30,12 +31,39 @@ const isPartial = (cell) => typeof cell === "number" || sidesOf(cell).some((valu
 
 const keyPlaces = data.columns.flatMap((column, i) => (column.key ? [i] : []));
 
-function keyOf(row) {
-  const cells = row.cells.length === data.columns.length ? row.cells : cellsOf(row), parts = keyPlaces.map((i) => cells[i]);
-  return parts.length ? parts.map((cell) => textOf(sidesOf(cell)[1])).join(", ") : `row ${row.index + 1}`;
+function keyParts(row) {
+  const cells = row.cells.length === data.columns.length ? row.cells : cellsOf(row);
+  return keyPlaces.map((i) => textOf(sidesOf(cells[i])[1]));
 }
 
-function mentions(row, words) {
+const keyOf = (row) => (row.key ??= keyPlaces.length ? keyParts(row).join(", ") : `row ${row.index + 1}`);
+
+// A test for the rows that hold the words in a value, or in their key as the page or the command line spells it.
+function searchFor(text) {
+  const joined = (key) => key.replace(/\s*[,|]\s*/g, ","), words = text.toLowerCase(), key = joined(words);
   const has = (value) => (value?.text ?? value)?.toLowerCase?.().includes(words);
-  return row.cells.some((cell) => (Array.isArray(cell) ? cell.some(has) : has(cell)));
+  return (row) => joined(keyOf(row).toLowerCase()).includes(key) || has(row.notes.reason) ||
+    row.cells.some((cell) => (Array.isArray(cell) ? cell.some(has) : has(cell)));
 }
+
+const isDoubtful = (row) => row.notes.confidence < SURE;
+const isBad = (row) => row.kind === "held" && !row.notes.kind;
+const isRelated = (row) => Boolean(row.notes.relation) || row.children.length > 0;
+const parentKeys = (row) => row.notes.parents?.split(",") ?? [];
+
+// Ties the rows of each split and merge together, as far as the page has them.
+(function () {
+  const children = rows.filter((row) => row.notes.parents);
+  const older = children.length ? rows.filter((row) => row.kind !== "inserted") : [];
+  const byKey = new Map(older.map((row) => [keyParts(row).join("|"), row]));
+  for (const child of children) {
+    child.parents = parentKeys(child).map((key) => byKey.get(key)).filter((parent) => parent && parent !== child);
+    for (const parent of child.parents) {
+      if (parent.children === NOBODY) parent.children = [];
+      parent.children.push(child);
+    }
+  }
+})();
+
+// Bad rows that the policy does not hold back stop the delta, and -accept does not pass them.
+const isBlocked = rows.some(isBad) && (data.BAD_ROWS === "error" || /^.*bad_rows\.at_most/.test(data.refusal));

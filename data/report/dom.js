@@ -14,6 +14,8 @@ const grouped = (count) => count.toLocaleString("en");
 const plural = (count, noun) => `${grouped(count)} ${noun}${count === 1 ? "" : "s"}`;
 const rounded = (number) => number.toLocaleString("en", { maximumSignificantDigits: 3 });
 
+const listOf = (items) => items.join(", ");
+
 function distance(length) {
   if (data.crs.metres === null) return `${rounded(length)} units`;
   if (length >= 1000) return `${rounded(length / 1000)} km`;

@@ -3,6 +3,7 @@ const DOT = 4; // the radius of a point, in pixels; a shape smaller than a dot i
 const REACH = 6; // how near a click must be
 const CROWD = 1000; // rows of one kind in view
 const OLD = { fill: "#33333322", stroke: "#333333", dashes: [5, 4] };
+const LINK = getComputedStyle(document.documentElement).getPropertyValue("--link").trim();
 
 const STYLES = Object.fromEntries(KINDS.map((kind) => {
   const colour = getComputedStyle(document.documentElement).getPropertyValue(`--${kind}`).trim();
@@ -66,11 +67,14 @@ class DeltaMap {
     this.map.fitBounds(bounds, { padding: [36, 36], animate: false });
   }
 
-  show(shown) {
+  show(shown, fits) {
     // Changes lie over unchanged rows, and a rare kind over a common one.
     const weight = (kind) => (kind === "unchanged" ? Number.MAX_VALUE : listed[kind]);
     const order = [...KINDS].sort((a, b) => weight(b) - weight(a));
     this.rows = order.flatMap((kind) => shown.filter((row) => row.kind === kind && isBox(row.box)));
+    find("#no-shapes").hidden = this.rows.length > 0;
+    find("#link-legend").hidden = !this.rows.some((row) => linksTo(row).length);
+    if (fits) this.fit(boxOfAll(this.rows));
     this.redraw();
   }
 
@@ -123,7 +127,26 @@ class DeltaMap {
       if (isDot(row)) this.paintDot(row, tally[row.kind] > CROWD);
       else this.paint(row.shape, STYLES[row.kind], 1.2);
     }
+    const links = seen.flatMap(linksTo);
+    if (links.length <= 10 * CROWD) for (const link of links) this.paintLink(link, 1.5);
     if (this.selected && isBox(this.selected.box)) this.paintSelected(this.selected);
+  }
+
+  // An arrow, unless it would be shorter than its head.
+  paintLink([from, to], width) {
+    if (Math.hypot(this.x(to[0]) - this.x(from[0]), this.y(to[1]) - this.y(from[1])) < 3 * DOT) return;
+    this.paint([[1, [...from, ...to]]], { stroke: LINK, dashes: [] }, width - 1);
+    this.paintArrowhead([...from, ...to], LINK, 3 * width + 5);
+  }
+
+  paintArrowhead(path, colour, size) {
+    const { pen } = this, [x, y] = [this.x(path.at(-2)), this.y(path.at(-1))];
+    const angle = Math.atan2(y - this.y(path.at(-3)), x - this.x(path.at(-4)));
+    pen.beginPath();
+    pen.moveTo(x, y);
+    for (const turn of [-0.45, 0.45]) pen.lineTo(x - size * Math.cos(angle + turn), y - size * Math.sin(angle + turn));
+    pen.fillStyle = colour;
+    pen.fill();
   }
 
   paintDot({ box, kind }, crowded) {
@@ -138,7 +161,11 @@ class DeltaMap {
     const { pen } = this;
     if (row.oldShape) this.paint(row.oldShape, OLD, 2);
     this.paint(row.shape, { ...STYLES[row.kind], stroke: "#000000" }, 2.2);
+    if (row.notes.reversed) for (const part of row.shape) if (part[0] === 1) this.paintArrowhead(part[1], "#000000", 16);
+    const onward = row.children.map((child) => [anchorOf(row.oldShape ?? row.shape), anchorOf(child.shape)]);
+    for (const link of [...linksTo(row), ...onward]) if (link[0] && link[1]) this.paintLink(link, 2.5);
     if (!this.isSpeck(row, 4 * DOT)) return;
+    pen.strokeStyle = "#000000";
     pen.beginPath();
     pen.arc(this.x((row.box[0] + row.box[2]) / 2), this.y((row.box[1] + row.box[3]) / 2), 4 * DOT, 0, 2 * Math.PI);
     pen.stroke();

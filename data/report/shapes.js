@@ -38,6 +38,31 @@ const noBox = () => [Infinity, Infinity, -Infinity, -Infinity];
 const isBox = (box) => box[0] <= box[2];
 const boxOfAll = (some) => some.reduce((box, row) => (isBox(row.box) ? widen(box, row.box) : box), noBox());
 
+// Where a link meets a shape: halfway along its largest part if that is a line, else amid that part.
+function anchorOf(shape) {
+  const [dimension, path] = shape.reduce((best, part) => (part[1]?.length > best[1].length ? part : best), [0, []]);
+  if (!path.length) return null;
+  if (dimension !== 1 || path.length < 4) {
+    const box = widen(noBox(), path);
+    return [(box[0] + box[2]) / 2, (box[1] + box[3]) / 2];
+  }
+  const lengthTo = (i) => Math.hypot(path[i] - path[i - 2], path[i + 1] - path[i - 1]);
+  let left = 0, i;
+  for (i = 2; i < path.length; i += 2) left += lengthTo(i) / 2;
+  for (i = 2; i < path.length - 2 && left > lengthTo(i); i += 2) left -= lengthTo(i);
+  const share = left / lengthTo(i) || 0;
+  return [path[i - 2] + share * (path[i] - path[i - 2]), path[i - 1] + share * (path[i + 1] - path[i - 1])];
+}
+
+// The links that lead to a row, each [from, to]: from its old shape if matching paired the two, and from its parents.
+function linksTo(row) {
+  if (row.notes === NO_NOTES) return NOBODY;
+  const origins = () => [...(row.notes.confidence && row.oldShape ? [row] : []), ...row.parents];
+  return (row.links ??= origins()
+    .map((origin) => [anchorOf(origin.oldShape ?? origin.shape), anchorOf(row.shape)])
+    .filter(([from, to]) => from && to));
+}
+
 // Puts the map's seam at Greenwich if that brings the shapes closer together.
 function gatherLongitudes() {
   const seamAt = (west) => (path) => {
