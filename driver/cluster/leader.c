@@ -75,6 +75,11 @@ cleanup:
 
 static od_status check_policy(const od_policy *policy, od_error *error)
 {
+    if (policy->match.mode)
+        return od_fail_as(error, OGRDELTA_USAGE,
+                          "%s: match does not work on a cluster, as it must see all changed rows together. "
+                          "Remove it, or run on one machine",
+                          od_policy_location(policy, "match").text);
     if (policy->bad_rows.hold)
         return od_fail_as(error, OGRDELTA_USAGE,
                           "%s: bad_rows.mode hold does not work on a cluster. Set it to error",

@@ -1,5 +1,5 @@
 /* The passes over a delivery, and what they do with each batch of rows. */
-#include "diff/worker.h"
+#include "diff/matching.h"
 
 /* A row of the batch, on its way to the index. */
 typedef struct probe {
@@ -133,6 +133,8 @@ static od_status visit_rows(od_worker *worker, od_batch batch, od_error *error)
         od_status status =
             od_worker_blame(worker, od_hasher_fingerprint(&worker->judge.hasher, binding, row->side.values,
                                                           &row->fingerprint, error));
+        if (status == OGRDELTA_OK && worker->scanner->matching)
+            status = od_matching_sample(worker, &row->side, error);
         if (status == OGRDELTA_OK)
             status = worker->scanner->keys_are_unique ? od_worker_look_up(worker, row, error)
                                                       : put_aside(worker, row, error);
@@ -213,7 +215,8 @@ od_status od_compare_source(od_worker *workers, size_t count, od_error *error)
         pass.filter_column = (size_t)window->column;
         pass.minimum = od_window_minimum(least);
     }
-    OD_TRY(od_run_pass(workers, count, &pass, visit_rows, error));
+    bool has_keys = workers->judge.definition->match != OD_MATCH_ASSIGN;
+    OD_TRY(od_run_pass(workers, count, &pass, has_keys ? visit_rows : od_recognise_rows, error));
     for (size_t i = 0; i < count && !keys_first; i++)
         scanner->findings->rows += workers[i].rows;
     return OGRDELTA_OK;

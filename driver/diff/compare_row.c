@@ -85,6 +85,8 @@ static od_status emit(od_worker *worker, od_delivered *row, od_kind kind, const 
     od_change change = {.now = row->side, .fingerprint = row->fingerprint};
     od_version *now = &change.now.version;
     now->kind = kind;
+    if (kind > OGRDELTA_DELETED)
+        now->links = (od_span){0};
     if (stored) {
         now->seq = stored->version.seq;
         now->previous = entry->version;

@@ -1,7 +1,13 @@
 /* The stages of a scan, and its workers. */
 #include <stdlib.h>
 
-#include "diff/worker.h"
+#include "diff/matching.h"
+
+/* What a scan can only learn too late, so that a second one has to be told. */
+typedef struct hindsight {
+    od_buffer repeats; /* the keys whose rows are all to be held */
+    od_buffer stacked; /* see od_matching */
+} hindsight;
 
 /* Rows of one new key met no index entry that could have shown the repeat. */
 static od_status find_repeated_keys(od_worker *worker, od_error *error)
@@ -53,12 +59,21 @@ static od_status compare(od_worker *workers, size_t count, od_error *error)
     od_scanner *scanner = workers->scanner;
     const od_scan_request *request = scanner->request;
     bool complete = request->policy->source.complete;
+    bool assigns = request->policy->match.mode == OD_MATCH_ASSIGN;
     if (complete)
         OD_TRY(od_index_load(request->store, &scanner->index, error));
     od_store_release(request->store);
+    if (scanner->matching)
+        OD_TRY(od_matching_start(scanner, error));
+    if (assigns)
+        OD_TRY(od_recognise_prepare(workers, error));
     OD_TRY(request->source ? od_compare_source(workers, count, error) : od_compare_parcels(workers, error));
     OD_TRY(flush_all(workers, count, error));
-    OD_TRY(scanner->keys_are_unique ? find_repeated_keys(workers, error) : od_resolve(workers, error));
+    if (assigns && scanner->matching->stacked->size)
+        return OGRDELTA_OK;
+    OD_TRY(assigns                    ? od_assign_ids(workers, count, error)
+           : scanner->keys_are_unique ? find_repeated_keys(workers, error)
+                                      : od_resolve(workers, error));
     OD_TRY(flush_all(workers, 1, error));
     od_changes_free(&scanner->waiting);
     if (!request->holds_bad_rows)
@@ -105,7 +120,12 @@ static od_status finish(od_worker *workers, size_t count, od_error *error)
 static od_status run_scan(od_worker *workers, size_t count, od_error *error)
 {
     OD_TRY(compare(workers, count, error));
-    return workers->scanner->faults.repeats ? OGRDELTA_OK : finish(workers, count, error);
+    const od_scanner *scanner = workers->scanner;
+    if (scanner->faults.repeats || (scanner->matching && scanner->matching->stacked->size))
+        return OGRDELTA_OK;
+    if (scanner->request->policy->match.mode == OD_MATCH_LINKS)
+        OD_TRY(od_link_changes(workers, error));
+    return finish(workers, count, error);
 }
 
 static od_status run_gather(od_worker *worker, od_error *error)
@@ -144,18 +164,20 @@ static void end_worker(od_worker *worker)
     od_buffer_free(&worker->rank);
 }
 
-/* It holds the rows of the `repeats` that are given, and replaces those with the ones that it notes. */
-static od_status scan(const od_scan_request *request, bool gathers, od_buffer *repeats, od_findings *findings,
+/* It acts on what `learnt` holds, and replaces that with what it learns itself. */
+static od_status scan(const od_scan_request *request, bool gathers, hindsight *learnt, od_findings *findings,
                       od_error *error)
 {
     od_status status;
     const od_policy *policy = request->policy;
     bool in_order = policy->duplicates == OD_DUPLICATES_PAIR && policy->source.complete;
     size_t count = in_order || request->threads < 1 ? 1 : (size_t)request->threads;
+    od_matching matching = {.lock = OD_MUTEX_INIT, .stacked = &learnt->stacked};
     od_scanner scanner = {.request = request,
                           .findings = findings,
                           .faults = {.lock = OD_MUTEX_INIT},
-                          .repeats = od_buffer_span(repeats),
+                          .matching = policy->match.mode ? &matching : NULL,
+                          .repeats = od_buffer_span(&learnt->repeats),
                           .keys_are_unique = !gathers && policy->source.complete &&
                                              policy->duplicates == OD_DUPLICATES_ERROR};
     od_worker *workers = aligned_alloc(_Alignof(od_worker), count * sizeof *workers);
@@ -183,8 +205,9 @@ cleanup:
     od_buffer_free(&scanner.unmatched.delivered.locators);
     od_buffer_free(&scanner.unmatched.stored);
     od_buffer_free(&scanner.bad.locators);
-    od_buffer_free(repeats);
-    *repeats = od_key_faults_repeats(&scanner.faults);
+    od_matching_free(&matching);
+    od_buffer_free(&learnt->repeats);
+    learnt->repeats = od_key_faults_repeats(&scanner.faults);
     od_index_free(&scanner.index);
     od_arena_free(&scanner.arena);
     return status;
@@ -194,18 +217,19 @@ cleanup:
  * scan. */
 od_status od_scan(const od_scan_request *request, od_findings *findings, od_error *error)
 {
-    od_buffer repeats = {0};
-    od_status status = scan(request, false, &repeats, findings, error);
-    if (status == OGRDELTA_OK && repeats.size) {
+    hindsight learnt = {0};
+    od_status status = scan(request, false, &learnt, findings, error);
+    if (status == OGRDELTA_OK && (learnt.repeats.size || learnt.stacked.size)) {
         od_findings_free(findings);
         *findings = (od_findings){0};
-        status = scan(request, false, &repeats, findings, error);
+        status = scan(request, false, &learnt, findings, error);
     }
-    if (status == OGRDELTA_OK && repeats.size)
+    if (status == OGRDELTA_OK && learnt.repeats.size)
         status = od_fail(error, "the delivery changed while it was read; try again");
-    if (status == OGRDELTA_OK)
-        status = od_buffer_check(&repeats, error);
-    od_buffer_free(&repeats);
+    if (status == OGRDELTA_OK && (learnt.repeats.failed || learnt.stacked.failed))
+        status = od_no_memory(error);
+    od_buffer_free(&learnt.repeats);
+    od_buffer_free(&learnt.stacked);
     return status;
 }
 
@@ -219,9 +243,9 @@ od_status od_scan_skip(const od_scan_request *request, od_findings *findings, od
 
 od_status od_scan_gather(const od_scan_request *request, od_findings *findings, od_error *error)
 {
-    od_buffer repeats = {0};
-    od_status status = scan(request, true, &repeats, findings, error);
-    od_buffer_free(&repeats);
+    hindsight learnt = {0};
+    od_status status = scan(request, true, &learnt, findings, error);
+    od_buffer_free(&learnt.repeats);
     return status;
 }
 

@@ -35,27 +35,34 @@ static od_status visit_batches(od_worker *worker, od_error *error)
     return OGRDELTA_OK;
 }
 
+static od_status read_source(od_worker *worker, void *context, od_error *error)
+{
+    od_status status = od_cursor_open(context, &worker->cursor, error);
+    if (status == OGRDELTA_OK)
+        status = visit_batches(worker, error);
+    od_cursor_close(worker->cursor);
+    worker->cursor = NULL;
+    return status;
+}
+
 static void *run_worker(void *context)
 {
     od_worker *worker = context;
-    worker->status = od_cursor_open(worker->scanner->request->source, &worker->cursor, &worker->error);
-    if (worker->status == OGRDELTA_OK)
-        worker->status = visit_batches(worker, &worker->error);
+    worker->status = worker->task(worker, worker->task_context, &worker->error);
     if (worker->status != OGRDELTA_OK)
         atomic_store(&worker->scanner->stop, true);
-    od_cursor_close(worker->cursor);
-    worker->cursor = NULL;
     od_store_release(worker->store);
     return NULL;
 }
 
-od_status od_run_pass(od_worker *workers, size_t count, const od_pass *pass, od_batch_visitor *visit,
-                      od_error *error)
+od_status od_run_workers(od_worker *workers, size_t count, od_worker_task *task, void *context,
+                         od_error *error)
 {
-    od_source *source = workers->scanner->request->source;
     size_t started = 1;
-    OD_TRY(od_source_begin(source, pass, error));
-    workers->scanner->visit = visit;
+    for (size_t i = 0; i < count; i++) {
+        workers[i].task = task;
+        workers[i].task_context = context;
+    }
     workers->reports = true;
     /* A thread that cannot start only leaves more rows to the others. */
     while (started < count && od_thread_start(&workers[started].thread, run_worker, &workers[started]))
@@ -69,7 +76,17 @@ od_status od_run_pass(od_worker *workers, size_t count, const od_pass *pass, od_
         if (worker->status != OGRDELTA_OK && (!failed || worker->row.order < failed->row.order))
             failed = worker;
     if (!failed)
-        return od_source_end(source, error);
+        return OGRDELTA_OK;
     *error = failed->error;
     return failed->status;
+}
+
+od_status od_run_pass(od_worker *workers, size_t count, const od_pass *pass, od_batch_visitor *visit,
+                      od_error *error)
+{
+    od_source *source = workers->scanner->request->source;
+    OD_TRY(od_source_begin(source, pass, error));
+    workers->scanner->visit = visit;
+    OD_TRY(od_run_workers(workers, count, read_source, source, error));
+    return od_source_end(source, error);
 }

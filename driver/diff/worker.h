@@ -31,6 +31,8 @@ struct od_worker;
 /* What a pass does with each batch. It keeps `worker->row` on the row that an error would be about. */
 typedef od_status od_batch_visitor(struct od_worker *worker, od_batch batch, od_error *error);
 
+typedef od_status od_worker_task(struct od_worker *worker, void *context, od_error *error);
+
 /* The rows that comparing found no counterpart for. */
 typedef struct od_unmatched {
     od_changes delivered; /* as inserts; it borrows the spool of the scan's changes */
@@ -45,6 +47,7 @@ typedef struct od_scanner {
     od_changes waiting;
     od_unmatched unmatched;
     od_key_faults faults;
+    struct od_matching *matching; /* NULL unless the policy has `match` */
     od_changes bad;  /* the rows that are held for a fault; it borrows the spool of the scan's changes */
     od_span repeats; /* those that an earlier scan of this delivery noted, sorted */
     bool spools_bad_rows;
@@ -82,6 +85,8 @@ typedef struct od_worker {
     bool row_is_bad;     /* the failure that it is returning lies in the row alone */
 
     od_thread thread;
+    od_worker_task *task;
+    void *task_context;
     bool reports; /* progress, as it is on the caller's thread */
     od_status status;
     od_error error;
@@ -149,6 +154,10 @@ od_status od_hold_bad_rows(od_worker *worker, od_error *error);
 od_status od_compare_source(od_worker *workers, size_t count, od_error *error);
 
 /* threads.c */
+
+/* Runs the task on a thread for each worker. It is to end soon once the scanner says stop. */
+od_status od_run_workers(od_worker *workers, size_t count, od_worker_task *task, void *context,
+                         od_error *error);
 
 /* One pass over the delivery, with a thread for each worker. */
 od_status od_run_pass(od_worker *workers, size_t count, const od_pass *pass, od_batch_visitor *visit,

@@ -11,10 +11,11 @@ static const char *renamed(const od_policy *policy, const char *name, od_arena *
 
 static bool policy_needs(const od_policy *policy, const char *name)
 {
-    bool found = od_strings_find_name(&policy->identity, name) >= 0 ||
-                 od_strings_find_name(&policy->attributes, name) >= 0 ||
-                 (policy->incremental.column && od_name_equal(policy->incremental.column, name)) ||
-                 (policy->apply.partition_column && od_name_equal(policy->apply.partition_column, name));
+    bool found =
+        (policy->match.mode != OD_MATCH_ASSIGN && od_strings_find_name(&policy->identity, name) >= 0) ||
+        od_strings_find_name(&policy->attributes, name) >= 0 ||
+        (policy->incremental.column && od_name_equal(policy->incremental.column, name)) ||
+        (policy->apply.partition_column && od_name_equal(policy->apply.partition_column, name));
     for (size_t i = 0; i < policy->order_by_count; i++)
         found |= od_name_equal(policy->order_by[i].column, name);
     return found;

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <stdio.h>
 
+#include "base/uuid_print.h"
 #include "os/file.h"
 #include "os/system.h"
 #include "store/seen.h"
@@ -24,15 +25,11 @@ static const char TABLES[] =
 od_status od_head_new(const char *layer, od_head *head, od_error *error)
 {
     uint8_t id[16];
-    char hex[33];
+
     *head = (od_head){.layer = layer};
     if (!od_random_bytes(id, sizeof id) || !od_random_bytes(head->secret, sizeof head->secret))
         return od_fail(error, "cannot get random bytes: %s", strerror(errno));
-    id[6] = (id[6] & 0x0F) | 0x40; /* a UUID of version 4 */
-    id[8] = (id[8] & 0x3F) | 0x80;
-    od_hex(id, sizeof id, hex);
-    (void)snprintf(head->id, sizeof head->id, "%.8s-%.4s-%.4s-%.4s-%.12s", hex, hex + 8, hex + 12, hex + 16,
-                   hex + 20);
+    od_uuid_print(id, 4, head->id);
     return OGRDELTA_OK;
 }
 

@@ -6,10 +6,12 @@
 #include "table/table.h"
 
 const od_column od_own_columns[OD_OWN_COUNT] = {
-    {.name = "delta_kind", .type = OFTString},           {.name = "delta_seq", .type = OFTInteger},
-    {.name = "delta_changed_fields", .type = OFTString}, {.name = "delta_shift", .type = OFTReal},
-    {.name = "delta_old_hash", .type = OFTString},       {.name = "delta_new_hash", .type = OFTString},
-    {.name = "delta_run", .type = OFTInteger64},         {.name = "delta_time", .type = OFTDateTime},
+    {.name = "delta_kind", .type = OFTString},     {.name = "delta_seq", .type = OFTInteger},
+    {.name = "delta_confidence", .type = OFTReal}, {.name = "delta_parents", .type = OFTString},
+    {.name = "delta_relation", .type = OFTString}, {.name = "delta_changed_fields", .type = OFTString},
+    {.name = "delta_shift", .type = OFTReal},      {.name = "delta_old_hash", .type = OFTString},
+    {.name = "delta_new_hash", .type = OFTString}, {.name = "delta_run", .type = OFTInteger64},
+    {.name = "delta_time", .type = OFTDateTime},
 };
 
 /* The key's values are those that were handed on, if the sketch has them. Else its parts stand for them. */
@@ -128,10 +130,13 @@ static void add_own_columns(ogrdelta_table *table)
     od_view view = table->of.view;
     bool detail = (table->of.detail && view != OD_VIEW_BEFORE) || view == OD_VIEW_HISTORY;
     for (od_own own = 0; own < OD_OWN_COUNT; own++) {
-        bool shown = own == OD_OWN_KIND  ? view != OD_VIEW_BEFORE
-                     : own == OD_OWN_SEQ ? od_current_layout(&table->of.changeset->layouts)->definition.paired
-                     : own >= OD_OWN_RUN ? view == OD_VIEW_HISTORY
-                                         : detail;
+        bool shown =
+            own == OD_OWN_KIND  ? view != OD_VIEW_BEFORE
+            : own == OD_OWN_SEQ ? od_current_layout(&table->of.changeset->layouts)->definition.paired
+            : od_own_is_of_match(own)
+                ? view != OD_VIEW_BEFORE && od_current_layout(&table->of.changeset->layouts)->definition.match
+            : own >= OD_OWN_RUN ? view == OD_VIEW_HISTORY
+                                : detail;
         table->own[own] = shown ? od_schema_add(&table->schema, &table->arena, &od_own_columns[own]) : -1;
     }
     /* A source may have a column of that name, as no other table of ours has. */

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "base/record.h"
+#include "store/links.h"
 
 static od_status choose_rows(ogrdelta_table *table, od_error *error)
 {
@@ -80,6 +81,7 @@ void od_table_reader_close(od_table_reader *reader)
 {
     od_judge_free(&reader->judge);
     od_buffer_free(&reader->spool.window);
+    od_buffer_free(&reader->parents);
     free(reader->values);
     *reader = (od_table_reader){0};
 }
@@ -105,6 +107,24 @@ static od_status read_shift(od_table_reader *reader, od_value *value, od_error *
     return OGRDELTA_OK;
 }
 
+static od_status read_links(od_table_reader *reader, od_own own, od_value *value, od_error *error)
+{
+    od_links links = od_links_of(&reader->change.now.version);
+    if (own == OD_OWN_CONFIDENCE && !isnan(links.confidence))
+        *value = od_real(links.confidence);
+    if (own == OD_OWN_RELATION)
+        *value = od_text(od_relation_name(links.relation));
+    if (own != OD_OWN_PARENTS)
+        return OGRDELTA_OK;
+    reader->parents.size = 0;
+    for (od_parent parent; od_links_next(&links, &parent);) {
+        od_put_text(&reader->parents, value->tag == OD_NULL ? "" : ",");
+        od_key_print(parent.key, &reader->parents);
+        *value = od_bytes(OD_TEXT, od_buffer_span(&reader->parents));
+    }
+    return od_buffer_check(&reader->parents, error);
+}
+
 static od_status read_own(od_table_reader *reader, od_own own, od_value *value, od_error *error)
 {
     const od_change *change = &reader->change;
@@ -116,6 +136,8 @@ static od_status read_own(od_table_reader *reader, od_own own, od_value *value, 
         *value = od_text(ogrdelta_kind_name(now->kind));
     else if (own == OD_OWN_SEQ)
         *value = od_integer(now->seq);
+    else if (od_own_is_of_match(own))
+        return read_links(reader, own, value, error);
     else if (own == OD_OWN_CHANGED_FIELDS && updated)
         *value = od_bytes(OD_TEXT, now->changed);
     else if (own == OD_OWN_SHIFT && updated)

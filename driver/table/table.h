@@ -19,6 +19,9 @@ typedef enum od_view {
 typedef enum od_own {
     OD_OWN_KIND,
     OD_OWN_SEQ,
+    OD_OWN_CONFIDENCE, /* these three only with `match` */
+    OD_OWN_PARENTS,
+    OD_OWN_RELATION,
     OD_OWN_CHANGED_FIELDS,
     OD_OWN_SHIFT,
     OD_OWN_OLD_HASH,
@@ -28,6 +31,11 @@ typedef enum od_own {
     OD_OWN_COUNT,
 } od_own;
 extern const od_column od_own_columns[OD_OWN_COUNT];
+
+static inline bool od_own_is_of_match(size_t own)
+{
+    return own >= OD_OWN_CONFIDENCE && own <= OD_OWN_RELATION;
+}
 
 /* All of it is borrowed, and outlives the table. */
 typedef struct od_table_request {
@@ -67,6 +75,7 @@ typedef struct od_table_reader {
     od_change change; /* of the last row, unless the table is of records. Only the shown side is decoded */
     od_value *values; /* of the last row, one for each column */
     char hashes[2][OD_DIGEST_TEXT];
+    od_buffer parents;
 } od_table_reader;
 
 /* Close the reader after a failure too. */

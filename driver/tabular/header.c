@@ -88,7 +88,7 @@ static wanted wanted_by(const od_policy *policy, od_arena *arena)
     od_strings names = {0};
     wanted list = {.columns = od_arena_alloc(arena, most + renamed->count, sizeof(size_t)),
                    .seen_in = od_arena_alloc(arena, most, sizeof(size_t))};
-    for (size_t i = 0; !arena->failed && i < most; i++) {
+    for (size_t i = policy->match.mode == OD_MATCH_ASSIGN; !arena->failed && i < most; i++) {
         const char *name = i < keys->count ? keys->items[i] : policy->attributes.items[i - keys->count];
         if ((i < keys->count && od_name_equal(name, "geometry")) || od_strings_find_name(&names, name) >= 0)
             continue;

@@ -52,7 +52,7 @@ static od_status require(audit *state, const char *key, const char *name, od_err
 static od_status require_all(audit *state, od_error *error)
 {
     const od_policy *policy = state->policy;
-    for (size_t i = 0; i < policy->identity.count; i++)
+    for (size_t i = 0; i < policy->identity.count && policy->match.mode != OD_MATCH_ASSIGN; i++)
         if (!od_name_equal(policy->identity.items[i], "geometry") || !od_schema_geometry_count(state->schema))
             OD_TRY(require(state, "identity_column", policy->identity.items[i], error));
     for (size_t i = 0; i < policy->attributes.count; i++)
@@ -69,7 +69,8 @@ static od_status check_clash(const audit *state, const char *name, od_error *err
 {
     bool ours = od_name_equal(name, "retired_at");
     for (size_t i = 0; i < OD_OWN_COUNT; i++)
-        ours |= od_name_equal(name, od_own_columns[i].name);
+        ours |= od_name_equal(name, od_own_columns[i].name) &&
+                (state->policy->match.mode || !od_own_is_of_match(i));
     if (!ours)
         return OGRDELTA_OK;
     return od_fail(error,
@@ -87,6 +88,20 @@ static void list_declared(audit *state)
             od_strings_add(&state->declared, state->arena, lists[i]->items[j]);
 }
 
+/* It is the last column, and is null until the scan fills it. */
+static od_status add_id_column(od_pending *run, od_error *error)
+{
+    const od_policy *policy = run->tracker->policy;
+    const char *name = policy->identity.items[0];
+    if (od_schema_find(od_source_schema(run->source), name, false) >= 0)
+        return od_fail_as(
+            error, OGRDELTA_USAGE,
+            "%s: with match, ogrdelta adds identity_column and fills it, but %s has a column \"%s\" "
+            "already. Choose another name; or, if that column is a sound key, set match.mode to links",
+            od_policy_location(policy, "identity_column").text, run->intake.name, name);
+    return od_source_add_column(run->source, &(od_column){.name = name, .type = OFTString}, error);
+}
+
 od_status od_columns_complete(od_pending *run, od_error *error)
 {
     const od_strings *names = &run->tracker->policy->source.optional_columns;
@@ -98,7 +113,7 @@ od_status od_columns_complete(od_pending *run, od_error *error)
         if (od_schema_find(od_source_schema(run->source), column.name, false) < 0)
             OD_TRY(od_source_add_column(run->source, &column, error));
     }
-    return OGRDELTA_OK;
+    return run->tracker->policy->match.mode == OD_MATCH_ASSIGN ? add_id_column(run, error) : OGRDELTA_OK;
 }
 
 od_status od_columns_audit(od_pending *run, od_error *error)

@@ -1,4 +1,5 @@
 /* What a changeset and its store say about themselves, as NAME=value items. */
+#include "store/links.h"
 #include "tracker/tracker.h"
 
 static void add(od_strings *items, od_arena *arena, const char *name, od_value value)
@@ -20,6 +21,39 @@ static od_status read_times(const od_sidecar *store, od_arena *arena, od_run *la
     return store->summary ? od_scans_last(store->summary, false, scanned, error) : OGRDELTA_OK;
 }
 
+/* A split counts once, however many parts it has. */
+static od_status add_matches(const od_changes *changes, od_strings *items, od_arena *arena, od_error *error)
+{
+    od_status status;
+    od_spool_reader reader = {0};
+    od_buffer split = {0}; /* the versions that were, as uint64_t */
+    int64_t splits = 0, merges = 0, unsure = 0;
+    for (size_t i = 0; i < changes->count; i++) {
+        od_change change;
+        od_parent parent;
+        if (od_ref_kind(changes->refs[i]) > OGRDELTA_UPDATED)
+            continue;
+        OD_GOTO(od_changes_read(changes, &reader, changes->refs[i], &change, error));
+        od_links links = od_links_of(&change.now.version);
+        unsure += links.confidence < OD_SURE;
+        merges += links.relation == OD_RELATION_MERGE;
+        if (links.relation == OD_RELATION_SPLIT && od_links_next(&links, &parent))
+            od_put(&split, &(uint64_t){parent.version}, sizeof(uint64_t));
+    }
+    const uint64_t *versions = OD_ITEMS(&split, uint64_t);
+    od_sort(split.data, OD_ITEM_COUNT(&split, uint64_t), sizeof *versions, 0, NULL);
+    for (size_t i = 0; i < OD_ITEM_COUNT(&split, uint64_t); i++)
+        splits += !i || versions[i] != versions[i - 1];
+    add(items, arena, "SPLITS", od_integer(splits));
+    add(items, arena, "MERGES", od_integer(merges));
+    add(items, arena, "UNSURE", od_integer(unsure));
+    status = od_buffer_check(&split, error);
+cleanup:
+    od_buffer_free(&reader.window);
+    od_buffer_free(&split);
+    return status;
+}
+
 od_status od_tracker_describe(od_tracker *tracker, const od_changeset *changeset, od_arena *arena,
                               od_strings *items, od_error *error)
 {
@@ -36,6 +70,8 @@ od_status od_tracker_describe(od_tracker *tracker, const od_changeset *changeset
     changeset = changeset ? changeset : &none;
     for (size_t kind = 0; kind < OD_KIND_COUNT; kind++)
         add(items, arena, counts[kind], od_integer((int64_t)od_changeset_tally(changeset)->counts[kind]));
+    if (policy->match.mode)
+        OD_TRY(add_matches(&changeset->findings.changes, items, arena, error));
     const struct {
         const char *name;
         od_value value;
