@@ -1,5 +1,6 @@
 """Rows that are held back: bad ones under `bad_rows: hold`, and the changes that HOLD selects."""
 
+import json
 import sqlite3
 from contextlib import closing
 from datetime import UTC, datetime, timedelta
@@ -166,23 +167,42 @@ def test_a_malformed_geometry_in_a_geopackage(holding, fast, monkeypatch):
     assert [(row["id"], row["geometry"]) for row in held(holding)] == [("K1", None)]
 
 
+def as_text(format, shape, value):
+    """Two rows: the first has that shape, and the second that value."""
+    if format == "csv":
+        return f'id,v,WKT\n1,a,"{shape or "POINT (1 1)"}"\n2,{value},"POINT (2 2)"\n'
+    point = {"type": "Point", "coordinates": [1, 1]}
+    features = [
+        {"type": "Feature", "properties": {"id": key, "v": v}, "geometry": geometry}
+        for key, v, geometry in [(1, "a", point | (shape or {})), (2, value, point)]
+    ]
+    if format == "geojsonl":
+        return "".join(json.dumps(feature) + "\n" for feature in features)
+    return json.dumps({"type": "FeatureCollection", "features": features})
+
+
 @pytest.mark.parametrize(
-    ("format", "text"),
+    ("format", "shape"),
     [
-        ("csv", 'id,v,WKT\n1,a,"POINT (1 %s)"\n2,%s,"POINT (2 2)"\n'),
-        (
-            "geojsonl",
-            '{"type":"Feature","properties":{"id":1,"v":"a"},"geometry":{"type":"Point","coordinates":[1,%s]}}\n'
-            '{"type":"Feature","properties":{"id":2,"v":"%s"},"geometry":{"type":"Point","coordinates":[2,2]}}\n',
-        ),
+        ("csv", "POINT (1 x)"),
+        ("csv", "POLYGON ((1 1, 2"),
+        ("geojsonl", {"coordinates": [1, True]}),
+        ("geojson", {"coordinates": [1]}),
+        ("geojson", {"coordinates": "1 1"}),
+        ("geojson", {"coordinates": None}),
+        ("geojson", {"type": "Polygon"}),
+        ("geojson", {"type": "MultiLineString"}),
+        ("geojson", {"type": "Circle"}),
     ],
-    ids=["csv", "geojsonl"],
+    ids=str,
 )
-def test_a_malformed_geometry_in_text(project, format, text):
-    project.policy(bad_rows="hold", hash={"geometry": {"grid_size": "1 mm"}})
-    project.deliver_text(text % ("1", "a"), format=format)
+def test_a_malformed_geometry_in_text(project, format, shape):
+    project.policy(source={"fallback_crs": "EPSG:4326"}, hash={"geometry": {"grid_size": "1 mm"}})
+    project.deliver_text(as_text(format, None, "a"), format=format)
     project.commit()
-    project.deliver_text(text % ("true", "b"), format=format)
+    project.deliver_text(as_text(format, shape, "b"), format=format)
+    assert_mentions(project.refusal(), f"things.{format}")
+    project.policy(bad_rows="hold")
     assert [(str(row["id"]), row["delta_kind"]) for row in project.look().rows] == [("2", "updated")]
     assert [(str(row["id"]), row["geometry"]) for row in held(project)] == [("1", None)]
 

@@ -13,7 +13,7 @@ from support.layers import Row
 
 def check_pending(history: History) -> tuple[bool, State]:
     """Whether the delta has a change, and the state that committing it must give."""
-    settings, before = history.settings, history.store.now
+    settings, before, held = history.settings, history.store.now, history.held
     options = f"SOURCE={history.source}", "ACCEPT=YES"
     delta = history.product.read(*options)
     history.product.note("pending", [(row["delta_kind"], history.slot_of(row)) for row in delta])
@@ -22,20 +22,36 @@ def check_pending(history: History) -> tuple[bool, State]:
         forced = history.product.read(*options, "FORCE=YES")
         assert _changes(history, forced) == _changes(history, delta), f"FORCE gives another delta: {forced}"
 
-    after = dict(before.rows)
+    after = _after(history, delta)
+    delivered, newest = _rows_that_count(history)
+    was, now, emitted = (_by_key(history, rows) for rows in (before.rows.values(), after.values(), delta))
+    for key in {*delivered, *was, *now}:
+        if key in held.keys or all(part is None for part in key) and settings.duplicates == "error":
+            assert not emitted[key], f"{key} has a bad row, and is not held"
+        elif key not in delivered and was[key] and not emitted[key] and held.may_spare(settings, was[key][0]):
+            history.product.tally["spared"] += 1
+        elif key not in delivered and was[key] and held.must_spare(settings, was[key][0]):
+            raise AssertionError(f"{key} is deleted, although a bad row plainly is it")
+        elif key in delivered or settings.complete:
+            _check_key(history, was[key], now[key], delivered.get(key, []), len(emitted[key]))
+        else:
+            assert not emitted[key], f"false change of {key}, which is not in the batch"
+    for condition in held.hold:
+        left = history.product.read(*options, f"HOLD={condition}")
+        delta = [row for row in delta if not held.selects(row)]
+        assert _changes(history, left) == _changes(history, delta), f"HOLD={condition} leaves {left}"
+        history.product.tally["holds"] += 1
+    return bool(delta), State(_after(history, delta), newest)
+
+
+def _after(history: History, delta: list[Row]) -> dict[Slot, Row]:
+    after = dict(history.store.now.rows)
     for row in delta:
         slot = history.slot_of(row)
         _check_kind(history, row, after.pop(slot, None))
         if row["delta_kind"] != "deleted":
-            after[slot] = dict(row, rules=settings.rules)
-    delivered, newest = _rows_that_count(history)
-    was, now, emitted = (_by_key(history, rows) for rows in (before.rows.values(), after.values(), delta))
-    for key in {*delivered, *was, *now}:
-        if key in delivered or settings.complete:
-            _check_key(history, was[key], now[key], delivered.get(key, []), len(emitted[key]))
-        else:
-            assert not emitted[key], f"false change of {key}, which is not in the batch"
-    return bool(delta), State(after, newest)
+            after[slot] = dict(row, rules=history.settings.rules)
+    return after
 
 
 def check_store(history: History) -> None:

@@ -17,9 +17,11 @@ EAST, NORTH = 400_000, 5_500_000
 INTEGERS, REAL, TEXT = [ogr.OFTInteger, ogr.OFTInteger64], [ogr.OFTReal], [ogr.OFTString]
 
 
-def deliver(world: World, folder: Path, database: Database, schema: str) -> tuple[str, list[Row]]:
-    """Write the world's next delivery. Returns its name, and its rows."""
-    random, rows = world.random, world.delivery()
+def deliver(
+    world: World, rows: list[Row], folder: Path, database: Database, schema: str
+) -> tuple[str, list[Row]]:
+    """Write a delivery of the world. Returns its name, and its rows as they are in it."""
+    random = world.random
     extension = random.choice(FORMATS)
     if (extension == "parquet" and not ogr.GetDriverByName("Parquet")) or (
         extension == "fgb" and any(row["g"] is None for row in rows)
@@ -38,6 +40,8 @@ def deliver(world: World, folder: Path, database: Database, schema: str) -> tupl
     multi = random.random() < 0.3
     layer = dataset.CreateLayer(name, crs, ogr.wkbMultiPolygon if multi else ogr.wkbPolygon, options)
     types = _choose_types(world, extension)
+    if any(isinstance(row["b"], str) for row in rows):
+        types["b"] = ogr.OFTString
     for column in random.sample(sorted(types), len(types)):
         layer.CreateField(ogr.FieldDefn(column, types[column]))
     in_transaction = dataset.TestCapability(ogr.ODsCTransactions)

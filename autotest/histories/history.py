@@ -5,6 +5,7 @@ from pathlib import Path
 from random import Random
 
 from histories.deliveries import deliver
+from histories.holding import Held, spoil
 from histories.model import Slot, State, Store, Target
 from histories.product import Product
 from histories.settings import Settings
@@ -28,6 +29,7 @@ class History:
         self.target = Target(str(folder / name), "l") if name else Target(database.ogr, f"{self.schema}.l")
         self.source = ""  # the last delivery, unless that no longer fits the policy
         self.delivered: list[Row] = []
+        self.held = Held()
         self.write_policy()
 
     def write_policy(self) -> None:
@@ -38,8 +40,12 @@ class History:
 
     def deliver(self) -> None:
         self.world.edit()
-        self.source, self.delivered = deliver(self.world, self.product.folder, self.database, self.schema)
-        self.product.note("delivery", self.source, len(self.delivered), "rows")
+        rows = self.world.delivery()
+        self.held = spoil(self.random, self.settings, rows)
+        self.source, self.delivered = deliver(
+            self.world, rows, self.product.folder, self.database, self.schema
+        )
+        self.product.note("delivery", self.source, len(self.delivered), "rows", self.held)
 
     def slot_of(self, row: Row) -> Slot:
         return self.settings.key_of(row), row.get("delta_seq") or 0

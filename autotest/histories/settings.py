@@ -18,6 +18,7 @@ class Settings:
     keep: str
     history: int | None  # None for all
     deletes: str
+    holds_bad_rows: bool
     mode: str = "upsert"
     partition: str | None = None
     version: int = 1
@@ -39,6 +40,7 @@ class Settings:
             keep=random.choice(["features", "features", "features", "hashes"]),
             history=random.choice([None, None, 1, 2, 4]),
             deletes=random.choice(["soft", "hard"]),
+            holds_bad_rows=random.random() < 0.5,
         )
         settings.ever_hashes = settings.keep == "hashes"
         settings.choose_mode(random)
@@ -74,6 +76,7 @@ class Settings:
                 "columns": columns,
             },
             "duplicates": {"mode": self.duplicates},
+            "bad_rows": "hold" if self.holds_bad_rows else "error",
             "incremental": {"mode": self.incremental, "skip_if_unchanged": self.skip_if_unchanged},
             "apply": {"mode": self.mode, "deletes": self.deletes, "table": table},
             "store": {"keep": self.keep, "history": self.history or "all"},

@@ -169,8 +169,11 @@ def play(history: History, steps: int) -> None:
 def _commit(history: History, how: str, kill: bool) -> int:
     product, source = history.product, ["-source", history.source, "-accept"]
     (product.folder / "out.gpkg").unlink(missing_ok=True)
+    for condition in history.held.hold:
+        source += ["-hold", condition]
     if how == "export":
         options = ["-oo", f"SOURCE={history.source}", "-oo", "ACCEPT=YES"]
+        options += [word for condition in history.held.hold for word in ("-oo", f"HOLD={condition}")]
         return product.run("ogr2ogr", "out.gpkg", f"DELTA:{product.policy.name}", *options, kill=kill)
     command, *arguments = {
         "apply": ["apply", "-target", history.target.name],

@@ -61,7 +61,15 @@ static bool loses_geometry(const char *message)
 /* These come with the feature that they are about, and say that its bytes were there but made no sense. */
 static bool is_about_one_geometry(const char *message)
 {
-    return strstr(message, "Unable to read geometry") || strstr(message, "Ignoring invalid WKT");
+    return strstr(message, "Unable to read geometry") || strstr(message, "Ignoring invalid WKT") ||
+           strstr(message, "Length of input WKB is too small");
+}
+
+static bool is_about_json_geometry(const char *message)
+{
+    return strstr(message, "NULL geometry assigned") || strstr(message, "Invalid coord dimension") ||
+           strstr(message, " coordinate. Type is not") || strstr(message, "Missing 'coordinates'") ||
+           strstr(message, "Missing 'geometries'") || STARTS_WITH(message, "OGRGeoJSONRead");
 }
 
 static bool may_lose_geometry(const char *message)
@@ -79,7 +87,8 @@ static void CPL_STDCALL receive(CPLErr class, CPLErrorNum number, const char *me
     catcher->caught = true;
     if (class < CE_Warning || is_false_alarm(message))
         return;
-    catcher->bad_geometry = (!catcher->failed || catcher->bad_geometry) && is_about_one_geometry(message);
+    catcher->bad_geometry = (!catcher->failed || catcher->bad_geometry) &&
+                            (catcher->opens_file ? is_about_json_geometry : is_about_one_geometry)(message);
     if (catcher->failed)
         return;
     /* The readers of JSON files take such a number as it is written, or refuse it. */

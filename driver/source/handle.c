@@ -203,6 +203,17 @@ od_status od_handle_filter(od_opener *opener, const od_part *part, od_handle *ha
     return od_gdal_errors_end(&catcher, status, error);
 }
 
+/* GDAL parses all of a GeoJSON file to find its columns. A malformed geometry is left to the reader, which
+ * knows its row. */
+static void put_off_bad_geometry(const od_opener *opener, od_handle *handle, od_gdal_errors *catcher)
+{
+    if (catcher->failed && catcher->bad_geometry && !opener->policy.source.sql &&
+        (od_handle_is(handle, "GeoJSON") || od_handle_is(handle, "GeoJSONSeq"))) {
+        catcher->failed = false;
+        handle->has_bad_geometry = true;
+    }
+}
+
 static od_status open_layer(od_opener *opener, const od_part *part, od_handle *handle,
                             od_gdal_errors *catcher, od_error *error)
 {
@@ -210,6 +221,7 @@ static od_status open_layer(od_opener *opener, const od_part *part, od_handle *h
     /* Otherwise a scan of a large table starts wherever another one has got to. */
     if (od_handle_is(handle, "PostgreSQL"))
         run(handle->dataset, "SET synchronize_seqscans = off");
+    put_off_bad_geometry(opener, handle, catcher);
     if (catcher->failed)
         return OGRDELTA_OK;
     OD_TRY(opener->policy.source.sql ? run_query(&opener->policy, part, handle, catcher, error)
@@ -217,6 +229,7 @@ static od_status open_layer(od_opener *opener, const od_part *part, od_handle *h
     /* Many drivers put off the real work, and its failures, until they are asked for the columns. */
     if (handle->layer)
         OGR_FD_GetFieldCount(OGR_L_GetLayerDefn(handle->layer));
+    put_off_bad_geometry(opener, handle, catcher);
     return OGRDELTA_OK;
 }
 

@@ -23,6 +23,7 @@ typedef struct od_handle {
     od_sqlite_file sqlite;
     od_service *service; /* NULL unless the features may come from one */
     bool from_sql;
+    bool has_bad_geometry; /* GDAL met one while it opened a GeoJSON file */
 } od_handle;
 
 /* It changes no file. After a failure the handle is closed. */

@@ -68,6 +68,8 @@ static od_status start(od_feed *feed, od_error *error)
     shared->condition = od_row_condition(feed);
     OD_TRY(od_arena_check(&feed->arena, error));
     OD_TRY(od_json_items_open(file_of(input), input->part->label, to_features, &shared->items, error));
+    if (!shared->items && input->handle.has_bad_geometry)
+        return od_fail(error, "%s has a malformed geometry; correct it", input->part->label);
     feed->shared = shared->items ? shared : NULL;
     return OGRDELTA_OK;
 }
