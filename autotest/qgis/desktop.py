@@ -11,16 +11,18 @@ from typing import Any
 from qgis.core import (
     Qgis,
     QgsApplication,
+    QgsDateTimeRange,
     QgsPointXY,
     QgsProject,
     QgsProviderRegistry,
     QgsProviderSublayerDetails,
     QgsRectangle,
+    QgsTemporalNavigationObject,
     QgsVectorLayer,
     QgsVectorLayerCache,
 )
 from qgis.gui import QgsAttributeTableModel, QgsMapCanvas, QgsMapToolIdentify
-from qgis.PyQt.QtCore import Qt
+from qgis.PyQt.QtCore import QDateTime, Qt
 
 
 class Desktop:
@@ -101,6 +103,15 @@ class Desktop:
     def style(self, path: str) -> None:
         message, loaded = self.layers[0].loadNamedStyle(path)
         assert loaded, message
+
+    def go_to(self, start: str, end: str) -> None:
+        """Set the temporal controller to a fixed range."""
+        controller = QgsTemporalNavigationObject()
+        self.canvas.setTemporalController(controller)
+        controller.setNavigationMode(QgsTemporalNavigationObject.FixedRange)
+        times = [QDateTime.fromString(time, Qt.ISODate) for time in (start, end)]
+        controller.setTemporalExtents(QgsDateTimeRange(*times, True, False))
+        self.controller = controller
 
     def legend(self) -> list[str]:
         return [item.label() for item in self.layers[0].renderer().legendSymbolItems()]

@@ -160,6 +160,24 @@ def test_a_style_beside_the_policy_adds_a_legend(project, qgis, shapes, style):
     assert shown(qgis)[0] == "rehashed"
 
 
+def test_the_temporal_controller_plays_the_history(project, qgis):
+    shape = SHAPES["polygons"]
+    for day, rows in ("02", {1: "a", 2: "a", 3: "a"}), ("09", {1: "a", 2: "b", 4: "a"}):
+        project.deliver([(key, v, shape(key)) for key, v in rows.items()])
+        project.commit(EFFECTIVE=f"2026-03-{day}")
+    qgis.load(f"{project.name}|option:HISTORY=YES")
+    qgis.style(str(build.DATA / "history.qml"))
+    for day, kinds in {
+        1: [None] * 4,
+        8: ["inserted", "inserted", "inserted", None],
+        9: ["inserted", "updated", None, "inserted"],
+        20: ["inserted", "updated", None, "inserted"],
+    }.items():
+        qgis.go_to(f"2026-03-{day:02}T00:00:00Z", f"2026-03-{day + 1:02}T00:00:00Z")
+        assert shown(qgis) == kinds, day
+    assert qgis.scans() == 1
+
+
 def look_around(qgis):
     for shift in range(5):
         qgis.draw([20 * shift, -10, 20 * shift + 30, 20], [])

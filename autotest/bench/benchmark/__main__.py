@@ -15,7 +15,7 @@ from support import build
 
 build.enter()  # before GDAL's bindings look for their drivers
 
-from benchmark import cluster_jobs, file_jobs, peer_jobs, postgis_jobs, table  # noqa: E402
+from benchmark import cluster_jobs, file_jobs, peer_jobs, postgis_jobs, table, time_jobs  # noqa: E402
 from benchmark.data import FORMATS  # noqa: E402
 from benchmark.parcels import Export  # noqa: E402
 from benchmark.timing import run  # noqa: E402
@@ -45,9 +45,10 @@ JOBS: dict[str, Callable[[Bench], Iterator[table.Row]]] = {
     "geodiff": peer_jobs.geodiff,
     "qgis": peer_jobs.qgis,
     "cluster": cluster_jobs.cluster,
+    "past": time_jobs.past,
     "generate": generate,
 }
-OPT_IN = ["scale", "qgis", "cluster", "generate"]
+OPT_IN = ["scale", "qgis", "cluster", "past", "generate"]
 
 
 def job_names(text: str) -> list[str]:
