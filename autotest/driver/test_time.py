@@ -80,6 +80,12 @@ def test_history_has_every_version_and_a_gap_where_a_row_was_gone(weeks):
     assert len(weeks.audit("delta_runs")) == 3
 
 
+def test_a_condition_picks_the_versions_of_one_day(weeks):
+    day = "valid_from <= '2026-03-10' AND (valid_to > '2026-03-10' OR valid_to IS NULL)"
+    picked = weeks.export("-where", day, HISTORY="YES")
+    assert (values(picked), picked.said) == (SECOND, "")
+
+
 def test_the_command_has_each_as_a_flag(weeks):
     def rows(*flags):
         weeks.ogrdelta("filter", "policy.yaml", "out.gpkg", "-overwrite", *flags)

@@ -1,5 +1,7 @@
 #include "ogr/layer.h"
 
+#include <ogr_swq.h>
+
 #include "ogr/style.h"
 
 namespace ogrdelta
@@ -123,10 +125,25 @@ bool Layer::FindCandidates()
     return rows != nullptr;
 }
 
+// GDAL 3.6 fails a whole condition that compares a null time, as in "valid_to > x OR valid_to IS NULL", which
+// QGIS's temporal controller asks. It compares a null text rightly.
+static void TakeNullTimesAsText(swq_expr_node *node, const OGRFeature *feature)
+{
+    for (int i = 0; node->eNodeType == SNT_OPERATION && i < node->nSubExprCount; i++)
+        TakeNullTimesAsText(node->papoSubExpr[i], feature);
+    if (node->eNodeType != SNT_COLUMN || node->field_index >= feature->GetFieldCount())
+        return;
+    const OGRFieldType type = feature->GetFieldDefnRef(node->field_index)->GetType();
+    if (type == OFTDate || type == OFTTime || type == OFTDateTime)
+        node->field_type = feature->IsFieldSetAndNotNull(node->field_index) ? SWQ_TIMESTAMP : SWQ_STRING;
+}
+
 bool Layer::Passes(int64_t row, Feature *read)
 {
     ogrdelta_cursor *cursor = CursorForFilters();
     Feature feature = cursor ? Read(cursor, row) : nullptr;
+    if (feature && m_poAttrQuery)
+        TakeNullTimesAsText(static_cast<swq_expr_node *>(m_poAttrQuery->GetSWQExpr()), feature.get());
     if (!feature || (m_poFilterGeom && !FilterGeometry(feature->GetGeomFieldRef(m_iGeomFieldFilter))) ||
         (m_poAttrQuery && !m_poAttrQuery->Evaluate(feature.get())))
         return false;

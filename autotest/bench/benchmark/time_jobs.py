@@ -32,7 +32,11 @@ def replay(space: Workspace, flag: str, value: object, counts: Counts) -> Task:
 
     def check(printed: str) -> None:
         found = json.loads(printed)
-        expect(f"the counts of {flag} {value}", [found["inserted"], found["updated"], found["deleted"]], list(counts))
+        expect(
+            f"the counts of {flag} {value}",
+            [found["inserted"], found["updated"], found["deleted"]],
+            list(counts),
+        )
 
     return Task(["ogrdelta", "status", space.policy, flag, str(value), "-json"], check)
 
