@@ -245,5 +245,5 @@ void cli_report_uncommitted(const cli_call *call, const char *policy, ogrdelta_d
     if (ogrdelta_is_pending(delta))
         cli_warn("nothing committed, because %s. The delta stays pending; commit it with `ogrdelta commit "
                  "%s%s`, or add -commit YES",
-                 objection, policy, od_commit_flag(delta).text);
+                 objection, policy, od_commit_flags(delta).text);
 }

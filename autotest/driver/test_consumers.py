@@ -48,13 +48,15 @@ def test_an_export_moves_its_own_consumer_and_nothing_else(fed):
     assert fed.look().metadata == pending.metadata
 
 
-def test_a_look_or_a_part_moves_nothing(fed):
+def test_a_look_or_a_part_moves_nothing_and_says_what_would(fed):
     before = fed.stored()
     assert fed.look(CONSUMER="map").changes == LACKS
-    assert_mentions(fed.export("-where", "id = 'b'", CONSUMER="map").said, "commit policy.yaml -consumer map")
+    exported = fed.export("-where", "id = 'b'", CONSUMER="it's $new")
     part = fed.ogrdelta("filter", "policy.yaml", "part.gpkg", "-consumer", "map", "-kinds", "deleted")
-    assert_mentions(part.stderr, "commit policy.yaml -consumer map")
     assert fed.stored() == before
+    for said in exported.said, part.stderr:
+        fed.run("bash", "-c", said.split("`")[1])
+    assert listed(fed) == {"it's $new": (2, 0, 0), "map": (2, 0, 0)}
 
 
 def test_the_command_commits_the_delta_that_was_seen(fed):

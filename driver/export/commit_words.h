@@ -8,7 +8,7 @@
 #include "ogrdelta.h"
 
 typedef struct od_words {
-    char text[300];
+    char text[1024]; /* a name has up to 200 bytes, and quoting makes up to four of each */
 } od_words;
 
 /* What it did, such as "run 2 committed". `run` is what ogrdelta_commit gave. */
@@ -24,13 +24,20 @@ static inline od_words od_commit_words(const ogrdelta_delta *delta, int64_t run)
     return words;
 }
 
-/* The flag that `ogrdelta commit` needs for this delta, behind a blank; or "". */
-static inline od_words od_commit_flag(const ogrdelta_delta *delta)
+/* The flags that `ogrdelta commit` needs for a consumer's delta, behind a blank; else "". Runs may come at
+ * any time, so they name the delta. */
+static inline od_words od_commit_flags(const ogrdelta_delta *delta)
 {
     od_words words = {""};
-    const char *consumer = ogrdelta_item(delta, "CONSUMER");
-    if (consumer)
-        (void)snprintf(words.text, sizeof words.text, " -consumer %s", consumer);
+    const char *name = ogrdelta_item(delta, "CONSUMER");
+    if (!name)
+        return words;
+    int size =
+        snprintf(words.text, sizeof words.text, " -id %s -consumer '", ogrdelta_item(delta, "DELTA_ID"));
+    for (; *name; name++)
+        size += snprintf(words.text + size, sizeof words.text - (size_t)size, *name == '\'' ? "'\\''" : "%c",
+                         *name);
+    words.text[size] = '\'';
     return words;
 }
 

@@ -108,7 +108,7 @@ static bool conclude(const od_export *watched, int status)
         (void)fprintf(stderr,
                       "ogrdelta: %s: nothing committed, because %s. The delta stays pending; commit it with "
                       "`ogrdelta commit %s%s`, or export with -oo COMMIT=YES\n",
-                      layer, objection, watched->policy, od_commit_flag(delta).text);
+                      layer, objection, watched->policy, od_commit_flags(delta).text);
         return true;
     }
     if (secure_and_commit(watched, &run, &error) != OGRDELTA_OK) {
@@ -146,6 +146,12 @@ static void read_arguments(void)
     host.format = host.command.output ? od_output_format_of(&host.command) : NULL;
 }
 
+static const char *consumer_of(const od_export *watched)
+{
+    const char *name = ogrdelta_item(watched->delta, "CONSUMER");
+    return name ? name : "";
+}
+
 static bool enlist(od_export *watched)
 {
     od_lock(&lock);
@@ -155,7 +161,7 @@ static bool enlist(od_export *watched)
     for (od_export *older = newest; older; older = older->older) {
         if (older->delta &&
             strcmp(ogrdelta_item(older->delta, "STORE"), ogrdelta_item(watched->delta, "STORE")) == 0 &&
-            strcmp(od_commit_flag(older->delta).text, od_commit_flag(watched->delta).text) == 0) {
+            strcmp(consumer_of(older), consumer_of(watched)) == 0) {
             ogrdelta_close(older->delta);
             older->delta = NULL;
         }
@@ -201,7 +207,7 @@ od_export *od_export_watch(ogrdelta_delta *delta, const char *name, const char *
         CPLError(CE_Warning, CPLE_AppDefined,
                  "this system does not tell whether the program succeeds, so the commit is manual: run "
                  "`ogrdelta commit %s%s` afterwards",
-                 policy, od_commit_flag(delta).text);
+                 policy, od_commit_flags(delta).text);
         return NULL;
     }
     od_export *watched = CPLCalloc(1, sizeof *watched);
