@@ -38,6 +38,8 @@ static od_status find_doubtful_keys(od_job *job, od_error *error)
                 ", which never reached the store. Its rows now follow the store and this delivery",
                 job->ledger.unfinished_run);
     }
+    if (job->target.keeps_history)
+        return od_hash_set_sort(&plan->keys, error);
     if (od_job_is_behind(job))
         OD_TRY(replay_missed(job, error));
     if (od_job_is_behind(job) && !job->inputs[OD_INPUT_MISSED]) {
@@ -114,7 +116,7 @@ static od_status use_delivery(od_job *job, od_error *error)
     plan->partition = NULL;
     plan->partitions.items.size = job->outcome.partitions = 0;
     if (!od_plan_has_scope(plan) || !job->inputs[OD_INPUT_PENDING] || job->request.rollback ||
-        job->request.catch_up || job->request.options.scan.force)
+        job->request.catch_up || job->request.options.scan.force || job->has_all_rows)
         return OGRDELTA_OK;
     OD_TRY(od_job_scan(job, true, error));
     return od_plan_set_input(plan, OD_INPUT_PENDING, job->inputs[OD_INPUT_PENDING], error);
@@ -124,6 +126,8 @@ static od_status make_plan(od_job *job, od_error *error)
 {
     od_row_plan *plan = &job->plan;
     OD_TRY(find_doubtful_keys(job, error));
+    if (job->target.keeps_history)
+        return od_job_plan_history(job, error);
     if (job->inputs[OD_INPUT_PENDING])
         OD_TRY(od_plan_set_input(plan, OD_INPUT_PENDING, job->inputs[OD_INPUT_PENDING], error));
     OD_TRY(need_stored_rows(job, error));
@@ -151,27 +155,19 @@ static od_status bring_up_to_date(od_job *job, od_error *error)
     return od_job_write(job, error);
 }
 
-/* Whether an earlier job got as far as the target's commit, with this very delta. */
+/* Whether an earlier job got as far as the target's commit, with this very delta. A history table has it with
+ * another time. */
 static bool holds_pending(const od_job *job)
 {
-    return job->target.exists && od_job_has_changes(job) && job->ledger.unfinished_count == 1 &&
+    return job->target.exists && !job->target.keeps_history && od_job_has_changes(job) &&
+           job->ledger.unfinished_count == 1 &&
            strcmp(job->ledger.unfinished_id, job->inputs[OD_INPUT_PENDING]->id) == 0;
 }
 
-static od_status apply(od_job *job, od_error *error)
+static od_status apply_to_target(od_job *job, od_error *error)
 {
     const od_apply_request *request = &job->request;
     bool applied = false;
-    OD_TRY(od_request_check_target(request, &job->arena, error));
-    if (!request->delta_file) {
-        OD_TRY(od_tracker_read_store(job->tracker, error));
-        if (request->catch_up && !od_head_has_runs(job->plan.head))
-            return od_fail(error,
-                           "the store %s has no runs to catch up with. Without -catch-up, `ogrdelta apply` "
-                           "reads the delivery",
-                           job->tracker->store_path);
-        OD_TRY(od_job_scan(job, false, error));
-    }
     OD_TRY(od_job_open_target(job, error));
     if (job->ledger.other_store && job->target.exists)
         return od_fail_as(
@@ -190,6 +186,53 @@ static od_status apply(od_job *job, od_error *error)
     } else if (!applied) {
         OD_TRY(bring_up_to_date(job, error));
     }
+    return OGRDELTA_OK;
+}
+
+/* Whether the policy has the rows that did not fit held back, and all of them can be. */
+static bool holds_misfits(const od_job *job)
+{
+    const od_misfit *misfits = OD_ITEMS(&job->plan.misfits, od_misfit);
+    size_t count = od_plan_misfit_count(&job->plan);
+    for (size_t i = 0; i < count; i++)
+        if (!misfits[i].is_delivered)
+            return false;
+    return count && job->request.policy->bad_rows.hold && !job->request.delta_file;
+}
+
+static od_status hold_misfits(od_job *job, od_error *error)
+{
+    od_changeset *pending = job->inputs[OD_INPUT_PENDING];
+    const char **reasons = od_arena_alloc(&job->arena, pending->findings.changes.count, sizeof *reasons);
+    for (size_t i = 0; reasons && i < od_plan_misfit_count(&job->plan); i++) {
+        const od_misfit *misfit = &OD_ITEMS(&job->plan.misfits, od_misfit)[i];
+        reasons[misfit->change] = od_arena_text(&job->arena, misfit->reason);
+    }
+    OD_TRY(od_arena_check(&job->arena, error));
+    od_job_close_target(job);
+    OD_TRY(od_tracker_hold(job->tracker, pending, reasons, error));
+    OD_TRY(od_job_follow(job, OD_INPUT_PENDING, error));
+    return od_changeset_check(pending, error);
+}
+
+static od_status apply(od_job *job, od_error *error)
+{
+    const od_apply_request *request = &job->request;
+    od_status status;
+    OD_TRY(od_request_check_target(request, &job->arena, error));
+    if (!request->delta_file) {
+        OD_TRY(od_tracker_read_store(job->tracker, error));
+        if (request->catch_up && !od_head_has_runs(job->plan.head))
+            return od_fail(error,
+                           "the store %s has no runs to catch up with. Without -catch-up, `ogrdelta apply` "
+                           "reads the delivery",
+                           job->tracker->store_path);
+        OD_TRY(od_job_scan(job, false, error));
+    }
+    /* The table is left as it was, and then given the delta without the rows that it could not take. */
+    while ((status = apply_to_target(job, error)) == OGRDELTA_FAILED && holds_misfits(job))
+        OD_TRY(hold_misfits(job, error));
+    OD_TRY(status);
     return od_job_commit(job, error);
 }
 

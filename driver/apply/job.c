@@ -21,15 +21,26 @@ static od_status start_job(od_job *job, const char *policy, const char *const *o
                                   error);
 }
 
-static void free_job(od_job *job)
+void od_job_close_target(od_job *job)
 {
     od_database_close(job->db);
     od_plan_clear(&job->plan);
-    for (size_t i = 0; i < OD_INPUT_COUNT; i++)
+    for (size_t i = 0; i < OD_INPUT_PENDING; i++) {
         od_changeset_free(job->inputs[i]);
+        job->inputs[i] = NULL;
+    }
     od_changeset_free(job->events);
-    od_tracker_free(job->tracker);
     od_buffer_free(&job->runs);
+    job->db = NULL;
+    job->events = NULL;
+    job->outcome = (od_apply_outcome){.arena = job->outcome.arena};
+}
+
+static void free_job(od_job *job)
+{
+    od_job_close_target(job);
+    od_changeset_free(job->inputs[OD_INPUT_PENDING]);
+    od_tracker_free(job->tracker);
     od_arena_free(&job->outcome.arena);
     od_arena_free(&job->arena);
 }
@@ -77,7 +88,7 @@ od_status od_job_scan(od_job *job, bool all_rows, od_error *error)
 {
     od_changeset **pending = &job->inputs[OD_INPUT_PENDING];
     od_scan_options options = job->request.options.scan;
-    options.unchanged |= all_rows;
+    job->has_all_rows = options.unchanged |= all_rows;
     options.catch_up = true;
     od_changeset_free(*pending);
     *pending = NULL;
@@ -140,6 +151,7 @@ od_status od_job_open_target(od_job *job, od_error *error)
                           strcmp(policy->apply.table, policy->layer) != 0, &job->target, error));
     job->target.batch_size = policy->apply.batch_size;
     job->target.lower_names = policy->apply.lower_names;
+    job->target.keeps_history = policy->apply.mode == OD_APPLY_HISTORY;
     job->outcome.database = job->db->label;
     OD_TRY(od_target_lock(&job->target, request->progress, request->progress_data, error));
     OD_TRY(job->db->backend->begin(job->db, error));
@@ -150,6 +162,8 @@ od_status od_job_open_target(od_job *job, od_error *error)
     else if (policy->apply.lower_names)
         job->outcome.table = job->target.name;
     job->time = od_now();
+    if (job->target.keeps_history) /* the table is given the run's time before the store is */
+        job->tracker->commit_time = job->time;
 
     OD_TRY(job->inputs[OD_INPUT_PENDING] ? od_tracker_check_store(job->tracker, error)
                                          : od_tracker_read_store(job->tracker, error));
@@ -185,9 +199,8 @@ od_status od_job_locate(od_job *job, od_error *error)
     OD_TRY(od_columns_check(plan, target, error));
     if (!job->ledger.last_entry && job->db->backend->check_rights &&
         (!job->request.verifies || job->request.repair))
-        OD_TRY(job->db->backend->check_rights(target, job->request.policy->apply.deletes != OD_DELETES_SOFT,
-                                              error));
-    if (!od_plan_size(plan) && !od_plan_has_scope(plan))
+        OD_TRY(job->db->backend->check_rights(target, !od_request_retires(&job->request), error));
+    if ((!od_plan_size(plan) && !od_plan_has_scope(plan)) || (job->takes_over && job->request.dry_run))
         return OGRDELTA_OK;
     if (job->db->writable)
         OD_TRY(job->db->backend->exclude_writers(target, error));
@@ -214,15 +227,17 @@ od_status od_job_write(od_job *job, od_error *error)
     const od_ledger *ledger = &job->ledger;
     od_apply_outcome *outcome = &job->outcome;
     od_ledger_update update = {.request = &job->request, .outcome = outcome, .time = job->time};
+    if (job->target.keeps_history)
+        OD_TRY(od_job_check_gaps(job, error));
     OD_TRY(od_write_plan(&job->plan, &job->target, job->time, outcome, error));
     for (size_t i = ledger->next; i < ledger->run_count; i++)
         outcome->runs += ledger->runs[i].number <= job->until;
     if (od_job_has_changes(job)) {
-        int64_t last_run = ledger->head->last_run;
+
         update.pending = job->inputs[OD_INPUT_PENDING];
-        outcome->run = 1 + (ledger->highest_run > last_run ? ledger->highest_run : last_run);
+        outcome->run = od_job_next_run(job);
     }
-    bool rows = outcome->inserted || outcome->updated || outcome->removed;
+    bool rows = outcome->inserted || outcome->updated || outcome->retired || outcome->deleted;
     if (job->request.dry_run ||
         !(outcome->run || outcome->runs || ledger->unfinished || ledger->other_store || rows))
         return OGRDELTA_OK;

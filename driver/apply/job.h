@@ -21,6 +21,8 @@ typedef struct od_job {
     int64_t until;                        /* the last run that the target is to get from the store */
 
     bool lacks_features; /* some live rows were committed under `keep: hashes` */
+    bool has_all_rows;   /* the pending delta has the unchanged ones too */
+    bool takes_over;     /* a history table whose versions are all older than the store's */
 
     od_database *db;
     od_target target;
@@ -60,6 +62,10 @@ od_status od_job_follow(od_job *job, od_input_number input, od_error *error);
  * done, is OGRDELTA_CONFLICT unless the store is still the same. */
 od_status od_job_open_target(od_job *job, od_error *error);
 
+/* Undoes all that was done since od_job_open_target, which may then be called again. The pending delta stays.
+ */
+void od_job_close_target(od_job *job);
+
 /* Fills in `events` with the changes of the runs that the target lacks. */
 od_status od_job_events(od_job *job, od_error *error);
 
@@ -78,10 +84,26 @@ static inline bool od_job_has_changes(const od_job *job)
     return pending && od_tally_changes(od_changeset_tally(pending));
 }
 
+/* The number of the pending delta. One that the ledger has used is not used again. */
+static inline int64_t od_job_next_run(const od_job *job)
+{
+    int64_t last_run = job->ledger.head->last_run;
+    return 1 + (job->ledger.highest_run > last_run ? job->ledger.highest_run : last_run);
+}
+
 static inline bool od_job_is_behind(const od_job *job)
 {
     return job->ledger.run < job->until;
 }
+
+/* history.c */
+
+/* Makes the plan of a history table, from the store's runs and the pending delta. */
+od_status od_job_plan_history(od_job *job, od_error *error);
+
+/* Once it is located: warns of the versions that neither the table nor the store has, and fails if one is
+ * open. */
+od_status od_job_check_gaps(od_job *job, od_error *error);
 
 /* exported_delta.c */
 

@@ -36,12 +36,12 @@ static char **add_count(char **items, const char *name, uint64_t count)
     return CSLSetNameValue(items, name, CPLSPrintf("%" PRIu64, count));
 }
 
-static char **add_writes(char **items, od_apply_outcome *outcome, bool soft)
+static char **add_writes(char **items, od_apply_outcome *outcome)
 {
     items = add_count(items, "ROWS_INSERTED", outcome->inserted);
     items = add_count(items, "ROWS_UPDATED", outcome->updated);
-    items = add_count(items, "ROWS_RETIRED", soft ? outcome->removed : 0);
-    items = add_count(items, "ROWS_DELETED", soft ? 0 : outcome->removed);
+    items = add_count(items, "ROWS_RETIRED", outcome->retired);
+    items = add_count(items, "ROWS_DELETED", outcome->deleted);
     items = add_count(items, "RUNS_CAUGHT_UP", (uint64_t)outcome->runs);
     if (outcome->partitions)
         items = add_count(items, "PARTITIONS", outcome->partitions);
@@ -78,7 +78,7 @@ char **od_outcome_items(od_apply_outcome *outcome, const od_apply_request *reque
     for (size_t i = 0; outcome->database && request->verifies && i < OD_DIFFERENCE_COUNT; i++)
         items = add_count(items, differences[i], outcome->differences[i]);
     if (outcome->committed || (outcome->database && request->dry_run))
-        items = add_writes(items, outcome, policy->apply.deletes == OD_DELETES_SOFT);
+        items = add_writes(items, outcome);
     if (outcome->committed && outcome->run)
         items = add_count(items, "RUN", (uint64_t)outcome->run);
     if (outcome->made_store)

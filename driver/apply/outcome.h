@@ -15,7 +15,7 @@ typedef struct od_apply_outcome {
     od_strings metadata;  /* of the delta, as NAME=value */
     od_strings delta_warnings, warnings;
 
-    uint64_t inserted, updated, removed;
+    uint64_t inserted, updated, retired, deleted;
     size_t partitions;
     int64_t runs; /* caught up with */
     bool made_table;

@@ -42,10 +42,9 @@ od_status od_request_read_options(od_apply_request *request, const char *const *
     OD_TRY(od_options_parse(others.items, arena, &request->options, error));
     if (options->mode != OD_MODE_PENDING || options->inspect || options->share ||
         CSLFetchNameValue((CSLConstList)others.items, "KINDS"))
-        return od_fail_as(
-            error, OGRDELTA_USAGE,
-            "a target gets whole deltas, in order, so RUN, SINCE, AUDIT, KEY, KINDS, INSPECT and SHARE "
-            "do not apply");
+        return od_fail_as(error, OGRDELTA_USAGE,
+                          "a target gets whole deltas, in order, so RUN, SINCE, AS_OF, HISTORY, CONSUMER, "
+                          "AUDIT, KEY, KINDS, INSPECT and SHARE do not apply");
     if (request->rollback + request->catch_up + (request->delta_file != NULL) > 1)
         return od_fail_as(error, OGRDELTA_USAGE,
                           "give only one of ROLLBACK, DELTA_FILE (-delta) and CATCH_UP_ONLY (-catch-up)");
@@ -71,9 +70,10 @@ static od_status check_policy(const od_apply_request *request, od_error *error)
     const od_policy *policy = request->policy;
     if (!request->verifies && !policy->apply.mode)
         return od_fail_as(error, OGRDELTA_USAGE,
-                          "%s: apply.mode is missing. Set it to upsert or replace_partition",
+                          "%s: apply.mode is missing. Set it to upsert, replace_partition or history",
                           od_policy_location(policy, "apply.mode").text);
-    if ((!request->verifies || request->repair) && !policy->apply.deletes)
+    if ((!request->verifies || request->repair) && !policy->apply.deletes &&
+        policy->apply.mode != OD_APPLY_HISTORY)
         return od_fail_as(error, OGRDELTA_USAGE,
                           "%s: apply.deletes is missing. Set it to soft, which sets " OD_RETIRED_AT
                           ", or to hard",

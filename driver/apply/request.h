@@ -37,4 +37,11 @@ static inline bool od_request_writes(const od_apply_request *request)
     return request->verifies ? request->repair : !request->dry_run;
 }
 
+/* Whether a row that goes gets a time in retired_at. */
+static inline bool od_request_retires(const od_apply_request *request)
+{
+    return request->policy->apply.deletes == OD_DELETES_SOFT &&
+           request->policy->apply.mode != OD_APPLY_HISTORY;
+}
+
 #endif

@@ -17,7 +17,13 @@ static od_status plan_from_delivery(od_job *job, od_error *error)
             "delivery with no pending change. Run `ogrdelta commit %s` with one first",
             job->tracker->store_path, job->request.policy->path);
     OD_TRY(od_plan_set_input(&job->plan, OD_INPUT_PENDING, pending, error));
-    OD_TRY(od_plan_add_rows(&job->plan, OD_INPUT_PENDING, error));
+    OD_TRY(job->target.keeps_history ? od_job_plan_history(job, error)
+                                     : od_plan_add_rows(&job->plan, OD_INPUT_PENDING, error));
+    if (!job->until && od_findings_held(&pending->findings) && !job->request.options.scan.accept)
+        return od_fail_as(error, OGRDELTA_REFUSED,
+                          "the store has no runs and some delivered rows are held, so a repair would remove "
+                          "them from %s. Mend them first; or if that is right, add -accept",
+                          job->target.name);
     /* The guard against an empty delivery has no stored rows to go by. */
     if (!job->until && !od_plan_size(&job->plan) && !job->request.options.scan.accept)
         return od_fail_as(
@@ -34,7 +40,7 @@ static od_status make_plan(od_job *job, od_error *error)
     job->plan.everything = true;
     if (job->until)
         OD_TRY(od_job_replay_stored(job, error));
-    if (job->request.repair && (!job->until || job->lacks_features))
+    if (job->request.repair && (!job->until || (job->lacks_features && !job->target.keeps_history)))
         return plan_from_delivery(job, error);
     if (!job->until)
         return od_fail(
@@ -43,14 +49,16 @@ static od_status make_plan(od_job *job, od_error *error)
             "equal to the delivery, and commits that as the first run",
             job->tracker->store_path, job->db->label);
     OD_TRY(od_job_follow(job, OD_INPUT_STORED, error));
-    return od_plan_add_rows(&job->plan, OD_INPUT_STORED, error);
+    return job->target.keeps_history ? od_job_plan_history(job, error)
+                                     : od_plan_add_rows(&job->plan, OD_INPUT_STORED, error);
 }
 
 static od_status count_differences(od_job *job, od_error *error)
 {
     for (od_planned_row *row = od_plan_first(&job->plan); row != od_plan_end(&job->plan); row++) {
         od_span key;
-        if (row->up_to_date)
+        bool is_gone = !row->live && (row->handle || row->end_run); /* a version whose values were pruned */
+        if ((row->up_to_date || is_gone) && !row->to_close)
             continue;
         OD_TRY(od_plan_key(&job->plan, row, &key, error));
         od_outcome_add_difference(&job->outcome, row->handle && !row->retired ? OD_EDITED : OD_MISSING, key);

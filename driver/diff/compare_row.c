@@ -95,7 +95,9 @@ static od_status emit(od_worker *worker, od_delivered *row, od_kind kind, const 
     if (kind == OGRDELTA_UPDATED) {
         OD_TRY(od_judge_names(&worker->judge, &now->changed, error));
         worker->sink.tally.gone_null += change.before.version.has_shape && !now->has_shape;
-    } else {
+    } else if (kind != OGRDELTA_REHASHED ||
+               worker->scanner->request->policy->apply.mode != OD_APPLY_HISTORY) {
+        /* Only a history table asks whether a rehash kept every byte. */
         change.before.version.record = (od_span){0};
     }
     return od_sink_add(stored ? &worker->sink : &worker->unmatched, &change, row->locator, error);

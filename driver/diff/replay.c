@@ -14,6 +14,7 @@ typedef struct former_judge {
 typedef struct replayer {
     int64_t run;
     const char *stable_id;
+    bool with_features;
     od_stretch stretch;
     const od_layouts *layouts;
     const od_timeline *timeline;
@@ -181,7 +182,7 @@ static od_status add_event(replayer *state, const od_run *run, uint32_t number, 
             return od_buffer_check(&state->scratch, error);
     }
     OD_TRY(read_change(state, number, &change, error));
-    if (!state->stable_id)
+    if (!state->with_features)
         change.now.version.record = change.before.version.record = (od_span){0};
     change.run = run->number;
     change.time = run->time;
@@ -202,9 +203,10 @@ static od_status add_events(od_store *store, const od_head *head, void *context,
 }
 
 od_status od_replay_events(const od_sidecar *sidecar, int64_t after, const char *stable_id,
-                           od_changes *changes, od_error *error)
+                           bool with_features, od_changes *changes, od_error *error)
 {
-    return replay(sidecar, &(replayer){.run = after, .stable_id = stable_id}, add_events, changes, error);
+    return replay(sidecar, &(replayer){.run = after, .stable_id = stable_id, .with_features = with_features},
+                  add_events, changes, error);
 }
 
 /* All that happened to one row. */
@@ -345,14 +347,14 @@ od_status od_replay_net(const od_sidecar *sidecar, const od_layouts *layouts, od
     return OGRDELTA_OK;
 }
 
-static bool only_rehashes(const replayer *state, const od_change *change)
+bool od_change_only_rehashes(const od_layouts *layouts, const od_change *change)
 {
     const od_version *now = &change->now.version, *before = &change->before.version;
     if (now->kind != OGRDELTA_REHASHED || !od_span_equal(now->record, before->record) ||
-        now->layout - 1 >= state->layouts->count || before->layout - 1 >= state->layouts->count)
+        now->layout - 1 >= layouts->count || before->layout - 1 >= layouts->count)
         return false;
-    const od_schema *a = &od_layout_of(state->layouts, now->layout)->schema,
-                    *b = &od_layout_of(state->layouts, before->layout)->schema;
+    const od_schema *a = &od_layout_of(layouts, now->layout)->schema,
+                    *b = &od_layout_of(layouts, before->layout)->schema;
     for (size_t i = 0; i < a->count && i < b->count; i++) {
         const od_column *left = &a->columns[i], *right = &b->columns[i];
         if (od_schema_partner(b, a, left) != (int)i ||
@@ -374,7 +376,7 @@ static od_status add_spans(replayer *state, const od_timeline_run *at, int64_t r
         const od_version *now = &change.now.version;
         int64_t end = ends[number] ? ends[number] : reset;
         OD_TRY(read_change(state, number, &change, error));
-        bool goes_on = only_rehashes(state, &change);
+        bool goes_on = od_change_only_rehashes(state->layouts, &change);
         ends[now->previous] = (uint32_t)(goes_on ? end : run.number);
         if (goes_on || now->kind == OGRDELTA_DELETED || (run.number <= state->run && end <= state->run))
             continue;

@@ -27,12 +27,15 @@ od_status od_replay_versions(const od_sidecar *sidecar, const od_layouts *layout
                              const od_timeline *timeline, int64_t after, od_changes *changes,
                              uint64_t *pruned, od_error *error);
 
+/* Whether it is a rehash that kept every byte of its row. */
+bool od_change_only_rehashes(const od_layouts *layouts, const od_change *change);
+
 /* The changes that undo the last run. */
 od_status od_replay_undo(const od_sidecar *sidecar, od_changes *changes, od_error *error);
 
 /* Each change after a run, with its run and time: those of the rows whose key prints as `stable_id`; or if
- * that is NULL, all, without their features. */
+ * that is NULL, all. `with_features` keeps those that the store still has. */
 od_status od_replay_events(const od_sidecar *sidecar, int64_t after, const char *stable_id,
-                           od_changes *changes, od_error *error);
+                           bool with_features, od_changes *changes, od_error *error);
 
 #endif

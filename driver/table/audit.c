@@ -92,7 +92,7 @@ static od_status add_events(auditor *state, const od_sidecar *sidecar, od_error 
     od_changes events = {0};
     od_spool_reader reader = {0};
     const od_run *run = OD_ITEMS(&state->runs, od_run);
-    OD_GOTO(od_replay_events(sidecar, 0, NULL, &events, error));
+    OD_GOTO(od_replay_events(sidecar, 0, NULL, false, &events, error));
     for (size_t i = 0; i < events.count; i++) {
         od_change event;
         char hashes[2][OD_DIGEST_TEXT];

@@ -233,7 +233,8 @@ static od_status fill(const od_tracker *tracker, od_replay replay, od_changeset 
     default:
         OD_TRY(show_as(tracker, &run, made, error));
         made->policy_version = tracker->policy->version;
-        return od_replay_events(&tracker->store, replay.run, replay.key, &made->findings.changes, error);
+        return od_replay_events(&tracker->store, replay.run, replay.key, replay.key || replay.with_features,
+                                &made->findings.changes, error);
     }
 }
 

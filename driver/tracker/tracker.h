@@ -101,8 +101,9 @@ typedef struct od_replay {
     int64_t until;                  /* 0 for the store as it is now; or a run, or OD_LAST_RUN */
     od_date since_date, until_date; /* in place of `run` and `until` */
     const char *consumer;
-    bool unchanged; /* the live rows that did not change are wanted too */
-    bool accept;    /* versions that were pruned are left out, with a warning; else they are an error */
+    bool unchanged;     /* the live rows that did not change are wanted too */
+    bool with_features; /* events keep those that the store still has */
+    bool accept;        /* versions that were pruned are left out, with a warning; else they are an error */
 } od_replay;
 
 od_status od_tracker_replay(od_tracker *tracker, od_replay replay, od_changeset **changeset, od_error *error);

@@ -65,15 +65,21 @@ static od_status find_owner(od_ledger *ledger, od_error *error)
     return OGRDELTA_OK;
 }
 
+static bool is_time(const char *text, int64_t time)
+{
+    od_value parsed;
+    return od_moment_parse(od_span_of(text), &parsed) && od_moment_instant(&parsed.moment) == time / 1000;
+}
+
 od_status od_ledger_read(od_ledger *ledger, od_error *error)
 {
-    enum { ENTRY, STATUS, STORE, RUN, DELTA };
+    enum { ENTRY, STATUS, STORE, RUN, DELTA, ACTION, TIME };
     od_arena *arena = &ledger->target->db->arena;
     od_answer found;
     od_strings unfinished = {0};
     bool known = false;
-    OD_TRY(ask(ledger->target, "entry, status, store_id, run_id, delta_id", OD_LEDGER, "ORDER BY entry DESC",
-               &found, error));
+    OD_TRY(ask(ledger->target, "entry, status, store_id, run_id, delta_id, action, applied_at", OD_LEDGER,
+               "ORDER BY entry DESC", &found, error));
     ledger->last_entry = od_answer_integer(&found, 0, ENTRY);
     if (found.rows && strcmp(od_answer_at(&found, 0, STORE), ledger->head->id) != 0)
         ledger->other_store = od_answer_at(&found, 0, STORE);
@@ -86,6 +92,10 @@ od_status od_ledger_read(od_ledger *ledger, od_error *error)
         if (known || strcmp(od_answer_at(&found, row, STATUS), "applied") != 0)
             continue;
         known = find_run(ledger, delta_id) || !*delta_id;
+        const char *action = od_answer_at(&found, row, ACTION);
+        if (ledger->run && (strcmp(action, "apply") == 0 || strcmp(action, "rollback") == 0))
+            ledger->retimed = run != ledger->run ||
+                              !is_time(od_answer_at(&found, row, TIME), ledger->runs[ledger->next - 1].time);
         if (!known && !unfinished.count) {
             ledger->unfinished_id = delta_id;
             ledger->unfinished_run = run;
@@ -160,7 +170,7 @@ static od_status add_entries(const od_ledger *ledger, const od_ledger_update *up
         return OGRDELTA_OK;
     od_run repair = {.number = held ? ledger->runs[held - 1].number : 0,
                      .delta_id = held ? ledger->runs[held - 1].delta_id : NULL,
-                     .counts = {outcome->inserted, outcome->updated, outcome->removed}};
+                     .counts = {outcome->inserted, outcome->updated, outcome->retired + outcome->deleted}};
     return add_entry(ledger, entry, "repair", &repair, update, error);
 }
 

@@ -23,6 +23,8 @@ typedef struct od_ledger {
     int64_t last_entry;
     int64_t highest_run; /* that any entry of our store has used */
 
+    bool retimed; /* an export has committed `run`, with another time or number than the apply gave it */
+
     const char *unfinished; /* those entries, with commas between them; NULL if there are none */
     size_t unfinished_count;
     const char *unfinished_id; /* of the last */

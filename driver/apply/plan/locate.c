@@ -4,6 +4,8 @@
 #include "base/number.h"
 #include "diff/key_faults.h"
 
+enum { OWN_COLUMNS = 2 + OD_SPAN_COLUMNS };
+
 /* A row without a delta_seq under `pair`. It may become any row of its key. */
 typedef struct unnumbered_row {
     od_key_hash key;
@@ -21,7 +23,7 @@ typedef struct locator {
     od_binding binding;
     od_selection selection;
     int *positions; /* for each selected column, where it goes in `row` */
-    od_value *row;  /* in the plan's schema; then delta_seq and retired_at */
+    od_value *row;  /* in the plan's schema; then delta_seq, retired_at and a history table's own */
     int partition;  /* its column in `row`, or -1 */
     od_buffer unnumbered;
     size_t seen;
@@ -200,6 +202,67 @@ static od_status match(locator *state, const found_row *row, od_error *error)
     return OGRDELTA_OK;
 }
 
+static bool is_time_of(const od_row_plan *plan, uint32_t run, const od_value *found)
+{
+    od_value time = od_plan_time(plan, run);
+    if (time.tag == OD_NULL || found->tag != OD_DATETIME)
+        return time.tag == found->tag;
+    return od_moment_micros(&time.moment) == od_moment_micros(&found->moment);
+}
+
+/* Whether a version had ended when the store's first run began. */
+static bool is_older(const od_row_plan *plan, const od_value *end)
+{
+    return end->tag == OD_DATETIME &&
+           (!plan->times.size || od_moment_micros(&end->moment) <= OD_ITEMS(&plan->times, od_run_time)->time);
+}
+
+static od_planned_row *find_version(const od_row_plan *plan, const found_row *row, uint32_t run)
+{
+    od_key_hash key = od_key_hash_of(plan->head, row->key);
+    od_planned_row *found = row->key.size ? od_plan_seek(plan, key, row->seq, run) : od_plan_end(plan);
+    return found != od_plan_end(plan) && od_key_hash_equal(found->key, key) && found->seq == row->seq &&
+                   found->run == run
+               ? found
+               : NULL;
+}
+
+/* A row of a history table is known by its key and its run. */
+static od_status match_version(locator *state, const found_row *row, od_error *error)
+{
+    od_row_plan *plan = state->plan;
+    const od_value *span = &state->row[plan->schema->count + 2], *end = &span[OD_VALID_TO];
+    uint32_t run = od_seq_of(&span[OD_RUN_ID]);
+    od_planned_row *planned = run ? find_version(plan, row, run) : NULL;
+    bool starts = planned && is_time_of(plan, run, &span[OD_VALID_FROM]), older = is_older(plan, end);
+    while (planned && !is_time_of(plan, planned->end_run, end) && planned + 1 != od_plan_end(plan) &&
+           planned[1].may_go_on && planned + 1 == find_version(plan, row, planned->end_run))
+        planned++;
+    if (older && !(starts && is_time_of(plan, planned->end_run, end)))
+        return OGRDELTA_OK; /* an earlier store may have had a run of that number */
+    if (!planned && end->tag == OD_NULL)
+        planned = find_version(plan, row, 0);
+    if (!planned || (planned->handle && !older)) {
+        if (planned && !planned->run)
+            return od_fail(
+                error,
+                "%s: the table %s has two open versions of the key %s. Run `ogrdelta verify %s -repair`",
+                state->target->db->label, state->target->name, od_key_show(row->key).text,
+                plan->request->policy->path);
+        if (plan->everything)
+            remove_row(state, od_arena_text(&plan->arena, row->handle), row->key);
+        return OGRDELTA_OK;
+    }
+    bool same = !state->compare && !planned->is_new;
+    if (state->compare && planned->live)
+        OD_TRY(compare_in_any_spelling(state, planned, &same, error));
+    planned->handle = od_arena_text(&plan->arena, row->handle);
+    planned->up_to_date = same && starts;
+    planned->to_close = !is_time_of(plan, planned->end_run, end);
+    planned->retired = !planned->live && !planned->to_close;
+    return OGRDELTA_OK;
+}
+
 static od_status read_key(locator *state, found_row *row, od_error *error)
 {
     od_error unreadable;
@@ -248,7 +311,7 @@ static od_status visit(void *context, const char *handle, const od_value *values
                      .seq = od_seq_of(&state->row[plan->schema->count]),
                      .retired = state->row[plan->schema->count + 1].tag != OD_NULL};
     OD_TRY(read_known_key(state, &row, error));
-    return match(state, &row, error);
+    return (state->target->keeps_history ? match_version : match)(state, &row, error);
 }
 
 static int by_key(const void *a, const void *b)
@@ -268,7 +331,7 @@ static void adopt_unnumbered(locator *state)
     for (size_t i = 0; i < count; i++) {
         const unnumbered_row *one = &unnumbered[i];
         if (!i || !od_key_hash_equal(one->key, unnumbered[i - 1].key))
-            planned = od_plan_seek(plan, one->key, 0);
+            planned = od_plan_seek(plan, one->key, 0, 0);
         while (planned != end && od_key_hash_equal(planned->key, one->key) &&
                (planned->handle || !planned->live))
             planned++;
@@ -305,10 +368,10 @@ static od_status start(locator *state, od_error *error)
     od_row_plan *plan = state->plan;
     const od_definition *definition = plan->definition;
     size_t width = plan->schema->count;
-    const od_field **fields = od_arena_alloc(&plan->arena, width + 2, sizeof(void *));
-    state->positions = od_arena_alloc(&plan->arena, width + 2, sizeof *state->positions);
-    state->row = od_arena_alloc(&plan->arena, width + 2, sizeof *state->row);
-    state->uuids = od_arena_alloc(&plan->arena, width + 2, sizeof *state->uuids);
+    const od_field **fields = od_arena_alloc(&plan->arena, width + OWN_COLUMNS, sizeof(void *));
+    state->positions = od_arena_alloc(&plan->arena, width + OWN_COLUMNS, sizeof *state->positions);
+    state->row = od_arena_alloc(&plan->arena, width + OWN_COLUMNS, sizeof *state->row);
+    state->uuids = od_arena_alloc(&plan->arena, width + OWN_COLUMNS, sizeof *state->uuids);
     OD_TRY(od_binding_make(definition, plan->schema, &plan->arena, &state->binding, error));
     state->selection = (od_selection){.columns = fields, .visit = visit, .context = state};
     state->partition = plan->partition ? od_schema_find(plan->schema, plan->partition->name, false) : -1;
@@ -323,14 +386,19 @@ static od_status start(locator *state, od_error *error)
         select_column(state, fields, od_target_column(state->target, od_own_columns[OD_OWN_SEQ].name, false),
                       width);
     select_column(state, fields, od_target_column(state->target, OD_RETIRED_AT, false), width + 1);
+    for (size_t i = 0; state->target->keeps_history && i < OD_SPAN_COLUMNS; i++)
+        select_column(state, fields, od_target_column(state->target, od_span_columns[i].name, false),
+                      width + 2 + i);
     return od_hasher_init(&state->hasher, definition, plan->head->secret, error);
 }
 
 static od_status read_rows(locator *state, od_error *error)
 {
     od_row_plan *plan = state->plan;
-    for (od_planned_row *planned = od_plan_first(plan); planned != od_plan_end(plan); planned++)
+    for (od_planned_row *planned = od_plan_first(plan); planned != od_plan_end(plan); planned++) {
         planned->handle = NULL;
+        planned->to_close = false;
+    }
     plan->foreign = plan->extra.size = state->unnumbered.size = 0;
     plan->reads_all = !state->selection.filter;
     return state->target->db->backend->read(state->target, &state->selection, error);

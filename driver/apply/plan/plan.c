@@ -15,6 +15,7 @@ void od_plan_clear(od_row_plan *plan)
     od_cells_free(plan->cells);
     od_buffer_free(&plan->extra);
     od_buffer_free(&plan->misfits);
+    od_buffer_free(&plan->times);
     od_arena_free(&plan->arena);
     *plan = (od_row_plan){.request = plan->request, .head = plan->head};
 }
@@ -95,12 +96,16 @@ static od_status hash_partition(od_row_plan *plan, const od_value *value, od_key
     return od_buffer_check(&plan->scratch, error);
 }
 
+bool od_plan_has_key(od_row_plan *plan, od_span key)
+{
+    return od_hash_set_size(&plan->keys) && has_hash(&plan->keys, od_plan_hash_printed(plan, key));
+}
+
 od_status od_plan_covers(od_row_plan *plan, od_span key, const od_value *partition, bool *covered,
                          od_error *error)
 {
     od_key_hash hash;
-    *covered = plan->everything ||
-               (od_hash_set_size(&plan->keys) && has_hash(&plan->keys, od_plan_hash_printed(plan, key)));
+    *covered = plan->everything || od_plan_has_key(plan, key);
     if (*covered || !od_hash_set_size(&plan->partitions))
         return od_buffer_check(&plan->scratch, error);
     OD_TRY(hash_partition(plan, partition, &hash, error));
@@ -158,8 +163,7 @@ od_status od_plan_add_partitions(od_row_plan *plan, od_input_number number, od_e
         OD_TRY(read_change(input, row, error));
         od_kind kind = change->now.version.kind;
         if (kind == OGRDELTA_UNCHANGED ||
-            (number == OD_INPUT_STORED &&
-             !has_hash(&plan->keys, od_plan_hash_printed(plan, change->now.version.key))))
+            (number == OD_INPUT_STORED && !od_plan_has_key(plan, change->now.version.key)))
             continue;
         if (kind != OGRDELTA_DELETED)
             OD_TRY(add_partition(plan, &input->reader, &change->now, &finders[0], error));
@@ -208,6 +212,7 @@ static int by_row(const void *a, const void *b)
     int order = by_hash(&left->key, &right->key);
     return order                     ? order
            : left->seq != right->seq ? OD_ORDER(left->seq, right->seq)
+           : left->run != right->run ? OD_ORDER(left->run, right->run)
                                      : OD_ORDER(left->order, right->order);
 }
 
@@ -219,7 +224,7 @@ od_status od_plan_sort(od_row_plan *plan, od_error *error)
     for (size_t i = 0; i < count; i++) {
         od_planned_row planned = rows[i];
         if (kept && od_key_hash_equal(rows[kept - 1].key, planned.key) && rows[kept - 1].seq == planned.seq &&
-            od_input_of(&rows[kept - 1]) != od_input_of(&planned)) {
+            rows[kept - 1].run == planned.run && od_input_of(&rows[kept - 1]) != od_input_of(&planned)) {
             /* The target gets the stored version of an unchanged row, from which later runs measure. */
             if (planned.unchanged)
                 continue;
@@ -237,9 +242,9 @@ void od_plan_sort_by_input(od_row_plan *plan)
             NULL);
 }
 
-od_planned_row *od_plan_seek(const od_row_plan *plan, od_key_hash key, uint32_t seq)
+od_planned_row *od_plan_seek(const od_row_plan *plan, od_key_hash key, uint32_t seq, uint32_t run)
 {
-    od_planned_row *first = od_plan_first(plan), sought = {.key = key, .seq = seq};
+    od_planned_row *first = od_plan_first(plan), sought = {.key = key, .seq = seq, .run = run};
     for (size_t count = od_plan_size(plan); count;) {
         size_t half = count / 2;
         bool before = by_row(&first[half], &sought) < 0;
@@ -252,7 +257,7 @@ od_planned_row *od_plan_seek(const od_row_plan *plan, od_key_hash key, uint32_t 
 od_planned_row *od_plan_find(const od_row_plan *plan, od_span key, uint32_t seq)
 {
     od_key_hash hash = od_key_hash_of(plan->head, key);
-    od_planned_row *row = od_plan_seek(plan, hash, seq);
+    od_planned_row *row = od_plan_seek(plan, hash, seq, 0);
     return row != od_plan_end(plan) && od_key_hash_equal(row->key, hash) && row->seq == seq ? row : NULL;
 }
 

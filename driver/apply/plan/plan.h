@@ -1,4 +1,4 @@
-/* A plan says what each row of the target should become. It is made from up to three changesets, its inputs,
+/* A plan says what each row of the target should become. It is made from a few changesets, its inputs,
  * of which a later one overrules an earlier one:
  *
  *   od_plan_set_input,  fill the scope,  od_plan_add_rows,  od_plan_sort,  od_plan_locate */
@@ -9,10 +9,12 @@
 #include "apply/target/target.h"
 #include "table/table.h"
 
-/* All live rows of the store; the runs that the target has missed; the pending delta. */
+/* All live rows of the store; the runs that the target has missed; for a history table, each change of the
+ * store's runs; the pending delta. */
 typedef enum od_input_number {
     OD_INPUT_STORED,
     OD_INPUT_MISSED,
+    OD_INPUT_VERSIONS,
     OD_INPUT_PENDING,
     OD_INPUT_COUNT
 } od_input_number;
@@ -23,18 +25,24 @@ typedef struct od_plan_input {
     size_t width; /* the table's first columns, which are those to write */
 } od_plan_input;
 
+/* In a history table, a row is the version that `run` opens and `end_run` closes. One that is not live is
+ * only to be closed: the store no longer has its values, or, without a `run`, it is whichever is open. */
 typedef struct od_planned_row {
     od_key_hash key;
     uint32_t seq;
-    uint64_t order;     /* the input's number, then its row in 32 bits */
-    const char *handle; /* of the target's row, once it is found */
-    bool live;          /* else the row should go */
-    bool expected;      /* the target should have the row already */
-    bool retired;       /* the target's row is */
-    bool up_to_date;    /* the target's row needs no write */
-    bool to_compare;    /* with the target's row, in all columns */
-    bool unchanged;     /* it is delivered, and has not changed */
-    bool is_misfit;     /* the target cannot take it */
+    uint32_t run, end_run; /* in a history table: see below. Else 0 */
+    uint64_t order;        /* the input's number, then its row in 32 bits */
+    const char *handle;    /* of the target's row, once it is found */
+    bool live;             /* else the row should go */
+    bool expected;         /* the target should have the row already */
+    bool retired;          /* the target's row is */
+    bool up_to_date;       /* the target's row needs no write */
+    bool to_compare;       /* with the target's row, in all columns */
+    bool unchanged;        /* it is delivered, and has not changed */
+    bool is_misfit;        /* the target cannot take it */
+    bool is_new;           /* the history table cannot be trusted to have its values */
+    bool may_go_on;        /* it is a rehash of a pruned version, and the table may hold both as one */
+    bool to_close;         /* its valid_to is not that of `end_run` */
 } od_planned_row;
 
 /* A row of the target that should go, and that no input has. */
@@ -45,12 +53,17 @@ typedef struct od_extra_row {
 
 /* A row that the target cannot take. */
 typedef struct od_misfit {
-    od_span key;
-    uint32_t seq;
     bool is_delivered;   /* it is a change of the pending delta, and so can be held back */
-    const char *reason;  /* short, without the key */
-    const char *message; /* with the key and the remedy */
+    uint32_t change;     /* its place in its input */
+    const char *reason;  /* the key and what is wrong */
+    const char *message; /* with the target and the remedy too */
 } od_misfit;
+
+/* From when a run holds, in microseconds since 1970. */
+typedef struct od_run_time {
+    uint32_t run;
+    int64_t time;
+} od_run_time;
 
 /* Hashes, sorted once they are complete. */
 typedef struct od_hash_set {
@@ -80,6 +93,8 @@ typedef struct od_row_plan {
     od_hash_set keys; /* as `stable_id` prints them */
     od_hash_set partitions;
     const od_term *partition; /* NULL makes all rows one partition */
+
+    od_buffer times; /* for a history table: an od_run_time for each run, in order */
 
     od_cells *cells;
     od_buffer scratch;
@@ -111,10 +126,13 @@ od_status od_plan_sort(od_row_plan *plan, od_error *error);
 /* Sorts them in the order of their inputs, in which they are quickest to read. */
 void od_plan_sort_by_input(od_row_plan *plan);
 
-/* In a plan that is sorted by key: the first row that is not before that one, or the end; and that very row,
- * or NULL. */
-od_planned_row *od_plan_seek(const od_row_plan *plan, od_key_hash key, uint32_t seq);
+/* In a plan that is sorted by key: the first row that is not before that one, or the end; and the first row
+ * of that key and delta_seq, or NULL. */
+od_planned_row *od_plan_seek(const od_row_plan *plan, od_key_hash key, uint32_t seq, uint32_t run);
 od_planned_row *od_plan_find(const od_row_plan *plan, od_span key, uint32_t seq);
+
+/* Whether the key is among the scope's `keys`. */
+bool od_plan_has_key(od_row_plan *plan, od_span key);
 
 /* Whether a row is in the scope. `partition` is its value in the partition column, or NULL. */
 od_status od_plan_covers(od_row_plan *plan, od_span key, const od_value *partition, bool *covered,
@@ -132,6 +150,19 @@ od_key_hash od_plan_hash_printed(od_row_plan *plan, od_span key);
 
 void od_hash_set_add(od_hash_set *set, od_key_hash hash);
 od_status od_hash_set_sort(od_hash_set *set, od_error *error);
+
+/* versions.c: for a history table, in place of od_plan_add_rows and od_plan_sort. */
+
+/* Plans the input's changes up to the run `last`, which is that of a pending one. The table holds the runs up
+ * to `held`. */
+od_status od_plan_add_versions(od_row_plan *plan, od_input_number number, int64_t held, int64_t last,
+                               od_error *error);
+
+/* Sorts them, and has each end the one before it. */
+od_status od_plan_link_versions(od_row_plan *plan, od_error *error);
+
+/* From when the run holds; null for 0. */
+od_value od_plan_time(const od_row_plan *plan, uint32_t run);
 
 /* locate.c */
 

@@ -423,8 +423,11 @@ od_status od_postgres_add_indexes(od_target *target, const od_field *const *key,
         parts = od_arena_printf(&target->db->arena, "%s%s%s", parts, i ? ", " : "", name);
     }
     bool nulls_count = PQserverVersion(od_postgres_of(target->db)->connection) >= 150000;
-    OD_TRY(od_database_run(target->db, error, "CREATE UNIQUE INDEX ON %s (%s)%s", table, parts,
-                           nulls_count ? " NULLS NOT DISTINCT" : ""));
+    OD_TRY(od_database_run(target->db, error, "CREATE UNIQUE INDEX ON %s (%s)%s%s", table, parts,
+                           nulls_count ? " NULLS NOT DISTINCT" : "",
+                           target->keeps_history ? " WHERE valid_to IS NULL" : ""));
+    if (target->keeps_history)
+        OD_TRY(od_database_run(target->db, error, "CREATE INDEX ON %s (%s, valid_from)", table, parts));
     for (size_t i = 0; i < target->column_count; i++)
         if (target->columns[i].storage == OD_AS_GEOMETRY)
             OD_TRY(od_database_run(target->db, error, "CREATE INDEX ON %s USING gist (%s)", table,

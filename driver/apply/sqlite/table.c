@@ -261,18 +261,28 @@ od_status od_sqlite_add_columns(od_target *target, const od_field *columns, size
     return od_sqlite_describe(target, error);
 }
 
-od_status od_sqlite_add_indexes(od_target *target, const od_field *const *key, size_t count, od_error *error)
+static od_status add_index(od_target *target, const char *kind, const char *suffix, const char *parts,
+                           const char *rows, od_error *error)
 {
-    const char *parts = "", *name = od_arena_printf(&target->db->arena, "%s_delta_key", target->name);
-    for (size_t i = 0; i < count; i++)
-        parts = od_arena_printf(&target->db->arena, "%s%s%s", parts, i ? ", " : "",
-                                od_database_quote(target->db, key[i]->name));
+    const char *name = od_arena_printf(&target->db->arena, "%s_delta_%s", target->name, suffix);
     /* A table that was renamed has kept its index's name. */
     for (bool taken = true; taken; name = taken ? od_arena_printf(&target->db->arena, "%s_", name) : name)
         OD_TRY(od_sqlite_has_table(target, name, &taken, error));
-    OD_TRY(od_database_run(target->db, error, "CREATE UNIQUE INDEX %s ON %s (%s)",
+    return od_database_run(target->db, error, "CREATE %s %s ON %s (%s)%s", kind,
                            od_target_qualify(target, name), od_database_quote(target->db, target->name),
-                           parts));
+                           parts, rows);
+}
+
+od_status od_sqlite_add_indexes(od_target *target, const od_field *const *key, size_t count, od_error *error)
+{
+    const char *parts = "";
+    for (size_t i = 0; i < count; i++)
+        parts = od_arena_printf(&target->db->arena, "%s%s%s", parts, i ? ", " : "",
+                                od_database_quote(target->db, key[i]->name));
+    OD_TRY(add_index(target, "UNIQUE INDEX", "key", parts,
+                     target->keeps_history ? " WHERE valid_to IS NULL" : "", error));
+    if (target->keeps_history)
+        OD_TRY(add_index(target, "INDEX", "versions", parts, "", error));
     for (size_t i = 0; i < target->column_count; i++)
         if (target->columns[i].storage == OD_AS_GEOMETRY)
             OD_TRY(call(target, "SELECT CreateSpatialIndex($1, $2)", &target->columns[i], error));

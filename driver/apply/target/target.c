@@ -9,6 +9,9 @@
 #include "base/progress.h"
 #include "base/wkb.h"
 
+const od_field od_span_columns[OD_SPAN_COLUMNS] = {OD_TIME_FIELD("valid_from"), OD_TIME_FIELD("valid_to"),
+                                                   OD_COUNT_FIELD("run_id")};
+
 od_status od_target_find(od_database *db, const char *schema, const char *name, bool qualified,
                          od_target *target, od_error *error)
 {
@@ -135,6 +138,15 @@ const od_field *od_target_column_for(const od_target *target, const od_schema *s
         if (target->columns[i].storage == OD_AS_GEOMETRY && !target->columns[i].is_generated)
             return &target->columns[i];
     return NULL;
+}
+
+bool od_target_is_span(const od_target *target, const char *name)
+{
+    const od_target own = {.db = target->db,
+                           .lower_names = target->lower_names,
+                           .columns = (od_field *)od_span_columns,
+                           .column_count = OD_SPAN_COLUMNS};
+    return target->keeps_history && od_target_column(&own, name, false);
 }
 
 const char *od_target_free_name(od_target *target, const char *usual, const od_field *columns, size_t count)

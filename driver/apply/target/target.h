@@ -72,6 +72,10 @@ typedef struct od_field {
 #define OD_COUNT_FIELD(name) OD_FIELD(name, OD_AS_INTEGER, 64)
 #define OD_TIME_FIELD(name) OD_FIELD(name, OD_AS_DATETIME, OD_NO_LIMIT)
 
+/* The columns that a history table has besides the source's. */
+enum { OD_VALID_FROM, OD_VALID_TO, OD_RUN_ID, OD_SPAN_COLUMNS };
+extern const od_field od_span_columns[OD_SPAN_COLUMNS];
+
 /* A query's rows as text, with NULL for null. The database's arena owns them. */
 typedef struct od_answer {
     const char **cells;
@@ -117,7 +121,8 @@ typedef struct od_target {
     const char *schema, *name; /* `name` is also how the ledger names it */
     const char *sql;           /* both, as SQL */
     int64_t batch_size;
-    bool lower_names; /* apply.names */
+    bool lower_names;   /* apply.names */
+    bool keeps_history; /* apply.mode is history */
     bool exists;
     bool is_ours; /* it is as ogrdelta makes a table */
     od_field *columns;
@@ -185,7 +190,8 @@ struct od_backend {
     od_status (*add_columns)(od_target *target, const od_field *columns, size_t count, od_error *error);
     /* Gives a column the type of `wider`, keeps its values, and describes the table again. */
     od_status (*widen)(od_target *target, const od_field *column, const od_field *wider, od_error *error);
-    /* Gives a new table, once it is filled, its unique key and its spatial index. */
+    /* Gives a new table, once it is filled, its unique key and its spatial index. In a history table, the key
+     * is unique among the open versions. */
     od_status (*add_indexes)(od_target *target, const od_field *const *key, size_t count, od_error *error);
     od_status (*read)(od_target *target, const od_selection *what, od_error *error);
     /* Once all rows are written: runs the checks and triggers that wait for that, and brings up to date what
@@ -254,6 +260,9 @@ const od_field *od_target_column(const od_target *target, const char *name, bool
 /* The column that `column` of `schema` goes to, or NULL. */
 const od_field *od_target_column_for(const od_target *target, const od_schema *schema,
                                      const od_column *column);
+
+/* Whether a source column of that name would go to one of the history table's own. */
+bool od_target_is_span(const od_target *target, const char *name);
 
 /* `usual`, or a name like it that none of these columns has. */
 const char *od_target_free_name(od_target *target, const char *usual, const od_field *columns, size_t count);

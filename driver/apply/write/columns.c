@@ -16,9 +16,26 @@ static od_status check_crs(od_row_plan *plan, const od_target *target, const od_
         plan->request->policy->path);
 }
 
+/* In another mode, the versions of a key would pass for duplicates. */
+static bool is_history_table(const od_row_plan *plan, const od_target *target)
+{
+    bool all = target->is_ours;
+    for (size_t i = 0; i < OD_SPAN_COLUMNS; i++)
+        all = all && od_target_column(target, od_span_columns[i].name, false);
+    for (size_t i = 0; all && i < plan->schema->count; i++)
+        all = od_target_column_for(target, plan->schema, &plan->schema->columns[i]) !=
+              od_target_column(target, od_span_columns[OD_VALID_TO].name, false);
+    return all;
+}
+
 od_status od_columns_check(od_row_plan *plan, const od_target *target, od_error *error)
 {
     const od_schema *schema = plan->schema;
+    if (!target->keeps_history && is_history_table(plan, target))
+        return od_fail_as(
+            error, OGRDELTA_USAGE,
+            "%s: %s is a history table. Set apply.mode to history, or another apply.table, in %s",
+            target->db->label, target->name, plan->request->policy->path);
     for (const od_column *column = schema->columns; column && column < schema->columns + schema->count;
          column++) {
         const od_field *field = od_target_column_for(target, schema, column);
@@ -53,7 +70,8 @@ static od_schema find_missing(od_row_plan *plan, const od_target *target)
         }
     }
     for (size_t i = 0; i < all.count; i++)
-        if (!od_target_column_for(target, &all, &all.columns[i]))
+        if (!od_target_column_for(target, &all, &all.columns[i]) &&
+            !od_target_is_span(target, all.columns[i].name))
             od_schema_add(&missing, &plan->arena, &all.columns[i]);
     return missing;
 }
@@ -98,7 +116,7 @@ static void warn_of_empty_cells(od_row_plan *plan, const od_schema *added, od_ap
     uint64_t stored = 0, delivered = 0;
     od_strings names[2] = {0}; /* of columns that are not hashed, and that are */
     for (od_planned_row *row = od_plan_first(plan); row != od_plan_end(plan); row++)
-        *(od_input_of(row) == OD_INPUT_PENDING ? &delivered : &stored) += row->live;
+        *(od_input_of(row) == OD_INPUT_PENDING ? &delivered : &stored) += row->live && !row->end_run;
     for (size_t i = 0; i < added->count; i++) {
         const od_column *column = &added->columns[i];
         bool hashed = column->is_geometry ? policy->geometry.hashed
@@ -150,7 +168,7 @@ od_status od_columns_provide(od_row_plan *plan, od_target *target, od_caster *ca
 
     od_schema missing = find_missing(plan, target);
     size_t count = missing.count;
-    od_field *fields = od_arena_alloc(&plan->arena, count + 2, sizeof *fields);
+    od_field *fields = od_arena_alloc(&plan->arena, count + 1 + OD_SPAN_COLUMNS, sizeof *fields);
     OD_TRY(od_arena_check(&plan->arena, error));
     if (!count && !target->exists)
         return OGRDELTA_OK;
@@ -161,9 +179,11 @@ od_status od_columns_provide(od_row_plan *plan, od_target *target, od_caster *ca
         warn_of_empty_cells(plan, &missing, outcome);
     if (plan->definition->paired && !od_target_column(target, od_own_columns[OD_OWN_SEQ].name, false))
         fields[count++] = (od_field)OD_FIELD(od_own_columns[OD_OWN_SEQ].name, OD_AS_INTEGER, 32);
-    if (plan->request->policy->apply.deletes == OD_DELETES_SOFT &&
-        !od_target_column(target, OD_RETIRED_AT, false))
+    if (od_request_retires(plan->request) && !od_target_column(target, OD_RETIRED_AT, false))
         fields[count++] = (od_field)OD_TIME_FIELD(OD_RETIRED_AT);
+    for (size_t i = 0; target->keeps_history && i < OD_SPAN_COLUMNS; i++)
+        if (!od_target_column(target, od_span_columns[i].name, false))
+            fields[count++] = od_span_columns[i];
     outcome->made_table = !target->exists;
     for (size_t i = 0; i < count && target->exists; i++)
         od_strings_add(&outcome->added_columns, &outcome->arena, fields[i].name);

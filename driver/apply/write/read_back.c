@@ -177,10 +177,10 @@ od_status od_prove_written(od_target_row *row, od_apply_outcome *outcome, od_err
         return not_done(row->target, OD_ITEMS(&plan->extra, od_extra_row)->key, false, error);
     od_plan_sort_by_input(plan);
     for (od_planned_row *planned = od_plan_first(plan); planned != od_plan_end(plan); planned++) {
-        if (planned->live == (planned->handle && !planned->retired))
+        if (planned->live == (planned->handle && !planned->retired) && !planned->to_close)
             continue;
         OD_TRY(od_plan_key(plan, planned, &key, error));
-        return not_done(row->target, key, planned->live, error);
+        return not_done(row->target, key, planned->live && !planned->to_close, error);
     }
     return compare_rows(row, outcome, error);
 }

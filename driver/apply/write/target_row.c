@@ -4,10 +4,12 @@
 #include "base/wkb.h"
 #include "diff/key_faults.h"
 
+enum { FIRST_SPAN_SOURCE = -2 };
+
 od_status od_target_row_init(od_target_row *row, od_error *error)
 {
     od_arena *arena = &row->plan->arena;
-    size_t room = 2; /* for delta_seq and retired_at */
+    size_t room = 2 + OD_SPAN_COLUMNS; /* for delta_seq, retired_at and those */
     for (size_t i = 0; i < OD_INPUT_COUNT; i++)
         room += row->plan->inputs[i].width;
     row->fields = od_arena_alloc(arena, room, sizeof(void *));
@@ -39,13 +41,18 @@ void od_target_row_map(od_target_row *row, od_input_number number, od_verb verb)
     row->count = 0;
     for (size_t i = 0; i < input->width; i++) {
         const od_field *field = od_target_column_for(row->target, schema, &schema->columns[i]);
-        add_column(row, verb, od_mapping_of(row->plan->definition, &schema->columns[i], field), (int)i);
+        if (!od_target_is_span(row->target, schema->columns[i].name))
+            add_column(row, verb, od_mapping_of(row->plan->definition, &schema->columns[i], field), (int)i);
     }
     if (seq >= 0)
         add_column(row, verb,
                    (od_mapping){.field = od_target_column(row->target, schema->columns[seq].name, false)},
                    seq);
     add_column(row, verb, (od_mapping){.field = od_target_column(row->target, OD_RETIRED_AT, false)}, -1);
+    for (int i = 0; row->target->keeps_history && i < OD_SPAN_COLUMNS; i++)
+        add_column(row, verb,
+                   (od_mapping){.field = od_target_column(row->target, od_span_columns[i].name, false)},
+                   FIRST_SPAN_SOURCE - i);
 }
 
 od_value_text od_field_show(const od_field *field, const od_value *value)
@@ -96,6 +103,14 @@ od_status od_target_row_cast(od_target_row *row, od_planned_row *planned, od_err
     od_arena_reset(&row->caster.arena);
     for (size_t i = 0; i < row->count; i++) {
         const od_value *value = od_cell_at(row->reader->values, row->sources[i]);
+        od_value own;
+        int span = FIRST_SPAN_SOURCE - row->sources[i];
+        if (span >= 0) {
+            own = span == OD_RUN_ID
+                      ? od_integer(planned->run)
+                      : od_plan_time(row->plan, span == OD_VALID_TO ? planned->end_run : planned->run);
+            value = &own;
+        }
         if (!od_cast(&row->caster, &row->mappings[i], value, &row->values[i]) && !row->caster.arena.failed)
             return refuse(row, planned, row->fields[i], value, error);
     }

@@ -7,7 +7,8 @@
 #include "apply/write/write.h"
 #include "diff/key_faults.h"
 
-typedef enum action { REMOVE, UPDATE, INSERT } action;
+/* To retire is to set retired_at, or in a history table valid_to. */
+typedef enum action { DELETE, RETIRE, UPDATE, INSERT } action;
 
 /* The write of one row. */
 typedef struct task {
@@ -49,7 +50,8 @@ static od_status map_retirement(writer *state, od_error *error)
 {
     static const int64_t steps[] = {1000, 1000000, 86400000000};
     od_target_row *row = &state->row;
-    const od_field *field = od_target_column(row->target, OD_RETIRED_AT, false);
+    const od_field *field = od_target_column(
+        row->target, row->target->keeps_history ? od_span_columns[OD_VALID_TO].name : OD_RETIRED_AT, false);
     row->count = 1;
     row->fields[0] = field;
     for (size_t i = 0; field && !field->is_generated && i < OD_COUNT(steps); i++) {
@@ -68,11 +70,9 @@ static od_status send_alike(writer *state, const task *tasks, size_t count, od_e
     const od_backend *backend = state->db->backend;
     od_target_row *row = &state->row;
     action what = action_of(tasks);
-    od_verb verb = what == INSERT                                                        ? OD_INSERT
-                   : what == REMOVE && request->policy->apply.deletes != OD_DELETES_SOFT ? OD_DELETE
-                                                                                         : OD_UPDATE;
+    od_verb verb = what == INSERT ? OD_INSERT : what == DELETE ? OD_DELETE : OD_UPDATE;
     row->count = 0;
-    if (what != REMOVE)
+    if (what >= UPDATE)
         od_target_row_map(row, (od_input_number)(uint8_t)(tasks->order >> INPUT_SHIFT), verb);
     else if (verb == OD_UPDATE)
         OD_TRY(map_retirement(state, error));
@@ -83,9 +83,11 @@ static od_status send_alike(writer *state, const task *tasks, size_t count, od_e
     for (const task *one = tasks; one < tasks + count; one++) {
         od_planned_row *planned = planned_of(state, one);
         OD_TRY(od_request_progress(request, state->done++, state->count, error));
-        if (what != REMOVE && !planned->is_misfit)
+        if (what >= UPDATE && !planned->is_misfit)
             OD_TRY(od_target_row_cast(row, planned, error));
-        if (sends && (what == REMOVE || !planned->is_misfit))
+        if (what == RETIRE && row->target->keeps_history)
+            row->values[0] = od_plan_time(state->plan, planned->end_run);
+        if (sends && (what < UPDATE || !planned->is_misfit))
             OD_TRY(backend->put_row(state->db, planned ? planned->handle : extra_of(state, one)->handle,
                                     row->values, error));
     }
@@ -127,7 +129,7 @@ static od_status name_row(writer *state, const task *one, od_rejection rejection
         key = extra_of(state, one)->key;
     size_t size = strlen(error->message);
     return od_fail(error, "cannot %s the row with key %s: %.*s%s",
-                   action_of(one) == REMOVE ? "remove" : "write", od_key_show(key).text,
+                   action_of(one) < UPDATE ? "remove" : "write", od_key_show(key).text,
                    (int)(size - (size && error->message[size - 1] == '.')), error->message,
                    rejection == OD_REJECTED_RIGHTS
                        ? ""
@@ -152,7 +154,7 @@ static od_status write_tasks(writer *state, const task *tasks, size_t count, boo
                 write_tasks(state, tasks + done, part < count - done ? part : count - done, may_wait, error));
         return OGRDELTA_OK;
     }
-    bool misfit = rejection == OD_REJECTED_ROW && action_of(tasks) != REMOVE;
+    bool misfit = rejection == OD_REJECTED_ROW && action_of(tasks) >= UPDATE;
     const char *reason = misfit ? od_arena_text(&state->plan->arena, error->message) : NULL;
     od_status status = name_row(state, tasks, rejection, error);
     if (misfit)
@@ -256,19 +258,33 @@ static od_status write_in_order(writer *state, const task *tasks, size_t inserts
     return state->put_off.size && !od_plan_misfit_count(state->plan) ? OGRDELTA_FAILED : OGRDELTA_OK;
 }
 
+/* False if the row needs no write. `*what` starts as the way to remove one. */
+static bool choose_action(const od_planned_row *row, action *what)
+{
+    if (row->live && !row->up_to_date) {
+        *what = row->handle ? UPDATE : INSERT;
+        return true;
+    }
+    if (row->run || row->end_run) {
+        *what = RETIRE;
+        return row->to_close;
+    }
+    return !row->live && row->handle && !(*what == RETIRE && row->retired);
+}
+
 static od_status list_tasks(od_row_plan *plan, od_buffer *tasks, od_apply_outcome *outcome, od_error *error)
 {
-    uint64_t *const counts[] = {&outcome->removed, &outcome->updated, &outcome->inserted};
-    bool soft = plan->request->policy->apply.deletes == OD_DELETES_SOFT;
+    uint64_t *const counts[] = {&outcome->deleted, &outcome->retired, &outcome->updated, &outcome->inserted};
+    action removal = od_request_retires(plan->request) ? RETIRE : DELETE;
     size_t size = od_plan_size(plan);
     for (size_t i = 0; i < size + OD_ITEM_COUNT(&plan->extra, od_extra_row); i++) {
         od_planned_row *row = i < size ? od_plan_first(plan) + i : NULL;
-        action what = !row || !row->live ? REMOVE : row->handle ? UPDATE : INSERT;
-        if (row && (row->live ? row->up_to_date : !row->handle || (soft && row->retired)))
+        action what = removal;
+        if (row && !choose_action(row, &what))
             continue;
-        if (what != REMOVE)
+        if (what >= UPDATE)
             row->to_compare = true;
-        od_put(tasks, &(task){(uint64_t)what << ACTION_SHIFT | (what == REMOVE ? 0 : row->order), i},
+        od_put(tasks, &(task){(uint64_t)what << ACTION_SHIFT | (what < UPDATE ? 0 : row->order), i},
                sizeof(task));
         ++*counts[what];
     }
@@ -303,7 +319,7 @@ static od_status count_rows(const od_target *target, uint64_t *count, od_error *
 static od_status write_and_prove(writer *state, const task *tasks, od_apply_outcome *outcome, od_error *error)
 {
     od_target *target = state->row.target;
-    bool soft = state->plan->request->policy->apply.deletes == OD_DELETES_SOFT;
+
     uint64_t before = 0, after = 0;
     if (target->has_triggers)
         OD_TRY(count_rows(target, &before, error));
@@ -321,7 +337,7 @@ static od_status write_and_prove(writer *state, const task *tasks, od_apply_outc
     if (!target->has_triggers)
         return OGRDELTA_OK;
     OD_TRY(count_rows(target, &after, error));
-    uint64_t expected = before + outcome->inserted - (soft ? 0 : outcome->removed);
+    uint64_t expected = before + outcome->inserted - outcome->deleted;
     if (after >= expected)
         return OGRDELTA_OK;
     return od_fail(

@@ -16,7 +16,8 @@ typedef struct od_target_row {
     size_t count;
     const od_field **fields;
     od_mapping *mappings;
-    int *sources; /* for each field, its column in the input; -1 for null */
+    int *sources; /* for each field, its column in the input; -1 for null; below that for a history table's
+                     own */
     od_value *values;
     od_table_reader *reader; /* has the row as it was delivered */
 } od_target_row;
