@@ -25,6 +25,9 @@ static int run(const cli_call *call)
     const char *policy = call->arguments[0], *path = call->arguments[1];
     ogrdelta_delta *delta = NULL;
     ogrdelta_error error;
+    if (cli_given(call, "target") && cli_given(call, "consumer"))
+        return cli_complain(call, policy, CLI_USAGE,
+                            "-target does not go with -consumer, as a target keeps its own position");
     /* Not cli_open, which would take the warnings that belong on the page. */
     char **options = CSLAddString(CSLAddString(CSLDuplicate(call->options), "INSPECT=ALL"), "DETAIL=YES");
     bool opened = ogrdelta_open(policy, (const char *const *)options, cli_progress, "Reading", &delta,

@@ -18,7 +18,7 @@ static bool put_masked(od_buffer *out, const char *name, const char *text)
 /* The words that make another command find the same delta. */
 static void put_flags(od_buffer *out, const cli_call *call)
 {
-    const cli_flag *const lists[] = {cli_source_flags, cli_store_flags};
+    const cli_flag *const lists[] = {cli_source_flags, cli_store_flags, cli_replay_flags};
     bool masked = put_masked(out, "target", cli_given(call, "target"));
     od_json_open(out, "flags", '[');
     for (size_t i = 0; i < sizeof lists / sizeof(void *); i++) {
@@ -110,12 +110,12 @@ static void put_run(od_buffer *out, OGRFeatureH run, bool undone)
 }
 
 /* The latest runs, up to the one that is shown. */
-static ogrdelta_status put_runs(od_buffer *out, const cli_call *call, const char *policy,
+static ogrdelta_status put_runs(od_buffer *out, const cli_call *call, const char *policy, const char *until,
                                 ogrdelta_error *error)
 {
     enum { MOST_RUNS = 30 };
     const char *store = CSLFetchNameValue(call->options, "STORE");
-    int64_t last = CPLAtoGIntBig(CSLFetchNameValueDef(call->options, "RUN", "0"));
+    int64_t last = CPLAtoGIntBig(CSLFetchNameValueDef(call->options, "RUN", until ? until : "0"));
     const char *options[] = {"AUDIT=YES", store ? CPLSPrintf("STORE=%s", store) : NULL, NULL};
     ogrdelta_delta *audit = NULL;
     ogrdelta_table *runs = NULL;
@@ -151,7 +151,8 @@ ogrdelta_status report_put_data(od_buffer *out, const cli_call *call, const char
     od_json_open(out, NULL, '{');
     put_facts(out, call, policy, delta);
     od_json_open(out, "runs", '[');
-    if (policy && last_run && CPLAtoGIntBig(last_run) && put_runs(out, call, policy, error))
+    if (policy && last_run && CPLAtoGIntBig(last_run) &&
+        put_runs(out, call, policy, ogrdelta_item(delta, "UNTIL_RUN"), error))
         return error->status;
     od_json_close(out, ']');
     if (put_causes(out, delta, error) || report_put_rows(out, delta, error))

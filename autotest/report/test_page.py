@@ -105,6 +105,23 @@ def test_a_run_is_shown_with_the_runs_before_it(project, report):
     assert (page.text("#state"), page.texts(".run.current span")) == ("No changes", ["0", "now"])
 
 
+def test_a_span_of_runs_and_a_consumer_are_named(project, report):
+    for day, rows in enumerate([BEFORE, AFTER, AFTER[:2]], 1):
+        project.deliver(rows)
+        project.commit(EFFECTIVE=f"2024-03-0{day}")
+    page = report("-since", "2024-03-01", "-until", "2")
+    assert page.texts("#state, #subtitle") == ["Since 2024-03-01", "The net change after run 1, up to run 2"]
+    assert (page.keys(), page.texts(".run.current span")) == (["3", "2", "4"], ["3", "2"])
+    page = report("-as-of", "1")
+    assert page.texts("#state, #subtitle") == ["As of run 1", "All rows that were live after run 1"]
+    assert not page.text("#approve")
+    page = report("-consumer", "web map")
+    assert (page.text("#state"), page.keys()) == ("For web map", ["1", "2"])
+    project.run("sh", "-c", page.text("#hand-on code"))
+    assert len(layers.read(project.folder / "things_web_map-run3.gpkg")) == 2
+    assert project.look(CONSUMER="web map").rows == []
+
+
 def test_a_comparison_has_no_runs(project, browser):
     layers.write(project.folder / "old.gpkg", BEFORE)
     layers.write(project.folder / "new.gpkg", AFTER)

@@ -99,10 +99,8 @@ function rowLinks(label, others, onPick, absent = []) {
 }
 
 function relatives(row, onPick) {
-  const origin = { split: "Split from", merge: "Merged from" }[row.notes.relation] ?? "Regrouped from";
-  const present = new Set([row, ...row.parents].map((other) => keyParts(other).join("|")));
-  const absent = parentKeys(row).filter((key) => !present.has(key));
-  return [rowLinks(origin, row.parents, onPick, absent), rowLinks("Goes into", row.children, onPick)];
+  const origin = { split: "Split from", merge: "Merged from", regrouped: "Regrouped from" }[row.notes.relation] ?? "Formerly";
+  return [rowLinks(origin, row.parents, onPick, row.absent), rowLinks("Goes into", row.children, onPick)];
 }
 
 function showDetail(row, others, onPick) {

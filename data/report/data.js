@@ -8,6 +8,8 @@ const data = JSON.parse(document.getElementById("data").textContent);
 const option = (name) => data.options.find((item) => item.startsWith(name + "="))?.slice(name.length + 1);
 const countOf = (kind) => (kind === "held" ? data.heldRows : Number(data[kind.toUpperCase()]));
 const shownRun = /^last$/i.test(option("RUN")) ? data.LAST_RUN : option("RUN");
+const isNet = Boolean(option("SINCE") ?? option("AS_OF") ?? data.CONSUMER); // the net change of several runs
+const isDelivery = data.pending && !isNet;
 
 // Column names match in any letter case and without outer blanks.
 const bare = (name) => name.toLowerCase().split(",").map((part) => part.trim()).join(",");
@@ -48,16 +50,27 @@ function searchFor(text) {
 
 const isDoubtful = (row) => row.notes.confidence < SURE;
 const isBad = (row) => row.kind === "held" && !row.notes.kind;
-const isRelated = (row) => Boolean(row.notes.relation) || row.children.length > 0;
-const parentKeys = (row) => row.notes.parents?.split(",") ?? [];
+const isRelated = (row) => Boolean(row.notes.parents) || row.children.length > 0;
 
-// Ties the rows of each split and merge together, as far as the page has them.
+// The keys in a list of parents. A key may itself hold commas.
+function keysIn(list, byKey) {
+  const pieces = list.split(","), keys = [];
+  for (let i = 0, size; i < pieces.length; i += size) {
+    size = [1, 2, 3, 4, 5].find((count) => byKey.has(pieces.slice(i, i + count).join(","))) ?? 1;
+    keys.push(pieces.slice(i, i + size).join(","));
+  }
+  return keys;
+}
+
+// Ties the rows of each split and merge together. `absent` gets the keys of the parents that the page lacks.
 (function () {
   const children = rows.filter((row) => row.notes.parents);
   const older = children.length ? rows.filter((row) => row.kind !== "inserted") : [];
   const byKey = new Map(older.map((row) => [keyParts(row).join("|"), row]));
   for (const child of children) {
-    child.parents = parentKeys(child).map((key) => byKey.get(key)).filter((parent) => parent && parent !== child);
+    const keys = keysIn(child.notes.parents, byKey);
+    child.absent = keys.filter((key) => !byKey.has(key));
+    child.parents = keys.map((key) => byKey.get(key)).filter((parent) => parent && parent !== child);
     for (const parent of child.parents) {
       if (parent.children === NOBODY) parent.children = [];
       parent.children.push(child);

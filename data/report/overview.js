@@ -10,6 +10,12 @@ const columnsDiffer = Boolean(data.ADDED_COLUMNS || data.REMOVED_COLUMNS);
 const lastReset = data.runs.find((run) => run.status === "reset");
 const labelOf = (kind) => (kind === "held" && isBlocked ? "bad" : kind);
 
+// The page has no runs after the one that it shows, so it may not know when the reset was.
+function resetInWords() {
+  const known = lastReset !== data.runs[0] || lastReset.run_id === Number(data.LAST_RUN);
+  return known ? `The store was reset after run ${lastReset.run_id}.` : "The store has been reset since.";
+}
+
 function fateOf(run) {
   const fates = [run.undoes_run && `rollback of run ${run.undoes_run}`, run.undone && "rolled back", run.status === "reset" && "before a reset"];
   return listOf(fates.filter(Boolean));
@@ -22,7 +28,12 @@ function stateAndSubtitle() {
     const verb = last.undone || last.status === "reset" ? "made" : "committed";
     return [listOf([`Run ${shownRun}`, fateOf(last)].filter(Boolean)), `${last.source_name || "A run"}, ${verb} ${timeOf(last.applied_at)}`];
   }
-  if (!data.pending) return [`Since run ${option("SINCE")}`, `The net change up to run ${data.LAST_RUN}`];
+  if (isNet) {
+    const when = (value) => (/^(\d+|last)$/i.test(value) ? `run ${value}` : value), until = data.UNTIL_RUN ?? (option("UNTIL") ?? option("AS_OF") ? 0 : data.LAST_RUN);
+    const state = data.CONSUMER ? `For ${data.CONSUMER}` : option("AS_OF") ? `As of ${when(option("AS_OF"))}` : `Since ${when(option("SINCE"))}`;
+    if (!Number(until)) return [state, "There had been no run by then"];
+    return [state, Number(data.BASE_RUN) ? `The net change after run ${data.BASE_RUN}, up to run ${until}` : `All rows that were live after run ${until}`];
+  }
   const base = !last ? "as the first run" : last === lastReset ? "as the first run after a reset" : `against run ${last.run_id} of ${timeOf(last.applied_at)}`;
   const quiet = counts.held ? "Only held rows" : columnsDiffer ? "The columns differ" : "No changes";
   const state = data.refusal ? "Refused" : data.GUARDS ? "Pending, guard overridden" : changesIn(counts) ? "Pending" : quiet;
@@ -38,11 +49,14 @@ function events() {
     fresh && "The store was reset after this run, and has forgotten these rows.",
     data.runs[1] && data.runs[1] === lastReset && "The store was reset before this run, so all of its rows count as inserted.",
   ];
-  if (data.pending) return [
+  if (isDelivery) return [
     fresh && `The store was reset after run ${last.run_id}. All rows count as inserted, and no row that has gone since is deleted.`,
     !fresh && last?.undoes_run && `Run ${last.undoes_run} was rolled back by run ${last.run_id}, so its changes may come up here again.`,
   ];
-  return [lastReset && option("SINCE") === "0" && `The store was reset after run ${lastReset.run_id}. Only the runs after that count.`];
+  return [
+    last?.undone && `Run ${last.run_id} was rolled back by run ${last.run_id + 1}, which is not counted here.`,
+    lastReset && !Number(data.BASE_RUN) && resetInWords(),
+  ];
 }
 
 // The guards that -accept passes. Of a run, the store has only their names.
@@ -81,6 +95,7 @@ function showColumns() {
   fillCard("#columns", [
     line("Columns that went", namesIn("REMOVED_COLUMNS"), uncompared(namesIn("REMOVED_COLUMNS")) ? ". The loss of their values is not in the counts." : ""),
     line("Columns that came", added, uncompared(added) ? ". Their values make no row an update." : ""),
+    line("Columns that were renamed", namesIn("RENAMED_COLUMNS"), ""),
     line("Columns left out", ignored, ". A change in these makes no row an update."),
     data.CRS_NOTE && [make("b", "CRS: "), data.CRS_NOTE],
     data.IDENTITY_REASON && [make("b", "Key: "), `${data.IDENTITY_COLUMN}. ${data.IDENTITY_REASON}`],
@@ -97,17 +112,18 @@ function countCard(name, count, label, note, filter, choose) {
 }
 
 function showCounts(choose) {
-  const before = data.pending ? Number(data.LIVE_ROWS) : changesIn(counts) - counts.inserted + counts.unchanged;
+  const before = isDelivery ? Number(data.LIVE_ROWS) : changesIn(counts) - counts.inserted + counts.unchanged;
   for (const kind of KINDS.filter((name) => counts[name] || (name !== "rehashed" && name !== "held"))) {
     // A replay of several runs does not know how many rows there were.
-    const known = before && counts[kind] && !option("SINCE");
+    const known = before && counts[kind] && !isNet;
     const share = known ? `${rounded((100 * counts[kind]) / before)} % of the ${plural(before, "row")} before` : "\u00a0";
     const note = kind !== "held" ? share : isBlocked ? "in no other count" : "not handed on, not committed";
     countCard(kind, counts[kind], labelOf(kind), note, { test: (row) => row.kind === kind, total: counts[kind] }, choose);
   }
   const doubtful = Number(data.UNSURE ?? rows.filter(isDoubtful).length), related = rows.filter(isRelated).length;
   if (doubtful) countCard("doubtful", doubtful, "doubtful", "matches, which the list has first", { test: isDoubtful, total: doubtful }, choose);
-  if (related) countCard("related", related, "split or merged", "old and new rows on this page", { test: isRelated }, choose);
+  const groups = ["split", "merge"].map((noun) => Number(data[`${noun.toUpperCase()}S`]) && plural(Number(data[`${noun.toUpperCase()}S`]), noun));
+  if (related) countCard("related", related, "linked", listOf(groups.filter(Boolean)) || "old and new rows", { test: isRelated }, choose);
 }
 
 function exampleOf(cause) {
@@ -162,9 +178,9 @@ function runColumn(run, top, labelled) {
 
 function showRuns() {
   if (!data.runs.length) return;
-  const since = Number(option("SINCE") ?? Infinity);
+  const since = isNet ? Number(data.BASE_RUN) : Infinity;
   const runs = data.runs.map((run) => ({ ...run, current: run.run_id === Number(shownRun) || run.run_id > since })).reverse();
-  if (data.pending) runs.push({ ...counts, current: true });
+  if (isDelivery) runs.push({ ...counts, current: true });
   // The first run inserts everything, and would flatten all others.
   const later = Math.max(0, ...runs.filter((run) => run.run_id !== 1).map(changesIn));
   const first = runs[0].run_id === 1 ? changesIn(runs[0]) : 0;
@@ -175,7 +191,7 @@ function showRuns() {
   find("#history .note").textContent = [
     first > top ? "The bar of run 1 is cut short." : runs[0].run_id !== 1 && `Runs before ${runs[0].run_id} are not shown.`,
     undone.length && `Rolled back: run ${listOf(undone)}.`,
-    lastReset && (shownRun && lastReset === data.runs[0] ? "The store has been reset since." : `The store was reset after run ${lastReset.run_id}.`),
+    lastReset && resetInWords(),
   ].filter(Boolean).join(" ");
   find("#history").hidden = false;
 }
