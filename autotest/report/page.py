@@ -6,7 +6,7 @@ from selenium.webdriver.common.by import By
 from support.layers import square
 
 BLUE, AMBER, RED, OLD = (0, 114, 178), (201, 133, 0), (153, 0, 34), (51, 51, 51)
-PINK, GREEN = (204, 121, 167), (0, 122, 90)
+PURPLE, GREEN = (166, 77, 214), (0, 122, 90)
 
 # The box of the map's pixels that have a colour, in the window's coordinates; or null.
 FIND_COLOUR = """

@@ -8,13 +8,13 @@ from support.project import assert_mentions
 pytestmark = pytest.mark.chromium
 
 
-def box(x, width=20, y=0):
-    return f"POLYGON (({x} {y},{x + width} {y},{x + width} {y + 20},{x} {y + 20},{x} {y}))"
+def box(x, width=20):
+    return f"POLYGON (({x} 0,{x + width} 0,{x + width} 20,{x} 20,{x} 0))"
 
 
-def rematch(project, before, after):
+def rematch(project, before, after, **match):
     """Commit one delivery and leave the next pending. Returns the delta's rows."""
-    project.policy(identity_column="stable_id", match={"distance": "100 m"})
+    project.policy(identity_column="stable_id", match=match)
     project.deliver(before, "v geometry")
     project.commit()
     project.deliver(after, "v geometry")
@@ -26,11 +26,12 @@ def test_doubtful_matches_come_first_and_a_link_leads_from_old_to_new(project, r
     before = [
         ("oak", "POINT (0 0)"),
         ("elm", "POINT (900 0)"),
+        ("elm", "POINT (900 2)"),
         ("ash", "POINT (2000 0)"),
         ("x", "POINT (7000 0)"),
     ]
-    after = [("oak", "POINT (40 30)"), ("lime", "POINT (903 0)"), ("ash", "POINT (2000.1 0)")]
-    rows = rematch(project, stay + before, stay + after)
+    after = [("oak", "POINT (40 30)"), ("elm", "POINT (903 1)"), ("ash", "POINT (2000.1 0)")]
+    rows = rematch(project, stay + before, stay + after, distance="100 m")
     matched = sorted(
         (row for row in rows if row["delta_confidence"]), key=lambda row: row["delta_confidence"]
     )
@@ -52,7 +53,8 @@ def test_doubtful_matches_come_first_and_a_link_leads_from_old_to_new(project, r
 def test_splits_and_merges_are_linked(project, report):
     before = [("whole", box(0, 60)), ("left", box(100)), ("middle", box(120)), ("right", box(140))]
     after = [("a", box(0)), ("b", box(20)), ("c", box(40)), ("joined", box(100, 60)), ("new", box(900))]
-    ids = {row["v"]: row["stable_id"] for row in rematch(project, before, after)}
+    stay = [(f"plot {i}", box(200 + 20 * i)) for i in range(9)]
+    ids = {row["v"]: row["stable_id"] for row in rematch(project, stay + before, stay + after)}
     page = report()
     assert_mentions(page.text("[data-kind=related]"), "8 linked", "1 split, 1 merge")
     page.pick(ids["joined"])

@@ -4,7 +4,7 @@ const PAGE_SIZE = 100;
 const percent = (share) => `${Math.floor(100 * share + 1e-9)} %`;
 
 function summaryOf(row) {
-  if (row.kind === "held") return row.notes.reason ?? labelOf(row.kind);
+  if (row.kind === "held") return row.notes.kind ? `held, else ${row.notes.kind}` : row.notes.reason.replace(/^.*?\d: /, ""); // without the place
   const hidden = hiddenShapeChanges(row).map(([word]) => word).filter(Boolean);
   const what = (row.changed.replaceAll(",", ", ") || row.kind) + (hidden.length ? ` (${listOf(hidden)})` : "");
   return listOf([isDoubtful(row) && `${percent(row.notes.confidence)} sure`, row.notes.relation, what].filter(Boolean));

@@ -137,6 +137,7 @@ class DeltaMap {
     if (Math.hypot(this.x(to[0]) - this.x(from[0]), this.y(to[1]) - this.y(from[1])) < 3 * DOT) return;
     this.paint([[1, [...from, ...to]]], { stroke: LINK, dashes: [] }, width - 1);
     this.paintArrowhead([...from, ...to], LINK, 3 * width + 5);
+    this.pen.fillRect(this.x(from[0]) - width - 1, this.y(from[1]) - width - 1, 2 * width + 2, 2 * width + 2);
   }
 
   paintArrowhead(path, colour, size) {

@@ -104,7 +104,7 @@ function showColumns() {
 }
 
 function countCard(name, count, label, note, filter, choose) {
-  const card = make(`button.card.${name}`, make("b", grouped(count)), ` ${label}`, make("span.note", note));
+  const card = make(`button.card.${name}`, make("span", make("b", grouped(count)), ` ${label}`), make("span.note", note));
   card.disabled = !rows.some(filter.test);
   card.dataset.kind = name;
   card.onclick = () => choose(Object.assign(filter, { label, button: card }));
@@ -121,7 +121,7 @@ function showCounts(choose) {
     countCard(kind, counts[kind], labelOf(kind), note, { test: (row) => row.kind === kind, total: counts[kind] }, choose);
   }
   const doubtful = Number(data.UNSURE ?? rows.filter(isDoubtful).length), related = rows.filter(isRelated).length;
-  if (doubtful) countCard("doubtful", doubtful, "doubtful", "matches, which the list has first", { test: isDoubtful, total: doubtful }, choose);
+  if (doubtful) countCard("doubtful", doubtful, "doubtful", "matches, listed first", { test: isDoubtful, total: doubtful }, choose);
   const groups = ["split", "merge"].map((noun) => Number(data[`${noun.toUpperCase()}S`]) && plural(Number(data[`${noun.toUpperCase()}S`]), noun));
   if (related) countCard("related", related, "linked", listOf(groups.filter(Boolean)) || "old and new rows", { test: isRelated }, choose);
 }
