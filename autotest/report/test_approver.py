@@ -105,7 +105,7 @@ def test_the_command_hands_the_delta_on_from_any_folder(project, report):
     assert "delta" in project.run("sh", "-c", command, cwd="/", status=1).stderr
     layers.write(delivery, AFTER)
     assert "run 2 committed" in project.run("sh", "-c", command, cwd="/").stdout
-    assert sorted(row["id"] for row in layers.read(project.folder / "things-run2.gpkg")) == [2, 3, 4]
+    assert sorted(row["id"] for row in layers.read(project.folder / "changes-things-run2.gpkg")) == [2, 3, 4]
 
 
 @pytest.mark.parametrize("in_policy", [True, False])

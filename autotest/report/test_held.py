@@ -39,7 +39,7 @@ def test_held_rows_are_shown_and_the_command_holds_the_same(project, report):
     assert_mentions(page.pick("3"), "would be deleted, and is held")
     assert page.values() == {"id": ["3"], "v": ["gone"]}
     project.run("sh", "-c", page.text("#hand-on code"))
-    assert sorted(row["id"] for row in layers.read(project.folder / "things-run2.gpkg")) == [2, 4]
+    assert sorted(row["id"] for row in layers.read(project.folder / "changes-things-run2.gpkg")) == [2, 4]
     page = report("-hold", "delta_kind = 'deleted'")
     assert (page.text("#state"), page.text("#approve")) == ("Only held rows", "")
 

@@ -118,7 +118,7 @@ def test_a_span_of_runs_and_a_consumer_are_named(project, report):
     page = report("-consumer", "web map")
     assert (page.text("#state"), page.keys()) == ("For web map", ["1", "2"])
     project.run("sh", "-c", page.text("#hand-on code"))
-    assert len(layers.read(project.folder / "things_web_map-run3.gpkg")) == 2
+    assert len(layers.read(project.folder / "changes-things_web_map-run3.gpkg")) == 2
     assert project.look(CONSUMER="web map").rows == []
 
 

@@ -21,8 +21,9 @@ function offer(sentence, line) {
 function handingOn() {
   const target = !data.CONSUMER && (data.target ?? data.APPLY_TARGET);
   if (target) return offer(`This applies the changes to ${target}, and commits them.`, commandLine("apply", ...(data.target ? ["-target", target] : [])));
+  // A pattern for the deliveries is likely to start with the layer's name, and must not match the output.
   const name = data.CONSUMER ? `${data.LAYER} ${data.CONSUMER}` : data.LAYER, run = Number(data.LAST_RUN) + (isDelivery ? 1 : 0);
-  const file = `${name.replace(/[^\p{L}\p{N}_]+/gu, "_")}-run${run}.gpkg`;
+  const file = `changes-${name.replace(/[^\p{L}\p{N}_]+/gu, "_")}-run${run}.gpkg`;
   const what = option("FORCE") ? "the changes and, because of -force, the unchanged rows" : "the changes";
   return offer(`This writes ${what} to ${file}, and ${data.CONSUMER ? "moves the consumer on" : "commits them"}.`, commandLine("filter", file));
 }
