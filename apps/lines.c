@@ -53,7 +53,7 @@ int lines_run(const cli_call *call, lines_maker *make)
     if (commits && !ogrdelta_is_pending(delta))
         status = cli_complain(
             call, policy, CLI_USAGE,
-            "-run and -since only look at the store, so there is nothing for -commit YES to commit");
+            "-run, -since and -as-of only look at the store, so -commit YES has nothing to commit");
     else if (print_lines(call, delta, make, commits, &error) != OGRDELTA_OK)
         status = cli_fail(call, policy, &error);
     else if (commits)

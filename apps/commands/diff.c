@@ -160,12 +160,20 @@ static void print_item(ogrdelta_delta *delta, const char *label, const char *ite
     cli_print(CLI_DIM, "%s%s\n", reason ? "  " : "", reason ? reason : "");
 }
 
+/* Only a delta with `match` has these. */
+static const char *const MATCH_COUNTS[][2] = {
+    {"splits", "SPLITS"}, {"merges", "MERGES"}, {"unsure", "UNSURE"}};
+
 static int print_delta(const cli_call *call, ogrdelta_delta *delta, bool with_rows)
 {
     int64_t left = 0;
     cli_print_counts(ogrdelta_metadata(delta));
     cli_print(CLI_PLAIN, "\n");
     print_item(delta, "key", "IDENTITY_COLUMN", ogrdelta_item(delta, "IDENTITY_REASON"));
+    for (size_t i = 0; i < OD_COUNT(MATCH_COUNTS); i++)
+        if (!EQUAL(CSLFetchNameValueDef((CSLConstList)ogrdelta_metadata(delta), MATCH_COUNTS[i][1], "0"),
+                   "0"))
+            print_item(delta, MATCH_COUNTS[i][0], MATCH_COUNTS[i][1], NULL);
     print_item(delta, "left out", "IGNORED_COLUMNS", NULL);
     print_item(delta, "came", "ADDED_COLUMNS", NULL);
     print_item(delta, "went", "REMOVED_COLUMNS", NULL);
@@ -191,6 +199,10 @@ static int json_delta(ogrdelta_delta *delta, bool with_rows)
     cli_json_begin();
     for (ogrdelta_kind kind = OGRDELTA_INSERTED; kind <= OGRDELTA_UNCHANGED; kind++)
         od_json_integer(CLI_JSON, ogrdelta_kind_name(kind), ogrdelta_count(delta, kind));
+    for (size_t i = 0; i < OD_COUNT(MATCH_COUNTS); i++)
+        if (ogrdelta_item(delta, MATCH_COUNTS[i][1]))
+            od_json_integer(CLI_JSON, MATCH_COUNTS[i][0],
+                            CPLAtoGIntBig(ogrdelta_item(delta, MATCH_COUNTS[i][1])));
     od_json_text(CLI_JSON, "layer", ogrdelta_item(delta, "LAYER"));
     json_list("key", ogrdelta_item(delta, "IDENTITY_COLUMN"));
     od_json_text(CLI_JSON, "key_reason", ogrdelta_item(delta, "IDENTITY_REASON"));

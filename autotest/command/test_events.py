@@ -67,6 +67,16 @@ def test_each_change_is_a_line_and_only_commit_yes_commits(project):
     assert project.ogrdelta("events", "policy.yaml", "-run", "2", "-commit", "YES", status=2).stdout == ""
 
 
+def test_a_consumer_gets_what_it_lacks_and_moves_alone(project):
+    two_weeks(project)
+    assert [event["op"] for event in events(project, "-consumer", "queue", "-commit", "YES")] == ["c"] * 3
+    assert events(project, "-consumer", "queue") == []
+    assert project.commit().changes == {"updated": [2], "inserted": [4], "deleted": [1]}
+    tiles = project.ogrdelta("tiles", "policy.yaml", "-zoom", "8", "-consumer", "queue").stdout
+    assert tiles.split() == ["8/128/86", "8/129/86", "8/130/86"]
+    assert sorted(event["op"] for event in events(project, "-consumer", "queue")) == ["c", "d", "u"]
+
+
 def test_a_store_of_hashes_has_only_the_key_of_an_old_row(project):
     project.policy(store={"keep": "hashes"})
     two_weeks(project)

@@ -130,6 +130,17 @@ def test_no_guard_applies_to_an_empty_dataset(pair, empty):
     assert pair.diff(empty, "a.shp")["counts"] == (12, 0, 0)
 
 
+def test_matching_finds_a_move_and_a_split(survey):
+    same = [("park", layers.square(100 * i, 0)) for i in range(1, 9)]
+    halves = [("farm", f"POLYGON (({x} 0,{x + 5} 0,{x + 5} 10,{x} 10,{x} 0))") for x in (0, 5)]
+    survey.write("a.gpkg", [("farm", layers.square()), ("lake", layers.square(0, 50)), *same], "use geometry")
+    survey.write("b.gpkg", [*halves, ("lake", layers.square(0.05, 50)), *same], "use geometry")
+    found = survey.diff("a.gpkg", "b.gpkg")
+    assert (found["counts"], found["splits"], found["merges"]) == ((2, 1, 1), 1, 0)
+    said = " ".join(survey.project.ogrdelta("diff", "a.gpkg", "b.gpkg").stdout.split())
+    assert_mentions(said, "no sound key", "splits 1", "up to 0.05 m")
+
+
 def test_a_named_key_may_repeat(pair):
     found = pair.diff("a.shp", "b.gpkg", "-key", "v")
     assert (found["key"], found["unchanged"]) == (["v"], 9)

@@ -106,7 +106,8 @@ static od_status draw_side(lister *state, const od_feed_change *change, const od
 {
     if (!side->version.record.size)
         return od_fail_as(error, OGRDELTA_USAGE,
-                          "the store has not kept its old shape; tiles need \"keep: features\" under store");
+                          "the store lacks its old shape, as under \"keep: hashes\" or after pruning; tiles "
+                          "need \"keep: features\"");
     const od_schema *schema = od_feed_schema(change, side);
     for (size_t i = 0; i < schema->count; i++) {
         od_mercator *mercator = NULL;

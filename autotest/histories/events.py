@@ -1,0 +1,25 @@
+"""What must hold of `ogrdelta events`."""
+
+import json
+from typing import Any
+
+from histories.history import History
+from support.layers import Row
+
+OPERATIONS = {"inserted": "c", "updated": "u", "rehashed": "u", "deleted": "d"}
+
+
+def check_events(history: History, option: str, delta: list[Row]) -> None:
+    """For an option such as RUN=3, they are the rows of the driver's `delta`, in its order."""
+    name, value = option.split("=")
+    product = history.product
+    assert product.ogrdelta("events", f"-{name.lower().replace('_', '-')}", value) == 0, product.said
+    events = [json.loads(line) for line in product.said.splitlines() if line.startswith("{")]
+    found = [(event["op"], str(_shown(event)["id"]), event["source"].get("delta_seq")) for event in events]
+    wanted = [(OPERATIONS[row["delta_kind"]], str(row["id"]), row.get("delta_seq")) for row in delta]
+    assert found == wanted, f"the events of {option} are {found}, not {wanted}"
+    product.tally["events"] += 1
+
+
+def _shown(event: dict[str, Any]) -> Any:
+    return event["before" if event["op"] == "d" else "after"]
