@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from osgeo import ogr
 
 from histories.deliveries import rows_of
+from histories.events import check_events
 from histories.history import History
 from histories.model import Key, Slot, State, view
 from support.layers import Row
@@ -164,6 +165,8 @@ def _check_replay(history: History, option: str, base: int | None, end: int) -> 
         if history.settings.ever_hashes or (base is not None and base < history.pruned):
             return
         raise
+    if history.product.tally["replays"] % 8 == 7:
+        check_events(history, option, delta)
     rows = {} if base is None or base == store.reset_run else dict(store.after[base].rows)
     wanted = store.after[end].rows
     for row in delta:

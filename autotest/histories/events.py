@@ -15,11 +15,12 @@ def check_events(history: History, option: str, delta: list[Row]) -> None:
     product = history.product
     assert product.ogrdelta("events", f"-{name.lower().replace('_', '-')}", value) == 0, product.said
     events = [json.loads(line) for line in product.said.splitlines() if line.startswith("{")]
-    found = [(event["op"], str(_shown(event)["id"]), event["source"].get("delta_seq")) for event in events]
+    found = [(event["op"], _id_of(event), event["source"].get("delta_seq")) for event in events]
     wanted = [(OPERATIONS[row["delta_kind"]], str(row["id"]), row.get("delta_seq")) for row in delta]
     assert found == wanted, f"the events of {option} are {found}, not {wanted}"
     product.tally["events"] += 1
 
 
-def _shown(event: dict[str, Any]) -> Any:
-    return event["before" if event["op"] == "d" else "after"]
+def _id_of(event: dict[str, Any]) -> str:
+    row = event["before" if event["op"] == "d" else "after"]
+    return next(str(value) for name, value in row.items() if name.lower() == "id")
