@@ -9,6 +9,7 @@ enum { ROWS_SHOWN = 10, FIELDS_SHOWN = 3, BYTES_SHOWN = 40 };
 /* Reads the delta's rows, each with its previous version if it was updated. */
 typedef struct walk {
     char **key;
+    bool has_made_ids; /* they mean nothing to a reader, so a row is shown by its place */
     ogrdelta_cursor *cursors[2];
     int64_t rows, updates;
 } walk;
@@ -40,7 +41,9 @@ static void print_value(OGRFeatureH feature, const char *name, bool quoted)
 static void print_key(const walk *state, OGRFeatureH feature)
 {
     for (char **name = state->key; name && *name; name++) {
-        OGRGeometryH shape = OGR_F_GetFieldIndex(feature, *name) < 0 ? OGR_F_GetGeometryRef(feature) : NULL;
+        OGRGeometryH shape = state->has_made_ids || OGR_F_GetFieldIndex(feature, *name) < 0
+                                 ? OGR_F_GetGeometryRef(feature)
+                                 : NULL;
         OGREnvelope box;
         cli_print(CLI_PLAIN, "%s", name == state->key ? "" : "|");
         if (!shape) {
@@ -128,10 +131,11 @@ static ogrdelta_status show_row(walk *state, int64_t row, row_printer *print, og
 }
 
 /* `*left` gets how many rows were not shown. */
-static int show_rows(ogrdelta_delta *delta, row_printer *print, int64_t *left)
+static int show_rows(ogrdelta_delta *delta, bool has_made_ids, row_printer *print, int64_t *left)
 {
     const char *const tables[] = {ogrdelta_table_name(delta, 0), "delta_before"};
-    walk state = {.key = CSLTokenizeString2(ogrdelta_item(delta, "IDENTITY_COLUMN"), ",", 0)};
+    walk state = {.key = CSLTokenizeString2(ogrdelta_item(delta, "IDENTITY_COLUMN"), ",", 0),
+                  .has_made_ids = has_made_ids};
     ogrdelta_error error;
     ogrdelta_status status = OGRDELTA_OK;
     for (int i = 0; i < 2 && status == OGRDELTA_OK; i++) {
@@ -187,7 +191,9 @@ static int print_delta(const cli_call *call, ogrdelta_delta *delta, bool with_ro
           ogrdelta_count(delta, OGRDELTA_DELETED)))
         return status;
     cli_print(CLI_BOLD, "\nRows\n");
-    status = show_rows(delta, print_row, &left);
+    bool has_made_ids =
+        ogrdelta_item(delta, "UNSURE") && !cli_given(call, "key") && !cli_given(call, "policy");
+    status = show_rows(delta, has_made_ids, print_row, &left);
     if (left)
         cli_print(CLI_DIM, "  and %s more; name an output to get them all\n", cli_grouped(left));
     return status;
@@ -214,7 +220,7 @@ static int json_delta(ogrdelta_delta *delta, bool with_rows)
     int status = cli_json_causes(delta);
     if (status == CLI_DONE && with_rows) {
         od_json_open(CLI_JSON, "rows", '[');
-        status = show_rows(delta, json_row, &left);
+        status = show_rows(delta, false, json_row, &left);
         od_json_close(CLI_JSON, ']');
     }
     cli_json_end();

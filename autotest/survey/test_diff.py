@@ -138,7 +138,7 @@ def test_matching_finds_a_move_and_a_split(survey):
     found = survey.diff("a.gpkg", "b.gpkg")
     assert (found["counts"], found["splits"], found["merges"]) == ((2, 1, 1), 1, 0)
     said = " ".join(survey.project.ogrdelta("diff", "a.gpkg", "b.gpkg").stdout.split())
-    assert_mentions(said, "no sound key", "splits 1", "up to 0.05 m")
+    assert_mentions(said, "no sound key", "splits 1", "up to 0.05 m", "updated at 5.05 55")
 
 
 def test_a_named_key_may_repeat(pair):

@@ -140,6 +140,15 @@ def test_an_id_that_is_new_for_the_same_features_is_no_key_and_no_change(survey,
     assert found["inserted"] == found["deleted"] == 0 and bool(found["updated"]) == bool(moved)
 
 
+def test_one_delivery_cannot_vouch_for_a_global_id(survey):
+    survey.write("a.gpkg", [(f"{{g{i}}}", f"P{i}", at(i)) for i in range(9)], "GlobalID pole_no geometry")
+    policy = survey.init("a.gpkg")
+    assert (policy["identity_column"], policy["hash"]["exclude"]) == ("pole_no", ["GlobalID"])
+    survey.write("a.gpkg", [(f"{{g{i}}}", at(i)) for i in range(9)], "GlobalID geometry")
+    assert key_of(survey.init("a.gpkg")) == ("GlobalID", None)
+    assert_mentions(survey.comments(), "anew", "second delivery")
+
+
 @pytest.mark.parametrize(("counter", "same_spots"), [("OBJECTID", 0), ("id", 0), ("OBJECTID", 15)])
 def test_two_extracts_of_a_rolling_feed_share_no_id_and_it_is_still_the_key(survey, counter, same_spots):
     for year, count in (25, 50), (26, 60):

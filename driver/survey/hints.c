@@ -103,6 +103,7 @@ od_hints od_hints_of(const char *name)
                       .signal = has_any(last, CHECKSUMS) ? OD_SIGNAL_CONTENT : OD_SIGNAL_NONE,
                       .lists = has_any(joined, LISTED),
                       .row_number = is_in(ROW_NUMBERS, joined, stem),
+                      .global_id = is_in("globalid", joined, stem),
                       .derived = is_in(DERIVED, joined, stem),
                       .export = has_any(words, EXPORTS),
                       .edited = has_any(words, EDITS)};

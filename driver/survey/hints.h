@@ -17,6 +17,7 @@ typedef struct od_hints {
     bool row_number; /* OBJECTID, fid */
     bool measure;    /* area, pop_max */
     bool derived;    /* Shape_Area */
+    bool global_id;  /* Esri's, which many exports make anew */
     bool prose;      /* description, remarks */
     bool export;     /* has a word such as "exported" */
     bool stamp;      /* and one that makes it a time or the number of a batch */

@@ -12,7 +12,8 @@ enum { MOST_CANDIDATES = 24, MOST_OF_A_KIND = 4, MOST_PARTS_TRIED = 12, MOST_PAR
 
 /* Priors are on the scale of od_rank. */
 static const double EACH_FURTHER_PART = -0.75, A_FEW_REPEATS = -1.5, SOME_REPEATS = -3, MANY_REPEATS = -8,
-                    GEOMETRY = -5, COUNTING_ID = 1.5, ROW_NUMBER = -4, FREE_TEXT = -3;
+                    GEOMETRY = -5, COUNTING_ID = 1.5, ROW_NUMBER = -4, FREE_TEXT = -3,
+                    UNTRIED_GLOBAL_ID = 2.25;
 static const double PRIOR_WEIGHT = 0.004, NEAR_UNIQUE = 0.9;
 
 typedef struct contest {
@@ -44,6 +45,8 @@ static double rank_of(const od_survey *survey, const od_trait *trait)
         return OD_RANK_ID + (trait->hints.rank != OD_RANK_ID);
     if (is_free_text(trait))
         return FREE_TEXT;
+    if (trait->hints.global_id && !od_survey_can_measure(survey))
+        return UNTRIED_GLOBAL_ID;
     bool is_number = od_profile_fits(&trait->all, OD_TYPE_NUMBER) && trait->all.values;
     return trait->hints.rank == OD_RANK_OTHER && is_number ? OD_RANK_NUMBER : trait->hints.rank;
 }
@@ -400,6 +403,9 @@ static void explain_key(const od_survey *survey, const od_candidate *key, od_buf
         od_buffer_printf(text, " It is no sound key, as it %s.", flaw);
     else if (numbers_rows(first) && !survey->identity)
         od_put_text(text, " It counts the rows in order; if the supplier may renumber them, use -match.");
+    else if (first->hints.global_id && !od_survey_can_measure(survey) && !survey->identity)
+        od_put_text(text,
+                    " Many exports make it anew; give init a second delivery to find out, or use -match.");
     else if (od_survey_can_measure(survey) && !first->is_geometry && !survey->identity && !survey->signals &&
              2 * key->match_count < key->older_count)
         od_put_text(text, " Most of its older values are gone, as in a rolling feed; if the supplier makes "
@@ -413,13 +419,15 @@ static void explain_passed_over(const contest *state, const od_candidate *key, o
     for (const od_trait *trait = survey->traits; trait < survey->traits + survey->trait_count; trait++) {
         bool better_named =
             trait->hints.rank >= OD_RANK_CODE && (survey->match || trait->hints.rank > best_rank(key));
-        if (!trait->shared || trait->use != OD_USE_HASHED || trait->share < 1 || !trait->all.varies)
+        if (!trait->shared || trait->use != OD_USE_HASHED || trait->share < 0.5 || !trait->all.varies)
             continue;
         if (trait->hints.row_number ? survey->match && !trait->is_fid : trait->counts && better_named)
             od_buffer_printf(text, " %s looks like a row number; if it is permanent, use -key %s.",
                              trait->name, trait->name);
         else if (survey->match && is_free_text(trait))
             od_buffer_printf(text, " %s is free text.", trait->name);
+        else if (survey->match && better_named && (trait->share < 1 || trait->all.nulls))
+            od_buffer_printf(text, " %s repeats or is null too often.", trait->name);
         else if (survey->match && better_named && trait->changed > 0)
             od_buffer_printf(text, " %s does not stay with its feature.", trait->name);
     }

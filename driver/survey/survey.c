@@ -209,6 +209,8 @@ static const char *reason_to_exclude(od_survey *survey, const od_trait *trait)
         return "it counts the rows in order, as a row number does";
     if (is_made_anew(survey, trait))
         return "made anew with each export: it is unique, and changed on nearly every row";
+    if (hints->global_id && !od_survey_can_measure(survey) && !survey->comparing)
+        return "many exports make it anew; hash it if yours does not";
     if (hints->derived && survey->hashes_geometry && !survey->comparing)
         return "derived from the geometry";
     if (survey->extract_count == 1 && survey->extracts->schemaless && !trait->all.values &&
