@@ -17,6 +17,7 @@ COMMANDS = [
     "cluster",
     "commit",
     "diff",
+    "events",
     "filter",
     "init",
     "log",
@@ -24,6 +25,7 @@ COMMANDS = [
     "reset",
     "rollback",
     "status",
+    "tiles",
     "verify",
 ]
 

@@ -23,15 +23,15 @@ ISO_HEADERS = """
     assert ctype errno float inttypes limits math stdarg stdatomic stdbool stddef stdint stdio stdlib string
     time"""
 LIBRARY_HEADERS = (
-    r"(cpl_|gdal|geos_c|libpq|ogr|openssl/|proj|sqlite3|utf8proc|xxhash|yaml|yajl/|zlib).*|[a-z_]+"
+    r"(cpl_|gdal|geodesic|geos_c|libpq|ogr|openssl/|proj|sqlite3|utf8proc|xxhash|yaml|yajl/|zlib).*|[a-z_]+"
 )
 
 ISO_FUNCTIONS = """
-    abort abs aligned_alloc atexit bsearch calloc clearerr fclose feof ferror fflush fopen fprintf fputc
-    fputs fread free frexp fseek fwrite getenv labs ldexp llabs malloc memchr memcmp memcpy
-    memmove memset modf qsort realloc remove rename snprintf sscanf stderr stdin stdout strchr strcmp strcpy
-    strcspn strerror strlen strncat strncmp strpbrk strrchr strspn strstr strtol strtoll strtoul strtoull timespec_get
-    tolower toupper vsnprintf"""
+    abort abs aligned_alloc atexit atoi bsearch calloc clearerr copysign fclose feof ferror fflush fopen
+    fprintf fputc fputs fread free frexp fseek fwrite getenv labs ldexp llabs malloc memchr memcmp memcpy
+    memmove memset modf qsort realloc remove rename snprintf sscanf stderr stdin stdout strchr strcmp
+    strcpy strcspn strerror strlen strncat strncmp strpbrk strrchr strspn strstr strtol strtoll strtoul
+    strtoull timespec_get tolower toupper vsnprintf"""
 
 # The compiler brings the first two, CPL's EQUAL the next two, and the macros of os/thread.h the rest.
 UNWRITTEN = r"_.*|bcmp|stpcpy|strcasecmp|strncasecmp|pthread_.*"
