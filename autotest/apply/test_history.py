@@ -223,6 +223,8 @@ def test_a_dry_run_tells_the_plan_and_creates_nothing(target, project):
         assert (project.files(), target.dump()) == before
         target.apply()
     project.deliver([(1.5, "x", None)])
+    assert target.apply(DRY_RUN="YES")["widened_columns"] == "id"
+    project.policy(apply={"widen": False})
     with pytest.raises(CallError, match="does not fit"):
         target.apply(DRY_RUN="YES")
 

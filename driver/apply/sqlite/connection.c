@@ -158,6 +158,11 @@ static od_status exclude_writers(od_target *target, od_error *error)
     return check_transaction(target->db, error);
 }
 
+static od_status expect_many(od_target *target, od_error *error)
+{
+    return od_sqlite_of(target->db)->is_geopackage ? od_geopackage_drop_index(target, error) : OGRDELTA_OK;
+}
+
 static od_status finish(od_target *target, od_error *error)
 {
     bool stale = od_sqlite_of(target->db)->is_geopackage && target->changed;
@@ -207,6 +212,7 @@ static const od_backend BACKEND = {.try_lock = try_lock,
                                    .begin = begin,
                                    .find_schema = find_schema,
                                    .describe = od_sqlite_describe,
+                                   .expect_many = expect_many,
                                    .finish = finish,
                                    .exclude_writers = exclude_writers,
                                    .query = query,
@@ -221,6 +227,7 @@ static const od_backend BACKEND = {.try_lock = try_lock,
                                    .end_rows = od_sqlite_end_rows,
                                    .commit = commit,
                                    .close = close_database,
+                                   .rejects_singly = true,
                                    .reserved_names = RESERVED_NAMES};
 
 od_status od_sqlite_open(const char *name, bool writable, od_database **made, od_error *error)

@@ -1,4 +1,5 @@
-/* What a GeoPackage records about a table, and its geometry blobs. Triggers keep the R-tree. */
+/* What a GeoPackage records about a table, and its geometry blobs. Triggers keep the R-tree, unless so many
+ * rows change that it is quicker made anew. */
 #include <cpl_string.h>
 #include <ctype.h>
 
@@ -122,9 +123,47 @@ static od_status register_shape(od_target *target, const od_field *column, OGRwk
                   target->name, column->name, od_shape_name(shape));
 }
 
+enum { INDEX_TYPE, INDEX_NAME, INDEX_SQL };
+
+od_status od_geopackage_drop_index(od_target *target, od_error *error)
+{
+    od_database *db = target->db;
+    od_answer *parts = &target->index_sql;
+    OD_TRY(OD_ASK(
+        db, parts, error,
+        "SELECT type, name, sql FROM sqlite_master, (SELECT 'rtree_' || table_name || '_' || column_name AS "
+        "tree"
+        " FROM gpkg_geometry_columns WHERE lower(table_name) = lower($1)) WHERE type = 'table' AND name = "
+        "tree"
+        " OR type = 'trigger' AND lower(tbl_name) = lower($1) AND instr(name, tree || '_') = 1 ORDER BY type",
+        target->name));
+    if (strcmp(od_answer_at(parts, 0, INDEX_TYPE), "table") != 0)
+        parts->rows = 0;
+    for (size_t i = 0; i < parts->rows; i++)
+        OD_TRY(od_database_run(db, error, "DROP %s %s", od_answer_at(parts, i, INDEX_TYPE),
+                               od_database_quote(db, od_answer_at(parts, i, INDEX_NAME))));
+    return OGRDELTA_OK;
+}
+
+static od_status make_index(od_target *target, const char *column, od_error *error)
+{
+    od_database *db = target->db;
+    const od_answer *parts = &target->index_sql;
+    for (size_t i = 0; i < parts->rows; i++)
+        OD_TRY(od_database_run(db, error, "%s", od_answer_at(parts, i, INDEX_SQL)));
+    if (!parts->rows)
+        return OGRDELTA_OK;
+    return od_database_run(db, error,
+                           "INSERT INTO %s SELECT _rowid_, ST_MinX(%s), ST_MaxX(%s), ST_MinY(%s), "
+                           "ST_MaxY(%s) FROM %s WHERE NOT ST_IsEmpty(%s)",
+                           od_database_quote(db, od_answer_at(parts, 0, INDEX_NAME)), column, column, column,
+                           column, target->sql, column);
+}
+
 static od_status record_geometry(od_target *target, const od_field *column, od_error *error)
 {
     const char *name = od_database_quote(target->db, column->name);
+    OD_TRY(make_index(target, name, error));
     OD_TRY(record_axis(target, "z", target->seen_z, error));
     OD_TRY(record_axis(target, "m", target->seen_m, error));
     for (unsigned shape = wkbCircularString; shape <= wkbTriangle; shape++)

@@ -135,6 +135,7 @@ typedef struct od_target {
     bool schema_exists;
     const char *row_number;    /* PostgreSQL: the primary key as SQL, if that is one integer; else NULL */
     bool changed;              /* SQLite: the table was written to */
+    od_answer index_sql;       /* SQLite: what makes the R-tree and its triggers again, while they are gone */
     bool seen_z[2], seen_m[2]; /* SQLite: whether geometries without and with the axis were written */
     uint32_t seen_shapes;      /* SQLite: a bit for each flat type that was written */
 } od_target;
@@ -194,11 +195,16 @@ struct od_backend {
      * is unique among the open versions. */
     od_status (*add_indexes)(od_target *target, const od_field *const *key, size_t count, od_error *error);
     od_status (*read)(od_target *target, const od_selection *what, od_error *error);
+    /* Says that much of the table is about to be written, so that an index is better made anew by `finish`.
+     * May be NULL. */
+    od_status (*expect_many)(od_target *target, od_error *error);
     /* Once all rows are written: runs the checks and triggers that wait for that, and brings up to date what
      * the database keeps about the table, such as its extent or its sequences. */
     od_status (*finish)(od_target *target, od_error *error);
 
     const char *const *reserved_names; /* that no column may have; NULL ends them */
+    bool rejects_singly; /* a row that put_row fails for is the one at fault, and those before it stay written
+                          */
     bool has_lists, has_nan, has_decimals;
     bool has_all_dates; /* infinite ones, and years without four digits */
 };

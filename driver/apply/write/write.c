@@ -2,8 +2,8 @@
  * from one that goes.
  *
  * They are written in bulk, under a savepoint. If the database rejects them, each half is tried in turn, down
- * to the single row whose key the message names. A row that only conflicts with another is put off until the
- * others are written. */
+ * to the single row whose key the message names. SQLite mostly needs none of that, as it takes one row at a
+ * time. A row that only conflicts with another is put off until the others are written. */
 #include "apply/write/write.h"
 #include "diff/key_faults.h"
 
@@ -16,7 +16,7 @@ typedef struct task {
     size_t row;     /* among the planned rows and then the extra ones */
 } task;
 
-enum { FEW = 16, INPUT_SHIFT = 32, ACTION_SHIFT = 40 };
+enum { FEW = 16, MANY = 1000, INPUT_SHIFT = 32, ACTION_SHIFT = 40 };
 
 typedef struct writer {
     od_row_plan *plan;
@@ -25,6 +25,7 @@ typedef struct writer {
     int64_t time;
     od_statement statement;
     size_t done, count;
+    bool may_wait;     /* a row that conflicts with another is put off */
     od_buffer put_off; /* tasks */
     uint64_t seed;
     bool crowded; /* a spare value had to be near the real ones */
@@ -63,6 +64,54 @@ static od_status map_retirement(writer *state, od_error *error)
                    row->target->name);
 }
 
+/* Puts the row's key before the database's reason. */
+static od_status name_row(writer *state, const task *one, od_rejection rejection, od_error *error)
+{
+    od_span key;
+    if (planned_of(state, one))
+        OD_TRY(od_plan_key(state->plan, planned_of(state, one), &key, error));
+    else
+        key = extra_of(state, one)->key;
+    size_t size = strlen(error->message);
+    return od_fail(error, "cannot %s the row with key %s: %.*s%s",
+                   action_of(one) < UPDATE ? "remove" : "write", od_key_show(key).text,
+                   (int)(size - (size && error->message[size - 1] == '.')), error->message,
+                   rejection == OD_REJECTED_RIGHTS
+                       ? ""
+                       : ". Mend the delivery, or change the table so that it takes the row");
+}
+
+/* Notes a row that the database has rejected for the reason in `error`, or fails for it. */
+static od_status reject(writer *state, const task *one, od_rejection rejection, od_error *error)
+{
+    bool misfit = rejection == OD_REJECTED_ROW && action_of(one) >= UPDATE;
+    const char *reason = misfit ? od_arena_text(&state->plan->arena, error->message) : NULL;
+    od_status status = name_row(state, one, rejection, error);
+    if (misfit)
+        return od_misfit_add(state->plan, planned_of(state, one), reason, error);
+    if (rejection != OD_REJECTED_CONFLICT || !state->may_wait)
+        return status;
+    od_put(&state->put_off, one, sizeof *one);
+    return od_buffer_check(&state->put_off, error);
+}
+
+/* Without triggers, a row that fails leaves no trace. */
+static bool needs_savepoints(const writer *state)
+{
+    return !state->db->backend->rejects_singly || state->row.target->has_triggers;
+}
+
+static od_status put_task(writer *state, const task *one, od_error *error)
+{
+    const od_planned_row *planned = planned_of(state, one);
+    state->db->rejection = OD_NOT_REJECTED;
+    od_status status = state->db->backend->put_row(
+        state->db, planned ? planned->handle : extra_of(state, one)->handle, state->row.values, error);
+    if (status == OGRDELTA_OK || !state->db->rejection || needs_savepoints(state))
+        return status;
+    return reject(state, one, state->db->rejection, error);
+}
+
 /* Tasks that share a statement. */
 static od_status send_alike(writer *state, const task *tasks, size_t count, od_error *error)
 {
@@ -88,8 +137,7 @@ static od_status send_alike(writer *state, const task *tasks, size_t count, od_e
         if (what == RETIRE && row->target->keeps_history)
             row->values[0] = od_plan_time(state->plan, planned->end_run);
         if (sends && (what < UPDATE || !planned->is_misfit))
-            OD_TRY(backend->put_row(state->db, planned ? planned->handle : extra_of(state, one)->handle,
-                                    row->values, error));
+            OD_TRY(put_task(state, one, error));
     }
     return sends ? backend->end_rows(state->db, error) : OGRDELTA_OK;
 }
@@ -119,23 +167,6 @@ static od_status end_attempt(writer *state, od_status status, od_rejection *reje
     return od_database_run(state->db, error, "RELEASE ogrdelta");
 }
 
-/* Puts the row's key before the database's reason. */
-static od_status name_row(writer *state, const task *one, od_rejection rejection, od_error *error)
-{
-    od_span key;
-    if (planned_of(state, one))
-        OD_TRY(od_plan_key(state->plan, planned_of(state, one), &key, error));
-    else
-        key = extra_of(state, one)->key;
-    size_t size = strlen(error->message);
-    return od_fail(error, "cannot %s the row with key %s: %.*s%s",
-                   action_of(one) < UPDATE ? "remove" : "write", od_key_show(key).text,
-                   (int)(size - (size && error->message[size - 1] == '.')), error->message,
-                   rejection == OD_REJECTED_RIGHTS
-                       ? ""
-                       : ". Mend the delivery, or change the table so that it takes the row");
-}
-
 /* With `may_wait`, rows that conflict with others go to `put_off`, and `error` describes the last. */
 // NOLINTNEXTLINE(misc-no-recursion): each level halves the count
 static od_status write_tasks(writer *state, const task *tasks, size_t count, bool may_wait, od_error *error)
@@ -143,6 +174,9 @@ static od_status write_tasks(writer *state, const task *tasks, size_t count, boo
     od_rejection rejection;
     if (!tasks || !count)
         return OGRDELTA_OK;
+    state->may_wait = may_wait;
+    if (!needs_savepoints(state))
+        return send(state, tasks, count, error);
     OD_TRY(begin_attempt(state, error));
     OD_TRY(end_attempt(state, send(state, tasks, count, error), &rejection, error));
     if (!rejection)
@@ -154,15 +188,7 @@ static od_status write_tasks(writer *state, const task *tasks, size_t count, boo
                 write_tasks(state, tasks + done, part < count - done ? part : count - done, may_wait, error));
         return OGRDELTA_OK;
     }
-    bool misfit = rejection == OD_REJECTED_ROW && action_of(tasks) >= UPDATE;
-    const char *reason = misfit ? od_arena_text(&state->plan->arena, error->message) : NULL;
-    od_status status = name_row(state, tasks, rejection, error);
-    if (misfit)
-        return od_misfit_add(state->plan, planned_of(state, tasks), reason, error);
-    if (rejection != OD_REJECTED_CONFLICT || !may_wait)
-        return status;
-    od_put(&state->put_off, tasks, sizeof *tasks);
-    return od_buffer_check(&state->put_off, error);
+    return reject(state, tasks, rejection, error);
 }
 
 static od_status set_value(writer *state, od_planned_row *planned, const od_field *const *field,
@@ -324,6 +350,9 @@ static od_status write_and_prove(writer *state, const task *tasks, od_apply_outc
     if (target->has_triggers)
         OD_TRY(count_rows(target, &before, error));
     state->db->changed = true;
+    if (!outcome->made_table && state->db->backend->expect_many && state->count >= MANY &&
+        state->count > state->plan->head->live / 2)
+        OD_TRY(state->db->backend->expect_many(target, error));
     OD_TRY(write_in_order(state, tasks, outcome->inserted, error));
     OD_TRY(od_misfits_check(state->plan, error));
     if (outcome->made_table)
