@@ -255,3 +255,19 @@ def test_two_layers_share_a_target(target, project):
     assert (len(target.features()), len(target.features("others"))) == (2, 3)
     project.policy(apply={"table": None}, store=None)
     assert target.apply()["rows_inserted"] == 1
+
+
+@on("gpkg")
+def test_a_week_that_changes_most_rows_leaves_a_working_spatial_index(target):
+    triggers = "SELECT name, sql FROM sqlite_master WHERE name LIKE 'rtree%' ORDER BY name"
+    boxes = "SELECT count(*), min(miny), max(maxy), rtreecheck('rtree_things_geom') FROM rtree_things_geom"
+    target.take(points(1100))
+    before = target.sql(triggers)
+    moved = [(i, "y", f"POINT ({i} 7)") for i in range(4, 1200)]
+    target.take([(1, "y", None), (2, "y", "POINT EMPTY"), *moved])
+    assert (target.sql(triggers), target.sql(boxes)) == (before, [(len(moved), 7, 7, "ok")])
+    assert target.sql(
+        "SELECT count(*) FROM things t JOIN rtree_things_geom r ON r.id = fid AND minx = t.id"
+    ) == [(len(moved),)]
+    target.take([(4, "y", "POINT (4 9)"), *moved[1:]])
+    assert target.sql(boxes) == [(len(moved), 7, 9, "ok")]
