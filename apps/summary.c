@@ -102,9 +102,15 @@ void cli_print_counts(const char *const *items)
         cli_print(CLI_PLAIN, "%s", kind == OGRDELTA_INSERTED ? "" : ", ");
         cli_print(count ? cli_style_of_kind(name) : CLI_PLAIN, "%s %s", cli_grouped(count), name);
     }
-    int64_t held = CPLAtoGIntBig(CSLFetchNameValueDef((CSLConstList)items, "HELD", "0"));
-    if (held)
-        cli_print(CLI_PLAIN, ", %s held", cli_grouped(held));
+    static const char *const more[][3] = {{"HELD", "held", "held"},
+                                          {"SPLITS", "split", "splits"},
+                                          {"MERGES", "merge", "merges"},
+                                          {"UNSURE", "unsure", "unsure"}};
+    for (size_t i = 0; i < sizeof more / sizeof *more; i++) {
+        int64_t count = CPLAtoGIntBig(CSLFetchNameValueDef((CSLConstList)items, more[i][0], "0"));
+        if (count)
+            cli_print(CLI_PLAIN, ", %s %s", cli_grouped(count), more[i][count == 1 ? 1 : 2]);
+    }
 }
 
 /* Whether the item may look like a number without being one. */

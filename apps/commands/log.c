@@ -157,6 +157,32 @@ static char **names_to_show(OGRFeatureH event)
     return names;
 }
 
+/* One way along the rows of delta_links: from the key's own column to the other. */
+static const struct way {
+    const char *name, *own, *other;
+} WAYS[] = {{"parents", "child_id", "parent_id"}, {"children", "parent_id", "child_id"}};
+
+static void show_relatives(const cli_call *call, OGRFeatureH event, const rows *links, const struct way *way)
+{
+    bool any = false;
+    if (call->json)
+        od_json_open(CLI_JSON, way->name, '[');
+    for (int64_t i = 0; i < links->count; i++) {
+        OGRFeatureH link = links->items[i];
+        if (strcmp(text_of(link, way->own), cli_given(call, "key")) != 0 ||
+            CPLAtoGIntBig(text_of(link, "run_id")) != CPLAtoGIntBig(text_of(event, "delta_run")))
+            continue;
+        if (call->json)
+            od_json_text(CLI_JSON, NULL, text_of(link, way->other));
+        else
+            cli_print(CLI_PLAIN, "  %-8s  %s  %.0f %%\n", any ? "" : way->name, text_of(link, way->other),
+                      100 * CPLAtof(text_of(link, "share")));
+        any = true;
+    }
+    if (call->json)
+        od_json_close(CLI_JSON, ']');
+}
+
 static void print_event(OGRFeatureH event, OGRFeatureH previous, const char *identity)
 {
     char **names = names_to_show(event);
@@ -166,6 +192,10 @@ static void print_event(OGRFeatureH event, OGRFeatureH previous, const char *ide
     cli_print(cli_style_of_kind(text_of(event, "delta_kind")), "%s", text_of(event, "delta_kind"));
     if (*text_of(event, "delta_seq"))
         cli_print(CLI_PLAIN, "  (delta_seq %s)", text_of(event, "delta_seq"));
+    if (*text_of(event, "delta_relation"))
+        cli_print(CLI_PLAIN, "  %s", text_of(event, "delta_relation"));
+    if (*text_of(event, "delta_confidence"))
+        cli_print(CLI_PLAIN, "  confidence %s", text_of(event, "delta_confidence"));
     if (CPLAtof(text_of(event, "delta_shift")) > 0)
         cli_print(CLI_PLAIN, "  moved %.4g %s", CPLAtof(text_of(event, "delta_shift")),
                   OGR_GFld_GetSpatialRef(OGR_F_GetGeomFieldDefnRef(event, 0)) ? "m" : "units");
@@ -207,31 +237,59 @@ static void json_values(const char *name, OGRFeatureH event)
 
 static void json_event(OGRFeatureH event, OGRFeatureH previous)
 {
-    static const char *const members[][2] = {
-        {"run_id", "delta_run"},        {"applied_at", "delta_time"},
-        {"kind", "delta_kind"},         {"delta_seq", "delta_seq"},
-        {"old_hash", "delta_old_hash"}, {"new_hash", "delta_new_hash"},
-        {"shift", "delta_shift"},       {"changed_fields", "delta_changed_fields"}};
-    od_json_open(CLI_JSON, NULL, '{');
+    static const char *const members[][2] = {{"run_id", "delta_run"},
+                                             {"applied_at", "delta_time"},
+                                             {"kind", "delta_kind"},
+                                             {"delta_seq", "delta_seq"},
+                                             {"old_hash", "delta_old_hash"},
+                                             {"new_hash", "delta_new_hash"},
+                                             {"shift", "delta_shift"},
+                                             {"changed_fields", "delta_changed_fields"},
+                                             {"confidence", "delta_confidence"},
+                                             {"relation", "delta_relation"}};
     for (size_t i = 0; i < sizeof members / sizeof *members; i++)
         if (OGR_F_GetFieldIndex(event, members[i][1]) >= 0)
             cli_json_field(members[i][0], event, OGR_F_GetFieldIndex(event, members[i][1]));
     json_values("old", previous);
     json_values("new", strcmp(text_of(event, "delta_kind"), "deleted") == 0 ? NULL : event);
-    od_json_close(CLI_JSON, '}');
 }
 
-static void show_events(const cli_call *call, ogrdelta_delta *delta, const rows *events)
+/* Only a policy with `match` has that item. */
+static bool has_links(const ogrdelta_delta *delta)
+{
+    return ogrdelta_item(delta, "SPLITS") != NULL;
+}
+
+static int read_links(const cli_call *call, rows *links)
+{
+    ogrdelta_delta *audit = NULL;
+    cli_call without_key = *call;
+    without_key.options = CSLSetNameValue(CSLDuplicate(call->options), "KEY", NULL);
+    int status = cli_open(&without_key, call->arguments[0], (const char *[]){"AUDIT=YES", NULL}, &audit);
+    if (status == CLI_DONE)
+        status = read_rows(call, audit, "delta_links", links);
+    ogrdelta_close(audit);
+    CSLDestroy(without_key.options);
+    return status;
+}
+
+static void show_events(const cli_call *call, ogrdelta_delta *delta, const rows *events, const rows *links)
 {
     if (call->json) {
         od_json_text(CLI_JSON, "key", cli_given(call, "key"));
         od_json_open(CLI_JSON, "events", '[');
     }
     for (int64_t i = 0; i < events->count; i++) {
-        if (call->json)
+        if (call->json) {
+            od_json_open(CLI_JSON, NULL, '{');
             json_event(events->items[i], previous_of(events, i));
-        else
+        } else {
             print_event(events->items[i], previous_of(events, i), ogrdelta_item(delta, "IDENTITY_COLUMN"));
+        }
+        for (size_t way = 0; has_links(delta) && way < sizeof WAYS / sizeof *WAYS; way++)
+            show_relatives(call, events->items[i], links, &WAYS[way]);
+        if (call->json)
+            od_json_close(CLI_JSON, '}');
     }
     if (call->json)
         od_json_close(CLI_JSON, ']');
@@ -248,7 +306,7 @@ static int show_lineage(const cli_call *call, const char *policy)
     return CLI_DONE;
 }
 
-static void show(const cli_call *call, ogrdelta_delta *delta, const rows *found)
+static void show(const cli_call *call, ogrdelta_delta *delta, const rows *found, const rows *links)
 {
     if (call->json) {
         cli_json_begin();
@@ -256,7 +314,7 @@ static void show(const cli_call *call, ogrdelta_delta *delta, const rows *found)
         od_json_text(CLI_JSON, "layer", ogrdelta_item(delta, "LAYER"));
     }
     if (cli_given(call, "key"))
-        show_events(call, delta, found);
+        show_events(call, delta, found, links);
     else
         (call->json ? json_runs : print_runs)(found);
     if (call->json)
@@ -267,7 +325,7 @@ static int run(const cli_call *call)
 {
     const char *policy = call->arguments[0], *key = cli_given(call, "key");
     ogrdelta_delta *delta = NULL;
-    rows found = {0};
+    rows found = {0}, links = {0};
     if (cli_given(call, "lineage") ? key != NULL : cli_given(call, "run") != NULL)
         return cli_complain(call, policy, CLI_USAGE, "-run goes with -lineage, and -key with neither");
     if (cli_given(call, "lineage"))
@@ -280,8 +338,11 @@ static int run(const cli_call *call)
         status = cli_complain(call, policy, CLI_FAILED,
                               "no run has touched the key \"%s\". The key is %s; join its parts with |", key,
                               ogrdelta_item(delta, "IDENTITY_COLUMN"));
+    if (status == CLI_DONE && key && has_links(delta))
+        status = read_links(call, &links);
     if (status == CLI_DONE)
-        show(call, delta, &found);
+        show(call, delta, &found, &links);
+    rows_free(&links);
     rows_free(&found);
     ogrdelta_close(delta);
     return status;

@@ -135,7 +135,9 @@ ogrdelta_status ogrdelta_causes(ogrdelta_delta *delta, const ogrdelta_cause *con
 const char *ogrdelta_table_name(const ogrdelta_delta *delta, int index)
 {
     if (delta->options.mode == OD_MODE_AUDIT)
-        return index >= 0 && index < OD_AUDIT_COUNT ? od_audit_names[index] : NULL;
+        return index >= 0 && index < (delta->tracker->policy->match.mode ? OD_AUDIT_COUNT : OD_AUDIT_LINKS)
+                   ? od_audit_names[index]
+                   : NULL;
     return index != 0                               ? NULL
            : delta->options.mode == OD_MODE_HISTORY ? HISTORY
                                                     : delta->tracker->policy->layer;

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "diff/judge.h"
-#include "store/versions.h"
+#include "store/links.h"
 
 /* A judge by the definition of a stale layout. */
 typedef struct former_judge {
@@ -22,7 +22,7 @@ typedef struct replayer {
 
     od_store *store; /* the file that is being read */
     od_arena arena;
-    od_buffer scratch;
+    od_buffer scratch, links;
     od_judge judge;
     former_judge *former; /* for each layout; made when it is first needed */
     od_operations pinned;
@@ -45,6 +45,7 @@ cleanup:
         od_judge_free(&state->former[i].judge);
     od_judge_free(&state->judge);
     od_buffer_free(&state->scratch);
+    od_buffer_free(&state->links);
     od_arena_free(&state->arena);
     return status;
 }
@@ -157,6 +158,7 @@ static od_status add_undoing(od_store *store, const od_head *head, void *context
         undo.now.version.kind = kind == OGRDELTA_DELETED ? OGRDELTA_INSERTED : kind;
         undo.now.version.previous = kind == OGRDELTA_DELETED ? 0 : number;
         undo.now.version.changed = done.now.version.changed;
+        undo.now.version.links = (od_span){0};
         if (kind == OGRDELTA_INSERTED)
             undo.now.version = od_version_ending(&done.now.version, number);
         OD_TRY(add(state, &undo, error));
@@ -304,6 +306,10 @@ static od_status replay_life(replayer *state, const life *one, od_error *error)
     od_version *now = &change.now.version;
     OD_TRY(od_versions_get(state->store, (uint32_t)one->last, now, error));
     now->previous = one->original;
+    if (one->events > 1 && now->kind != OGRDELTA_DELETED && state->judge.definition->match) {
+        OD_TRY(od_links_net(state->store, one->original, (uint32_t)one->last, &state->links, error));
+        now->links = od_buffer_span(&state->links);
+    }
     if (!one->original && now->kind == OGRDELTA_DELETED)
         return OGRDELTA_OK;
     if (!one->original)
@@ -312,6 +318,8 @@ static od_status replay_life(replayer *state, const life *one, od_error *error)
         OD_TRY(od_versions_get_previous(state->store, one->original, &change.before.version, error));
     if (one->original && one->events > 1 && now->kind != OGRDELTA_DELETED)
         OD_TRY(net_update(state, &change, error));
+    if (now->kind > OGRDELTA_DELETED)
+        now->links = (od_span){0};
     return now->kind == OGRDELTA_UNCHANGED && !state->stretch.unchanged ? OGRDELTA_OK
                                                                         : hand_on(state, &change, error);
 }

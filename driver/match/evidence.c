@@ -1,6 +1,8 @@
 /* Which candidates are one feature. Each piece of evidence is weighed, after Fellegi and Sunter, by how much
  * more often it is seen in true pairs than by chance. What true pairs are like is learnt from the likely
  * ones, in a few rounds. All weights are natural logarithms of odds. */
+#include <stdlib.h>
+
 #include "match/matcher.h"
 
 enum { ROUNDS = 3, BELIEF_STEPS = 6, BINS = 48 };
@@ -8,8 +10,13 @@ enum { ROUNDS = 3, BELIEF_STEPS = 6, BINS = 48 };
 /* What is assumed of true pairs counts as much as this many that were seen. */
 static const double ASSUMED_PAIRS = 4;
 
-/* The assumed share of true pairs that agree in a column, and that fall in each bin of distances. */
-static const double ASSUMED_AGREEMENT = 0.7, ASSUMED_IN_A_BIN = 0.07;
+/* The assumed share of true pairs that agree in a column; that do not, but agree in its stem; and that fall
+ * in each bin of distances. */
+static const double ASSUMED_AGREEMENT = 0.7, ASSUMED_IN_STEM = 0.06, ASSUMED_IN_A_BIN = 0.07;
+
+/* Nothing that is learnt rules a pair out, and features come and go more often near each other than the
+ * whole layer shows. */
+static const double MOST_AGREEMENT = 0.97, MOST_TRUST_IN_MOVES = 0.5, LEAST_TURNOVER = 0.05;
 
 typedef struct column_model {
     double in_pairs, in_neighbours; /* the share that agree */
@@ -38,9 +45,9 @@ od_status od_values_survey(od_matcher *matcher, od_error *error)
     size_t columns = matcher->rules.column_count, count = 0;
     for (od_group group = 0; group < OD_GROUP_COUNT; group++)
         count += od_item_count(matcher, group);
-    matcher->commonness = od_arena_alloc(&matcher->arena, od_item_count(matcher, OD_NEWS) * columns + 1,
-                                         sizeof *matcher->commonness);
-    cells = matcher->commonness ? calloc(count + 1, sizeof *cells) : NULL;
+    matcher->namesakes = od_arena_alloc(&matcher->arena, od_item_count(matcher, OD_NEWS) * columns + 1,
+                                        sizeof *matcher->namesakes);
+    cells = matcher->namesakes ? calloc(count + 1, sizeof *cells) : NULL;
     if (!cells)
         return od_no_memory(error);
     for (size_t turn = 0; turn < 2 * columns; turn++) {
@@ -55,13 +62,12 @@ od_status od_values_survey(od_matcher *matcher, od_error *error)
         od_sort(cells, count, sizeof *cells, 0, by_group);
         for (size_t first = 0, end = 0; first < count; first = end) {
             /* One of each group may be the feature itself. */
-            double others = 0.1;
+            double others = 0;
             for (end++; end < count && cells[end].value == cells[first].value; end++)
                 others += cells[end].group == cells[end - 1].group;
             for (size_t i = first; i < end; i++)
                 if (cells[i].group == OD_NEWS)
-                    matcher->commonness[cells[i].position * columns + column][stems] =
-                        (float)(others / (double)count);
+                    matcher->namesakes[cells[i].position * columns + column][stems] = (float)others;
         }
     }
     free(cells);
@@ -82,12 +88,12 @@ static size_t bin_of(const od_matcher *matcher, double distance)
 static void learn(model *learnt)
 {
     const od_matcher *matcher = learnt->matcher;
-    double pairs = ASSUMED_PAIRS, neighbours = 10;
+    double pairs = ASSUMED_PAIRS, neighbours = 2 * ASSUMED_PAIRS;
     learnt->pairs = 0;
     memset(learnt->moves, 0, sizeof learnt->moves);
     for (size_t column = 0; column < matcher->rules.column_count; column++)
-        learnt->columns[column] = (column_model){ASSUMED_PAIRS * ASSUMED_AGREEMENT, 0,
-                                                 ASSUMED_PAIRS * (1 - ASSUMED_AGREEMENT) * 0.2};
+        learnt->columns[column] =
+            (column_model){ASSUMED_PAIRS * ASSUMED_AGREEMENT, 0, ASSUMED_PAIRS * ASSUMED_IN_STEM};
     for (size_t i = 0; i < od_candidate_count(matcher); i++) {
         const od_candidate *candidate = od_candidate_at(matcher, i);
         const od_match_value *old = od_end_item(matcher, candidate, OD_OLDS)->values,
@@ -111,36 +117,48 @@ static void learn(model *learnt)
     for (size_t column = 0; column < matcher->rules.column_count; column++) {
         column_model *seen = &learnt->columns[column];
         seen->in_stem /= pairs - seen->in_pairs;
-        seen->in_pairs = fmin(seen->in_pairs / pairs, 0.97);
+        seen->in_pairs = fmin(seen->in_pairs / pairs, MOST_AGREEMENT);
         seen->in_neighbours /= neighbours;
     }
     double fewer = fmin((double)od_item_count(matcher, OD_OLDS), (double)od_item_count(matcher, OD_NEWS));
-    learnt->turnover =
-        pairs > ASSUMED_PAIRS ? fmin(1, fmax(0.05, (fewer - pairs + 2 * ASSUMED_PAIRS) / pairs)) : 1;
+    learnt->turnover = pairs > ASSUMED_PAIRS
+                           ? fmin(1, fmax(LEAST_TURNOVER, (fewer - pairs + 2 * ASSUMED_PAIRS) / pairs))
+                           : 1;
 }
 
-/* Now and then a row is filled in anew, so all columns that differ can together say only so much. */
+/* That another row has the value too. Its namesakes may be its neighbours, as along a street. */
+static double chance_of(const od_matcher *matcher, const column_model *seen, double namesakes)
+{
+    const double unseen = 0.1, neighbours = 10;
+    size_t rows =
+        od_item_count(matcher, OD_OLDS) + od_item_count(matcher, OD_NEWS) + od_item_count(matcher, OD_SAMPLE);
+    return fmax((namesakes + unseen) / (double)rows, fmin(seen->in_neighbours, namesakes / neighbours));
+}
+
+/* Columns that differ often do so together, so each further one counts for less. Beside a shape, the row
+ * may even have been filled in anew. */
 static double weigh_values(const model *learnt, const od_candidate *candidate)
 {
-    const double rewritten = 0.1;
+    const double rewritten = 0.1, damping = 4;
     const od_matcher *matcher = learnt->matcher;
     const od_match_value *old = od_end_item(matcher, candidate, OD_OLDS)->values,
                          *now = od_end_item(matcher, candidate, OD_NEWS)->values;
-    float(*commonness)[2] = matcher->commonness + od_end(candidate, OD_NEWS) * matcher->rules.column_count;
+    float(*namesakes)[2] = matcher->namesakes + od_end(candidate, OD_NEWS) * matcher->rules.column_count;
     double pro = 0, contra = 0;
     for (size_t column = 0; column < matcher->rules.column_count; column++) {
         const column_model *seen = &learnt->columns[column];
-        double chance = fmax(commonness[column][0], seen->in_neighbours);
+        double chance = chance_of(matcher, seen, namesakes[column][0]);
         if (old[column].whole == now[column].whole) {
             pro += log(fmax(1, seen->in_pairs / chance));
             continue;
         }
         contra += log(fmax(1, (1 - seen->in_neighbours) / (1 - seen->in_pairs)));
         if (old[column].stem == now[column].stem)
-            pro += log(fmax(1, seen->in_stem / fmax(commonness[column][1], seen->in_neighbours)));
+            pro += log(fmax(1, seen->in_stem / chance_of(matcher, seen, namesakes[column][1])));
     }
-    return pro * 1 + (has_shapes(matcher, candidate) ? log(rewritten + (1 - rewritten) * exp(-contra))
-                                                     : -4 * log1p(contra / 4));
+    if (!has_shapes(matcher, candidate))
+        return pro - damping * log1p(contra / damping);
+    return pro + log(rewritten + (1 - rewritten) * exp(-contra));
 }
 
 /* A feature that grew at one side has not moved. */
@@ -158,16 +176,17 @@ static bool moved_too_far(const od_matcher *matcher, const od_candidate *candida
 /* How often true pairs are this far apart, against how often any feature lies there by chance. */
 static double weigh_distance(const model *learnt, const od_candidate *candidate)
 {
+    const double near_enough = 0.005, chance_at_spacing = 0.3;
     const od_matcher *matcher = learnt->matcher;
     const od_footprint *shape = &od_end_item(matcher, candidate, OD_OLDS)->shape;
     double extent = (shape->box.max_x - shape->box.min_x + shape->box.max_y - shape->box.min_y) / 2;
     double spacing = fmax(matcher->spacing, extent * shape->scale);
-    double distance = candidate->distance + matcher->rules.grain + spacing * 0.002;
+    double distance = candidate->distance + matcher->rules.grain + spacing * near_enough;
     const double *bin = &learnt->moves[bin_of(matcher, candidate->distance)];
     double seen = fmax(0, (bin[-1] + 2 * (bin[0] - candidate->belief) + bin[1]) / 4);
     double assumed = ASSUMED_IN_A_BIN / (1 + distance / (3 * spacing));
-    double trust = 0.5 * learnt->pairs / (learnt->pairs + ASSUMED_PAIRS);
-    double by_chance = 0.4 * learnt->turnover * (distance / spacing) * (distance / spacing);
+    double trust = MOST_TRUST_IN_MOVES * learnt->pairs / (learnt->pairs + ASSUMED_PAIRS);
+    double by_chance = chance_at_spacing * learnt->turnover * (distance / spacing) * (distance / spacing);
     double weight = log((trust * seen / fmax(1, learnt->pairs) + (1 - trust) * assumed) / by_chance);
     /* Within a distance that the policy gives, nearness speaks for a pair. */
     return matcher->rules.distance > 0 ? fmax(weight, 1 + log1p(matcher->rules.distance / distance)) : weight;
@@ -176,16 +195,23 @@ static double weigh_distance(const model *learnt, const od_candidate *candidate)
 /* A feature may have moved and kept its shape, or stayed and changed it. */
 static double weigh_shapes(const model *learnt, const od_candidate *candidate)
 {
+    const double neutral_unlikeness = 0.15, neutral_overlap = 0.25, per_overlap = 14, against_leaving = -3;
     const od_matcher *matcher = learnt->matcher;
     if (!has_shapes(matcher, candidate))
         return -log(1 +
                     sqrt((double)od_item_count(matcher, OD_OLDS) * (double)od_item_count(matcher, OD_NEWS)));
     if (matcher->rules.distance > 0 && moved_too_far(matcher, candidate))
         return -INFINITY;
-    double likeness = log(0.15 / (candidate->unlikeness + 0.01)) - 2 * candidate->unlikeness;
+    double likeness = log(neutral_unlikeness / (candidate->unlikeness + 0.01)) - 2 * candidate->unlikeness;
     double moved = weigh_distance(learnt, candidate) + fmin(likeness, -log(matcher->look_alikes));
+    const od_item *old = od_end_item(matcher, candidate, OD_OLDS),
+                  *now = od_end_item(matcher, candidate, OD_NEWS);
+    /* What was cut up or joined where it lay has not gone elsewhere, unless its values say so. */
+    if (fmax(old->recut, now->recut) > 0.9 &&
+        candidate->shared < 0.1 * fmin(old->shape.size, now->shape.size))
+        moved = fmin(moved, against_leaving);
     double overlap = od_overlap(matcher, candidate);
-    return overlap > 0 ? fmax(moved, 14 * (overlap - 0.25)) : moved;
+    return overlap > 0 ? fmax(moved, per_overlap * (overlap - neutral_overlap)) : moved;
 }
 
 static bool is_keyed_pair(const od_matcher *matcher, const od_candidate *candidate)

@@ -67,21 +67,6 @@ static int by_tie(const void *a, const void *b)
     return OD_ORDER(((const od_item *)a)->tie, ((const od_item *)b)->tie);
 }
 
-static int by_size(const void *a, const void *b)
-{
-    return OD_ORDER(*(const double *)a, *(const double *)b);
-}
-
-double od_take_median(od_buffer *numbers, double otherwise)
-{
-    size_t count = OD_ITEM_COUNT(numbers, double);
-    numbers->size = 0;
-    if (!count)
-        return otherwise;
-    qsort(numbers->data, count, sizeof(double), by_size);
-    return OD_ITEMS(numbers, double)[count / 2];
-}
-
 /* By centres, sizes and values, which cost little. */
 static od_status pair_roughly(od_matcher *matcher, od_error *error)
 {
@@ -97,11 +82,9 @@ od_status od_matcher_run(od_matcher *matcher, od_error *error)
     OD_TRY(od_shapes_survey(matcher, error));
     OD_TRY(od_values_survey(matcher, error));
     OD_TRY(pair_roughly(matcher, error));
-    OD_TRY(od_shapes_learn(matcher, error));
-    if (matcher->offset.x != 0 || matcher->offset.y != 0) {
+    OD_TRY(od_shapes_find_offset(matcher, error));
+    if (matcher->offset.x != 0 || matcher->offset.y != 0)
         OD_TRY(pair_roughly(matcher, error));
-        OD_TRY(od_shapes_learn(matcher, error));
-    }
     OD_TRY(od_shapes_overlay(matcher, error));
     OD_TRY(od_evidence_weigh(matcher, error));
     OD_TRY(od_arena_check(&matcher->plane.arena, error));

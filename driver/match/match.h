@@ -33,7 +33,7 @@ typedef struct od_match_value {
     uint32_t whole, stem;
 } od_match_value;
 
-/* `text` is the value as it was delivered, if that is text; `form` is its canonical form. */
+/* `form` is the canonical form. `text` is the value as it was delivered, if that is text. */
 od_match_value od_match_value_of(od_span form, od_span text);
 
 typedef struct od_match_feature {

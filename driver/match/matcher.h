@@ -10,7 +10,8 @@
 #include "match/match.h"
 #include "match/nearby.h"
 
-#include <stdlib.h>
+/* Two shapes that are more unlike are not one shape, drawn again. */
+#define OD_UNLIKE 0.35
 
 typedef struct od_item {
     uint64_t rank, tie;
@@ -18,8 +19,9 @@ typedef struct od_item {
     const od_match_value *values;
     uint32_t number; /* as it was added */
     uint32_t pair;   /* the candidate that makes it the same feature as another, or OD_NOBODY */
+    float recut;     /* the share of it that lies in features of quite other shapes, which are not whole */
     bool keyed;
-    bool is_whole; /* that pair is sure and has one shape, so it is in no split or merge */
+    bool is_whole; /* it covers nearly the same ground as its pair */
 } od_item;
 
 typedef struct od_candidate {
@@ -45,11 +47,12 @@ struct od_matcher {
     od_buffer candidates;
     od_match_outcome *outcomes;
 
-    double spacing;         /* the usual metres between neighbours */
-    double look_alikes;     /* the share of neighbours that have one shape */
-    od_vector offset;       /* by which most features moved together */
-    double reach;           /* lines that are this many metres apart may be one line */
-    float (*commonness)[2]; /* for each new item and column, the share of rows with its value, and its stem */
+    double spacing;     /* the usual metres between neighbours */
+    double look_alikes; /* the share of neighbours that have one shape */
+    od_vector offset;   /* by which most features moved together */
+    double reach;       /* lines that are this many metres apart may be one line */
+    float (
+        *namesakes)[2]; /* for each new item and column, how many other rows have its value, and its stem */
 };
 
 static inline size_t od_item_count(const od_matcher *matcher, od_group group)
@@ -104,9 +107,6 @@ static inline od_status od_matcher_tick(const od_matcher *matcher, size_t step, 
                        : od_progress(matcher->rules.progress, matcher->rules.progress_data, 1, error);
 }
 
-/* Of the doubles in the buffer, which it empties; `otherwise` if there are none. */
-double od_take_median(od_buffer *numbers, double otherwise);
-
 /* candidates.c */
 
 /* Lists the candidates anew, in the order of their `ends`. */
@@ -123,15 +123,16 @@ od_status od_shapes_survey(od_matcher *matcher, od_error *error);
 /* Gives the candidates their `distance` and `unlikeness`. */
 void od_shapes_compare(od_matcher *matcher);
 
-/* Learns `reach`, and `offset` if most of the pairs have one. */
-od_status od_shapes_learn(od_matcher *matcher, od_error *error);
+/* Learns `offset`, if many features have moved by one vector. */
+od_status od_shapes_find_offset(od_matcher *matcher, od_error *error);
 
-/* Gives the candidates their `shared`. */
+/* Widens `reach` to the moves of the pairs, and gives the candidates their `shared` and the items their
+ * `recut`. */
 od_status od_shapes_overlay(od_matcher *matcher, od_error *error);
 
 /* evidence.c */
 
-/* Learns `commonness`. */
+/* Learns `namesakes`. */
 od_status od_values_survey(od_matcher *matcher, od_error *error);
 
 /* Gives the candidates their score and belief, and the items their pair. */

@@ -16,15 +16,17 @@ static uint32_t family_of(member *members, size_t slot)
     return (uint32_t)slot;
 }
 
-/* Whether the pair is one feature even if it has a part in a split or a merge. */
+/* Whether the pair is one feature even if it has a part in a split or a merge: it has one shape, or is by far
+ * the largest part, or its values say so. */
 static bool is_clear(const od_matcher *matcher, uint32_t position)
 {
     if (position == OD_NOBODY)
         return false;
     const od_candidate *pair = od_candidate_at(matcher, position);
-    return od_end_item(matcher, pair, OD_OLDS)->keyed || pair->unlikeness < 0.25 ||
-           od_overlap(matcher, pair) > 0.55 || (od_overlap(matcher, pair) > 0.4 && pair->belief > 0.75) ||
-           (pair->belief >= 0.9 && pair->values > 2);
+    double overlap = od_overlap(matcher, pair);
+    bool by_shape = pair->unlikeness < OD_UNLIKE || overlap > 0.55 || (overlap > 0.4 && pair->belief > 0.75);
+    bool by_values = pair->belief >= OD_SURE && pair->values > 2;
+    return od_end_item(matcher, pair, OD_OLDS)->keyed || by_shape || by_values;
 }
 
 /* The area or the length that an item does not share with its own pair. */
@@ -41,6 +43,7 @@ static double ground_lost(const od_matcher *matcher, const od_item *item)
  * factory is not its child. */
 static bool is_link(const od_matcher *matcher, const member *members, const od_candidate *candidate)
 {
+    const double least_share = 0.2, least_beside_a_pair = 0.3;
     const od_item *old = od_end_item(matcher, candidate, OD_OLDS),
                   *now = od_end_item(matcher, candidate, OD_NEWS);
     if (!(candidate->shared > 0) || (is_clear(matcher, old->pair) && is_clear(matcher, now->pair)))
@@ -49,14 +52,14 @@ static bool is_link(const od_matcher *matcher, const member *members, const od_c
     double smaller = is_clear(matcher, old->pair)   ? now->shape.size
                      : is_clear(matcher, now->pair) ? old->shape.size
                                                     : fmin(old->shape.size, now->shape.size);
-    if (candidate->shared < (with_pair ? 0.3 : 0.2) * smaller)
+    if (candidate->shared < (with_pair ? least_beside_a_pair : least_share) * smaller)
         return false;
     for (od_group group = OD_OLDS; group <= OD_NEWS; group++) {
         const od_item *item = od_end_item(matcher, candidate, group);
         double lost = ground_lost(matcher, item);
         if (lost < candidate->shared / 2 ||
             (members && !is_clear(matcher, item->pair) &&
-             members[od_end_slot(matcher, candidate, group)].passed_on < 0.5 * lost))
+             members[od_end_slot(matcher, candidate, group)].passed_on < lost / 2))
             return false;
     }
     return true;
@@ -100,7 +103,27 @@ static od_relation relation_of(member *members, size_t slot)
     return counts[OD_NEWS] > 1 ? OD_RELATION_SPLIT : OD_RELATION_NONE;
 }
 
-static od_match_outcome outcome_of(const od_matcher *matcher, member *members, size_t position)
+/* Where many pairs are in doubt, the layer was redrawn, and a row of like shapes may have slipped by one.
+ * Shapes then say less of every pair: this much of their weight is left. */
+static double trust_in_shapes(const od_matcher *matcher)
+{
+    const double assumed_sure = 20, much_doubt = 0.1, least_trust = 0.25;
+    double pairs = assumed_sure, doubtful = 0;
+    for (size_t i = 0; i < od_item_count(matcher, OD_NEWS); i++) {
+        uint32_t pair = od_item_at(matcher, OD_NEWS, i)->pair;
+        pairs += pair != OD_NOBODY;
+        doubtful += pair != OD_NOBODY && od_candidate_at(matcher, pair)->belief < OD_SURE;
+    }
+    return 1 - (1 - least_trust) * fmin(1, doubtful / pairs / much_doubt);
+}
+
+static double confidence_of(const od_candidate *pair, double trust)
+{
+    double own = 1 / (1 + exp(-pair->values - trust * (pair->score - pair->values)));
+    return fmin(fmin(pair->belief, own), 1.0 / (pair->among ? pair->among : 1));
+}
+
+static od_match_outcome outcome_of(const od_matcher *matcher, member *members, size_t position, double trust)
 {
     const od_item *item = od_item_at(matcher, OD_NEWS, position);
     od_match_outcome outcome = {.old = OD_NOBODY,
@@ -111,7 +134,7 @@ static od_match_outcome outcome_of(const od_matcher *matcher, member *members, s
     if (is_clear(matcher, item->pair) ||
         (!outcome.relation && !relation_of(members, od_end(pair, OD_OLDS)))) {
         outcome.old = od_end_item(matcher, pair, OD_OLDS)->number;
-        outcome.confidence = fmin(pair->belief, 1.0 / (pair->among ? pair->among : 1));
+        outcome.confidence = confidence_of(pair, trust);
     }
     return outcome;
 }
@@ -124,8 +147,9 @@ od_status od_relations_find(od_matcher *matcher, od_error *error)
     matcher->outcomes = od_arena_alloc(&matcher->arena, news, sizeof *matcher->outcomes);
     OD_TRY(od_arena_check(&matcher->arena, error));
     find_families(matcher, members);
+    double trust = trust_in_shapes(matcher);
     for (size_t i = 0; i < news; i++)
-        matcher->outcomes[od_item_at(matcher, OD_NEWS, i)->number] = outcome_of(matcher, members, i);
+        matcher->outcomes[od_item_at(matcher, OD_NEWS, i)->number] = outcome_of(matcher, members, i, trust);
     for (size_t i = 0; i < od_candidate_count(matcher); i++)
         links += od_candidate_at(matcher, i)->is_link;
     od_match_parent *next = od_arena_alloc(&matcher->arena, links + 1, sizeof *next);

@@ -1,4 +1,6 @@
 /* What the shapes say: how far apart the two of a candidate are, how alike, and how much they share. */
+#include <stdlib.h>
+
 #include "match/matcher.h"
 
 /* Shapes that are less unlike are equal but for noise. */
@@ -15,6 +17,22 @@ static double unlikeness_of(const od_footprint *a, const od_footprint *b)
     return boxes + (a->size > 0 && b->size > 0 ? fabs(log(a->size / b->size)) / 2 : 0);
 }
 
+static int by_size(const void *a, const void *b)
+{
+    return OD_ORDER(*(const double *)a, *(const double *)b);
+}
+
+/* Of the doubles in the buffer, which it empties; `otherwise` if there are none. */
+static double take_median(od_buffer *numbers, double otherwise)
+{
+    size_t count = OD_ITEM_COUNT(numbers, double);
+    numbers->size = 0;
+    if (!count)
+        return otherwise;
+    qsort(numbers->data, count, sizeof(double), by_size);
+    return OD_ITEMS(numbers, double)[count / 2];
+}
+
 static double median_length(const od_matcher *matcher, od_buffer *scratch)
 {
     for (size_t i = 0; i < od_item_count(matcher, OD_OLDS); i++) {
@@ -22,13 +40,13 @@ static double median_length(const od_matcher *matcher, od_buffer *scratch)
         if (shape->dimension == OD_LINES)
             od_put(scratch, &(double){shape->size * shape->scale}, sizeof(double));
     }
-    return od_take_median(scratch, 0);
+    return take_median(scratch, 0);
 }
 
 od_status od_shapes_survey(od_matcher *matcher, od_error *error)
 {
     /* A layer of a few features says little. It is taken to be like a town's, as far as it is silent. */
-    const double usual_spacing = 100, usual_weight = 2;
+    const double usual_spacing = 100, usual_weight = 2, reach_by_length = 0.05;
     od_status status;
     od_nearby tree = {0};
     od_buffer gaps = {0};
@@ -52,9 +70,9 @@ od_status od_shapes_survey(od_matcher *matcher, od_error *error)
         count++;
     }
     double trust = count / (count + usual_weight);
-    matcher->spacing = pow(od_take_median(&gaps, 1), trust) * pow(usual_spacing, 1 - trust);
+    matcher->spacing = pow(take_median(&gaps, 1), trust) * pow(usual_spacing, 1 - trust);
     matcher->look_alikes = (alike + 0.1) / (count + 1);
-    matcher->reach = fmax(2 * matcher->rules.grain, median_length(matcher, &gaps) * 0.05);
+    matcher->reach = fmax(2 * matcher->rules.grain, median_length(matcher, &gaps) * reach_by_length);
     status = od_buffer_check(&gaps, error);
 cleanup:
     od_nearby_free(&tree);
@@ -90,35 +108,71 @@ void od_shapes_compare(od_matcher *matcher)
     }
 }
 
-od_status od_shapes_learn(od_matcher *matcher, od_error *error)
+typedef struct vote {
+    uint64_t cell;
+    uint32_t candidate;
+} vote;
+
+static int by_candidate(const void *a, const void *b)
+{
+    return OD_ORDER(((const vote *)a)->candidate, ((const vote *)b)->candidate);
+}
+
+/* Candidates with like shapes vote for the cell that their move falls into, and likely pairs count more. The
+ * winner needs a good share of the whole layer. */
+od_status od_shapes_find_offset(od_matcher *matcher, od_error *error)
+{
+    const double cell = matcher->spacing / 10, fewest = 8, least_share = 0.2;
+    od_buffer list = {0};
+    double most = 0, voters = 0;
+    double rows = (double)od_item_count(matcher, OD_SAMPLE) / matcher->rules.sample_share;
+    for (uint32_t i = 0; i < od_candidate_count(matcher); i++) {
+        const od_candidate *candidate = od_candidate_at(matcher, i);
+        od_vector move = od_candidate_move(matcher, candidate);
+        double x = round(move.x / cell), y = round(move.y / cell);
+        if (candidate->unlikeness < 2 * ALIKE && od_end_item(matcher, candidate, OD_OLDS)->shape.dimension &&
+            fabs(x) < INT32_MAX && fabs(y) < INT32_MAX)
+            od_put(&list, &(vote){(uint64_t)(uint32_t)(int32_t)x << 32 | (uint32_t)(int32_t)y, i},
+                   sizeof(vote));
+    }
+    vote *votes = OD_ITEMS(&list, vote);
+    size_t count = OD_ITEM_COUNT(&list, vote);
+    od_sort(votes, count, sizeof *votes, 0, by_candidate);
+    for (size_t first = 0, end = 0; first < count; first = end) {
+        double weight = 0, size = 0;
+        od_vector sum = {0};
+        for (; end < count && votes[end].cell == votes[first].cell; end++) {
+            const od_candidate *candidate = od_candidate_at(matcher, votes[end].candidate);
+            od_vector move = od_candidate_move(matcher, candidate);
+            sum = (od_vector){sum.x + move.x, sum.y + move.y};
+            weight += 1 + 2 * candidate->belief;
+            size++;
+        }
+        if (weight <= most)
+            continue;
+        most = weight;
+        voters = size;
+        matcher->offset = votes[first].cell ? (od_vector){sum.x / size, sum.y / size} : (od_vector){0};
+    }
+    if (voters < fmax(fewest, least_share * rows))
+        matcher->offset = (od_vector){0};
+    od_status status = od_buffer_check(&list, error);
+    od_buffer_free(&list);
+    return status;
+}
+
+static void widen_reach(od_matcher *matcher, od_buffer *scratch)
 {
     enum { FEWEST_PAIRS = 8 };
-    od_buffer lists[3] = {{0}};
-    double scale = 1;
     for (size_t i = 0; i < od_item_count(matcher, OD_NEWS); i++) {
-        const od_item *item = od_item_at(matcher, OD_NEWS, i);
-        if (item->pair == OD_NOBODY || !item->shape.dimension)
-            continue;
-        const od_candidate *pair = od_candidate_at(matcher, item->pair);
-        if (pair->unlikeness > 2 * ALIKE)
-            continue;
-        od_vector move = od_candidate_move(matcher, pair);
-        od_put(&lists[0], &(double){move.x}, sizeof(double));
-        od_put(&lists[1], &(double){move.y}, sizeof(double));
-        od_put(&lists[2], &(double){pair->distance}, sizeof(double));
-        scale = item->shape.scale;
+        uint32_t pair = od_item_at(matcher, OD_NEWS, i)->pair;
+        if (pair != OD_NOBODY && od_candidate_at(matcher, pair)->unlikeness < 2 * ALIKE)
+            od_put(scratch, &(double){od_candidate_at(matcher, pair)->distance}, sizeof(double));
     }
-    size_t count = OD_ITEM_COUNT(&lists[0], double);
-    bool failed = lists[0].failed || lists[1].failed || lists[2].failed;
-    od_vector offset = {od_take_median(&lists[0], 0), od_take_median(&lists[1], 0)};
-    double usual = od_take_median(&lists[2], 0), common = hypot(offset.x, offset.y) * scale;
-    if (count >= FEWEST_PAIRS && common > 0.7 * usual && common > matcher->spacing / 20)
-        matcher->offset = offset;
-    if (count >= FEWEST_PAIRS && matcher->offset.x == 0 && matcher->offset.y == 0)
+    bool enough = OD_ITEM_COUNT(scratch, double) >= FEWEST_PAIRS;
+    double usual = take_median(scratch, 0);
+    if (enough)
         matcher->reach = fmax(matcher->reach, fmin(3 * usual, 4 * matcher->reach));
-    for (size_t i = 0; i < OD_COUNT(lists); i++)
-        od_buffer_free(&lists[i]);
-    return failed ? od_no_memory(error) : OGRDELTA_OK;
 }
 
 /* The group whose shape has more vertices, and is worth preparing. */
@@ -157,12 +211,20 @@ static void lay(od_matcher *matcher, od_candidate *candidate)
     candidate->shared = od_footprints_share(&matcher->plane, base, other, shift, reach);
 }
 
+static void add_to_recut(const od_matcher *matcher, const od_candidate *candidate)
+{
+    od_item *ends[] = {od_end_item(matcher, candidate, OD_OLDS), od_end_item(matcher, candidate, OD_NEWS)};
+    for (size_t i = 0; i < 2 && candidate->shared > 0 && candidate->unlikeness > OD_UNLIKE; i++)
+        ends[i]->recut += ends[!i]->is_whole ? 0 : (float)(candidate->shared / ends[i]->shape.size);
+}
+
 /* The pairs come first. Where both ends of another candidate are whole, it needs no overlay. */
 od_status od_shapes_overlay(od_matcher *matcher, od_error *error)
 {
     const double whole_overlap = 0.85;
     od_status status = OGRDELTA_OK;
     od_buffer order = {0};
+    widen_reach(matcher, &order);
     for (size_t i = 0; i < od_item_count(matcher, OD_NEWS); i++) {
         od_item *item = od_item_at(matcher, OD_NEWS, i);
         if (item->pair == OD_NOBODY)
@@ -186,6 +248,8 @@ od_status od_shapes_overlay(od_matcher *matcher, od_error *error)
         lay(matcher, od_candidate_at(matcher, (uint32_t)OD_ITEMS(&order, uint64_t)[i]));
         OD_GOTO(od_matcher_tick(matcher, i, error));
     }
+    for (size_t i = 0; i < od_candidate_count(matcher); i++)
+        add_to_recut(matcher, od_candidate_at(matcher, i));
 cleanup:
     od_buffer_free(&order);
     return status;

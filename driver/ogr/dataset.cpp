@@ -13,8 +13,9 @@ Dataset::Dataset(ogrdelta_delta *delta, od_export *watch, const char *fidColumn)
     : m_delta(ogrdelta_retain(delta), ogrdelta_close), m_watch(watch), m_fidColumn(fidColumn)
 {
     // Only these describe the delta itself, and ogr2ogr copies them into what it writes.
-    for (const char *name : {"INSERTED", "UPDATED", "DELETED", "UNCHANGED", "REHASHED", "HELD",
-                             "POLICY_VERSION", "STORE_ID", "BASE_RUN", "UNTIL_RUN", "DELTA_ID"})
+    for (const char *name :
+         {"INSERTED", "UPDATED", "DELETED", "UNCHANGED", "REHASHED", "HELD", "SPLITS", "MERGES", "UNSURE",
+          "POLICY_VERSION", "STORE_ID", "BASE_RUN", "UNTIL_RUN", "DELTA_ID"})
         GDALMajorObject::SetMetadataItem(name, ogrdelta_item(delta, name));
 }
 

@@ -45,3 +45,22 @@ void od_links_put_parent(od_buffer *out, const od_parent *parent)
     od_put_varint(out, parent->version);
     od_put_varint(out, in_steps(parent->share));
 }
+
+od_status od_links_net(od_store *store, uint32_t original, uint32_t last, od_buffer *out, od_error *error)
+{
+    od_version version;
+    double confidence = NAN;
+    uint32_t first_with_parents = last;
+    for (uint32_t number = last; number > original; number = version.previous) {
+        OD_TRY(od_versions_get_previous(store, number, &version, error));
+        od_links links = od_links_of(&version);
+        confidence = original ? fmin(confidence, links.confidence) : NAN;
+        first_with_parents = links.parents.left ? number : first_with_parents;
+    }
+    OD_TRY(od_versions_get_previous(store, first_with_parents, &version, error));
+    od_links links = od_links_of(&version);
+    out->size = 0;
+    od_links_put(out, confidence, links.relation);
+    od_put(out, links.parents.at, links.parents.left);
+    return od_buffer_check(out, error);
+}

@@ -10,7 +10,7 @@
 #ifndef OD_LINKS_H
 #define OD_LINKS_H
 
-#include "store/version.h"
+#include "store/versions.h"
 
 /* A match with less confidence is doubtful. */
 #define OD_SURE 0.9
@@ -50,5 +50,9 @@ bool od_links_next(od_links *links, od_parent *parent);
 /* Links are written by the first of these, and then the second for each parent. */
 void od_links_put(od_buffer *out, double confidence, od_relation relation);
 void od_links_put_parent(od_buffer *out, const od_parent *parent);
+
+/* Replaces `out` with the links of a row's net change, from the version `original`, which may be 0, to
+ * `last`. They have the least confidence of its steps, and the parents of the first step that has any. */
+od_status od_links_net(od_store *store, uint32_t original, uint32_t last, od_buffer *out, od_error *error);
 
 #endif

@@ -4,6 +4,7 @@
 
 #include "base/record.h"
 #include "diff/replay.h"
+#include "store/links.h"
 #include "store/seen.h"
 #include "store/versions.h"
 
@@ -20,7 +21,8 @@
         .name = (name_), .type = OFTDateTime                                                                 \
     }
 
-const char *const od_audit_names[OD_AUDIT_COUNT] = {"delta_events", "delta_runs", "delta_hashes"};
+const char *const od_audit_names[OD_AUDIT_COUNT] = {"delta_events", "delta_runs", "delta_hashes",
+                                                    "delta_links"};
 
 static const od_column EVENTS[] = {COUNT("run_id"),   TEXT("policy_version"), TEXT("layer"),
                                    TEXT("stable_id"), TEXT("kind"),           TEXT("old_hash"),
@@ -33,6 +35,12 @@ static const od_column RUNS[] = {COUNT("run_id"),        TIME("applied_at"),    
                                  TEXT("delta_id"),       TEXT("store_id")};
 static const od_column HASHES[] = {TEXT("stable_id"), TEXT("content_hash"), TIME("first_seen"),
                                    TIME("last_seen")};
+
+static const od_column LINKS[] = {COUNT("run_id"),
+                                  TEXT("parent_id"),
+                                  TEXT("child_id"),
+                                  TEXT("relation"),
+                                  {.name = "share", .type = OFTReal}};
 
 typedef struct auditor {
     od_store *store;
@@ -116,6 +124,27 @@ cleanup:
     od_changes_free(&events);
     od_buffer_free(&reader.window);
     return status;
+}
+
+static od_status add_links(auditor *state, const od_run *run, od_error *error)
+{
+    for (uint32_t number = run->first_version; number - run->first_version < run->version_count; number++) {
+        od_version version;
+        OD_TRY(od_versions_get(state->store, number, &version, error));
+        od_links links = od_links_of(&version);
+        for (od_parent parent; od_links_next(&links, &parent);) {
+            size_t child = stable_id(state, &version).bytes.size;
+            od_key_print(parent.key, &state->key);
+            OD_TRY(od_buffer_check(&state->key, error));
+            const od_value row[] = {
+                od_integer(run->number),
+                od_bytes(OD_TEXT, (od_span){state->key.data + child, state->key.size - child}),
+                od_bytes(OD_TEXT, (od_span){state->key.data, child}),
+                od_text(od_relation_name(links.relation)), od_real(parent.share)};
+            OD_TRY(add_row(state, row, OD_COUNT(row), error));
+        }
+    }
+    return OGRDELTA_OK;
 }
 
 static od_status add_run(auditor *state, const od_run *run, bool undone, od_error *error)
@@ -231,14 +260,16 @@ static od_status add_rows(auditor *state, int which, const od_sidecar *sidecar, 
     OD_TRY(od_arena_check(&state->table->arena, error));
     for (size_t i = 0; i < count && which == OD_AUDIT_RUNS; i++)
         OD_TRY(add_run(state, &runs[i], i + 1 < count && runs[i + 1].undoes, error));
+    for (size_t i = 0; i < count && which == OD_AUDIT_LINKS && !od_sidecar_is_sharded(sidecar); i++)
+        OD_TRY(add_links(state, &runs[i], error));
     return which == OD_AUDIT_EVENTS && count ? add_events(state, sidecar, error) : OGRDELTA_OK;
 }
 
 od_status od_audit_new(int which, bool paired, bool detail, const od_sidecar *sidecar, ogrdelta_table **made,
                        od_error *error)
 {
-    static const od_column *const columns[] = {EVENTS, RUNS, HASHES};
-    static const size_t counts[] = {OD_COUNT(EVENTS), OD_COUNT(RUNS), OD_COUNT(HASHES)};
+    static const od_column *const columns[] = {EVENTS, RUNS, HASHES, LINKS};
+    static const size_t counts[] = {OD_COUNT(EVENTS), OD_COUNT(RUNS), OD_COUNT(HASHES), OD_COUNT(LINKS)};
     od_status status;
     auditor state = {.dated = detail};
     OD_TRY(od_table_new(&(od_table_request){.name = od_audit_names[which], .view = OD_VIEW_RECORDS},
@@ -246,7 +277,7 @@ od_status od_audit_new(int which, bool paired, bool detail, const od_sidecar *si
     ogrdelta_table *table = state.table;
     for (size_t i = 0; i < counts[which]; i++)
         od_schema_add(&table->schema, &table->arena, &columns[which][i]);
-    if (paired && which != OD_AUDIT_RUNS)
+    if (paired && (which == OD_AUDIT_EVENTS || which == OD_AUDIT_HASHES))
         od_schema_add(&table->schema, &table->arena, &od_own_columns[OD_OWN_SEQ]);
     OD_GOTO(od_arena_check(&table->arena, error));
     OD_GOTO(add_rows(&state, which, sidecar, error));

@@ -5,7 +5,7 @@
 #include "store/sidecar.h"
 #include "table/table.h"
 
-enum { OD_AUDIT_EVENTS, OD_AUDIT_RUNS, OD_AUDIT_HASHES, OD_AUDIT_COUNT };
+enum { OD_AUDIT_EVENTS, OD_AUDIT_RUNS, OD_AUDIT_HASHES, OD_AUDIT_LINKS /* with `match` */, OD_AUDIT_COUNT };
 extern const char *const od_audit_names[OD_AUDIT_COUNT];
 
 /* The table as of the sidecar's head. `paired` adds `delta_seq`. The caller frees it. */

@@ -15,7 +15,15 @@ from support import build
 
 build.enter()  # before GDAL's bindings look for their drivers
 
-from benchmark import cluster_jobs, file_jobs, peer_jobs, postgis_jobs, table, time_jobs  # noqa: E402
+from benchmark import (  # noqa: E402
+    cluster_jobs,
+    file_jobs,
+    match_jobs,
+    peer_jobs,
+    postgis_jobs,
+    table,
+    time_jobs,
+)
 from benchmark.data import FORMATS  # noqa: E402
 from benchmark.parcels import Export  # noqa: E402
 from benchmark.timing import run  # noqa: E402
@@ -39,6 +47,8 @@ JOBS: dict[str, Callable[[Bench], Iterator[table.Row]]] = {
     "scale": file_jobs.scale,
     "store": file_jobs.store,
     "shapes": file_jobs.shapes,
+    "match": match_jobs.match,
+    "crowds": match_jobs.crowds,
     "apply": postgis_jobs.apply,
     "stateful": postgis_jobs.stateful,
     "copy": peer_jobs.copy,

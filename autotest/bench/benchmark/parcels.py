@@ -63,6 +63,7 @@ class Export:
     dense: bool = False  # FIDs count the rows; otherwise each absent feature leaves a gap
     exact: bool = False  # without the noise, for tools that compare bytes
     on_grid: bool = False  # coordinates as a FileGDB gives them back
+    noisy: bool = False  # every vertex is off by up to 0.9 mm on each axis
 
 
 def key(index: int) -> str:
@@ -134,7 +135,10 @@ class Parcels:
         if export.week > 1 and not export.exact and not self.layer.lines:
             noise = ((self.noise[rows] + 2 * export.week - 4) % 6)[owner]
             place = np.where(noise == 0, place + 2, np.where(noise == 1, sizes - 1 - place, place))
-        xy: Reals = self.xy[self.starts[rows][owner] + place % sizes]
+        vertex = self.starts[rows][owner] + place % sizes
+        xy: Reals = self.xy[vertex]
+        if export.noisy:
+            xy += 0.0009 * np.sin(np.outer(vertex + 1, [12.9898, 78.233]))
         xy[:, 0] += 0.01 * self._times(MOVED, rows, export.week)[owner]
         if export.on_grid:
             xy = np.rint((xy - FILEGDB_ORIGIN) * FILEGDB_SCALE) / FILEGDB_SCALE + FILEGDB_ORIGIN

@@ -21,10 +21,11 @@ class Row:
     at_least: float | None = None
     peak_bytes: int | None = None
     features: int | None = None  # held to the memory target; a peer has none
+    bytes_each: int = 64
 
     @property
     def memory_limit(self) -> int | None:
-        return None if self.features is None else 150_000_000 + 64 * self.features
+        return None if self.features is None else 150_000_000 + self.bytes_each * self.features
 
     @property
     def verdict(self) -> str:
@@ -63,11 +64,12 @@ def timed(
     at_most: float | None = None,
     at_least: float | None = None,
     features: int | None = None,
+    bytes_each: int = 64,
 ) -> Row:
     """With `at_least`, the result is how many times faster the work is; otherwise how many times slower."""
     ratio = base.seconds / cost.seconds if at_least else cost.seconds / base.seconds
     measured, against = f"{cost.seconds:.2f} s", f"{base.seconds:.2f} s"
-    return Row(work, measured, against, ratio, unit, at_most, at_least, cost.peak_bytes, features)
+    return Row(work, measured, against, ratio, unit, at_most, at_least, cost.peak_bytes, features, bytes_each)
 
 
 def failure(job: str) -> str:
