@@ -101,11 +101,18 @@ static const char *type_of(OGRGeometryH geometry)
                       OGR_G_Is3D(geometry) ? "Z" : "", OGR_G_IsMeasured(geometry) ? "M" : "");
 }
 
+/* A Multi of one part is no change against the single shape. */
+static OGRwkbGeometryType as_multi(OGRGeometryH geometry)
+{
+    OGRwkbGeometryType type = OGR_G_GetGeometryType(geometry), multi = OGR_GT_GetCollection(type);
+    return wkbFlatten(multi) == wkbUnknown ? type : multi;
+}
+
 static void put_types(od_buffer *out, report_row row)
 {
     for (int i = 0; i < MIN(OGR_F_GetGeomFieldCount(row.now), OGR_F_GetGeomFieldCount(row.before)); i++) {
         OGRGeometryH now = OGR_F_GetGeomFieldRef(row.now, i), old = OGR_F_GetGeomFieldRef(row.before, i);
-        if (now && old && OGR_G_GetGeometryType(now) != OGR_G_GetGeometryType(old)) {
+        if (now && old && as_multi(now) != as_multi(old)) {
             od_json_text(out, "oldType", type_of(old));
             od_json_text(out, "type", type_of(now));
             return;

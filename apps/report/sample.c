@@ -149,7 +149,7 @@ static void choose_highest(sampler *state, int measure)
 
 static bool is_at_interval(int64_t rank, int64_t share, int64_t count)
 {
-    return (rank + 1) * share / count > rank * share / count;
+    return count > 0 && (rank + 1) * share / count > rank * share / count;
 }
 
 static size_t fill_shares(const sampler *state, int64_t *counts, int64_t *shares, report_pick *picks)

@@ -198,6 +198,7 @@ def test_a_change_of_shape_that_the_map_does_not_show_gets_words(project, report
         ),
         ("LINESTRING M (0 0 1,9 0 2)", "LINESTRING M (0 0 1,9 0 8)", "(M) changed by up to 6."),
         ("POINT (0 0)", "POINT Z (0 0 5)", "from POINT to POINT Z"),
+        ("POINT (0 0)", "MULTIPOINT (0 2)", "moved by up to 2 m"),
         ("LINESTRING (0 0,9 0)", "LINESTRING (0 0,4 0,9 0)", "1 more vertex"),
         ("LINESTRING Z (0 0 1,9 0 2)", "LINESTRING Z (0 3 1,9 3 2)", "moved by up to 3 m"),
     ]
@@ -206,8 +207,8 @@ def test_a_change_of_shape_that_the_map_does_not_show_gets_words(project, report
     for i, (*_, words) in enumerate(cases):
         said = page.pick(str(i))
         assert words in said
-        assert [word in said for word in ("reversed", "(Z)")] == [
-            word in words for word in ("reversed", "(Z)")
+        assert [word in said for word in ("reversed", "(Z)", "POINT")] == [
+            word in words for word in ("reversed", "(Z)", "POINT")
         ]
     assert page.texts("#list .note")[:2] == ["geometry (Z)", "geometry (reversed)"]
     assert_mentions(page.text("#causes"), "Z changed", "reversed")

@@ -54,6 +54,13 @@ def test_it_replaces_nothing_but_a_page(pending, name):
     assert pending.files() == before
 
 
+def test_a_consumer_has_no_target(pending):
+    done = pending.ogrdelta(
+        "report", "policy.yaml", "out.html", "-consumer", "a", "-target", "b.gpkg", status=2
+    )
+    assert_mentions(done.stderr, "-target", "-consumer")
+
+
 def test_a_missing_folder_is_named(pending):
     done = pending.ogrdelta("report", "policy.yaml", "nowhere/out.html", status=1)
     assert_mentions(done.stderr, "nowhere/out.html", "No such file")

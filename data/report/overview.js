@@ -29,9 +29,8 @@ function stateAndSubtitle() {
     return [listOf([`Run ${shownRun}`, fateOf(last)].filter(Boolean)), `${last.source_name || "A run"}, ${verb} ${timeOf(last.applied_at)}`];
   }
   if (isNet) {
-    const when = (value) => (/^(\d+|last)$/i.test(value) ? `run ${value}` : value), until = data.UNTIL_RUN ?? (option("UNTIL") ?? option("AS_OF") ? 0 : data.LAST_RUN);
+    const when = (value) => (/^(\d+|last)$/i.test(value) ? `run ${value}` : value), until = data.UNTIL_RUN ?? data.LAST_RUN;
     const state = data.CONSUMER ? `For ${data.CONSUMER}` : option("AS_OF") ? `As of ${when(option("AS_OF"))}` : `Since ${when(option("SINCE"))}`;
-    if (!Number(until)) return [state, "There had been no run by then"];
     return [state, Number(data.BASE_RUN) ? `The net change after run ${data.BASE_RUN}, up to run ${until}` : `All rows that were live after run ${until}`];
   }
   const base = !last ? "as the first run" : last === lastReset ? "as the first run after a reset" : `against run ${last.run_id} of ${timeOf(last.applied_at)}`;
@@ -54,7 +53,7 @@ function events() {
     !fresh && last?.undoes_run && `Run ${last.undoes_run} was rolled back by run ${last.run_id}, so its changes may come up here again.`,
   ];
   return [
-    last?.undone && `Run ${last.run_id} was rolled back by run ${last.run_id + 1}, which is not counted here.`,
+    last?.undone && `Run ${last.run_id} was rolled back by run ${last.run_id + 1}, whose changes are not counted here.`,
     lastReset && !Number(data.BASE_RUN) && resetInWords(),
   ];
 }
