@@ -49,6 +49,18 @@ def format_of(path):
         return store.execute("PRAGMA user_version").fetchone()[0]
 
 
+@pytest.mark.parametrize("name", ["long_life", "sharded"])
+def test_a_store_of_format_1_has_a_past_and_takes_consumers(project, name):
+    take(project, name)
+    live, last = project.look(SINCE=0), project.audit("delta_runs")[-1]
+    assert live.rows and project.look(AS_OF=last["applied_at"]).rows == live.rows
+    versions = project.look(HISTORY="YES", ACCEPT="YES").rows
+    assert sum(row["valid_to"] is None for row in versions) == len(live.rows) < len(versions)
+    assert project.commit(CONSUMER="map").rows == live.rows
+    assert project.look(CONSUMER="map").rows == []
+    project.ogrdelta("verify", "policy.yaml")
+
+
 @pytest.mark.parametrize("name", STORIES)
 def test_a_store_of_format_1_goes_on(project, name):
     expected = take(project, name)
