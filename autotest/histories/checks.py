@@ -66,6 +66,8 @@ def check_store(history: History) -> None:
     runs = [run for run in store.after if run > store.reset_run and run >= min(history.pruned, store.run)]
     run = history.random.choice(runs[-8:])
     _check_replay(history, f"SINCE={run}", run, store.run)
+    until = history.extra.choice([later for later in runs if later >= run])
+    _check_replay(history, f"SINCE={run} UNTIL={until}", run, until)
     _check_replay(history, f"RUN={run}", max(earlier for earlier in store.after if earlier < run), run)
 
 
@@ -82,7 +84,7 @@ def check_target(history: History) -> None:
         columns = {"rules", *new["rules"].columns}
         target.may_lag |= view(old, columns) == view(new, columns) and old.get("stamp") != new.get("stamp")
     target.rows = wanted
-    _check_rows(history, "the target", found, wanted, unhashed=not target.may_lag)
+    check_rows(history, "the target", found, wanted, unhashed=not target.may_lag)
     if history.random.random() < 0.3 and wanted:
         assert history.product.ogrdelta("verify", "-target", target.name) == 0, history.product.said
     target.in_step = target.used = True
@@ -145,7 +147,7 @@ def _check_key(history: History, was: list[Row], now: list[Row], delivered: list
         assert changes == least, f"false change: {changes} lead from {was} to {now}"
 
 
-def _check_rows(
+def check_rows(
     history: History, what: str, found: dict[Slot, Row], wanted: dict[Slot, Row], unhashed: bool
 ) -> None:
     assert found.keys() == wanted.keys(), f"{what} lacks or adds {found.keys() ^ wanted.keys()}"
@@ -156,10 +158,8 @@ def _check_rows(
 
 
 def _check_replay(history: History, option: str, base: int | None, end: int) -> None:
-    """The delta leads from the rows after the run `base`, or from none, to those after `end`."""
-    store = history.store
     try:
-        delta = history.product.read(option)
+        delta = history.product.read(*option.split())
     except RuntimeError as refusal:
         history.product.note(option, "is refused:", refusal)
         if history.settings.ever_hashes or (base is not None and base < history.pruned):
@@ -167,6 +167,12 @@ def _check_replay(history: History, option: str, base: int | None, end: int) -> 
         raise
     if history.product.tally["replays"] % 8 == 7:
         check_events(history, option, delta)
+    check_delta(history, option, delta, base, end)
+
+
+def check_delta(history: History, option: str, delta: list[Row], base: int | None, end: int) -> None:
+    """The delta leads from the rows after the run `base`, or from none, to those after `end`."""
+    store = history.store
     rows = {} if base is None or base == store.reset_run else dict(store.after[base].rows)
     wanted = store.after[end].rows
     for row in delta:
@@ -179,5 +185,5 @@ def _check_replay(history: History, option: str, base: int | None, end: int) -> 
         if kind != "deleted":
             rows[slot] = row
     # A net change leaves out a row that changed and changed back.
-    _check_rows(history, option, rows, wanted, unhashed=option.startswith("RUN"))
+    check_rows(history, option, rows, wanted, unhashed=option.startswith("RUN"))
     history.product.tally["replays"] += 1

@@ -1,6 +1,7 @@
 """One history: a world, the product that tracks it, and the model of what the product should hold."""
 
 import json
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from random import Random
 
@@ -17,6 +18,8 @@ from support.postgres import Database
 class History:
     def __init__(self, seed: int, folder: Path, database: Database) -> None:
         self.random = Random(seed)
+        self.extra = Random(-seed)  # for time and consumers, which bear on no other choice
+        self.effective = datetime(2020, 1, 1, tzinfo=UTC) if self.extra.random() < 0.7 else None
         self.database, self.schema = database, f"history_{seed}"
         self.settings = Settings.choose(self.random)
         # Every tenth is large enough for the store's index to grow and merge.
@@ -40,6 +43,8 @@ class History:
 
     def deliver(self) -> None:
         self.world.edit()
+        if self.effective:
+            self.effective += timedelta(days=self.extra.choice([7, 7, 7, 1, 0, -10]))
         rows = self.world.delivery()
         self.held = spoil(self.random, self.settings, rows)
         self.source, self.delivered = deliver(
@@ -50,10 +55,11 @@ class History:
     def slot_of(self, row: Row) -> Slot:
         return self.settings.key_of(row), row.get("delta_seq") or 0
 
-    def add_run(self, run: int, state: State) -> None:
+    def add_run(self, run: int, state: State, effective: datetime | None) -> None:
         """The number is the product's, as an abandoned apply uses one up."""
         store = self.store
         store.before[run] = store.now
+        store.effective = store.effective | {run: effective}
         store.run, store.now, store.after[run] = run, state, state
         self.target.in_step = False
         self._prune()

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from datetime import datetime
 from typing import Any, NamedTuple
 
 from support.layers import Row
@@ -34,6 +35,9 @@ class Store:
     after: dict[int, State] = field(default_factory=lambda: {0: State()})
     run: int = 0
     reset_run: int = 0  # the last one before the latest reset
+    # These two are replaced and never changed, so that a backup can share them.
+    effective: dict[int, datetime | None] = field(default_factory=dict)  # of each run; None for its commit's
+    consumers: dict[str, int] = field(default_factory=dict)
 
     @property
     def has_runs(self) -> bool:

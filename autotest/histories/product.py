@@ -1,5 +1,6 @@
 """The real programs and the real driver, in a history's folder."""
 
+import json
 import random
 import signal
 import subprocess
@@ -66,6 +67,10 @@ class Product:
 
     def last_run(self) -> int:
         return max(self.audit("delta_runs", "run_id"), default=0) if self.store.exists() else 0
+
+    def consumers(self) -> dict[str, int]:
+        assert self.ogrdelta("consumers", "-json") == 0, self.said
+        return {one["name"]: one["run"] for one in json.loads(self.said)["consumers"]}
 
     def _open(self, *options: str) -> Any:
         with warnings():

@@ -9,6 +9,7 @@ from osgeo import ogr
 from histories.checks import check_pending, check_store, check_target
 from histories.history import History
 from histories.model import State
+from histories.past import check_past, consume
 from histories.product import KILLED
 
 
@@ -41,7 +42,7 @@ def take_delivery(history: History) -> None:
         target.in_step, target.may_lag = False, True
     if last > store.run:
         assert changed, "a delta without changes made a run"
-        history.add_run(last, state)
+        history.add_run(last, state, history.effective)
     elif not changed:
         if status == KILLED:  # the scan may or may not have been recorded
             assert _commit(history, "commit", kill=False) == 0, product.said
@@ -70,7 +71,7 @@ def roll_back(history: History) -> None:
     target.in_step = False
     target.may_lag |= status == KILLED
     if last > store.run:
-        history.add_run(last, store.before[store.run])
+        history.add_run(last, store.before[store.run], store.effective[store.run])
     if both and status == 0:
         check_target(history)
 
@@ -161,7 +162,11 @@ def play(history: History, steps: int) -> None:
     for step in [take_delivery, *history.random.choices(list(STEPS), list(STEPS.values()), k=steps)]:
         step(history)
         check_store(history)
+        check_past(history)
+        if history.extra.random() < 0.3:
+            consume(history)
         product.tally[step.__name__] += 1
+    check_past(history, every_run=True)
     if product.store.exists():
         assert product.ogrdelta("verify") == 0, product.said
 
@@ -171,8 +176,11 @@ def _commit(history: History, how: str, kill: bool) -> int:
     (product.folder / "out.gpkg").unlink(missing_ok=True)
     for condition in history.held.hold:
         source += ["-hold", condition]
+    options = ["-oo", f"SOURCE={history.source}", "-oo", "ACCEPT=YES"]
+    if history.effective:
+        source += ["-effective", history.effective.isoformat()]
+        options += ["-oo", f"EFFECTIVE={history.effective.isoformat()}"]
     if how == "export":
-        options = ["-oo", f"SOURCE={history.source}", "-oo", "ACCEPT=YES"]
         options += [word for condition in history.held.hold for word in ("-oo", f"HOLD={condition}")]
         return product.run("ogr2ogr", "out.gpkg", f"DELTA:{product.policy.name}", *options, kill=kill)
     command, *arguments = {

@@ -31,7 +31,7 @@ static od_status list(const od_sidecar *store, od_arena *arena, const ogrdelta_c
     const ogrdelta_consumer **found = od_arena_alloc(arena, directory.consumer_count + 1, sizeof(void *));
     if (!items || !found)
         return od_no_memory(error);
-    for (size_t i = 0; i < directory.consumer_count; i++) {
+    for (size_t i = 0; store->summary && i < directory.consumer_count; i++) {
         OD_TRY(count_lag(store->summary, &directory.consumers[i], &items[i], error));
         found[i] = &items[i];
     }
