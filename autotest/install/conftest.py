@@ -8,6 +8,16 @@ import pytest
 
 from support import build, layers
 
+QGIS_JOB = """
+import os, processing, traceback
+try:
+    processing.run("ogrdelta:apply", {"POLICY": "policy.yaml"})
+except Exception:
+    os.write(2, traceback.format_exc().encode())
+    os._exit(1)
+os._exit(0)
+"""
+
 
 @pytest.fixture(scope="session")
 def prefix(tmp_path_factory):
@@ -51,5 +61,22 @@ def main_job(project):
         assert kinds == ["deleted", "inserted", "updated", "updated"]
         assert "0 inserted, 0 updated, 0 deleted, 12 unchanged" in done.stdout
         return done
+
+    return check
+
+
+@pytest.fixture
+def qgis_job(project):
+    """Given a way to run a script, applies a delta with the plugin, in a QGIS whose home is the project."""
+
+    def check(run):
+        project.policy(apply={"mode": "upsert", "deletes": "hard", "target": "city.gpkg"})
+        project.deliver(layers.points(3))
+        profile = project.folder / ".local/share/QGIS/QGIS3/profiles/default/QGIS"
+        profile.mkdir(parents=True)
+        (profile / "QGIS3.ini").write_text("[PythonPlugins]\nogrdelta_qgis=true\n")
+        (project.folder / "job.py").write_text(QGIS_JOB)
+        run("HOME=$PWD xvfb-run -a qgis --nologo --noversioncheck --code job.py")
+        assert len(layers.read(project.folder / "city.gpkg")) == 3
 
     return check

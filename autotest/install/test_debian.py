@@ -65,6 +65,11 @@ def test_qgis_finds_the_driver_with_no_variable_set(installed, main_job):
     assert done.stdout == "['deleted', 'inserted', 'updated', 'updated']\n"
 
 
+@pytest.mark.qgis
+def test_qgis_finds_the_plugin_with_no_variable_set(installed, qgis_job):
+    qgis_job(installed)
+
+
 def test_a_clone_builds_and_installs_even_without_leaflet(project, shell, main_job, tmp_path):
     said = shell(f"""cd {tmp_path}
         git clone --quiet --depth 1 file://{build.ROOT} clone

@@ -30,11 +30,19 @@ def test_the_main_job_runs(prefix, shell, main_job):
     main_job(lambda script: shell(script, prefix))
 
 
-@pytest.mark.parametrize("command", ["ogrdelta -version", "ogrinfo --formats", PYTHON])
+@pytest.mark.parametrize(
+    "command", ["ogrdelta -version", "ogrinfo --formats", pytest.param(PYTHON, id="python")]
+)
 def test_the_installed_library_is_the_one_that_is_loaded(prefix, shell, command):
     said = shell(f"LD_DEBUG=files {command}", prefix).stderr
     (loaded,) = re.findall(r"calling init: (.*libogrdelta.*)", said)
     assert loaded.startswith(str(prefix))
+
+
+@pytest.mark.qgis
+def test_qgis_finds_the_plugin_in_the_home_folder_with_no_variable_set(shell, qgis_job):
+    shell(f"export HOME=$PWD; cmake --install {build.FOLDER} --prefix ~/.local")
+    qgis_job(shell)
 
 
 def test_the_example_builds_with_pkg_config(project, prefix, shell):

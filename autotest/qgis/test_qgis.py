@@ -1,13 +1,9 @@
 """A delta in QGIS: its colours, how often it is computed, and reloading."""
 
-import json
-import os
 import re
 import shutil
-import subprocess
 import sys
 import time
-import types
 from pathlib import Path
 
 import pytest
@@ -17,9 +13,6 @@ from support.layers import square
 from support.project import assert_mentions
 
 pytestmark = pytest.mark.qgis
-
-# For this folder's name pytest would import QGIS, which changes how the driver behaves in all suites.
-sys.modules.setdefault("qgis", types.ModuleType("qgis"))
 
 COLOURS = {
     "inserted": "#0072B2",
@@ -40,51 +33,11 @@ SPOTS = [[20 * i, 5] for i in (1, 2, 3, 4)]
 KINDS = ["unchanged", "updated", "deleted", "inserted"]  # of the rows at those spots
 
 
-class Remote:
-    """Calls the methods of desktop.py, and reads what the driver logs there."""
-
-    def __init__(self, process, log):
-        self.process, self.stderr = process, log
-
-    def __getattr__(self, method):
-        def call(*arguments):
-            print(json.dumps([method, *arguments]), file=self.process.stdin, flush=True)
-            answer = self.process.stdout.readline()
-            assert answer, self.stderr.read_text()
-            return json.loads(answer)
-
-        return call
-
-    def said(self):
-        return "\n".join([self.stderr.read_text(), *self.log()])
-
-    def scans(self):
-        return self.said().count("computing the delta")
-
-
 @pytest.fixture(scope="module")
-def running(tmp_path_factory):
-    home = tmp_path_factory.mktemp("home")
-    home.chmod(0o700)
-    settings = {
-        "HOME": str(home),
-        "XDG_RUNTIME_DIR": str(home),
-        "CPL_DEBUG": "DELTA",
-        "QT_QPA_PLATFORM": "xcb",
-    }
-    command = [
-        "xvfb-run",
-        "-a",
-        "-s",
-        "-screen 0 800x600x24 -dpi 192 -nolisten tcp",
-        "sh",
-        "-c",
-        '"$@" 2>>"$0"',
-    ]
-    command += [home / "stderr", sys.executable, Path(__file__).with_name("desktop.py")]
-    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
-    with subprocess.Popen(command, env=os.environ | settings, cwd=home, **pipes) as process:
-        yield Remote(process, home / "stderr")
+def running(under_xvfb):
+    program = [sys.executable, Path(__file__).with_name("desktop.py")]
+    with under_xvfb(program, "800x600x24 -dpi 192", CPL_DEBUG="DELTA") as remote:
+        yield remote
 
 
 @pytest.fixture

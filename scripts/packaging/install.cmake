@@ -40,6 +40,7 @@ install(DIRECTORY docs TYPE DOC)
 set(OGRDELTA_PYTHON_DIR lib/python3/dist-packages CACHE STRING "The folder for Python packages, inside the prefix")
 install(DIRECTORY apps/python/src/ogrdelta apps/python/src/ogrdelta_cluster DESTINATION ${OGRDELTA_PYTHON_DIR}
         PATTERN __pycache__ EXCLUDE)
+include(${CMAKE_CURRENT_LIST_DIR}/qgis.cmake)
 
 # `cpack` in the build folder makes a .deb.
 set(CPACK_GENERATOR DEB)

@@ -12,6 +12,7 @@ from typing import Any
 from ogrdelta import library
 from ogrdelta.errors import Status, error_of
 
+_FLAGS = {"id": "DELTA_ID", "oo": "SOURCE_OPTION"}
 _REPEATED = {"SOURCE_OPTION", "SOURCE_DRIVER"}
 
 # These may look like numbers without being any.
@@ -30,7 +31,7 @@ def options_of(arguments: Mapping[str, object], **flags: str) -> "ctypes.Array[c
     """The library checks the names. `flags` has the option for each flag of the command that differs."""
     options = []
     for keyword, value in arguments.items():
-        name = flags.get(keyword, keyword).upper()
+        name = (_FLAGS | flags).get(keyword, keyword).upper()
         if value is None:
             continue
         if name == "COMMIT":

@@ -1,0 +1,99 @@
+"""A review in words."""
+
+import re
+from typing import Any
+
+from osgeo import ogr
+
+from ogrdelta_qgis.review import Review, Row
+
+_NOTES = {
+    "added_columns": "Columns that came: ",
+    "removed_columns": "Columns that went: ",
+    "ignored_columns": "Columns that are not compared: ",
+}
+_UNSHOWN = {"delta_kind", "delta_changed_fields", "delta_shift", "delta_old_hash", "delta_new_hash"}
+
+
+def counts(counted: dict[str, int]) -> str:
+    shown = (kind for kind, rows in counted.items() if rows or kind not in ("rehashed", "held"))
+    return ", ".join(f"{counted[kind]:,} {kind}" for kind in shown)
+
+
+def plain(warning: str) -> str:
+    """Without the SQL that the panel wrote for the rows that the user holds."""
+    return re.sub(r"\n  HOLD=.*", "\n  held by you", warning)
+
+
+def notes(review: Review) -> str:
+    """All that an approver must know besides the rows. A refusal comes first."""
+    delta = review.delta
+    found = [f"{label}{delta.metadata[name]}" for name, label in _NOTES.items() if name in delta.metadata]
+    guards = delta.metadata.get("guards")
+    passed = f"Guards that are passed:\n{guards}" if guards else None
+    return "\n".join(filter(None, [delta.refusal or passed, *found, *map(plain, delta.warnings)]))
+
+
+def value(feature: Any, name: str, quoted: bool = True) -> str:
+    """Text is quoted, and what cannot be seen in it is spelt out. Nothing, if the feature lacks the field."""
+    index = feature.GetFieldIndex(name) if feature else -1
+    if index < 0:
+        return ""
+    if not feature.IsFieldSetAndNotNull(index):
+        return "null"
+    found = feature.GetField(index)
+    if feature.GetFieldType(index) != ogr.OFTString:
+        return str(found if isinstance(found, int | float) else feature.GetFieldAsString(index))
+    text = "".join(letter if letter.isprintable() else f"<U+{ord(letter):04X}>" for letter in found)
+    return f'"{text}"' if quoted else text
+
+
+def summary(review: Review, row: Row) -> list[str]:
+    """The kind, the key, and what changed or why the row is held."""
+    key = "|".join(value(row.feature, name, quoted=False) for name in review.key)
+    kind = row.get("delta_kind") or "bad row"
+    if row.is_held:
+        return [f"held: {kind}", key, _reason(row)]
+    return [kind, key, row.get("delta_changed_fields") or ""]
+
+
+def _reason(row: Row) -> str:
+    reason: str = row.feature.GetField(row.feature.GetFieldCount() - 1)
+    return "held by you" if reason.startswith("HOLD=") else reason
+
+
+def _shape(feature: Any) -> str:
+    shape = feature and feature.GetGeometryRef()
+    return "" if not feature else "null" if shape is None else shape.ExportToIsoWkt()[:1000]
+
+
+def values(review: Review, row: Row) -> list[tuple[str, str, str, bool]]:
+    """Each field's name, its old and its new value, and whether it is a change. The changes come first."""
+    old, new = (row.feature, None) if row.get("delta_kind") == "deleted" else (row.before, row.feature)
+    changed = f",{row.get('delta_changed_fields') or ''},"
+    names = [name for name in row.feature.keys() if name not in _UNSHOWN]  # noqa: SIM118 (it is no dict)
+    lines = [(name, value(old, name), value(new, name)) for name in names[: -1 if row.is_held else None]]
+    if row.feature.GetGeomFieldCount():
+        lines.append(("geometry", _shape(old), _shape(new)))
+    if old and review.delta.metadata["keep"] == "hashes":
+        lines = [(name, was if name in review.key else "(not kept)", now) for name, was, now in lines]
+    marked = sorted(((*line, f",{line[0]}," in changed) for line in lines), key=lambda line: not line[3])
+    if shift := row.get("delta_shift"):
+        unit = "m" if row.feature.GetGeomFieldDefnRef(0).GetSpatialRef() else "units"
+        marked.insert(sum(line[3] for line in marked), ("moved by", "", f"{shift:,.3f} {unit}", True))
+    return [("held because", "", _reason(row), True), *marked] if row.is_held else marked
+
+
+def promise(review: Review, output: str, replaces: bool) -> str:
+    """What an approval will do."""
+    if review.target:
+        action = f"The changes will be applied to {review.target}, and then committed."
+    elif output:
+        action = (
+            f"The changes will {'replace' if replaces else 'be written to'} {output}, and then be committed."
+        )
+    else:
+        action = "The changes will be committed WITHOUT being handed on. No later delta will have them."
+    held = "Held rows stay pending." if review.delta.counts["held"] else None
+    passed = "Guards are passed, and that is recorded." if "guards" in review.delta.metadata else None
+    return "\n\n".join(filter(None, [counts(review.delta.counts), action, held, passed]))
