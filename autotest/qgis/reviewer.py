@@ -11,11 +11,14 @@ import traceback
 from typing import Any
 
 import pyplugin_installer
-from qgis import processing, utils
+from processing.gui.Postprocessing import handleAlgorithmResults
+from processing.tools.dataobjects import createContext
+from qgis import utils
 from qgis.core import (
     QgsApplication,
-    QgsProcessingException,
+    QgsProcessingAlgRunnerTask,
     QgsProcessingFeedback,
+    QgsProcessingOutputLayerDefinition,
     QgsProject,
     QgsVectorLayer,
 )
@@ -148,14 +151,29 @@ class Reviewer:
         exec(code, {layer.name(): layer for layer in QgsProject.instance().mapLayers().values()})
 
     def tool(self, name: str, values: dict[str, Any], cancel: bool = False) -> dict[str, Any]:
-        feedback = QgsProcessingFeedback()
+        """As a task, like the tool's dialogue, which then adds the output to the map."""
+        tool = QgsApplication.processingRegistry().createAlgorithmById(f"ogrdelta:{name}")
+        feedback, loop, answer = QgsProcessingFeedback(), QEventLoop(), {}
+        context = createContext(feedback)
+        if name == "compare":
+            values["OUTPUT"] = QgsProcessingOutputLayerDefinition(values["OUTPUT"], QgsProject.instance())
+            values["OUTPUT"].destinationName = "Changes"
         if cancel:
-            feedback.cancel()
-        try:
-            results = processing.runAndLoadResults(f"ogrdelta:{name}", values, feedback=feedback)
-        except QgsProcessingException as error:
-            return {"error": f"{error}\n{feedback.textLog()}"}
-        return {**results, "log": feedback.textLog()}
+            feedback.progressChanged.connect(feedback.cancel, Qt.DirectConnection)
+
+        def finish(worked: bool, results: dict[str, Any]) -> None:
+            if worked:
+                handleAlgorithmResults(tool, context, feedback, False)
+            answer.update({**results, "log" if worked else "error": feedback.textLog()})
+            loop.quit()
+
+        task = QgsProcessingAlgRunnerTask(tool, values, context, feedback)
+        if task.isCanceled():  # it could not be prepared
+            return {"error": feedback.textLog()}
+        task.executed.connect(finish)
+        QgsApplication.taskManager().addTask(task)
+        loop.exec()
+        return answer
 
     def legend(self, name: str) -> list[str]:
         (layer,) = QgsProject.instance().mapLayersByName(name)

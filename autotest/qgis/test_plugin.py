@@ -1,7 +1,10 @@
 """The plugin in the QGIS program, installed from its zip: the review, and the Processing tools."""
 
+import contextlib
 import json
 import os
+import re
+import sqlite3
 from pathlib import Path
 
 import pytest
@@ -182,6 +185,27 @@ def test_a_row_without_a_key_of_its_own_can_be_held(project, qgis, identity):
     assert qgis.click("hold")["counts"].startswith("2 inserted")
     assert "Run 1 is committed" in qgis.approve()["notes"]
     assert [row["geometry"] for row in project.look().rows] == [square(40)]
+
+
+def test_columns_that_a_geopackage_cannot_take_as_they_are(project, qgis):
+    columns = "id v:strs fid blob:bytes geometry other:geometry"
+    for week in 1, 2:
+        shape = f"CIRCULARSTRING Z (0 0 {week},1 1 0,2 0 0)"
+        rows = [(i, ["a", str(week)], 7, b"\xff", shape, "POINT (1 1)") for i in (1, 2)]
+        project.deliver(rows, columns, format="sqlite")
+        seen = qgis.click("opener")
+        project.commit()
+    shown = {name: (old, new) for name, old, new, _ in seen["values"]}
+    assert [re.findall(r"\w", text)[-2:] for text in shown["v"]] == [["a", "1"], ["a", "2"]]
+    assert (shown["fid"], shown["blob"], shown["geometry"][1]) == (("7", "7"), ("FF", "FF"), shape)
+
+
+def test_text_that_is_not_utf8_is_shown_and_held(project, qgis):
+    project.deliver([("a", "x", square()), ("b", "x", square())], options=["-lco", "SPATIAL_INDEX=NO"])
+    with contextlib.closing(sqlite3.connect("things.gpkg")) as file, file:
+        file.execute("UPDATE things SET id = CAST(x'61e9' AS TEXT) WHERE id = 'a'")
+    assert qgis.click("opener")["rows"][0][1] == "a<U+DCE9>"
+    assert [row[0] for row in qgis.click("hold")["rows"]] == ["inserted", "held: inserted"]
 
 
 def test_a_store_of_hashes_shows_no_old_values(project, qgis):

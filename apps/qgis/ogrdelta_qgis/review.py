@@ -1,5 +1,6 @@
 """One look at a pending delta, and its approval. Nothing here touches the screen."""
 
+import os
 import shutil
 import weakref
 from bisect import bisect_left
@@ -56,7 +57,7 @@ def _equality(feature: Any, name: str) -> str | None:
         return f"{field} = {feature.GetFieldAsDouble(index)!r}"
     if kind in (ogr.OFTDate, ogr.OFTTime, ogr.OFTDateTime):
         return f"CAST({field} AS character(40)) = '{feature.GetFieldAsString(index)}'"  # or zones are ignored
-    text: str = feature.GetFieldAsString(index)
+    text = os.fsdecode(feature.GetFieldAsString(index))  # it gives bytes for what is not UTF-8
     if kind != ogr.OFTString:
         return None
     pattern = text.translate({ord(mark): "!" + mark for mark in "!%_"})  # `=` would ignore case

@@ -1,5 +1,6 @@
 """A review in words."""
 
+import os
 import re
 from typing import Any
 
@@ -11,6 +12,9 @@ _NOTES = {
     "added_columns": "Columns that came: ",
     "removed_columns": "Columns that went: ",
     "ignored_columns": "Columns that are not compared: ",
+    "splits": "Splits: ",
+    "merges": "Merges: ",
+    "unsure": "Matches that are unsure: ",
 }
 _UNSHOWN = {"delta_kind", "delta_changed_fields", "delta_shift", "delta_old_hash", "delta_new_hash"}
 
@@ -28,7 +32,7 @@ def plain(warning: str) -> str:
 def notes(review: Review) -> str:
     """All that an approver must know besides the rows. A refusal comes first."""
     delta = review.delta
-    found = [f"{label}{delta.metadata[name]}" for name, label in _NOTES.items() if name in delta.metadata]
+    found = [f"{label}{delta.metadata[name]}" for name, label in _NOTES.items() if delta.metadata.get(name)]
     guards = delta.metadata.get("guards")
     passed = f"Guards that are passed:\n{guards}" if guards else None
     return "\n".join(filter(None, [delta.refusal or passed, *found, *map(plain, delta.warnings)]))
@@ -44,7 +48,9 @@ def value(feature: Any, name: str, quoted: bool = True) -> str:
     found = feature.GetField(index)
     if feature.GetFieldType(index) != ogr.OFTString:
         return str(found if isinstance(found, int | float) else feature.GetFieldAsString(index))
-    text = "".join(letter if letter.isprintable() else f"<U+{ord(letter):04X}>" for letter in found)
+    text = "".join(
+        letter if letter.isprintable() else f"<U+{ord(letter):04X}>" for letter in os.fsdecode(found)
+    )
     return f'"{text}"' if quoted else text
 
 
@@ -58,7 +64,7 @@ def summary(review: Review, row: Row) -> list[str]:
 
 
 def _reason(row: Row) -> str:
-    reason: str = row.feature.GetField(row.feature.GetFieldCount() - 1)
+    reason = os.fsdecode(row.feature.GetField(row.feature.GetFieldCount() - 1))
     return "held by you" if reason.startswith("HOLD=") else reason
 
 
