@@ -97,7 +97,7 @@ class Compare(_Tool):
         )
 
     def prepareAlgorithm(self, values: Values, context: Any, feedback: Any) -> bool:
-        self.output = self.parameterAsOutputLayer(values, "OUTPUT", context)
+        self.files = []
         self.sources = [self.parameterAsSource(values, name, context) for name in ("OLD", "NEW")]
         for name in "OLD", "NEW":
             is_selection = isinstance(values.get(name), core.QgsProcessingFeatureSourceDefinition)
@@ -105,16 +105,15 @@ class Compare(_Tool):
             layer = self.parameterAsVectorLayer({name: given}, name, context)
             if layer is None:
                 raise QgsProcessingException(self.invalidSourceError(values, name))
-            file = (
-                core.QgsProviderRegistry.instance()
-                .decodeUri(layer.providerType(), layer.source())
-                .get("path")
-            )
-            if file and os.path.realpath(file) == os.path.realpath(self.output):
-                raise QgsProcessingException(f"{self.output} is one of the inputs; write to another file")
+            parts = core.QgsProviderRegistry.instance().decodeUri(layer.providerType(), layer.source())
+            self.files.append(os.path.realpath(parts.get("path") or ""))
         return True
 
     def work(self, values: Values, context: Any, feedback: Any, progress: Progress) -> Values:
+        # Only an output that is named in the task's own context is added to the map.
+        self.output = self.parameterAsOutputLayer(values, "OUTPUT", context)
+        if os.path.realpath(self.output) in self.files:
+            raise QgsProcessingException(f"{self.output} is one of the inputs; write to another file")
         key = self.parameterAsFields(values, "KEY", context) or None
         with TemporaryDirectory(prefix="ogrdelta-") as folder:
             old = copy_of(self.sources[0], Path(folder, "old"), context, part_of(progress, 0, 0.3))
