@@ -42,6 +42,14 @@ static od_count_text count_of(OGRFeatureH feature, const char *name)
     return od_grouped((uint64_t)CPLAtoGIntBig(text_of(feature, name)));
 }
 
+/* Whether it speaks of another time than its commit's. */
+static bool is_dated(OGRFeatureH run)
+{
+    char applied[64];
+    (void)snprintf(applied, sizeof applied, "%s", text_of(run, "applied_at"));
+    return strcmp(applied, text_of(run, "effective_at")) != 0;
+}
+
 static void print_runs(const rows *runs)
 {
     if (!runs->count) {
@@ -61,6 +69,8 @@ static void print_runs(const rows *runs)
         if (*text_of(run, "undoes_run"))
             cli_print(CLI_PLAIN, "undoes run %s", text_of(run, "undoes_run"));
         cli_print(CLI_PLAIN, "%s", text_of(run, "source_name"));
+        if (is_dated(run))
+            cli_print(CLI_PLAIN, ", effective %.19s", text_of(run, "effective_at"));
         if (*text_of(run, "overrides"))
             cli_print(CLI_DIM, " (%s)", text_of(run, "overrides"));
         cli_print(CLI_PLAIN, "\n");

@@ -124,7 +124,7 @@ def test_after_a_reset_a_consumer_must_start_again(fed):
         early.ExecuteSQL("COMMIT DELTA")
     assert_mentions(fed.refusal(CONSUMER="new"), "reset")
     commit(fed, z="1")
-    assert_mentions(fed.refusal(CONSUMER="map"), "reset", "-drop map")
+    assert_mentions(fed.refusal(CONSUMER="map"), "reset", "consumer map", "-drop")
     assert_mentions(fed.ogrdelta("consumers", "policy.yaml").stdout, "map", "reset")
     fed.ogrdelta("consumers", "policy.yaml", "-drop", "map")
     assert fed.commit(CONSUMER="map").changes == {"inserted": ["z"]}

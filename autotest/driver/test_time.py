@@ -94,6 +94,7 @@ def test_the_command_has_each_as_a_flag(weeks):
     assert [rows("-as-of", "2026-03-10"), rows("-since", "2", "-until", "2"), rows("-history")] == [3, 0, 7]
     deliver(weeks, FIRST)
     weeks.ogrdelta("commit", "policy.yaml", "-effective", "2026-03-23T08:30:00+02:00")
+    assert "effective 2026-03-23T06:30:00" in weeks.ogrdelta("log", "policy.yaml").stdout
     runs = weeks.ogrdelta("log", "policy.yaml", "-json").json["runs"]
     assert runs[-1]["effective_at"] == "2026-03-23T06:30:00Z"
     assert weeks.ogrdelta("log", "policy.yaml", "-lineage").json["effective_at"] == "2026-03-23T06:30:00Z"

@@ -134,9 +134,9 @@ static od_status replay_consumer(const od_tracker *tracker, od_replay replay, od
         return od_fail(error,
                        "the store was %s after run %" PRId64
                        ", the last that the consumer %s has had. Empty its "
-                       "copy, and run `ogrdelta consumers %s -drop %s`; it then gets all live rows",
+                       "copy, and give its name to `ogrdelta consumers %s -drop`; it then gets all live rows",
                        replay.run <= made->head->reset_run ? "reset" : "pruned", replay.run, replay.consumer,
-                       tracker->policy->path, replay.consumer);
+                       tracker->policy->path);
     OD_TRY(need_run_since_reset(tracker, "a consumer has nothing to start from", error));
     tracker->store.summary->looks_back_to = replay.run ? replay.run : made->head->last_run;
     made->consumer = od_arena_text(&made->arena, replay.consumer);
