@@ -193,7 +193,7 @@ def test_geopandas_without_a_crs_or_a_geometry(project):
     project.deliver(points(1), format="shp", crs=None)
     assert ogrdelta.open("policy.yaml").to_geopandas().crs is None
     project.deliver([(1, "a")], "id v")
-    project.policy(hash={"geometry": None})
+    project.policy(hash={"geometry": {"method": "none", "grid_size": None}})
     frame = ogrdelta.open("policy.yaml").to_geopandas()
     assert frame.to_dict("records") == [{"id": 1, "v": "a", "delta_kind": "inserted"}]
 

@@ -40,11 +40,8 @@ od_status od_row_filter_open(od_row_filter *filter, od_feed *feed, const char *c
             filter->links.items[filter->links.count++] = *link;
     }
     bool ready = filter->layer && OGR_L_SetAttributeFilter(filter->layer, condition) == OGRERR_NONE;
-    if (ready) { /* after a very large FID the layer keeps a map, and not an array as long as the largest one
-                  */
+    if (ready)
         filter->feature = OGR_F_Create(OGR_L_GetLayerDefn(filter->layer));
-        od_memory_layer_passes(filter->layer, filter->feature, INT32_MAX);
-    }
     return od_gdal_errors_end(&catcher,
                               ready
                                   ? OGRDELTA_OK
