@@ -211,6 +211,13 @@ def test_a_bad_row_is_held_and_its_feature_stays(layer, project):
     assert (delta.rows, delta.metadata["HELD"]) == ([], "1")
 
 
+def test_a_guard_does_not_blame_a_key_that_the_layer_lacks(layer, project):
+    project.policy(apply={"require_delete_ratio_below": 0.5})
+    layer.commit(TOWN)
+    project.deliver([(truth, truth, point(1e6, i)) for i, (truth, *_) in enumerate(TOWN)], "truth v geometry")
+    assert_mentions(project.refusal(), "20 deleted", "match.distance")
+
+
 def test_what_cannot_be_is_refused_by_name(layer, project):
     project.deliver([("a", "b", "c")], "truth v stable_id")
     assert_mentions(project.refusal(), "identity_column", "stable_id", "links")

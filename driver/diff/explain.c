@@ -100,6 +100,14 @@ static od_status explain_deletes(const od_case *facts, od_buffer *out, od_error 
     od_value_text gone, added;
     if (!counts[OGRDELTA_DELETED] || counts[OGRDELTA_DELETED] < counts[OGRDELTA_UPDATED] / 4)
         return OGRDELTA_OK;
+    if (facts->policy->match.mode == OD_MATCH_ASSIGN) {
+        od_put_text(
+            out, 2 * counts[OGRDELTA_INSERTED] < counts[OGRDELTA_DELETED]
+                     ? "\n  The delivery has fewer rows than the store. It may be cut short."
+                     : "\n  Matching took few of the new rows for stored ones. If they have moved far, check "
+                       "source.crs, or set match.distance.");
+        return OGRDELTA_OK;
+    }
     OD_TRY(first_key(changes, OGRDELTA_DELETED, &gone, error));
     if (2 * counts[OGRDELTA_INSERTED] < counts[OGRDELTA_DELETED]) {
         od_buffer_printf(

@@ -129,11 +129,13 @@ def _on_one_spot(count: int, moved: float) -> Iterator[tuple[str, str]]:
 
 
 def _under_one_polygon(count: int, moved: float) -> Iterator[tuple[str, str]]:
-    """A row of squares. The saw-toothed edge of the last polygon runs through all of them."""
+    """Squares on a lattice, and a disc with as many vertices that covers most of them and cuts through some."""
+    side = int(count**0.5) + 1
     for i in range(count - 1):
-        yield "", _box(20 * i + moved, 20 * i + 10 + moved, 0, 10).ExportToWkt()
-    edge = ",".join(f"{20 * i} {4 + i % 2}" for i in range(count))
-    yield "large", f"POLYGON (({edge},{20 * count} {50 + 50 * moved},0 50,0 4))"
+        x, y = 20 * (i % side) + moved, 20 * (i // side)
+        yield "", _box(x, x + 10, y, y + 10).ExportToWkt()
+    middle = ogr.CreateGeometryFromWkt(f"POINT ({10 * side} {10 * side})")
+    yield "disc", middle.Buffer((11 + 2 * moved) * side, count // 4).ExportToWkt()
 
 
 def crowds(bench: Bench) -> Iterator[Row]:
