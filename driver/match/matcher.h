@@ -20,6 +20,7 @@ typedef struct od_item {
     uint32_t number; /* as it was added */
     uint32_t pair;   /* the candidate that makes it the same feature as another, or OD_NOBODY */
     float recut;     /* the share of it that lies in features of quite other shapes, which are not whole */
+    float next_part; /* the most that it shares with a feature that is neither whole nor its pair */
     bool keyed;
     bool is_whole; /* it covers nearly the same ground as its pair */
 } od_item;

@@ -1,5 +1,6 @@
 /* Splits and merges. An old feature is a parent of a new one if a good part of either lies in the other, and
  * the old one gave that ground up. Features that such links join are a family. */
+
 #include "match/matcher.h"
 
 /* An old or a new item. */
@@ -23,9 +24,12 @@ static bool is_clear(const od_matcher *matcher, uint32_t position)
     if (position == OD_NOBODY)
         return false;
     const od_candidate *pair = od_candidate_at(matcher, position);
-    double overlap = od_overlap(matcher, pair);
-    bool by_shape = pair->unlikeness < OD_UNLIKE || overlap > 0.55 || (overlap > 0.4 && pair->belief > 0.75);
-    bool by_values = pair->belief >= OD_SURE && pair->values > 2;
+    double next_part =
+        fmaxf(od_end_item(matcher, pair, OD_OLDS)->next_part, od_end_item(matcher, pair, OD_NEWS)->next_part);
+    double lead = pair->belief >= OD_SURE ? 1.25 : 1.6;
+    bool by_shape =
+        pair->unlikeness < 0.3 || (od_overlap(matcher, pair) > 0.35 && pair->shared > lead * next_part);
+    bool by_values = pair->belief >= OD_SURE && pair->values > 2.5;
     return od_end_item(matcher, pair, OD_OLDS)->keyed || by_shape || by_values;
 }
 
@@ -75,6 +79,18 @@ static void join(const od_matcher *matcher, member *members, od_candidate *candi
     members[other].family = one;
     members[one].counts[OD_OLDS] += members[other].counts[OD_OLDS];
     members[one].counts[OD_NEWS] += members[other].counts[OD_NEWS];
+}
+
+static void find_next_parts(const od_matcher *matcher)
+{
+    for (uint32_t i = 0; i < od_candidate_count(matcher); i++) {
+        const od_candidate *candidate = od_candidate_at(matcher, i);
+        od_item *ends[] = {od_end_item(matcher, candidate, OD_OLDS),
+                           od_end_item(matcher, candidate, OD_NEWS)};
+        for (size_t end = 0; end < 2 && ends[0]->pair != i; end++)
+            if (!ends[!end]->is_whole)
+                ends[end]->next_part = fmaxf(ends[end]->next_part, (float)candidate->shared);
+    }
 }
 
 static void find_families(const od_matcher *matcher, member *members)
@@ -146,6 +162,7 @@ od_status od_relations_find(od_matcher *matcher, od_error *error)
         od_arena_alloc(&matcher->arena, od_item_count(matcher, OD_OLDS) + news, sizeof *members);
     matcher->outcomes = od_arena_alloc(&matcher->arena, news, sizeof *matcher->outcomes);
     OD_TRY(od_arena_check(&matcher->arena, error));
+    find_next_parts(matcher);
     find_families(matcher, members);
     double trust = trust_in_shapes(matcher);
     for (size_t i = 0; i < news; i++)
