@@ -26,10 +26,10 @@ static bool is_clear(const od_matcher *matcher, uint32_t position)
     const od_candidate *pair = od_candidate_at(matcher, position);
     double next_part =
         fmaxf(od_end_item(matcher, pair, OD_OLDS)->next_part, od_end_item(matcher, pair, OD_NEWS)->next_part);
-    double lead = pair->belief >= OD_SURE ? 1.25 : 1.6;
+    double lead = pair->belief >= OD_SURE ? 1.15 : 1.5;
     bool by_shape =
         pair->unlikeness < 0.3 || (od_overlap(matcher, pair) > 0.35 && pair->shared > lead * next_part);
-    bool by_values = pair->belief >= OD_SURE && pair->values > 2.5;
+    bool by_values = pair->belief >= OD_SURE && pair->values > 2;
     return od_end_item(matcher, pair, OD_OLDS)->keyed || by_shape || by_values;
 }
 

@@ -129,7 +129,7 @@ def _on_one_spot(count: int, moved: float) -> Iterator[tuple[str, str]]:
 
 
 def _under_one_polygon(count: int, moved: float) -> Iterator[tuple[str, str]]:
-    """Squares on a lattice, and a disc with as many vertices that covers most of them and cuts through some."""
+    """Squares on a lattice, and a disc with as many vertices that covers most and cuts some."""
     side = int(count**0.5) + 1
     for i in range(count - 1):
         x, y = 20 * (i % side) + moved, 20 * (i // side)
