@@ -243,10 +243,11 @@ OGRDELTA_API ogrdelta_status ogrdelta_tiles(ogrdelta_delta *delta, const char *c
 /* Brings a PostGIS, GeoPackage or SpatiaLite table up to date in one transaction, and then commits. It takes
  * the options of ogrdelta_open that shape a pending delta, and:
  *
- *   TARGET=name      replaces apply.target
- *   DELTA_FILE=name  applies this exported delta, which must be the whole of a run or of the pending delta
- *   ROLLBACK=YES     undoes the last run, in the target and in the store
- *   DRY_RUN=YES      changes nothing, and only says what would be done
+ *   TARGET=name        replaces apply.target
+ *   DELTA_FILE=name    applies this exported delta, which must be the whole of a run or of the pending delta
+ *   CATCH_UP_ONLY=YES  brings the target to the store's last run, and reads no delivery
+ *   ROLLBACK=YES       undoes the last run, in the target and in the store
+ *   DRY_RUN=YES        changes nothing, and only says what would be done
  *
  * `*outcome` gets "NAME=value" items, also after a failure: the delta's metadata as far as it is known, RUN,
  * what was done to the target, and a WARNING for each warning. The caller frees them with CSLDestroy. */

@@ -1,5 +1,5 @@
-/* Runs a command, and writes its seconds and its peak resident bytes to a file. Linux starts a child's peak
- * at its parent's, so the parent must be as small as this one. */
+/* Runs a command, and writes its seconds, its peak resident bytes and its CPU seconds to a file. Linux starts
+ * a child's peak at its parent's, so the parent must be as small as this one. */
 #include <stdio.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
@@ -33,8 +33,10 @@ int main(int argc, char **argv)
         return 1;
     }
     double seconds = now() - start;
+    double cpu = (double)(usage.ru_utime.tv_sec + usage.ru_stime.tv_sec) +
+                 (double)(usage.ru_utime.tv_usec + usage.ru_stime.tv_usec) / 1e6;
     FILE *report = fopen(argv[1], "w");
-    if (!report || fprintf(report, "%.6f %ld\n", seconds, usage.ru_maxrss * 1024) < 0 ||
+    if (!report || fprintf(report, "%.6f %ld %.6f\n", seconds, usage.ru_maxrss * 1024, cpu) < 0 ||
         fclose(report) != 0) {
         perror(argv[1]);
         return 1;

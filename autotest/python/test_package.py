@@ -110,6 +110,7 @@ def test_warnings_are_kept_and_logged(project, caplog):
 def test_apply(pending):
     plan = ogrdelta.apply("policy.yaml", target=Path("city.gpkg"), dry_run=True)
     assert (plan["run"], plan["rows_inserted"], os.path.exists("city.gpkg")) == (None, 3, False)
+    assert ogrdelta.apply("policy.yaml", target="city.gpkg", catch_up=True)["run"] is None
     assert ogrdelta.apply("policy.yaml", target="city.gpkg")["run"] == 2
     assert sorted((row["id"], row["v"]) for row in layers.read("city.gpkg")) == [(1, "x"), (2, "y"), (4, "x")]
     with pytest.raises(ogrdelta.PolicyError, match="no target"):

@@ -57,7 +57,8 @@ od_status od_request_read_options(od_apply_request *request, const char *const *
                           "a rollback undoes a whole run, so it does not go with HOLD or EFFECTIVE");
     for (size_t i = 0; request->catch_up && i < options->given.count; i++) {
         const char *given = options->given.items[i];
-        if (!STARTS_WITH(given, "STORE=") && !STARTS_WITH(given, "POLICY_TEXT="))
+        if (!STARTS_WITH(given, "STORE=") && !STARTS_WITH(given, "POLICY_TEXT=") &&
+            !STARTS_WITH(given, "ACCEPT="))
             return od_fail_as(error, OGRDELTA_USAGE,
                               "CATCH_UP_ONLY (-catch-up) reads no delivery, so it does not go with %.*s",
                               (int)strcspn(given, "="), given);

@@ -1,7 +1,11 @@
 """The jobs whose source is a file."""
 
+import json
+import shutil
+import sqlite3
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import closing
 from itertools import product
 from pathlib import Path
 
@@ -10,8 +14,8 @@ from osgeo import gdal
 from benchmark.data import FORMATS, generator
 from benchmark.parcels import Export, Layer
 from benchmark.table import Row, megabytes, timed
-from benchmark.timing import Task, once, race, warm
-from benchmark.truth import Truth
+from benchmark.timing import Command, Task, once, race, warm
+from benchmark.truth import Truth, expect
 from benchmark.workspace import Bench, Workspace, plain_copy, plain_read, shapefile_names
 
 SECOND_WEEKS = {
@@ -76,6 +80,28 @@ def first(bench: Bench) -> Iterator[Row]:
     tasks = [plain_copy(bench, delivery, truth.rows), Workspace(bench).export(delivery, truth)]
     copy, cost = race(tasks, bench.repeats)
     yield timed("First run", cost, copy, "ogr2ogr copies", at_most=1.5, features=truth.rows)
+
+
+def every_row(bench: Bench) -> Iterator[Row]:
+    """A week that changes all rows, in another order, against the first apply to the same GeoPackage."""
+    delivery, rows = bench.data().delivery(Export(1)), bench.data().truth(1).rows
+    changed = shutil.copy(bench.data().delivery(Export(1, shuffled=True, dense=True)), bench.scratch)
+    with closing(sqlite3.connect(changed)) as database, database:
+        database.execute("UPDATE parcels SET area_m2 = area_m2 + 1")
+    space = Workspace(bench, apply={"mode": "upsert", "deletes": "soft", "target": "out.gpkg"})
+    command: Command = ["ogrdelta", "apply", space.policy, "-json", "-source"]
+
+    def check(count: str) -> Callable[[str], None]:
+        return lambda printed: expect(count, json.loads(printed)[count], rows)
+
+    # They take turns, so the second finds what the first has left.
+    tasks = [
+        Task([*command, delivery], check("rows_inserted"), space.restore),
+        Task([*command, changed], check("rows_updated")),
+    ]
+    base, cost = (run.cpu_seconds for run in race(tasks, bench.repeats))
+    work, unit = "Every row changed, applied to a GeoPackage", "times the CPU of the first apply"
+    yield Row(work, f"{cost:.2f} s", f"{base:.2f} s", cost / base, unit, at_most=2)
 
 
 def scale(bench: Bench) -> Iterator[Row]:

@@ -19,6 +19,7 @@ Command = Sequence[str | Path]
 class Cost:
     seconds: float
     peak_bytes: int
+    cpu_seconds: float
 
 
 @dataclass(frozen=True)
@@ -44,16 +45,20 @@ def once(task: Task) -> Cost:
     os.sync()  # or the command's own sync would pay for what was written before it
     with tempfile.NamedTemporaryFile("r") as report:
         printed = run([PROGRAMS / "measure", report.name, *task.command])
-        seconds, peak_bytes = report.read().split()
+        seconds, peak_bytes, cpu_seconds = report.read().split()
     task.check(printed)
-    return Cost(float(seconds), int(peak_bytes))
+    return Cost(float(seconds), int(peak_bytes), float(cpu_seconds))
 
 
 def race(tasks: Sequence[Task], repeats: int) -> list[Cost]:
     """Each task's median time and highest peak. They take turns, so a busy spell slows them all."""
     rounds = [[once(task) for task in tasks] for _ in range(repeats)]
     return [
-        Cost(statistics.median(cost.seconds for cost in costs), max(cost.peak_bytes for cost in costs))
+        Cost(
+            statistics.median(cost.seconds for cost in costs),
+            max(cost.peak_bytes for cost in costs),
+            statistics.median(cost.cpu_seconds for cost in costs),
+        )
         for costs in zip(*rounds, strict=True)
     ]
 

@@ -72,11 +72,13 @@ od_status od_plan_choose_filter(od_row_plan *plan, const od_target *target, od_s
                                 od_buffer *among, od_error *error)
 {
     const od_definition *definition = plan->definition;
+    if (od_plan_size(plan) > MOST_FILTERED || od_plan_is_most(plan, od_plan_size(plan)))
+        return OGRDELTA_OK;
     for (size_t part = 0; part < definition->key_count && !selection->filter; part++) {
         int column = od_schema_find(plan->schema, definition->keys[part].name, false);
         const od_field *field =
             column < 0 ? NULL : od_target_column_for(target, plan->schema, &plan->schema->columns[column]);
-        if (od_plan_size(plan) > MOST_FILTERED || !can_filter(field, &definition->keys[part].rule))
+        if (!can_filter(field, &definition->keys[part].rule))
             continue;
         selection->filter = field;
         OD_TRY(gather(plan, part, selection, among, error));

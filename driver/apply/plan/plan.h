@@ -211,6 +211,12 @@ static inline od_planned_row *od_plan_end(const od_row_plan *plan)
     return plan->rows.data ? od_plan_first(plan) + od_plan_size(plan) : NULL;
 }
 
+/* Whether so many rows are quicker dealt with in one pass over the table than one by one. */
+static inline bool od_plan_is_most(const od_row_plan *plan, size_t count)
+{
+    return count >= 1000 && count > plan->head->live / 2;
+}
+
 static inline bool od_plan_has_scope(const od_row_plan *plan)
 {
     return plan->everything || od_hash_set_size(&plan->keys) || od_hash_set_size(&plan->partitions);

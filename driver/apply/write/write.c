@@ -16,7 +16,7 @@ typedef struct task {
     size_t row;     /* among the planned rows and then the extra ones */
 } task;
 
-enum { FEW = 16, MANY = 1000, INPUT_SHIFT = 32, ACTION_SHIFT = 40 };
+enum { FEW = 16, INPUT_SHIFT = 32, ACTION_SHIFT = 40 };
 
 typedef struct writer {
     od_row_plan *plan;
@@ -350,8 +350,7 @@ static od_status write_and_prove(writer *state, const task *tasks, od_apply_outc
     if (target->has_triggers)
         OD_TRY(count_rows(target, &before, error));
     state->db->changed = true;
-    if (!outcome->made_table && state->db->backend->expect_many && state->count >= MANY &&
-        state->count > state->plan->head->live / 2)
+    if (!outcome->made_table && state->db->backend->expect_many && od_plan_is_most(state->plan, state->count))
         OD_TRY(state->db->backend->expect_many(target, error));
     OD_TRY(write_in_order(state, tasks, outcome->inserted, error));
     OD_TRY(od_misfits_check(state->plan, error));
