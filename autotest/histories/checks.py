@@ -9,6 +9,7 @@ from histories.deliveries import rows_of
 from histories.events import check_events
 from histories.history import History
 from histories.model import Key, Slot, State, view
+from histories.versions import check_versions
 from support.layers import Row
 
 
@@ -76,6 +77,9 @@ def check_target(history: History) -> None:
     dataset = ogr.Open(target.name)
     rows = [row for row in rows_of(dataset.GetLayerByName(target.table)) if not row.get("retired_at")]
     del dataset
+    if history.settings.mode == "history":
+        check_versions(history, rows)
+        rows = [row for row in rows if not row["valid_to"]]
     found = {history.slot_of(row): row for row in rows}
     assert len(found) == len(rows), "the target has a row twice"
     # A catch-up is a net change, which leaves out a row that changed and changed back.

@@ -58,8 +58,11 @@ class Product:
 
     def read(self, *options: str) -> list[Row]:
         """The changes of a delta. A refusal raises RuntimeError."""
+        return [row for row in self.rows(*options) if row["delta_kind"] != "unchanged"]
+
+    def rows(self, *options: str) -> list[Row]:
         dataset = self._open(*options)
-        return [row for row in rows_of(dataset.GetLayer(0)) if row["delta_kind"] != "unchanged"]
+        return rows_of(dataset.GetLayer(0))
 
     def audit(self, layer: str, column: str) -> list[Any]:
         dataset = self._open("AUDIT=YES")

@@ -47,6 +47,8 @@ class Settings:
         return settings
 
     def choose_mode(self, random: Random) -> None:
+        if self.mode == "history":  # such a table takes no other mode
+            return
         upsert = self.ever_hashes or random.random() < 0.5
         self.mode = "upsert" if upsert else "replace_partition"
         self.partition = None if upsert else random.choice([None, "part", "part", "id"])

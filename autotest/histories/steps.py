@@ -103,7 +103,7 @@ def change_a_setting(history: History) -> None:
         settings.history = random.choice([None, 1, 3])
     elif dice < 0.5:
         settings.deletes = random.choice(["soft", "hard"])
-    elif dice < 0.65:
+    elif dice < 0.65 and settings.mode != "history":
         settings.keep = "hashes" if settings.keep == "features" else "features"
         settings.ever_hashes = True
     settings.choose_mode(random)

@@ -44,6 +44,7 @@ JOBS: dict[str, Callable[[Bench], Iterator[table.Row]]] = {
     **{extension: partial(file_jobs.from_format, extension) for extension in FORMATS},
     "grid": file_jobs.grid,
     "first": file_jobs.first,
+    "every_row": file_jobs.every_row,
     "scale": file_jobs.scale,
     "store": file_jobs.store,
     "shapes": file_jobs.shapes,
