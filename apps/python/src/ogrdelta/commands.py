@@ -47,7 +47,9 @@ def init(
 
 def apply(policy: Name, *, progress: Progress | None = None, **options: object) -> dict[str, Any]:
     """Bring the target up to date, and then commit. The result is named as in `apply -json`."""
-    listed = options_of(options, id="DELTA_ID", delta="DELTA_FILE", catch_up="CATCH_UP_ONLY", oo="SOURCE_OPTION")
+    listed = options_of(
+        options, id="DELTA_ID", delta="DELTA_FILE", catch_up="CATCH_UP_ONLY", oo="SOURCE_OPTION"
+    )
     with outcome() as (items, members), reporting(progress) as report:
         library.load().check("apply", encode(policy), listed, report, None, items)
     return {"run": None, **members}
