@@ -206,6 +206,16 @@ static od_box box_of(const od_figure *figure)
     return box;
 }
 
+/* The outlines are at least as far apart as the sides of their boxes. Starting from just under that spares
+ * most vertices a search. `factor` narrows the X. */
+static way way_between_boxes(const od_box *a, const od_box *b, double factor)
+{
+    double dx = fmax(fabs(a->min_x - b->min_x), fabs(a->max_x - b->max_x)) * factor;
+    double dy = fmax(fabs(a->min_y - b->min_y), fabs(a->max_y - b->max_y));
+    double length = 0.999 * fmax(dx, dy), y = (a->min_y + a->max_y) / 2;
+    return (way){length * length, {0, y}, {dx > dy ? length : 0, dx > dy ? y : y + length}};
+}
+
 static void narrow(od_figure *figure, double factor)
 {
     for (size_t i = 0; i < OD_ITEM_COUNT(&figure->vertices, od_vertex); i++)
@@ -230,8 +240,8 @@ od_status od_shapes_shift(od_shaper *shaper, od_span a, od_span b, od_crs_units 
     *shift = NAN;
     OD_TRY(od_figure_read(&shaper->a, a, OD_IGNORE_Z | OD_IGNORE_M, error));
     OD_TRY(od_figure_read(&shaper->b, b, OD_IGNORE_Z | OD_IGNORE_M, error));
-    od_box box = box_of(&shaper->a), other = box_of(&shaper->b);
-    if (box.min_x > box.max_x || other.min_x > other.max_x)
+    od_box one = box_of(&shaper->a), other = box_of(&shaper->b), box = one;
+    if (one.min_x > one.max_x || other.min_x > other.max_x)
         return OGRDELTA_OK;
     od_box_extend(&box, &other);
     double size = units.known ? units.size : 1, factor = 1, turn = 0;
@@ -243,7 +253,7 @@ od_status od_shapes_shift(od_shaper *shaper, od_span a, od_span b, od_crs_units 
         narrow(&shaper->a, factor);
         narrow(&shaper->b, factor);
     }
-    way longest = {0};
+    way longest = turn > 0 ? (way){0} : way_between_boxes(&one, &other, factor);
     OD_TRY(measure(shaper, &shaper->a, &shaper->b, turn, &longest, error));
     OD_TRY(measure(shaper, &shaper->b, &shaper->a, turn, &longest, error));
     *shift = on_earth ? metres_on_earth(&longest, size / factor, size)
