@@ -37,6 +37,7 @@ requirements:
     - proj
     - openssl
     - libsqlite
+    - sqlite >=3.35 # else an old one is chosen, whose files replace those of libsqlite
     - yaml
     - libiconv
     - libutf8proc
