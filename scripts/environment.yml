@@ -23,6 +23,7 @@ dependencies:
   - cmocka
   - python=3.12
   - pip
+  - setuptools
   - pytest
   - pyyaml
   - numpy

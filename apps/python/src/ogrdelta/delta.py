@@ -61,7 +61,8 @@ class _Rows(ABC):
         exact = {pyarrow.type_for_alias(f"int{bits}"): f"Int{bits}" for bits in (16, 32, 64)}
         exact[pyarrow.bool_()] = "boolean"
         how = {"types_mapper": {kind: pandas.api.types.pandas_dtype(exact[kind]) for kind in exact}.get}
-        if any(b"geoarrow.wkb" in (field.metadata or {}).values() for field in table.schema):
+        # The mark is in a field's metadata, unless some package has registered GeoArrow's types.
+        if any("geoarrow.wkb" in f"{field.type}{field.metadata}" for field in table.schema):
             return geopandas.GeoDataFrame.from_arrow(table, to_pandas_kwargs=how)
         return geopandas.GeoDataFrame(table.to_pandas(**how))
 
