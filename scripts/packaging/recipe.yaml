@@ -48,6 +48,7 @@ requirements:
     - python ${{ python }}.*
   run:
     - python
+    - sqlite >=3.35
   ignore_run_exports:
     from_package:
       - xxhash # only its header is used

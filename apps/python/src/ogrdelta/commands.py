@@ -11,7 +11,7 @@ from ogrdelta.library import Progress, encode, reporting
 
 Name = str | os.PathLike[str]
 
-_SURVEY_FLAGS = {"key": "IDENTITY", "layer": "SOURCE_LAYER", "oo": "SOURCE_OPTION"}
+_SURVEY_FLAGS = {"key": "IDENTITY", "layer": "SOURCE_LAYER"}
 
 
 def _find(function: str, progress: Progress | None, *arguments: object) -> Delta:
@@ -23,7 +23,7 @@ def _find(function: str, progress: Progress | None, *arguments: object) -> Delta
 
 def open(policy: Name, /, *, progress: Progress | None = None, **options: object) -> Delta:
     """The pending delta, or with `run`, `since` and the like, one from the store. It writes nothing."""
-    return _find("open", progress, encode(policy), options_of(options, oo="SOURCE_OPTION"))
+    return _find("open", progress, encode(policy), options_of(options))
 
 
 def diff(old: Name, new: Name, *, progress: Progress | None = None, **options: object) -> Delta:
@@ -47,9 +47,7 @@ def init(
 
 def apply(policy: Name, *, progress: Progress | None = None, **options: object) -> dict[str, Any]:
     """Bring the target up to date, and then commit. The result is named as in `apply -json`."""
-    listed = options_of(
-        options, id="DELTA_ID", delta="DELTA_FILE", catch_up="CATCH_UP_ONLY", oo="SOURCE_OPTION"
-    )
+    listed = options_of(options, delta="DELTA_FILE", catch_up="CATCH_UP_ONLY")
     with outcome() as (items, members), reporting(progress) as report:
         library.load().check("apply", encode(policy), listed, report, None, items)
     return {"run": None, **members}
