@@ -54,7 +54,7 @@ static bool fits(const choice *one, const od_field *field, const od_value *value
 /* A value that no type holds has no say. It fails later, or is held back. */
 static void see(choice *one, const od_value *value)
 {
-    bool fit[MOST_WIDER], any = false, fits_now = fits(one, one->mapping.field, value);
+    bool fit[MOST_WIDER] = {0}, any = false, fits_now = fits(one, one->mapping.field, value);
     if (fits_now && !one->needed)
         return;
     for (size_t i = 0; i < one->count; i++)
