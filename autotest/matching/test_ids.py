@@ -57,6 +57,12 @@ def test_moves_and_edits_keep_their_ids(layer):
     assert confidences["new"] is confidences["t5"] is None
 
 
+def test_in_a_dense_layer_only_a_rare_value_follows_a_feature_past_its_neighbours(layer):
+    row = [(str(i), "common" if i % 2 else f"{i} rare", point(i)) for i in range(20)]
+    told = layer.change(row, [("A", "0 rare", point(0, 30)), ("B", "common", point(1, -30)), *row[2:]])
+    assert told == {"A": "updated 0", "B": "inserted", "1": "deleted"}
+
+
 def test_noise_is_no_change_and_a_real_edit_among_it_is(layer, project):
     random = Random(1)
     corners = scattered(300)

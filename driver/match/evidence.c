@@ -173,10 +173,16 @@ static bool moved_too_far(const od_matcher *matcher, const od_candidate *candida
            matcher->rules.distance;
 }
 
+/* What speaks against a pair before its values are known, where its place says nothing. */
+static double weigh_blindly(const od_matcher *matcher)
+{
+    return -log(1 + sqrt((double)od_item_count(matcher, OD_OLDS) * (double)od_item_count(matcher, OD_NEWS)));
+}
+
 /* How often true pairs are this far apart, against how often any feature lies there by chance. */
 static double weigh_distance(const model *learnt, const od_candidate *candidate)
 {
-    const double near_enough = 0.005, chance_at_spacing = 0.3;
+    const double near_enough = 0.005, chance_at_spacing = 0.3, street = 200;
     const od_matcher *matcher = learnt->matcher;
     const od_footprint *shape = &od_end_item(matcher, candidate, OD_OLDS)->shape;
     double extent = (shape->box.max_x - shape->box.min_x + shape->box.max_y - shape->box.min_y) / 2;
@@ -188,6 +194,8 @@ static double weigh_distance(const model *learnt, const od_candidate *candidate)
     double trust = MOST_TRUST_IN_MOVES * learnt->pairs / (learnt->pairs + ASSUMED_PAIRS);
     double by_chance = chance_at_spacing * learnt->turnover * (distance / spacing) * (distance / spacing);
     double weight = log((trust * seen / fmax(1, learnt->pairs) + (1 - trust) * assumed) / by_chance);
+    /* However dense the layer, a rare value can follow a feature down the street. */
+    weight = fmax(weight, weigh_blindly(matcher) - 1.5 - 2 * log1p(distance / street));
     /* Within a distance that the policy gives, nearness speaks for a pair. */
     return matcher->rules.distance > 0 ? fmax(weight, 1 + log1p(matcher->rules.distance / distance)) : weight;
 }
@@ -198,8 +206,7 @@ static double weigh_shapes(const model *learnt, const od_candidate *candidate)
     const double neutral_unlikeness = 0.15, neutral_overlap = 0.25, per_overlap = 14, against_leaving = -3;
     const od_matcher *matcher = learnt->matcher;
     if (!has_shapes(matcher, candidate))
-        return -log(1 +
-                    sqrt((double)od_item_count(matcher, OD_OLDS) * (double)od_item_count(matcher, OD_NEWS)));
+        return weigh_blindly(matcher);
     if (matcher->rules.distance > 0 && moved_too_far(matcher, candidate))
         return -INFINITY;
     double likeness = log(neutral_unlikeness / (candidate->unlikeness + 0.01)) - 2 * candidate->unlikeness;
