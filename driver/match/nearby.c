@@ -1,4 +1,4 @@
-/* The leaves are sorted along a Z curve. Node 1 covers them all, and node n's halves are 2n and 2n + 1. */
+/* A k-d tree. Node 1 covers all leaves, and node n's halves, along its longer side, are 2n and 2n + 1. */
 #include "match/nearby.h"
 
 #include <math.h>
@@ -8,7 +8,8 @@
 enum { LEAVES_IN_A_NODE = 8, MOST_VISITS = 1024 };
 
 typedef struct leaf {
-    uint64_t place;
+    uint64_t order;
+    od_vector centre;
     const od_footprint *footprint;
     uint32_t number;
 } leaf;
@@ -46,51 +47,42 @@ static od_box box_at(od_vector point)
 
 void od_nearby_add(od_nearby *tree, const od_footprint *footprint, uint32_t number)
 {
-    od_put(&tree->leaves, &(leaf){0, footprint, number}, sizeof(leaf));
+    od_put(&tree->leaves, &(leaf){0, footprint->centre, footprint, number}, sizeof(leaf));
 }
 
-/* The number's bits, with a 0 before each. */
-static uint64_t spread(double share)
+static void divide(leaf *leaves, node *nodes, branch at)
 {
-    uint64_t bits = (uint32_t)(share * UINT32_MAX), out = 0;
-    for (unsigned i = 0; i < 32; i++)
-        out |= (bits >> i & 1) << 2 * i;
-    return out;
-}
-
-static int by_number(const void *a, const void *b)
-{
-    return OD_ORDER(((const leaf *)a)->number, ((const leaf *)b)->number);
-}
-
-static node bound(const leaf *leaves, node *nodes, branch at)
-{
-    node made = {OD_NO_BOX, OD_NO_BOX};
-    bool is_last = at.to - at.from <= LEAVES_IN_A_NODE;
-    for (size_t i = 0; i < (is_last ? at.to - at.from : 2); i++) {
-        const od_footprint *footprint = leaves[at.from + i].footprint;
-        node part = is_last ? (node){footprint->box, box_at(footprint->centre)}
-                            : bound(leaves, nodes, half_of(at, i));
-        od_box_extend(&made.boxes, &part.boxes);
-        od_box_extend(&made.centres, &part.centres);
+    node *made = &nodes[at.node];
+    *made = (node){OD_NO_BOX, OD_NO_BOX};
+    for (size_t i = at.from; i < at.to; i++) {
+        od_box centre = box_at(leaves[i].centre);
+        od_box_extend(&made->centres, &centre);
+        if (at.to - at.from <= LEAVES_IN_A_NODE)
+            od_box_extend(&made->boxes, &leaves[i].footprint->box);
     }
-    return nodes[at.node] = made;
+    if (at.to - at.from <= LEAVES_IN_A_NODE)
+        return;
+    od_box all = made->centres;
+    double width = all.max_x - all.min_x, height = all.max_y - all.min_y;
+    for (size_t i = at.from; i < at.to; i++) {
+        double share = width > height ? (leaves[i].centre.x - all.min_x) / width
+                                      : (leaves[i].centre.y - all.min_y) / height;
+        leaves[i].order = (share > 0 ? (uint64_t)(share * UINT32_MAX) << 32 : 0) | leaves[i].number;
+    }
+    od_sort(leaves + at.from, at.to - at.from, sizeof *leaves, 0, NULL);
+    for (size_t half = 0; half < 2; half++) {
+        divide(leaves, nodes, half_of(at, half));
+        od_box_extend(&made->boxes, &nodes[2 * at.node + half].boxes);
+    }
 }
 
 od_status od_nearby_build(od_nearby *tree, od_error *error)
 {
-    leaf *leaves = OD_ITEMS(&tree->leaves, leaf);
     size_t count = OD_ITEM_COUNT(&tree->leaves, leaf);
     if (tree->leaves.failed ||
         !od_buffer_reserve(&tree->nodes, (4 * count / LEAVES_IN_A_NODE + 2) * sizeof(node)))
         return od_no_memory(error);
-    od_box all = bound(leaves, OD_ITEMS(&tree->nodes, node), (branch){1, 0, count}).centres;
-    double side = fmax(all.max_x - all.min_x, all.max_y - all.min_y);
-    for (size_t i = 0; i < count && side > 0 && isfinite(side); i++)
-        leaves[i].place = spread((leaves[i].footprint->centre.x - all.min_x) / side) << 1 |
-                          spread((leaves[i].footprint->centre.y - all.min_y) / side);
-    od_sort(leaves, count, sizeof *leaves, 0, by_number);
-    bound(leaves, OD_ITEMS(&tree->nodes, node), (branch){1, 0, count});
+    divide(OD_ITEMS(&tree->leaves, leaf), OD_ITEMS(&tree->nodes, node), (branch){1, 0, count});
     return OGRDELTA_OK;
 }
 
@@ -124,7 +116,7 @@ static void find_nearest(search *state, branch at)
         return;
     }
     for (size_t i = at.from; i < at.to; i++) {
-        double distance = gap_between(state->box, box_at(state->leaves[i].footprint->centre));
+        double distance = gap_between(state->box, box_at(state->leaves[i].centre));
         if (distance < state->least || !is_wanted(state, distance))
             continue;
         found->count += found->count < state->most;
