@@ -97,9 +97,9 @@ OGRDELTA_API int64_t ogrdelta_count(const ogrdelta_delta *delta, ogrdelta_kind k
 
 /* "NAME=value" items, NULL-terminated: INSERTED, UPDATED, DELETED, UNCHANGED, REHASHED, HELD,
  * POLICY_VERSION, STORE_ID, BASE_RUN and DELTA_ID; LAYER, IDENTITY_COLUMN, STORE, KEEP and COMMIT (export or
- * manual); of the store, LAST_RUN, LIVE_ROWS and SCAN_COUNT; and where there is one, CONSUMER, UNTIL_RUN,
- * SOURCE, LAST_RUN_AT, LAST_SCAN_AT and HIGH_WATER_MARK. INSPECT=YES with DETAIL=YES adds what a reviewer
- * needs, each only where there is one:
+ * manual); of the store, LAST_RUN, LIVE_ROWS and SCAN_COUNT; under `match`, SPLITS, MERGES and UNSURE; and
+ * where there is one, CONSUMER, UNTIL_RUN, SOURCE, LAST_RUN_AT, LAST_SCAN_AT and HIGH_WATER_MARK. INSPECT=YES
+ * with DETAIL=YES adds what a reviewer needs, each only where there is one:
  *
  *   GUARDS           a line "key: reason" for each guard that objects and that ACCEPT=YES passes
  *   BAD_ROWS         the policy's bad_rows.mode

@@ -25,7 +25,9 @@ def check_pending(history: History) -> tuple[bool, State]:
         assert _changes(history, forced) == _changes(history, delta), f"FORCE gives another delta: {forced}"
 
     after = _after(history, delta)
-    delivered, newest = _rows_that_count(history)
+    if settings.match:
+        _check_matching(history, delta, after)
+    delivered, newest = _rows_that_count(history, after)
     was, now, emitted = (_by_key(history, rows) for rows in (before.rows.values(), after.values(), delta))
     for key in {*delivered, *was, *now}:
         if key in held.keys or all(part is None for part in key) and settings.duplicates == "error":
@@ -106,8 +108,12 @@ def _by_key(history: History, rows: Iterable[Row]) -> dict[Key, list[Row]]:
     return groups
 
 
-def _rows_that_count(history: History) -> tuple[dict[Key, list[Row]], dict[Key, float]]:
+def _rows_that_count(
+    history: History, after: dict[Slot, Row]
+) -> tuple[dict[Key, list[Row]], dict[Key, float]]:
     """The delivered rows that `deduplicate` leaves, and each key's highest rev afterwards."""
+    if history.settings.match == "assign":  # _check_matching has shown them to be the delivered ones
+        return _by_key(history, after.values()), {}
     groups, newest = _by_key(history, history.delivered), history.store.now.newest
     if history.settings.duplicates != "deduplicate":
         return groups, newest
@@ -116,6 +122,31 @@ def _rows_that_count(history: History) -> tuple[dict[Key, list[Row]], dict[Key, 
         winners = {key: row for key, row in winners.items() if row["rev"] >= newest.get(key, 0)}
         newest = newest | {key: row["rev"] for key, row in winners.items()}
     return {key: [row] for key, row in winners.items()}, newest
+
+
+def _check_matching(history: History, delta: list[Row], after: dict[Slot, Row]) -> None:
+    """Parents were live. Under `assign` the delivery is rebuilt, by new ids and no row that is the same."""
+    settings, before = history.settings, history.store.now.rows
+    live = {"|".join(part or "" for part in key) for key, _ in before}
+    for row in delta:
+        assert live >= set(filter(None, (row["delta_parents"] or "").split(","))), f"unknown parents: {row}"
+        history.product.tally["links"] += bool(row["delta_parents"])
+    if settings.match == "links":
+        return
+    had, has, wanted, changed = (
+        Counter(view(row, settings.hashed) for row in rows)
+        for rows in (
+            before.values(),
+            after.values(),
+            history.delivered,
+            [row for row in delta if row["delta_kind"] != "deleted"],
+        )
+    )
+    assert has == wanted, f"lost change: {has - wanted} is stored, but {wanted - has} was delivered"
+    if all(row["rules"] == settings.rules for row in before.values()):
+        assert changed == wanted - had, f"false change: {changed - (wanted - had)}"
+    given = {slot for state in history.store.after.values() for slot in state.rows}
+    assert given.isdisjoint(after.keys() - before.keys()), "an id is given again"
 
 
 def _check_kind(history: History, row: Row, stored: Row | None) -> None:

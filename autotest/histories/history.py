@@ -22,6 +22,8 @@ class History:
         self.effective = datetime(2020, 1, 1, tzinfo=UTC) if self.extra.random() < 0.7 else None
         self.database, self.schema = database, f"history_{seed}"
         self.settings = Settings.choose(self.random)
+        if seed % 7 in (4, 5, 6):
+            self.settings.use_match("links" if seed % 7 == 6 else "assign")
         if seed % 3 == 2 and not self.settings.ever_hashes:
             self.settings.mode, self.settings.partition = "history", None
         # Every tenth is large enough for the store's index to grow and merge.

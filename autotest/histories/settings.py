@@ -20,6 +20,7 @@ class Settings:
     deletes: str
     holds_bad_rows: bool
     mode: str = "upsert"
+    match: str | None = None
     partition: str | None = None
     version: int = 1
     hashed: frozenset[str] = frozenset({"a", "b", "part", "g"})  # g is the geometry
@@ -46,12 +47,22 @@ class Settings:
         settings.choose_mode(random)
         return settings
 
+    def use_match(self, mode: str) -> None:
+        """Also takes back the choices that are refused beside it."""
+        self.match, self.incremental, self.complete = mode, "full", True
+        self.keep, self.ever_hashes = "features", False
+        if mode == "assign" or self.duplicates == "pair":
+            self.duplicates = "error"
+        if mode == "assign":
+            self.key, self.holds_bad_rows = ["stable_id"], False
+            self.partition = self.partition and "part"
+
     def choose_mode(self, random: Random) -> None:
         if self.mode == "history":  # such a table takes no other mode
             return
         upsert = self.ever_hashes or random.random() < 0.5
         self.mode = "upsert" if upsert else "replace_partition"
-        self.partition = None if upsert else random.choice([None, "part", "part", "id"])
+        self.partition = None if upsert else random.choice([None, "part", "part", self.key[0]])
 
     @property
     def rules(self) -> Rules:
@@ -91,6 +102,8 @@ class Settings:
             columns["ts"] = {"type": "datetime"}
         if self.incremental == "rolling_window":
             policy["incremental"]["lookback_days"] = 3
+        if self.match:
+            policy["match"] = self.match
         if self.partition:
             policy["apply"]["partition_column"] = self.partition
         return policy

@@ -103,7 +103,7 @@ def change_a_setting(history: History) -> None:
         settings.history = random.choice([None, 1, 3])
     elif dice < 0.5:
         settings.deletes = random.choice(["soft", "hard"])
-    elif dice < 0.65 and settings.mode != "history":
+    elif dice < 0.65 and not settings.match and settings.mode != "history":
         settings.keep = "hashes" if settings.keep == "features" else "features"
         settings.ever_hashes = True
     settings.choose_mode(random)
@@ -135,7 +135,7 @@ def meddle_with_the_target(history: History) -> None:
         statement = "DELLAYER:l" if target.name.endswith(".sqlite") else f"DROP TABLE {target.table}"
     else:
         victim = history.random.choice(sorted(key[0] for key, _ in rows))
-        statement = f"DELETE FROM {target.table} WHERE id = '{victim}'"
+        statement = f"DELETE FROM {target.table} WHERE {history.settings.key[0]} = '{victim}'"
     product.note(statement)
     ogr.Open(target.name, 1).ExecuteSQL(statement)
     target.in_step = False

@@ -23,7 +23,7 @@ class World:
 
     def __init__(self, random: Random, settings: Settings, scale: int) -> None:
         self.random, self.settings, self.scale = random, settings, scale
-        self.prefix = random.choice(["", "P-"])  # of the ids
+        self.prefix = "P-" if settings.match == "assign" else random.choice(["", "P-"])  # of the ids
         self.rows: list[Row] = []
         self.deliveries = 0
         self._clock = -100 * 86400  # in seconds; the first rows are older than any window
@@ -67,7 +67,7 @@ class World:
 
     def _insert(self) -> None:
         random, key_of = self.random, self.settings.key_of
-        pairs = self.settings.duplicates == "pair"
+        pairs = self.settings.duplicates == "pair" or self.settings.match == "assign"
         row = {name: random.choice(values) for name, values in VALUES.items()}
         row["id"] = f"{self.prefix}{random.randrange((6 if pairs else 20) * self.scale)}"
         row["zone"] = random.choice([None, "z", "y"])
