@@ -59,7 +59,7 @@ static od_status compare(od_worker *workers, size_t count, od_error *error)
     od_scanner *scanner = workers->scanner;
     const od_scan_request *request = scanner->request;
     bool complete = request->policy->source.complete;
-    bool assigns = request->policy->match.mode == OD_MATCH_ASSIGN;
+    bool assigns = scanner->matching && request->policy->match.mode == OD_MATCH_ASSIGN;
     if (complete)
         OD_TRY(od_index_load(request->store, &scanner->index, error));
     od_store_release(request->store);

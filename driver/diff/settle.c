@@ -297,8 +297,8 @@ static od_status seat_crowds(settler *state, od_worker *worker, od_error *error)
                       XXH3_64bits(stored.version.key.data, stored.version.key.size), position};
         od_put(&suitors, &one, sizeof one);
     }
-    state->skips = calloc(state->row_count, sizeof *state->skips);
-    state->moved = calloc(state->row_count, sizeof *state->moved);
+    state->skips = calloc(state->row_count + 1, sizeof *state->skips);
+    state->moved = calloc(state->row_count + 1, sizeof *state->moved);
     OD_GOTO(state->skips && state->moved ? od_buffer_check(&suitors, error) : od_no_memory(error));
     od_sort(suitors.data, OD_ITEM_COUNT(&suitors, suitor), sizeof(suitor), 0, by_key);
     for (size_t i = 0; i < OD_ITEM_COUNT(&suitors, suitor); i++) {

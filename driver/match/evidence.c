@@ -214,7 +214,7 @@ static double weigh_shapes(const model *learnt, const od_candidate *candidate)
     const od_item *old = od_end_item(matcher, candidate, OD_OLDS),
                   *now = od_end_item(matcher, candidate, OD_NEWS);
     /* What was cut up or joined where it lay has not gone elsewhere, unless its values say so. */
-    if (fmax(old->recut, now->recut) > 0.9 &&
+    if (fmaxf(old->recut, now->recut) > 0.9 &&
         candidate->shared < 0.1 * fmin(old->shape.size, now->shape.size))
         moved = fmin(moved, against_leaving);
     double overlap = od_overlap(matcher, candidate);

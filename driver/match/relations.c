@@ -161,7 +161,8 @@ od_status od_relations_find(od_matcher *matcher, od_error *error)
     member *members =
         od_arena_alloc(&matcher->arena, od_item_count(matcher, OD_OLDS) + news, sizeof *members);
     matcher->outcomes = od_arena_alloc(&matcher->arena, news, sizeof *matcher->outcomes);
-    OD_TRY(od_arena_check(&matcher->arena, error));
+    if (!members || !matcher->outcomes)
+        return od_no_memory(error);
     find_next_parts(matcher);
     find_families(matcher, members);
     double trust = trust_in_shapes(matcher);
@@ -170,7 +171,8 @@ od_status od_relations_find(od_matcher *matcher, od_error *error)
     for (size_t i = 0; i < od_candidate_count(matcher); i++)
         links += od_candidate_at(matcher, i)->is_link;
     od_match_parent *next = od_arena_alloc(&matcher->arena, links + 1, sizeof *next);
-    OD_TRY(od_arena_check(&matcher->arena, error));
+    if (!next)
+        return od_no_memory(error);
     /* The candidates of one new item lie together. */
     for (size_t i = 0; i < od_candidate_count(matcher); i++) {
         const od_candidate *link = od_candidate_at(matcher, i);
