@@ -53,13 +53,19 @@ static od_status flush_all(od_worker *workers, size_t count, od_error *error)
     return OGRDELTA_OK;
 }
 
+/* Then the scan stops short, and is done again. */
+static bool has_stacked_rows(const od_scanner *scanner)
+{
+    return scanner->matching && scanner->matching->stacked->size;
+}
+
 /* Leaves the updates among the findings, and fills `scanner->unmatched`. */
 static od_status compare(od_worker *workers, size_t count, od_error *error)
 {
     od_scanner *scanner = workers->scanner;
     const od_scan_request *request = scanner->request;
     bool complete = request->policy->source.complete;
-    bool assigns = scanner->matching && request->policy->match.mode == OD_MATCH_ASSIGN;
+    bool assigns = request->policy->match.mode == OD_MATCH_ASSIGN;
     if (complete)
         OD_TRY(od_index_load(request->store, &scanner->index, error));
     od_store_release(request->store);
@@ -69,7 +75,7 @@ static od_status compare(od_worker *workers, size_t count, od_error *error)
         OD_TRY(od_recognise_prepare(workers, error));
     OD_TRY(request->source ? od_compare_source(workers, count, error) : od_compare_parcels(workers, error));
     OD_TRY(flush_all(workers, count, error));
-    if (assigns && scanner->matching->stacked->size)
+    if (has_stacked_rows(scanner))
         return OGRDELTA_OK;
     OD_TRY(assigns                    ? od_assign_ids(workers, count, error)
            : scanner->keys_are_unique ? find_repeated_keys(workers, error)
@@ -121,7 +127,7 @@ static od_status run_scan(od_worker *workers, size_t count, od_error *error)
 {
     OD_TRY(compare(workers, count, error));
     const od_scanner *scanner = workers->scanner;
-    if (scanner->faults.repeats || (scanner->matching && scanner->matching->stacked->size))
+    if (scanner->faults.repeats || has_stacked_rows(scanner))
         return OGRDELTA_OK;
     if (scanner->request->policy->match.mode == OD_MATCH_LINKS)
         OD_TRY(od_link_changes(workers, error));
