@@ -282,6 +282,11 @@ def test_hold_sees_the_fields_of_detail_and_is_checked(holding):
     assert_mentions(holding.refusal(HOLD="v = 'x'", RUN="LAST"), "HOLD", "-where")
 
 
+def test_a_null_time_is_selected_by_no_comparison(holding):
+    holding.deliver(week(row(1, 1, v="new"), row(2, v="new", stamp=None), without=[1, 2]), COLUMNS)
+    assert holding.look(HOLD="stamp > '2001-01-01'").changes == {"updated": ["K2"]}
+
+
 def test_exporting_the_held_rows_commits_nothing(holding):
     holding.deliver(BAD_WEEK, COLUMNS)
     stored = holding.stored()

@@ -1,7 +1,6 @@
 #include "ogr/layer.h"
 
-#include <ogr_swq.h>
-
+#include "base/where.h"
 #include "ogr/style.h"
 
 namespace ogrdelta
@@ -125,27 +124,13 @@ bool Layer::FindCandidates()
     return rows != nullptr;
 }
 
-// GDAL 3.6 fails a whole condition that compares a null time, as in "valid_to > x OR valid_to IS NULL", which
-// QGIS's temporal controller asks. It compares a null text rightly.
-static void TakeNullTimesAsText(swq_expr_node *node, const OGRFeature *feature)
-{
-    for (int i = 0; node->eNodeType == SNT_OPERATION && i < node->nSubExprCount; i++)
-        TakeNullTimesAsText(node->papoSubExpr[i], feature);
-    if (node->eNodeType != SNT_COLUMN || node->field_index >= feature->GetFieldCount())
-        return;
-    const OGRFieldType type = feature->GetFieldDefnRef(node->field_index)->GetType();
-    if (type == OFTDate || type == OFTTime || type == OFTDateTime)
-        node->field_type = feature->IsFieldSetAndNotNull(node->field_index) ? SWQ_TIMESTAMP : SWQ_STRING;
-}
-
 bool Layer::Passes(int64_t row, Feature *read)
 {
     ogrdelta_cursor *cursor = CursorForFilters();
     Feature feature = cursor ? Read(cursor, row) : nullptr;
-    if (feature && m_poAttrQuery)
-        TakeNullTimesAsText(static_cast<swq_expr_node *>(m_poAttrQuery->GetSWQExpr()), feature.get());
     if (!feature || (m_poFilterGeom && !FilterGeometry(feature->GetGeomFieldRef(m_iGeomFieldFilter))) ||
-        (m_poAttrQuery && !m_poAttrQuery->Evaluate(feature.get())))
+        (m_poAttrQuery &&
+         !od_where_holds(reinterpret_cast<od_where *>(m_poAttrQuery), OGRFeature::ToHandle(feature.get()))))
         return false;
     if (read && cursor == m_cursor.get())
         *read = std::move(feature);

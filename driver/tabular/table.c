@@ -86,28 +86,6 @@ GDALDatasetH od_memory_dataset(void)
     return memory ? GDALCreate(memory, "", 0, 0, 0, GDT_Unknown, NULL) : NULL;
 }
 
-bool od_memory_layer_passes(OGRLayerH layer, OGRFeatureH feature, int64_t fid)
-{
-    fid = fid < 0 ? 0 : fid;
-    /* For a small FID an empty layer makes an array, which each read walks from its start. While it holds a
-     * large one, it keeps a map. */
-    GIntBig large = fid == INT32_MAX ? INT32_MAX - 1 : INT32_MAX;
-    OGRFeatureH blank = OGR_F_Create(OGR_L_GetLayerDefn(layer));
-    OGR_F_SetFID(blank, large);
-    OGR_F_SetFID(feature, fid);
-    bool added = OGR_L_SetFeature(layer, blank) == OGRERR_NONE &&
-                 OGR_L_SetFeature(layer, feature) == OGRERR_NONE &&
-                 OGR_L_DeleteFeature(layer, large) == OGRERR_NONE;
-    OGR_F_Destroy(blank);
-    OGR_L_ResetReading(layer);
-    OGRFeatureH passed = OGR_L_GetNextFeature(layer);
-    OGR_F_Destroy(passed);
-    OGR_L_ResetReading(layer);
-    if (!added || OGR_L_DeleteFeature(layer, fid) != OGRERR_NONE)
-        CPLError(CE_Failure, CPLE_AppDefined, "the filter cannot be applied");
-    return passed != NULL;
-}
-
 GDALDatasetH od_table_file_dataset(const od_table_file *file)
 {
     return file->dataset;

@@ -32,8 +32,4 @@ void od_table_file_close(od_table_file *file);
 /* An empty dataset in memory, or NULL if GDAL lacks that driver. */
 GDALDatasetH od_memory_dataset(void);
 
-/* Whether the feature, with that FID, passes the attribute filter of an empty layer of such a dataset. OGR
- * evaluates a filter only as a layer's. A failure is reported to GDAL's handler. */
-bool od_memory_layer_passes(OGRLayerH layer, OGRFeatureH feature, int64_t fid);
-
 #endif

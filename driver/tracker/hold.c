@@ -3,13 +3,13 @@
 
 #include "base/encoding.h"
 #include "base/gdal_errors.h"
+#include "base/where.h"
 #include "table/table.h"
-#include "tabular/table.h"
 #include "tracker/builder.h"
 
 typedef struct selection {
     ogrdelta_cursor *cursor;
-    OGRLayerH layer; /* empty, with the expression as its filter */
+    od_where *where;
     const char *reason;
 } selection;
 
@@ -20,29 +20,24 @@ static od_status is_selected(void *context, size_t row, od_change *change, const
     const selection *by = context;
     OGRFeatureH feature = NULL;
     OD_TRY(ogrdelta_cursor_read(by->cursor, (int64_t)row, &feature, error));
-    *reason = od_memory_layer_passes(by->layer, feature, OGR_F_GetFID(feature)) ? by->reason : NULL;
+    *reason = od_where_holds(by->where, feature) ? by->reason : NULL;
     OGR_F_Destroy(feature);
     return OGRDELTA_OK;
 }
 
-static od_status select_rows(od_changeset *changeset, GDALDatasetH memory, ogrdelta_cursor *cursor,
-                             const char *expression, od_error *error)
+static od_status select_rows(od_changeset *changeset, ogrdelta_cursor *cursor, const char *expression,
+                             od_error *error)
 {
     size_t shown = od_utf8_prefix((od_span){(const uint8_t *)expression, CPLStrnlen(expression, 200)});
-    OGRFeatureDefnH fields = ogrdelta_cursor_definition(cursor);
-    selection by = {cursor, memory ? GDALDatasetCreateLayer(memory, "delta", NULL, wkbNone, NULL) : NULL,
+    selection by = {cursor, od_where_new(ogrdelta_cursor_definition(cursor), expression),
                     od_arena_printf(&changeset->arena, "HOLD=%.*s%s", (int)shown, expression,
                                     expression[shown] ? "…" : "")};
-    if (!by.layer || !by.reason)
-        return od_no_memory(error);
-    for (int i = 0; i < OGR_FD_GetFieldCount(fields); i++)
-        OGR_L_CreateField(by.layer, OGR_FD_GetFieldDefn(fields, i), TRUE);
-    for (int i = 0; i < OGR_FD_GetGeomFieldCount(fields); i++)
-        OGR_L_CreateGeomField(by.layer, OGR_FD_GetGeomFieldDefn(fields, i), TRUE);
-    if (OGR_L_SetAttributeFilter(by.layer, expression) != OGRERR_NONE)
+    if (!by.where)
         return od_fail_as(error, OGRDELTA_USAGE, "%s is no condition in OGR SQL on the delta's fields: %s",
                           by.reason, CPLGetLastErrorMsg());
-    return od_findings_hold(&changeset->findings, is_selected, &by, error);
+    od_status status = od_findings_hold(&changeset->findings, is_selected, &by, error);
+    od_where_free(by.where);
+    return status ? status : od_arena_check(&changeset->arena, error);
 }
 
 od_status od_hold_selected(od_changeset *changeset, const char *expression, od_error *error)
@@ -51,16 +46,16 @@ od_status od_hold_selected(od_changeset *changeset, const char *expression, od_e
     od_gdal_errors catcher;
     ogrdelta_table *table = NULL;
     ogrdelta_cursor *cursor = NULL;
-    GDALDatasetH memory = od_memory_dataset();
+
     od_gdal_errors_begin(&catcher, NULL, "HOLD");
     OD_GOTO(od_table_new(
         &(od_table_request){
             .name = "delta", .view = OD_VIEW_DELTA, .changeset = changeset, .kinds = ~0U, .detail = true},
         &table, error));
     OD_GOTO(ogrdelta_cursor_open(table, &cursor, error));
-    status = select_rows(changeset, memory, cursor, expression, error);
+    status = select_rows(changeset, cursor, expression, error);
 cleanup:
-    GDALClose(memory);
+
     ogrdelta_cursor_close(cursor);
     od_table_free(table);
     return od_gdal_errors_end(&catcher, status, error);

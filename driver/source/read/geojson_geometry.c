@@ -47,11 +47,11 @@ static od_status put_position(builder *build, const od_item *position)
         if (count == MOST_AXES - 1 && number->kind == OD_ITEM_NULL) /* ArcGIS, for no measure */
             continue;
         if (count == MOST_AXES || number->kind != OD_ITEM_NUMBER)
-            return refuse(build, position, "a position of 2 to 4 numbers");
+            return refuse(build, position, "a position of 2 to 4 coordinates");
         numbers[count++] = od_strtod_c((const char *)od_item_text(number).data);
     }
     if (count < 2 || position->kind != OD_ITEM_ARRAY)
-        return refuse(build, position, "a position of 2 to 4 numbers");
+        return refuse(build, position, "a position of 2 to 4 coordinates");
     build->most_axes = count > build->most_axes ? count : build->most_axes;
     for (unsigned i = 0; i < build->axes; i++)
         od_put_double(&build->wkb, numbers[i]);

@@ -4,7 +4,6 @@
 
 #include "base/field.h"
 #include "tabular/header.h"
-#include "tabular/table.h"
 
 const char *od_row_condition(od_feed *feed)
 {
@@ -26,42 +25,38 @@ od_status od_row_filter_open(od_row_filter *filter, od_feed *feed, const char *c
     OD_TRY(od_arena_check(&filter->arena, error));
     od_gdal_errors catcher;
     od_gdal_errors_begin(&catcher, NULL, feed->input->part->label);
-    filter->dataset = od_memory_dataset();
-    filter->layer =
-        filter->dataset ? GDALDatasetCreateLayer(filter->dataset, "rows", NULL, wkbUnknown, NULL) : NULL;
-    for (const od_link *link = links->items; filter->layer && link < links->items + links->count; link++) {
+    OGRFeatureDefnH fields = OGR_FD_Create("rows");
+    for (const od_link *link = links->items; link < links->items + links->count; link++) {
         if (link->kind == OD_LINK_FIELD) {
             OGRFieldDefnH field = od_field_of_column(&link->own);
-            (void)OGR_L_CreateField(filter->layer, field, FALSE);
+            OGR_FD_AddFieldDefn(fields, field);
             OGR_Fld_Destroy(field);
         }
         if (link->kind == OD_LINK_FIELD ||
             (link->own.is_geometry && !link->index && od_query_mentions(policy, "OGR_GEOM")))
             filter->links.items[filter->links.count++] = *link;
     }
-    bool ready = filter->layer && OGR_L_SetAttributeFilter(filter->layer, condition) == OGRERR_NONE;
-    if (ready)
-        filter->feature = OGR_F_Create(OGR_L_GetLayerDefn(filter->layer));
+    filter->feature = OGR_F_Create(fields); /* which owns them */
+    filter->where = od_where_new(fields, condition);
     return od_gdal_errors_end(&catcher,
-                              ready
+                              filter->where
                                   ? OGRDELTA_OK
                                   : od_fail(error, "source.where fails on %s: %s", catcher.label,
-                                            od_gdal_errors_reason(&catcher, "GDAL lacks its Memory driver")),
+                                            od_gdal_errors_reason(&catcher, "it is no condition in OGR SQL")),
                               error);
 }
 
 void od_row_filter_close(od_row_filter *filter)
 {
+    od_where_free(filter->where);
     OGR_F_Destroy(filter->feature);
-    if (filter->dataset)
-        GDALClose(filter->dataset);
     od_buffer_free(&filter->scratch);
     od_arena_free(&filter->arena);
 }
 
 od_status od_row_filter_add(od_row_filter *filter, od_cursor *cursor, od_raw_row row, od_error *error)
 {
-    if (!filter->layer)
+    if (!filter->where)
         return od_cursor_add(cursor, row, error);
     cursor->row = row;
     cursor->values = filter->values;
@@ -83,7 +78,8 @@ od_status od_row_filter_add(od_row_filter *filter, od_cursor *cursor, od_raw_row
         }
     }
     CPLPopErrorHandler();
-    bool passes = od_memory_layer_passes(filter->layer, filter->feature, row.fid);
+    OGR_F_SetFID(filter->feature, row.fid);
+    bool passes = od_where_holds(filter->where, filter->feature);
     OD_TRY(od_gdal_errors_end(&catcher, od_buffer_check(&filter->scratch, error), error));
     /* What is wrong with it may be what the filter would have seen. */
     return passes || cursor->row.fault != row.fault ? od_cursor_add(cursor, row, error) : OGRDELTA_OK;

@@ -1,17 +1,16 @@
 /* Applies source.where, and the filter of an incremental pass, for a reader that does not get its rows from
- * the open layer. Each row is put into an empty layer in memory,
- * to see whether it comes out again. */
+ * the open layer. */
 #ifndef OD_ROW_FILTER_H
 #define OD_ROW_FILTER_H
 
+#include "base/where.h"
 #include "source/internal.h"
 
 /* One cursor's. It starts as {0}, and stays so without a condition. */
 typedef struct od_row_filter {
-    GDALDatasetH dataset;
-    OGRLayerH layer;
-    OGRFeatureH feature;
-    od_links links; /* those that the filter may look at */
+    od_where *where;
+    OGRFeatureH feature; /* each row is put into it */
+    od_links links;      /* those that the filter may look at */
     od_value *values;
     od_buffer scratch;
     od_arena arena;
