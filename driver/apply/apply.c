@@ -2,7 +2,6 @@
 #include <inttypes.h>
 
 #include "apply/job.h"
-#include "diff/key_faults.h"
 
 static od_status add_missed_key(od_job *job, const od_change *event, od_error *error)
 {

@@ -5,7 +5,6 @@
  * before the store's first run, as after a reset, are none of the store's business, and stay. */
 #include "apply/job.h"
 #include "base/min_max.h"
-#include "diff/key_faults.h"
 
 /* A run that goes back in time overrides those before it, as in store/timeline.h. */
 static od_status list_times(od_job *job, od_error *error)

@@ -5,7 +5,6 @@
 
 #include "apply/write/write.h"
 #include "base/progress.h"
-#include "diff/key_faults.h"
 #include "os/file.h"
 
 static od_status start_job(od_job *job, const char *policy, const char *const *options, od_error *error)

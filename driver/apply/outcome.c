@@ -4,7 +4,6 @@
 #include <inttypes.h>
 
 #include "canon/key.h"
-#include "diff/key_faults.h"
 
 void od_outcome_add_difference(od_apply_outcome *outcome, od_difference difference, od_span key)
 {

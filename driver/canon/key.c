@@ -126,3 +126,13 @@ void od_key_print(od_span key, od_buffer *out)
         out->size += 2 * part.bytes.size;
     }
 }
+
+od_value_text od_key_show(od_span key)
+{
+    od_buffer text = {0};
+    od_key_print(key, &text);
+    od_value value = od_bytes(OD_TEXT, od_buffer_span(&text));
+    od_value_text shown = od_value_show(&value);
+    od_buffer_free(&text);
+    return shown;
+}

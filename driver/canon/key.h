@@ -29,4 +29,7 @@ bool od_key_is_null(od_span key);
  * lower-case hexadecimal for bytes. */
 void od_key_print(od_span key, od_buffer *out);
 
+/* The same for a message. */
+od_value_text od_key_show(od_span key);
+
 #endif

@@ -9,7 +9,7 @@ static int64_t date_of(const od_worker *worker, const od_locator *locator)
 
 void od_worker_note_repeat(od_worker *worker, od_key_fault fault, od_span key, const od_locator *locator)
 {
-    od_key_faults_repeat(&worker->scanner->faults, (od_repeat){locator->key, fault, date_of(worker, locator)},
+    od_row_faults_repeat(&worker->scanner->faults, (od_repeat){locator->key, fault, date_of(worker, locator)},
                          key);
 }
 
@@ -50,7 +50,7 @@ static od_location location_of(const od_worker *worker, const od_delivered *row)
 
 od_status od_worker_excuse(od_worker *worker, od_delivered *row, od_status status, od_error *error)
 {
-    od_key_faults *faults = &worker->scanner->faults;
+    od_row_faults *faults = &worker->scanner->faults;
     od_error fault;
     if (!worker->row_is_bad)
         return status;
@@ -59,7 +59,7 @@ od_status od_worker_excuse(od_worker *worker, od_delivered *row, od_status statu
         (void)od_fail(&fault, "%s", row->row->fault);
     else
         (void)od_fail(&fault, "%s: %s", location_of(worker, row).text, error->message);
-    od_key_faults_add(faults, &faults->values, row->locator.order, fault.message);
+    od_row_faults_add(faults, &faults->values, row->locator.order, fault.message);
     return worker->scanner->spools_bad_rows ? spool(worker, row, fault.message, error) : OGRDELTA_OK;
 }
 
@@ -68,7 +68,7 @@ static od_status reject_key(od_worker *worker, od_delivered *row, const od_repea
     od_scanner *scanner = worker->scanner;
     od_location location = location_of(worker, row);
     od_error fault;
-    od_key_faults_add(&scanner->faults, &scanner->faults.nulls, row->locator.order, location.text);
+    od_row_faults_add(&scanner->faults, &scanner->faults.nulls, row->locator.order, location.text);
     if (!repeat)
         (void)od_fail(&fault, "%s: its key is null", location.text);
     else

@@ -5,7 +5,6 @@
 
 #include "base/number.h"
 #include "diff/judge.h"
-#include "diff/key_faults.h"
 
 static const char *forgiving_rule(od_judge *judge, od_rule rule, const od_value *a, const od_value *b)
 {

@@ -201,9 +201,9 @@ od_status od_compare_source(od_worker *workers, size_t count, od_error *error)
         OD_TRY(plan_pass(workers, true, &pass, error));
         OD_TRY(od_run_pass(workers, count, &pass, visit_keys, error));
         /* The second pass must meet every bad row, and notes them anew. */
-        if (od_key_faults_any(&scanner->faults))
+        if (od_row_faults_any(&scanner->faults))
             least.tag = OD_NULL;
-        od_key_faults_clear(&scanner->faults);
+        od_row_faults_clear(&scanner->faults);
         for (size_t i = 0; i < count; i++) {
             od_stamp_lower(&least, &workers[i].oldest_late);
             scanner->findings->rows += workers[i].rows;

@@ -3,7 +3,6 @@
 
 #include "base/number.h"
 #include "diff/guards.h"
-#include "diff/key_faults.h"
 
 enum { CAUSES_NAMED = 5 };
 

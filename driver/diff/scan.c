@@ -83,7 +83,7 @@ static od_status compare(od_worker *workers, size_t count, od_error *error)
     OD_TRY(flush_all(workers, 1, error));
     od_changes_free(&scanner->waiting);
     if (!request->holds_bad_rows)
-        OD_TRY(od_key_faults_check(&scanner->faults, request->policy, error));
+        OD_TRY(od_row_faults_check(&scanner->faults, request->policy, error));
     return complete ? list_unmatched_stored(scanner, error) : OGRDELTA_OK;
 }
 
@@ -140,7 +140,7 @@ static od_status run_gather(od_worker *worker, od_error *error)
     worker->waiting.changes = &scanner->findings->changes;
     OD_TRY(od_compare_source(worker, 1, error));
     OD_TRY(od_sink_flush(&worker->waiting, error));
-    return od_key_faults_check(&scanner->faults, scanner->request->policy, error);
+    return od_row_faults_check(&scanner->faults, scanner->request->policy, error);
 }
 
 static od_status start_worker(od_scanner *scanner, int *order_columns, od_worker *worker, od_error *error)
@@ -213,7 +213,7 @@ cleanup:
     od_buffer_free(&scanner.bad.locators);
     od_matching_free(&matching);
     od_buffer_free(&learnt->repeats);
-    learnt->repeats = od_key_faults_repeats(&scanner.faults);
+    learnt->repeats = od_row_faults_repeats(&scanner.faults);
     od_index_free(&scanner.index);
     od_arena_free(&scanner.arena);
     return status;

@@ -6,7 +6,7 @@
 #include <stdatomic.h>
 
 #include "diff/judge.h"
-#include "diff/key_faults.h"
+#include "diff/row_faults.h"
 #include "diff/scan.h"
 #include "store/versions.h"
 
@@ -46,7 +46,7 @@ typedef struct od_scanner {
     od_index index;
     od_changes waiting;
     od_unmatched unmatched;
-    od_key_faults faults;
+    od_row_faults faults;
     struct od_matching *matching; /* NULL unless the policy has `match` */
     od_changes bad;  /* the rows that are held for a fault; it borrows the spool of the scan's changes */
     od_span repeats; /* those that an earlier scan of this delivery noted, sorted */

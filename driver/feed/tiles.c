@@ -5,7 +5,6 @@
 
 #include "base/number.h"
 #include "base/progress.h"
-#include "diff/key_faults.h"
 #include "feed/changes.h"
 #include "feed/mercator.h"
 

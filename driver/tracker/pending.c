@@ -4,7 +4,6 @@
 
 #include "base/progress.h"
 #include "diff/guards.h"
-#include "diff/key_faults.h"
 
 static bool same_text(const char *a, const char *b)
 {

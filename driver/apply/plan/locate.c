@@ -2,7 +2,6 @@
 #include "apply/plan/plan.h"
 #include "apply/target/uuid.h"
 #include "base/number.h"
-#include "diff/key_faults.h"
 
 enum { OWN_COLUMNS = 2 + OD_SPAN_COLUMNS };
 

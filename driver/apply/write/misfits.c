@@ -4,7 +4,6 @@
 
 #include "apply/write/write.h"
 #include "base/encoding.h"
-#include "diff/key_faults.h"
 
 static bool too_many(const od_row_plan *plan)
 {

@@ -4,7 +4,6 @@
 #include <stdlib.h>
 
 #include "apply/write/write.h"
-#include "diff/key_faults.h"
 
 typedef struct comparison {
     od_target_row *row;

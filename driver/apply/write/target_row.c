@@ -2,7 +2,6 @@
 #include "apply/write/write.h"
 #include "base/encoding.h"
 #include "base/wkb.h"
-#include "diff/key_faults.h"
 
 enum { FIRST_SPAN_SOURCE = -2 };
 

@@ -5,7 +5,6 @@
  * to the single row whose key the message names. SQLite mostly needs none of that, as it takes one row at a
  * time. A row that only conflicts with another is put off until the others are written. */
 #include "apply/write/write.h"
-#include "diff/key_faults.h"
 
 /* To retire is to set retired_at, or in a history table valid_to. */
 typedef enum action { DELETE, RETIRE, UPDATE, INSERT } action;

@@ -1,4 +1,4 @@
-#include "diff/key_faults.h"
+#include "diff/row_faults.h"
 
 #include <cpl_string.h>
 #include <stdlib.h>
@@ -6,17 +6,7 @@
 #include "base/sort.h"
 #include "canon/key.h"
 
-od_value_text od_key_show(od_span key)
-{
-    od_buffer text = {0};
-    od_key_print(key, &text);
-    od_value value = od_bytes(OD_TEXT, od_buffer_span(&text));
-    od_value_text shown = od_value_show(&value);
-    od_buffer_free(&text);
-    return shown;
-}
-
-void od_key_faults_add(od_key_faults *faults, od_first_rows *rows, uint64_t order, const char *text)
+void od_row_faults_add(od_row_faults *faults, od_first_rows *rows, uint64_t order, const char *text)
 {
     od_lock(&faults->lock);
     size_t at = rows->count < OD_FAULTS_NAMED ? rows->count : OD_FAULTS_NAMED;
@@ -31,7 +21,7 @@ void od_key_faults_add(od_key_faults *faults, od_first_rows *rows, uint64_t orde
     od_unlock(&faults->lock);
 }
 
-void od_key_faults_repeat(od_key_faults *faults, od_repeat repeat, od_span key)
+void od_row_faults_repeat(od_row_faults *faults, od_repeat repeat, od_span key)
 {
     od_value_text shown = od_key_show(key);
     od_lock(&faults->lock);
@@ -49,7 +39,7 @@ void od_key_faults_repeat(od_key_faults *faults, od_repeat repeat, od_span key)
     od_unlock(&faults->lock);
 }
 
-void od_key_faults_clear(od_key_faults *faults)
+void od_row_faults_clear(od_row_faults *faults)
 {
     faults->nulls.count = faults->values.count = faults->repeats = faults->key_count = faults->repeated.size =
         0;
@@ -63,7 +53,7 @@ static int by_key_and_date(const void *a, const void *b)
                                              : OD_ORDER(left->date, right->date);
 }
 
-od_buffer od_key_faults_repeats(od_key_faults *faults)
+od_buffer od_row_faults_repeats(od_row_faults *faults)
 {
     od_sort(faults->repeated.data, OD_ITEM_COUNT(&faults->repeated, od_repeat), sizeof(od_repeat), 0,
             by_key_and_date);
@@ -87,7 +77,7 @@ static void list_rows(const od_first_rows *rows, const char *between, size_t roo
         od_buffer_printf(out, "%sand %s more", between, od_grouped(rows->count - named).text);
 }
 
-static void describe_nulls(const od_key_faults *faults, const char *key, od_buffer *out)
+static void describe_nulls(const od_row_faults *faults, const char *key, od_buffer *out)
 {
     od_buffer_printf(out, "the key (%s) is null in %s row%s: ", key, od_grouped(faults->nulls.count).text,
                      faults->nulls.count == 1 ? "" : "s");
@@ -95,7 +85,7 @@ static void describe_nulls(const od_key_faults *faults, const char *key, od_buff
     od_put_text(out, ". Choose an identity_column that every row has, or set duplicates.mode to pair");
 }
 
-static void describe_repeats(const od_key_faults *faults, const char *key, od_buffer *out)
+static void describe_repeats(const od_row_faults *faults, const char *key, od_buffer *out)
 {
     bool tied = faults->fault == OD_KEY_TIED;
     od_buffer_printf(out,
@@ -109,9 +99,9 @@ static void describe_repeats(const od_key_faults *faults, const char *key, od_bu
                             "duplicates.mode to pair or deduplicate");
 }
 
-od_status od_key_faults_check(const od_key_faults *faults, const od_policy *policy, od_error *error)
+od_status od_row_faults_check(const od_row_faults *faults, const od_policy *policy, od_error *error)
 {
-    if (!od_key_faults_any(faults))
+    if (!od_row_faults_any(faults))
         return OGRDELTA_OK;
     od_buffer key = {0}, message = {0};
     od_strings_join(&policy->identity, ", ", &key);
