@@ -57,7 +57,7 @@ static void the_bytes_are_pinned(void **state)
                                od_integer(-65),
                                od_real(1),
                                od_text("a"),
-                               {.tag = OD_DATETIME, .moment = {2026, 1, 31, 12, 30, 104, 1500}},
+                               {.tag = OD_DATETIME, .moment = {2026, 1, 31, 12, 30, 104, 1500, 0}},
                                shape_of("POINT (0 2)")};
     od_span record = record_of(values, OD_COUNT(values));
     char hex[128];
