@@ -222,7 +222,8 @@ static void pruning_frees_pages_though_every_block_keeps_live_rows(void **state)
 {
     int64_t all = pages_after_churn(0);
     assert_int_equal(remove_store(state) || make_store(state), 0);
-    assert_in_range(pages_after_churn(1), 1, all / 2);
+    int64_t pruned = pages_after_churn(1);
+    assert_true(pruned >= 1 && pruned <= all / 2);
 }
 
 #define WITH_STORE(test) cmocka_unit_test_setup_teardown(test, make_store, remove_store)
