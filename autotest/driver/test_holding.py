@@ -207,6 +207,13 @@ def test_a_malformed_geometry_in_text(project, format, shape):
     assert [(str(row["id"]), row["geometry"]) for row in held(project)] == [("1", None)]
 
 
+def test_no_bad_value_passes_because_gdal_warns_only_once(project):
+    options = {"AUTODETECT_TYPE": "YES", "AUTODETECT_SIZE_LIMIT": "20"}
+    project.policy(bad_rows="hold", source={"open_options": options}, hash={"geometry": {"method": "none"}})
+    project.deliver_text("id,v\n" + "".join(f"{i},{i}\n" for i in range(99)) + "100,x\n101,y\n")
+    assert_mentions(project.refusal(), "things.csv")
+
+
 @pytest.mark.parametrize("format", ["shp", "geojson", "fgb"])
 def test_a_cut_file_is_never_held(holding, format):
     path = holding.deliver(week(), COLUMNS.replace("datetime", "str"), format=format)

@@ -364,6 +364,7 @@ od_status od_read_back_compare(od_read_back *check, bool keys_matter, od_verdict
         return fail_for_rows(check, error);
     else if (keys_differ(check))
         od_verdict_object(verdict, "the output does not hold every kind and key intact");
+    verdict->has_shapeless = check->shape_count && check->shapes->counts[0][DELTA] < check->rows[DELTA];
     list_losses(check, verdict);
     return OGRDELTA_OK;
 }

@@ -16,6 +16,7 @@ struct od_tracker;
 typedef struct od_verdict {
     char objection[512]; /* it completes "nothing committed, because"; or "" */
     char lacks[1024];    /* such as "out.csv lacks the geometry"; or "" */
+    bool has_shapeless;  /* the delta has a geometry field, and a row without a geometry */
 } od_verdict;
 
 /* The output's name for a message, without any password. */

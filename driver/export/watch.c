@@ -63,6 +63,10 @@ static const char *objection_to(const od_export *watched, int status)
         return "KINDS leaves out changes";
     if (!watched->vouched && !watched->whole)
         return "the delta was not read to its end";
+    /* Whether its writer keeps them depends on the release of GDAL and on the spatial index. */
+    if (watched->verdict.has_shapeless && !watched->failure.status &&
+        strcmp(host.format->driver, "FlatGeobuf") == 0)
+        return "that format drops rows without geometry";
     return was_read_back ? NULL : "the program ended before its output could be checked";
 }
 

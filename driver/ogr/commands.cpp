@@ -16,9 +16,14 @@ namespace
 void Describe(od_buffer *json, const char *policy, const ogrdelta_delta *delta)
 {
     od_json_text(json, "policy", policy);
-    for (const char *name : {"inserted", "updated", "deleted", "unchanged", "rehashed", "base_run",
+    for (const char *name : {"inserted", "updated", "deleted", "unchanged", "rehashed", "held", "base_run",
                              "last_run", "live_rows", "scan_count"})
         od_json_integer(json, name, CPLAtoGIntBig(ogrdelta_item(delta, CPLString(name).toupper())));
+    for (const char *name : {"splits", "merges", "unsure", "until_run"})
+        if (const char *count = ogrdelta_item(delta, CPLString(name).toupper()))
+            od_json_integer(json, name, CPLAtoGIntBig(count));
+    if (const char *consumer = ogrdelta_item(delta, "CONSUMER"))
+        od_json_text(json, "consumer", consumer);
     for (const char *name : {"layer", "identity_column", "policy_version", "store_id", "delta_id", "store",
                              "keep", "commit", "source", "last_run_at", "last_scan_at", "high_water_mark"})
         od_json_text(json, name, ogrdelta_item(delta, CPLString(name).toupper()));
@@ -32,7 +37,8 @@ std::string CountsOf(const ogrdelta_delta *delta)
         if (kind != OGRDELTA_REHASHED || ogrdelta_count(delta, kind))
             text += (text.empty() ? "" : ", ") + std::to_string(ogrdelta_count(delta, kind)) + " " +
                     ogrdelta_kind_name(kind);
-    return text;
+    const std::string held = ogrdelta_item(delta, "HELD");
+    return held == "0" ? text : text + ", " + held + " held";
 }
 
 std::string Line(const char *label, const char *text)
@@ -52,6 +58,7 @@ protected:
         AddArg("store", 0, "The store, in place of store.path", &m_store);
         AddArg("accept", 0, "Pass the guards that can be passed", &m_accept);
         AddArg("force", 0, "Read every row, whatever the incremental mode", &m_force);
+        AddArg("hold", 0, "Hold back the changes that this OGR SQL selects", &m_hold);
         AddArg("effective", 0, "The date or time that the delivery speaks of", &m_effective);
         AddArg("consumer", 0, "What this consumer lacks, in place of the delivery's changes", &m_consumer);
         AddOutputStringArg(&m_output);
@@ -83,6 +90,7 @@ private:
                              GetArg("effective")->IsExplicitlySet() ? m_effective.c_str() : nullptr);
         options.SetNameValue("CONSUMER",
                              GetArg("consumer")->IsExplicitlySet() ? m_consumer.c_str() : nullptr);
+        options.SetNameValue("HOLD", GetArg("hold")->IsExplicitlySet() ? m_hold.c_str() : nullptr);
         options.SetNameValue("ACCEPT", m_accept ? "YES" : nullptr);
         options.SetNameValue("FORCE", m_force ? "YES" : nullptr);
         return options;
@@ -112,7 +120,7 @@ private:
         return done;
     }
 
-    std::string m_policy, m_format, m_source, m_store, m_effective, m_consumer, m_output;
+    std::string m_policy, m_format, m_source, m_store, m_hold, m_effective, m_consumer, m_output;
     bool m_accept = false, m_force = false;
     int m_exitStatus = 0;
 };
@@ -140,12 +148,32 @@ private:
         od_json_close(json, ']');
     }
 
+    static void ListConsumers(const ogrdelta_consumer *const *consumers, std::string &text, od_buffer *json)
+    {
+        od_json_open(json, "consumers", '[');
+        for (; *consumers; consumers++) {
+            const ogrdelta_consumer &consumer = **consumers;
+            od_json_open(json, nullptr, '{');
+            od_json_text(json, "name", consumer.name);
+            od_json_integer(json, "run", consumer.run);
+            od_json_integer(json, "runs_behind", consumer.runs_behind);
+            od_json_integer(json, "changes_behind", consumer.changes_behind);
+            od_json_bool(json, "was_reset", consumer.was_reset);
+            od_json_close(json, '}');
+            text += Line("consumer", CPLSPrintf("%s, at run " CPL_FRMT_GIB, consumer.name,
+                                                static_cast<GIntBig>(consumer.run)));
+        }
+        od_json_close(json, ']');
+    }
+
     bool Act(ogrdelta_delta *delta, std::string &text, od_buffer *json) override
     {
         const char *refusal = ogrdelta_refusal(delta), *runAt = ogrdelta_item(delta, "LAST_RUN_AT");
         const ogrdelta_cause *const *causes = nullptr;
+        const ogrdelta_consumer *const *consumers = nullptr;
         ogrdelta_error error;
-        if (ogrdelta_causes(delta, &causes, &error) != OGRDELTA_OK)
+        if (ogrdelta_causes(delta, &causes, &error) != OGRDELTA_OK ||
+            ogrdelta_consumers(delta, &consumers, &error) != OGRDELTA_OK)
             return Fail(error.status, error.message);
         text = std::string(ogrdelta_item(delta, "LAYER")) + (refusal ? ": refused: " : ": pending: ") +
                CountsOf(delta) + "\n";
@@ -156,6 +184,7 @@ private:
         text += Line("last run",
                      runAt ? CPLSPrintf("%s, at %s", ogrdelta_item(delta, "LAST_RUN"), runAt) : "none yet");
         text += Line("mark", ogrdelta_item(delta, "HIGH_WATER_MARK"));
+        ListConsumers(consumers, text, json);
         return !refusal || Fail(OGRDELTA_REFUSED, refusal);
     }
 };

@@ -8,6 +8,7 @@
 struct ogrdelta_cursor {
     od_table_reader reader;
     OGRFeatureDefnH definition;
+    OGRFieldDefnH shift; /* its field delta_shift, or NULL */
     od_buffer scratch;
 };
 
@@ -47,6 +48,8 @@ ogrdelta_status ogrdelta_cursor_open(ogrdelta_table *table, ogrdelta_cursor **cu
     if (!*cursor)
         return od_no_memory(error);
     (*cursor)->definition = make_definition(table);
+    int shift = OGR_FD_GetFieldIndex((*cursor)->definition, od_own_columns[OD_OWN_SHIFT].name);
+    (*cursor)->shift = shift < 0 ? NULL : OGR_FD_GetFieldDefn((*cursor)->definition, shift);
     od_status status = od_table_reader_open(table, &(*cursor)->reader, error);
     if (status != OGRDELTA_OK) {
         ogrdelta_cursor_close(*cursor);
@@ -107,6 +110,7 @@ ogrdelta_status ogrdelta_cursor_read(ogrdelta_cursor *cursor, int64_t row, OGRFe
     *feature = NULL;
     if (row < 0 || (uint64_t)row >= table->count)
         return od_fail_as(error, OGRDELTA_USAGE, "%s has no row %" PRId64, table->of.name, row);
+    cursor->reader.skips_shift = cursor->shift && OGR_Fld_IsIgnored(cursor->shift);
     OD_TRY(od_table_read(&cursor->reader, (size_t)row, error));
     OGRFeatureH made = OGR_F_Create(cursor->definition);
     if (!made)

@@ -140,7 +140,7 @@ static od_status read_own(od_table_reader *reader, od_own own, od_value *value, 
         return read_links(reader, own, value, error);
     else if (own == OD_OWN_CHANGED_FIELDS && updated)
         *value = od_bytes(OD_TEXT, now->changed);
-    else if (own == OD_OWN_SHIFT && updated)
+    else if (own == OD_OWN_SHIFT && updated && !reader->skips_shift)
         return read_shift(reader, value, error);
     else if (own == OD_OWN_OLD_HASH)
         *value = od_digest_value(change->before.version.digest, reader->hashes[0]);

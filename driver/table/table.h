@@ -75,6 +75,7 @@ typedef struct od_table_reader {
     od_change change; /* of the last row, unless the table is of records. Only the shown side is decoded */
     od_value *values; /* of the last row, one for each column */
     char hashes[2][OD_DIGEST_TEXT];
+    bool skips_shift; /* the caller may set this, as measuring it is slow */
     od_buffer parents;
 } od_table_reader;
 

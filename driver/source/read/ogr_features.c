@@ -33,7 +33,7 @@ typedef struct layer_feed {
     od_links sized; /* those whose values have no fixed size */
 
     /* At most one of these is set, and says what is done about values that GDAL may have got wrong. */
-    bool from_sqlite, from_dbase, unverifiable;
+    bool from_sqlite, from_dbase, from_csv, unverifiable;
     od_sqlite_statement statement;
 } layer_feed;
 
@@ -135,6 +135,7 @@ static od_status start(od_feed *feed, od_error *error)
     list_sized(&input->links, &shared->sized);
     if (!source->request.as_gdal) {
         shared->from_sqlite = od_sqlite_connection_of(&input->handle) != NULL;
+        shared->from_csv = od_handle_is(&input->handle, "CSV");
         shared->from_dbase = input->shapefile.paths[OD_DBF] != NULL;
         shared->unverifiable =
             !shared->from_dbase && !feed->gdal_is_exact && !range->reader && may_round(&input->handle);
@@ -292,6 +293,19 @@ static const od_link *find_long_number(const od_feed *feed, OGRFeatureH feature,
     return NULL;
 }
 
+/* Newer releases of GDAL clamp a whole number of a CSV file without a word. */
+static const od_link *find_clamped(const od_links *links, OGRFeatureH feature)
+{
+    for (const od_link *link = links->items; link < links->items + links->count; link++) {
+        int64_t value = link->kind == OD_LINK_FIELD && link->own.type == OFTInteger64
+                            ? OGR_F_GetFieldAsInteger64(feature, link->index)
+                            : 0;
+        if (value == INT64_MAX || value == INT64_MIN)
+            return link;
+    }
+    return NULL;
+}
+
 /* Under the lane's lock, right after GDAL has read the feature. */
 static od_status correct(od_cursor *cursor, record *row, const od_gdal_errors *catcher, od_error *error)
 {
@@ -307,13 +321,26 @@ static od_status correct(od_cursor *cursor, record *row, const od_gdal_errors *c
                                od_fail(error, "GDAL may have rounded %.0f. " OD_READ_DIRECTLY,
                                        OGR_F_GetFieldAsDouble(row->feature, rounded->index)),
                                error);
-    if (catcher->lost_value && !shared->from_sqlite && !shared->from_dbase && !feed->source->request.as_gdal)
-        return od_cursor_reject(cursor, NULL,
-                                od_fail(error,
-                                        "GDAL cannot give one of its values as it is (%s). Correct it, or "
-                                        "have its column read as text",
-                                        catcher->message),
-                                error);
+    if (catcher->lost_value && !shared->from_sqlite && !shared->from_dbase &&
+        !feed->source->request.as_gdal) {
+        od_status status = od_fail(
+            error,
+            "GDAL cannot give one of its values as it is (%s). Correct it, or have its column read as text",
+            catcher->message);
+        /* After a warning that is given only once, the other bad rows would pass for good. */
+        bool once = strstr(catcher->message, "emitted") || strstr(catcher->message, "suppressed");
+        return once ? od_cursor_blame(cursor, NULL, status, error)
+                    : od_cursor_reject(cursor, NULL, status, error);
+    }
+    const od_link *clamped = shared->from_csv && !feed->source->request.as_gdal &&
+                                     GDAL_VERSION_NUM >= GDAL_COMPUTE_VERSION(3, 7, 0)
+                                 ? find_clamped(links, row->feature)
+                                 : NULL;
+    if (clamped)
+        return od_cursor_blame(cursor, clamped,
+                               od_fail(error, "its value is at the limit of Integer64, where GDAL also puts "
+                                              "one that would overflow. Have its column read as text"),
+                               error);
     if (!shared->from_sqlite && !(shared->from_dbase && (rounded || catcher->lost_value)))
         return OGRDELTA_OK;
     if (!(row->corrected = od_arena_alloc(&own->arena, links->count, sizeof(od_value))))
