@@ -43,7 +43,8 @@ static const char *other_spelling(const char *name, bool cut, const od_schema *o
     od_arena scratch = {0};
     const char *found = NULL, *letters = letters_of(&scratch, name);
     size_t count = 0;
-    for (const od_column *column = other->columns; column < other->columns + other->count; column++) {
+    for (size_t i = 0; i < other->count; i++) {
+        const od_column *column = &other->columns[i];
         const char *theirs = letters_of(&scratch, column->name);
         if (*letters && !column->is_geometry && strncmp(theirs, letters, strlen(letters) + !cut) == 0 &&
             od_schema_find(own, column->name, false) < 0) {
