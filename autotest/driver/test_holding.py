@@ -156,6 +156,14 @@ def test_a_row_without_its_key_spares_only_the_row_that_it_plainly_is(holding, k
     assert holding.look().changes == {"deleted": deleted}
 
 
+def test_what_a_hash_cannot_compare_is_no_likeness(parcels):
+    parcels.policy(bad_rows="hold", store={"keep": "hashes"})
+    parcels.deliver(week(), COLUMNS)
+    parcels.commit()
+    parcels.deliver(week(row(12, id=None, v="other", n="1"), row(13, id=None, n="bad"), without=[2]), COLUMNS)
+    assert parcels.look().changes == {"deleted": ["K2"]}
+
+
 @pytest.mark.parametrize("fast", ["YES", "NO"])
 def test_a_malformed_geometry_in_a_geopackage(holding, fast, monkeypatch):
     monkeypatch.setenv("OGRDELTA_FAST_READ", fast)

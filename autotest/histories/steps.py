@@ -196,6 +196,11 @@ def _repair(history: History) -> None:
     """Without features, a repair needs a complete delivery with no pending change."""
     source = ["-source", history.source] if history.source else []
     status = history.product.ogrdelta("verify", "-repair", "-target", history.target.name, *source)
+    if status == 3 and history.target.foreign and "history of its own" in history.product.said:
+        # After a reset, the store may start before the table's history ends. That takes the user's word.
+        status = history.product.ogrdelta(
+            "verify", "-repair", "-accept", "-target", history.target.name, *source
+        )
     assert status == 0 or history.settings.ever_hashes, history.product.said
     if status == 0:
         history.target.foreign = False

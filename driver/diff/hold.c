@@ -84,7 +84,9 @@ static od_status measure(od_judge *judge, const stray *row, const od_side *store
     OD_TRY(od_judge_compare(judge, &row->side, stored, error));
     for (size_t slot = 0; slot < od_slot_count(judge->definition); slot++) {
         const od_value *value = od_judge_value(judge, &row->side, slot);
-        bool agrees = value->tag != OD_NULL && !judge->differs[slot];
+        /* A sketch ends at the first bad value. */
+        bool compared = stored->values || slot < row->side.version.sketch.size / OD_SKETCH_SIZE;
+        bool agrees = compared && value->tag != OD_NULL && !judge->differs[slot];
         given += value->tag != OD_NULL;
         same += agrees;
         same_shape |= agrees && value->tag == OD_GEOMETRY && stored->version.has_shape;
