@@ -67,7 +67,7 @@ OGRDELTA_API const char *ogrdelta_version(void);
 typedef struct ogrdelta_delta ogrdelta_delta;
 
 /* Finds the pending delta, or replays or audits the store. It writes nothing. The options are the driver's
- * open options (SOURCE, STORE, KINDS, DETAIL, FORCE, ACCEPT, HOLD, DELTA_ID,
+ * open options (SOURCE, STORE, LAYER, KINDS, DETAIL, FORCE, ACCEPT, HOLD, DELTA_ID,
  * EFFECTIVE, RUN, SINCE, UNTIL, AS_OF, HISTORY, CONSUMER, AUDIT, COMMIT, NUM_THREADS), and:
  *
  *   INSPECT=YES        a delta that a guard refuses still opens; see ogrdelta_refusal
@@ -92,14 +92,24 @@ OGRDELTA_API ogrdelta_delta *ogrdelta_retain(ogrdelta_delta *delta);
 /* Accepts NULL. Closing commits nothing. */
 OGRDELTA_API void ogrdelta_close(ogrdelta_delta *delta);
 
+/* Whether the policy has `layers`. The delta then speaks for all of them: its counts and metadata are the
+ * totals, with the policy file's name as LAYER, and it has a table for each. It has no causes. */
+OGRDELTA_API int ogrdelta_is_dataset(const ogrdelta_delta *delta);
+
+/* One layer's part of the delta, or NULL past the last; for a policy with `layer`, the delta itself. It is
+ * like the delta of a single layer, but cannot be committed, and its warnings are the whole's. It lives as
+ * long as the whole, and to retain or close it is to retain or close that. */
+OGRDELTA_API ogrdelta_delta *ogrdelta_layer(ogrdelta_delta *delta, int index);
+
 /* The rows of that kind in the whole delta, whatever KINDS lets through. */
 OGRDELTA_API int64_t ogrdelta_count(const ogrdelta_delta *delta, ogrdelta_kind kind);
 
 /* "NAME=value" items, NULL-terminated: INSERTED, UPDATED, DELETED, UNCHANGED, REHASHED, HELD,
  * POLICY_VERSION, STORE_ID, BASE_RUN and DELTA_ID; LAYER, IDENTITY_COLUMN, STORE, KEEP and COMMIT (export or
  * manual); of the store, LAST_RUN, LIVE_ROWS and SCAN_COUNT; under `match`, SPLITS, MERGES and UNSURE; and
- * where there is one, CONSUMER, UNTIL_RUN, SOURCE, LAST_RUN_AT, LAST_SCAN_AT and HIGH_WATER_MARK. INSPECT=YES
- * with DETAIL=YES adds what a reviewer needs, each only where there is one:
+ * where there is one, CONSUMER, UNTIL_RUN, SOURCE, LAST_RUN_AT, LAST_SCAN_AT, HIGH_WATER_MARK and
+ * SCHEMA_CHANGES, which has a line for each. INSPECT=YES with DETAIL=YES adds what a reviewer needs, each
+ * only where there is one:
  *
  *   GUARDS           a line "key: reason" for each guard that objects and that ACCEPT=YES passes
  *   BAD_ROWS         the policy's bad_rows.mode
@@ -136,7 +146,7 @@ OGRDELTA_API ogrdelta_status ogrdelta_causes(ogrdelta_delta *delta, const ogrdel
 /* Whether this is the pending delta, or that of a CONSUMER; not a replay or an audit. */
 OGRDELTA_API int ogrdelta_is_pending(const ogrdelta_delta *delta);
 
-/* Whether KINDS keeps a change out of the delta's table. */
+/* Whether KINDS keeps a change out of the delta's tables, or LAYER leaves a layer out. */
 OGRDELTA_API int ogrdelta_hides_changes(const ogrdelta_delta *delta);
 
 /* Makes the whole delta a run, all or nothing. `*run` gets its number, or 0 if nothing changed and only the
@@ -250,7 +260,8 @@ OGRDELTA_API ogrdelta_status ogrdelta_tiles(ogrdelta_delta *delta, const char *c
  *   DRY_RUN=YES        changes nothing, and only says what would be done
  *
  * `*outcome` gets "NAME=value" items, also after a failure: the delta's metadata as far as it is known, RUN,
- * what was done to the target, and a WARNING for each warning. The caller frees them with CSLDestroy. */
+ * what was done to the target, and a WARNING for each warning. For a dataset these are the totals, and each
+ * layer's own items follow, from a further item LAYER on. The caller frees them with CSLDestroy. */
 OGRDELTA_API ogrdelta_status ogrdelta_apply(const char *policy, const char *const *options,
                                             GDALProgressFunc progress, void *progress_data, char ***outcome,
                                             ogrdelta_error *error);
@@ -266,9 +277,9 @@ OGRDELTA_API ogrdelta_status ogrdelta_verify_target(const char *policy, const ch
 
 /* A commented policy for the delivery `source`. With `newer`, a later delivery or NULL, it measures what it
  * would otherwise guess. It takes SOURCE_LAYER, SOURCE_OPTION and SOURCE_DRIVER; IDENTITY=a,b to name the
- * key; MATCH=YES or NO to have `match` always or never, and not only where no key is sound; and SIGNALS=YES
- * for a catalogue. POLICY=path says where the text will be saved, so that source.path can be relative. The
- * caller frees the text with ogrdelta_free. */
+ * key; ALL=YES for every layer; MATCH=YES or NO to have `match` always or never, and not only where no key is
+ * sound; and SIGNALS=YES for a catalogue. POLICY=path says where the text will be saved, so that source.path
+ * can be relative. The caller frees the text with ogrdelta_free. */
 OGRDELTA_API ogrdelta_status ogrdelta_suggest_policy(const char *source, const char *newer,
                                                      const char *const *options, GDALProgressFunc progress,
                                                      void *progress_data, char **yaml, ogrdelta_error *error);
@@ -366,7 +377,8 @@ OGRDELTA_API void ogrdelta_register(void);
  */
 typedef struct ogrdelta_table ogrdelta_table;
 
-/* The name of table `index`, or NULL past the last. `delta_before` and `delta_held` are not listed. */
+/* The name of table `index`, or NULL past the last. `delta_before` and `delta_held` are not listed. Where
+ * several layers are shown, these and `delta_history` end in a layer's name, as in `delta_held_parcels`. */
 OGRDELTA_API const char *ogrdelta_table_name(const ogrdelta_delta *delta, int index);
 
 /* `*table` is NULL if there is none of that name. */

@@ -8,15 +8,23 @@
 #include "os/thread.h"
 #include "table/audit.h"
 
+/* The handle of a whole dataset has a further one for each layer. Those have no references, dataset, warnings
+ * or lock of their own. */
 struct ogrdelta_delta {
+    ogrdelta_delta *whole; /* itself, unless it is of one of several layers */
     atomic_int references;
     od_options options;
-    od_tracker *tracker;     /* its store is paused */
-    od_changeset *changeset; /* empty for an audit */
+    od_dataset *dataset;     /* its stores are paused */
+    od_tracker *tracker;     /* the lead, in the handle of a whole */
+    od_changeset *changeset; /* empty for an audit; NULL in the handle of a policy with `layers` */
+    ogrdelta_delta *layers;  /* those that have a changeset; or just itself */
+    size_t layer_count;
+    const char *refusal;
+    const char *table_names[3]; /* of a layer */
     bool is_pending;
     atomic_bool committed;
 
-    od_mutex lock; /* for the rest, and for the tracker */
+    od_mutex lock; /* for the rest, and for the trackers */
     od_arena arena;
     od_strings metadata, warnings;
     size_t warnings_taken;
@@ -28,6 +36,10 @@ struct ogrdelta_delta {
 
 /* Gives a handle that has only its options and its policy the rest. It may replace the handle. */
 od_status od_delta_make(ogrdelta_delta **delta, od_error *error);
+
+/* tables.c */
+
+void od_delta_name_tables(ogrdelta_delta *layer);
 
 /* share.c */
 

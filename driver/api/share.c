@@ -59,7 +59,7 @@ static bool in_qgis(void)
 
 /* Whether the delta can change while its files do not. A database can. A window moves with the clock. SQL can
  * ask for the time or join another dataset, and an open option can name another file. */
-static bool changes_unseen(const ogrdelta_delta *delta)
+static bool layer_changes_unseen(const ogrdelta_delta *delta)
 {
     const od_policy *policy = delta->tracker->policy;
     const char *where = policy->source.where ? policy->source.where : "";
@@ -68,6 +68,14 @@ static bool changes_unseen(const ogrdelta_delta *delta)
     return policy->incremental.mode == OD_ROLLING_WINDOW || policy->source.sql || strchr(where, '(') ||
            od_find_any_case(where, "current_") || policy->source.open_options.count ||
            delta->options.scan.source_options.count;
+}
+
+static bool changes_unseen(const ogrdelta_delta *delta)
+{
+    bool any = false;
+    for (size_t i = 0; i < delta->layer_count; i++)
+        any |= layer_changes_unseen(&delta->layers[i]);
+    return any;
 }
 
 /* A store that was restored and went on differently has the same counts, but another state. */
@@ -92,23 +100,48 @@ static bool qgis_only_looks(const ogrdelta_delta *kept)
     return atomic_load(&kept->references) > 1 && !reloads && in_qgis();
 }
 
-static bool still_holds(const ogrdelta_delta *kept, const ogrdelta_delta *fresh)
+static bool same_delivery(const ogrdelta_delta *kept)
 {
-    od_error ignored; /* a new scan will meet and report it */
-    od_provenance now = kept->changeset->provenance;
-    od_store *store = NULL;
-    if (changes_unseen(kept) && !qgis_only_looks(kept))
-        return false;
-    if (kept->committed || !kept->changeset->provenance.stable ||
-        (kept->options.mode == OD_MODE_PENDING &&
-         od_intake_stamp(fresh->tracker->policy, fresh->options.scan.source, &now, &ignored)) ||
-        now.stamp != kept->changeset->provenance.stamp ||
-        od_store_open(kept->tracker->store_path, kept->tracker->policy->layer, false, &store, &ignored))
-        return false;
+    od_provenance shared = {0};
+    bool knows_shared = false;
+    for (const ogrdelta_delta *layer = kept->layers; layer < kept->layers + kept->layer_count; layer++) {
+        const od_policy *policy = layer->tracker->policy;
+        const char *source = policy->source.is_own ? NULL : kept->options.scan.source;
+        bool is_shared = !policy->source.is_own && (source || policy->source.path);
+        od_provenance then = layer->changeset->provenance, now = is_shared && knows_shared ? shared : then;
+        /* A new scan will meet and report a failure. */
+        if (kept->options.mode == OD_MODE_PENDING && !(is_shared && knows_shared) &&
+            od_intake_stamp(policy, source, &now, &(od_error){0}))
+            return false;
+        if (!then.stable || now.stamp != then.stamp)
+            return false;
+        shared = is_shared ? now : shared;
+        knows_shared |= is_shared;
+    }
+    return true;
+}
+
+static bool same_store(const od_dataset *kept)
+{
+    od_arena arena = {0};
+    od_sidecar *now = NULL;
+    size_t count = 0, stored = 0;
     bool same =
-        store ? same_head(&store->head, kept->changeset->head) : od_tracker_makes_store(kept->tracker);
-    od_store_close(store);
-    return same;
+        od_sidecar_layers(kept->lead->store_path, &arena, &now, &count, &(od_error){0}) == OGRDELTA_OK;
+    for (size_t i = 0; same && i < kept->count; i++) {
+        const od_sidecar *then = &kept->trackers[i]->store;
+        stored += then->is_stored;
+        same = !then->is_stored ||
+               (then->head.number < count && same_head(&now[then->head.number].head, &then->head));
+    }
+    od_arena_free(&arena);
+    return same && stored == count;
+}
+
+static bool still_holds(const ogrdelta_delta *kept)
+{
+    return (!changes_unseen(kept) || qgis_only_looks(kept)) && !kept->committed && same_delivery(kept) &&
+           same_store(kept->dataset);
 }
 
 static void put_lines(od_buffer *out, char *const *lines)
@@ -134,10 +167,14 @@ static char *request_of(const ogrdelta_delta *delta)
 {
     od_buffer request = {0};
     char *here = delta->options.scan.source ? CPLGetCurrentDir() : NULL;
-    od_buffer_printf(&request, "%s\n%s\n%s\n%s\n", delta->tracker->policy->folder, delta->tracker->store_path,
-                     here ? here : "", delta->tracker->policy->text);
-    if (delta->tracker->policy->source.where) /* the text masks what looks like a password */
-        od_put_text(&request, delta->tracker->policy->source.where);
+    const od_dataset *dataset = delta->dataset;
+    od_buffer_printf(&request, "%s\n%s\n%s\n%s\n", dataset->policy->folder, dataset->lead->store_path,
+                     here ? here : "", dataset->policy->text);
+    for (size_t i = 0; i < dataset->tracked; i++) { /* the text masks what looks like a password */
+        const od_source_policy *source = &dataset->trackers[i]->policy->source;
+        od_buffer_printf(&request, "%s\n%s\n", source->path ? source->path : "",
+                         source->where ? source->where : "");
+    }
     od_strings_join(&delta->options.given, "\n", &request);
     if (!in_qgis())
         put_settings(&request);
@@ -217,13 +254,13 @@ od_status od_delta_share(ogrdelta_delta **delta, od_error *error)
         free(mine);
         return status;
     }
-    if (kept && still_holds(kept, *delta)) {
+    if (kept && still_holds(kept)) {
         ogrdelta_close(*delta);
         *delta = kept;
     } else {
         ogrdelta_close(kept);
         last_closed = NULL; /* the new delta may get its address */
-        CPLDebug("DELTA", "%s: computing the delta", (*delta)->tracker->policy->layer);
+        CPLDebug("DELTA", "%s: computing the delta", (*delta)->dataset->policy->layer);
         status = od_delta_make(delta, error);
     }
     od_lock(&lock);

@@ -52,7 +52,7 @@ od_status od_request_read_options(od_apply_request *request, const char *const *
         return od_fail_as(
             error, OGRDELTA_USAGE,
             "DELTA_ID (-id) names the pending delta, so it goes with neither -delta nor -catch-up");
-    if ((options->scan.hold || options->scan.effective.given) && request->rollback)
+    if ((options->scan.holds.count || options->scan.effective.given) && request->rollback)
         return od_fail_as(error, OGRDELTA_USAGE,
                           "a rollback undoes a whole run, so it does not go with HOLD or EFFECTIVE");
     for (size_t i = 0; request->catch_up && i < options->given.count; i++) {

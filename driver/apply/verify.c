@@ -3,6 +3,7 @@
 
 #include "apply/job.h"
 #include "os/file.h"
+#include "tracker/dataset.h"
 
 /* Where the store has no rows to give, the delivery does. That of a new store is its first run. */
 static od_status plan_from_delivery(od_job *job, od_error *error)
@@ -102,7 +103,8 @@ static od_status verify(od_job *job, od_error *error)
     /* Nothing is mended from a damaged store, but a lost one is what a repair is for. */
     if (!request->repair || od_path_exists(job->tracker->store_path)) {
         OD_TRY(od_tracker_need_store(job->tracker, error));
-        OD_TRY(od_tracker_verify(job->tracker, error));
+        OD_TRY(od_dataset_verify(&(od_dataset){.trackers = &job->tracker, .count = 1, .lead = job->tracker},
+                                 error));
     }
     if (!request->database)
         return OGRDELTA_OK;

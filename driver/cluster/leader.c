@@ -39,6 +39,7 @@ static od_status check_option(const char *option, od_error *error)
         {"KINDS=", "the output must hold the whole delta. Replay the run with RUN and KINDS"},
         {"NUM_THREADS=", "each task is one thread. Start more workers"},
         {"HOLD=", "hold rows on a single machine"},
+        {"LAYER=", "it takes a policy of one layer"},
         {"DELTA_ID=", "its output has the id of what it committed"},
         {"COMMIT=", "use -dry-run to commit nothing"},
         {"INSPECT=", "a refusal explains itself"},

@@ -7,6 +7,7 @@ od_status od_stage_load(od_stage *stage, size_t shard, ogrdelta_delta **delta, o
 {
     od_status status;
     od_changes *changes = &stage->changeset->findings.changes;
+    od_dataset *dataset = NULL;
     od_prepared prepared = {0};
     od_sink sink = {.changes = changes};
     OD_GOTO(od_changes_init(changes, error));
@@ -22,10 +23,11 @@ od_status od_stage_load(od_stage *stage, size_t shard, ogrdelta_delta **delta, o
     }
     OD_GOTO(od_sink_flush(&sink, error));
     od_changes_finish(changes);
-    status = od_delta_wrap(stage->tracker, stage->changeset, &stage->options, &(od_strings){0},
-                           &(od_strings){0}, delta, error);
+    status = od_dataset_of(stage->tracker, stage->changeset, &dataset, error);
     stage->tracker = NULL;
     stage->changeset = NULL;
+    if (status == OGRDELTA_OK)
+        status = od_delta_wrap(dataset, &stage->options, &(od_strings){0}, &(od_strings){0}, delta, error);
 cleanup:
     od_sink_free(&sink);
     od_prepared_close(&prepared);

@@ -28,12 +28,13 @@ typedef struct od_changeset {
     od_layouts layouts;
     od_findings findings;
     od_strings warnings;
-    od_strings tripped;  /* "key: reason" for each guard that objects, also if ACCEPT passes it */
-    const char *refusal; /* why a guard refuses it, or NULL */
-    od_causes causes;    /* if it is refused */
+    od_strings schema_changes; /* a sentence for each, since the run before */
+    od_strings tripped;        /* "key: reason" for each guard that objects, also if ACCEPT passes it */
+    const char *refusal;       /* why a guard refuses it, or NULL */
+    od_causes causes;          /* if it is refused */
 
-    bool is_pending;         /* it leads on from the store's last run; else it only looks back */
-    const od_commit *commit; /* what committing it writes besides its rows; NULL if that is nothing */
+    bool is_pending;   /* it leads on from the store's last run; else it only looks back */
+    od_commit *commit; /* what committing it writes besides its rows; NULL if that is nothing */
     const char
         *consumer; /* if not NULL, committing it only moves this consumer from `base_run` to `until_run` */
 } od_changeset;

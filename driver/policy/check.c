@@ -134,6 +134,18 @@ static od_strings used_columns(od_policy *policy)
     return used;
 }
 
+/* Whether this layer has the rule only from the keys that all share. One layer with that column is then
+ * enough, which this notes. */
+static bool is_inherited(const od_policy *policy, const char *name, const od_column_rule *own)
+{
+    const struct od_policy_details *shared = policy->dataset ? policy->dataset->details : NULL;
+    int index = shared ? od_name_set_find(&shared->rule_set, name) : -1;
+    if (index < 0)
+        return false;
+    shared->rules[index].is_used |= own->is_used;
+    return shared->rules[index].entry->key == own->entry->key;
+}
+
 static od_status check_rules(const checker *check)
 {
     od_policy *policy = check->policy;
@@ -142,10 +154,12 @@ static od_status check_rules(const checker *check)
     OD_TRY(od_arena_check(&policy->arena, check->error));
     for (size_t i = 0; i < policy->details->rule_names.count; i++) {
         const char *name = policy->details->rule_names.items[i];
-        const od_column_rule *own = &policy->details->rules[i];
-        if (!strcmp(name, "*"))
+        od_column_rule *own = &policy->details->rules[i];
+        own->is_used |= od_name_set_find(&known, name) >= 0;
+        bool is_shared = is_inherited(policy, name, own);
+        if (!strcmp(name, "*") || (is_shared && !own->is_used))
             continue;
-        if (od_name_set_find(&known, name) < 0) {
+        if (!own->is_used) {
             const char *nearest = od_nearest(name, used.items, used.count);
             return REFUSE_AT(
                 check, own->entry->key, "hash.columns",
@@ -240,6 +254,8 @@ od_status od_keys_check(od_policy *policy, od_error *error)
     checker check = {policy, &policy->details->tree, od_name_set_of(&policy->attributes, &policy->arena),
                      error};
     OD_TRY(od_arena_check(&policy->arena, error));
+    if (policy->layer_count)
+        return check_rules(&check);
     if (policy->source.where && policy->source.sql)
         return REFUSE(&check, "source.where",
                       "cannot stand beside source.sql; move the condition into the SQL");

@@ -19,6 +19,7 @@ static od_status read_widen(const od_setting *setting)
 const od_key od_keys[] = {
     {KEY("policy_version", od_read_text, version), .example = "\"1\""},
     {KEY("layer", od_read_text, layer), .example = "parcels"},
+    {.name = "layers", .read = od_read_layers},
     {KEY("identity_column", od_read_names, identity), .example = "parcel_id"},
     {KEY("crs", od_read_text, crs)},
 
@@ -127,6 +128,12 @@ static const od_key *find_key(const char *section, od_span leaf)
         if (is_in(&od_keys[i], section) && od_span_equal(od_span_of(leaf_of(&od_keys[i])), leaf))
             return &od_keys[i];
     return NULL;
+}
+
+const char *od_key_short_for(const char *section)
+{
+    const od_key *key = find_key("", od_span_of(section));
+    return key ? key->words : NULL;
 }
 
 /* The keys of a section; of all sections for NULL. */
@@ -266,7 +273,7 @@ od_status od_keys_read(od_policy *policy, od_error *error)
         return od_setting_fail(&setting, setting.node, "the policy is empty; `ogrdelta init` writes one");
     OD_TRY(read_section(&setting));
     for (size_t i = 0; i < od_key_count; i++)
-        if (od_keys[i].example)
+        if (od_keys[i].example && !od_key_written(policy, "layers"))
             OD_TRY(check_required(policy, &od_keys[i], error));
     return od_arena_check(&policy->arena, error);
 }

@@ -12,6 +12,7 @@
 typedef struct od_column_rule {
     od_rule rule;
     const od_entry *entry;
+    bool is_used; /* of one that the layers share: one of them has the column */
 } od_column_rule;
 
 struct od_policy_details {
@@ -55,13 +56,19 @@ extern const size_t od_key_count;
 /* Fills the policy from its tree. Keys that are not written keep their values. */
 od_status od_keys_read(od_policy *policy, od_error *error);
 
+/* The key that a bare text stands for in this section, such as "path" in "source"; or NULL. */
+const char *od_key_short_for(const char *section);
+
+/* layers.c: gives one layer of `policy->dataset` its tree. */
+od_status od_layer_tree(od_policy *policy, const od_entry *layer, od_error *error);
+
 /* The entry of that key in a mapping, if it is there and has a value; else NULL. */
 const od_entry *od_mapping_get(const od_node *mapping, const char *name);
 
 /* The same for a dotted key of the table. */
 const od_entry *od_key_written(const od_policy *policy, const char *key);
 
-/* Refuses keys that contradict each other. */
+/* Refuses keys that contradict each other. A policy with `layers` is checked after them. */
 od_status od_keys_check(od_policy *policy, od_error *error);
 
 /* Readers of single values, by the type of their field. */
@@ -80,6 +87,7 @@ od_key_reader od_read_mark;                                    /* od_value */
 od_key_reader od_read_names, od_read_null_values, od_read_open_options; /* od_strings */
 od_key_reader od_read_ignore;                                           /* unsigned */
 od_key_reader od_read_rename, od_read_order_by;                         /* several fields */
+od_key_reader od_read_layers;                                           /* it only checks */
 
 /* The names that are the keys of a mapping, without repeats. */
 od_status od_read_key_names(const od_setting *setting, od_strings *names);

@@ -41,6 +41,8 @@ static od_status locate(od_policy *policy, od_error *error)
 
     const char *dot = strrchr(slash, '.');
     int stem = (int)(dot && dot > slash + 1 ? (size_t)(dot - file) : strlen(file));
+    if (!policy->layer)
+        policy->layer = od_arena_printf(arena, "%.*s", stem - (int)(slash + 1 - file), slash + 1);
     policy->store.path = policy->store.path ? od_resolve_file(arena, policy->folder, policy->store.path)
                                             : od_arena_printf(arena, "%.*s.store", stem, file);
     if (!strcmp(policy->store.path, file))
@@ -70,12 +72,46 @@ static void decode(od_span bytes, od_buffer *text)
     text->size = kept;
 }
 
-static od_status fill(od_policy *policy, od_span text, od_error *error)
+static od_status read_tree(od_policy *policy, od_error *error);
+
+/* The caller frees it, after a failure too. */
+static od_status start(const char *path, od_policy **made, od_error *error)
 {
-    od_tree *tree = &policy->details->tree;
-    OD_TRY(od_tree_parse(policy->path, text, &policy->arena, tree, error));
-    od_tree_mark_secrets(tree);
+    od_policy *policy = *made = malloc(sizeof *policy);
+    if (!policy)
+        return od_no_memory(error);
+    *policy = defaults;
+    policy->path = od_arena_text(&policy->arena, path);
+    policy->details = od_arena_alloc(&policy->arena, 1, sizeof *policy->details);
+    return policy->details ? OGRDELTA_OK : od_no_memory(error);
+}
+
+static od_status read_layers(od_policy *policy, const od_node *layers, od_error *error)
+{
+    policy->layers = od_arena_alloc(&policy->arena, layers->count, sizeof(void *));
+    if (!policy->layers)
+        return od_no_memory(error);
+    for (const od_entry *entry = layers->entries; entry < layers->entries + layers->count; entry++) {
+        od_policy **layer = &policy->layers[policy->layer_count++];
+        OD_TRY(start(policy->path, layer, error));
+        (*layer)->dataset = policy;
+        od_status status = od_layer_tree(*layer, entry, error);
+        if (status == OGRDELTA_OK)
+            status = read_tree(*layer, error);
+        if (status != OGRDELTA_OK)
+            return od_fail_as(error, status, "%s (in the layer %s)", error ? error->message : "",
+                              od_node_show(entry->key).text);
+    }
+    return OGRDELTA_OK;
+}
+
+static od_status read_tree(od_policy *policy, od_error *error)
+{
+    od_tree_mark_secrets(&policy->details->tree);
     OD_TRY(od_keys_read(policy, error));
+    const od_entry *layers = od_key_written(policy, "layers");
+    if (layers)
+        OD_TRY(read_layers(policy, layers->value, error));
     if (!od_key_written(policy, "hash.geometry.tolerance"))
         policy->geometry.tolerance = policy->geometry.grid_size;
     if (od_key_written(policy, "match") && !policy->match.mode)
@@ -88,7 +124,17 @@ static od_status fill(od_policy *policy, od_span text, od_error *error)
         policy->apply.table = policy->layer;
     OD_TRY(od_keys_check(policy, error));
     OD_TRY(locate(policy, error));
+    return od_arena_check(&policy->arena, error);
+}
+
+static od_status fill(od_policy *policy, od_span text, od_error *error)
+{
+    od_tree *tree = &policy->details->tree;
+    OD_TRY(od_tree_parse(policy->path, text, &policy->arena, tree, error));
+    OD_TRY(read_tree(policy, error));
     policy->text = od_tree_masked_text(tree, text, &policy->arena);
+    for (size_t i = 0; i < policy->layer_count; i++)
+        policy->layers[i]->text = policy->text;
     return od_arena_check(&policy->arena, error);
 }
 
@@ -100,16 +146,12 @@ od_status od_policy_parse(const char *path, od_span bytes, od_policy **policy, o
             error, OGRDELTA_USAGE,
             "%s:1:1: larger than %d MiB, the limit for a policy; name the YAML file, not the data", path,
             OD_POLICY_MAX_BYTES >> 20);
-    od_policy *made = malloc(sizeof *made);
-    if (!made)
-        return od_no_memory(error);
+    od_policy *made = NULL;
     od_buffer text = {0};
     od_status status;
-    *made = defaults;
-    made->path = od_arena_text(&made->arena, path);
-    made->details = od_arena_alloc(&made->arena, 1, sizeof *made->details);
+    OD_GOTO(start(path, &made, error));
     decode(bytes, &text);
-    OD_GOTO(made->details ? od_buffer_check(&text, error) : od_no_memory(error));
+    OD_GOTO(od_buffer_check(&text, error));
     OD_GOTO(fill(made, od_buffer_span(&text), error));
     *policy = made;
     made = NULL;
@@ -159,8 +201,11 @@ od_status od_policy_load(const char *path, od_policy **policy, od_error *error)
 
 void od_policy_free(od_policy *policy)
 {
-    if (policy)
-        od_arena_free(&policy->arena);
+    if (!policy)
+        return;
+    for (size_t i = 0; i < policy->layer_count; i++)
+        od_policy_free(policy->layers[i]);
+    od_arena_free(&policy->arena);
     free(policy);
 }
 

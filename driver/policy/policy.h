@@ -60,6 +60,7 @@ typedef struct od_dialect {
 typedef struct od_source_policy {
     const char *path;  /* as written, or NULL */
     const char *layer; /* NULL if not written */
+    bool is_own;       /* one of `layers` names a path of its own, which the option SOURCE leaves alone */
     const char *where, *sql, *crs, *fallback_crs;
     od_strings open_options; /* NAME=value */
     od_strings rename_from, rename_to;
@@ -160,6 +161,12 @@ typedef struct od_policy {
         bool must_exist, checksum, manual_commit, keep_features;
         int64_t history; /* runs; 0 is all */
     } store;
+
+    /* A policy with `layers` owns a whole policy for each, whose `dataset` points back. It has only the keys
+     * that they share, and its `layer` is the name of its file. */
+    struct od_policy **layers;
+    size_t layer_count;
+    const struct od_policy *dataset;
 
     struct od_policy_details *details; /* column rules, and where each key stands */
     od_arena arena;

@@ -328,7 +328,7 @@ static od_status take_stream(builder *build)
     od_node at = node_at_event(build);
     if (build->event.type != YAML_STREAM_END_EVENT)
         return REFUSE(build, &at,
-                      "a second YAML document; one policy describes one layer, so give each a file");
+                      "a second YAML document; list several layers under `layers`, or give each a file");
     return od_arena_check(build->arena, build->error);
 }
 

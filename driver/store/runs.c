@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "base/record.h"
+#include "base/sort.h"
 #include "store/sql.h"
 
 od_status od_runs_add(od_store *store, const od_run *run, od_error *error)
@@ -97,10 +98,53 @@ od_status od_runs_get(od_store *store, int64_t number, od_arena *arena, od_run *
     OD_TRY(od_runs_next(store, number > 0 ? number - 1 : INT64_MAX, arena, run, error));
     if (run->number == number && number > 0)
         return OGRDELTA_OK;
-    if (!store->head.last_run)
-        return od_fail(error, "the store %s has no runs yet", store->path);
-    return od_fail(error, "the store %s has no run %" PRId64 "; its last is %" PRId64, store->path, number,
-                   store->head.last_run);
+    return od_runs_unknown(store->path, number, store->head.last_run, error);
+}
+
+od_status od_runs_unknown(const char *path, int64_t number, int64_t last, od_error *error)
+{
+    if (!last)
+        return od_fail(error, "the store %s has no runs yet", path);
+    return od_fail(error, "the store %s has no run %" PRId64 "; its last is %" PRId64, path, number, last);
+}
+
+/* The items of two lists with commas, each once. */
+static const char *united(const char *list, const char *more, od_arena *arena)
+{
+    for (size_t size; *more; more += size + (more[size] == ',')) {
+        size = strcspn(more, ",");
+        const char *item = od_arena_printf(arena, ",%.*s,", (int)size, more);
+        if (!strstr(od_arena_printf(arena, ",%s,", list), item))
+            list = od_arena_printf(arena, "%s%s%.*s", list, *list ? "," : "", (int)size, more);
+    }
+    return list;
+}
+
+static int by_lineage(const void *a, const void *b)
+{
+    const od_run *left = a, *right = b;
+    return OD_ORDER(!strstr(left->lineage, "\"policy_text\""), !strstr(right->lineage, "\"policy_text\""));
+}
+
+void od_runs_merge(od_buffer *runs, od_arena *arena)
+{
+    od_run *all = OD_ITEMS(runs, od_run);
+    size_t count = OD_ITEM_COUNT(runs, od_run), kept = 0;
+    /* The policy's first layer has the lineage of the whole, and speaks for it. */
+    od_sort(all, count, sizeof *all, offsetof(od_run, number), by_lineage);
+    for (size_t i = 0; i < count; i++) {
+        if (!kept || all[kept - 1].number != all[i].number) {
+            all[kept++] = all[i];
+            continue;
+        }
+        od_run *total = &all[kept - 1];
+        for (size_t kind = 0; kind < OD_KIND_COUNT; kind++)
+            total->counts[kind] += all[i].counts[kind];
+        total->base = total->base > all[i].base ? total->base : all[i].base;
+        total->overrides = united(total->overrides, all[i].overrides, arena);
+        total->undeclared = united(total->undeclared, all[i].undeclared, arena);
+    }
+    runs->size = kept * sizeof *all;
 }
 
 od_status od_scans_last(od_store *store, bool complete, int64_t *time, od_error *error)

@@ -39,6 +39,12 @@ od_status od_runs_list(od_store *store, const od_head *head, int64_t after, od_a
 /* An unknown run is an error that says which there are. */
 od_status od_runs_get(od_store *store, int64_t number, od_arena *arena, od_run *run, od_error *error);
 
+/* That error. */
+od_status od_runs_unknown(const char *path, int64_t number, int64_t last, od_error *error);
+
+/* Makes one run, with the totals, of those of several layers that have the same number, and sorts them. */
+void od_runs_merge(od_buffer *runs, od_arena *arena);
+
 /* When the last scan was recorded, or with `complete` the last that saw every row; 0 if none was. */
 od_status od_scans_last(od_store *store, bool complete, int64_t *time, od_error *error);
 

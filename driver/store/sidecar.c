@@ -1,10 +1,11 @@
 #include "store/sidecar.h"
 
 #include "store/shards.h"
+#include "store/sql.h"
 
 od_status od_sidecar_resume(od_sidecar *sidecar, od_error *error)
 {
-    if (sidecar->summary)
+    if (sidecar->summary || (sidecar->is_layer && !sidecar->is_stored))
         return OGRDELTA_OK;
     return od_sidecar_is_sharded(sidecar)
                ? od_summary_open(sidecar, &sidecar->summary, error)
@@ -26,6 +27,7 @@ od_status od_sidecar_open(const char *path, const char *layer, bool sharded, od_
         OD_TRY(od_sidecar_resume(sidecar, error));
     if (!sidecar->summary)
         return od_head_new(layer, &sidecar->head, error);
+    sidecar->is_stored = true;
     od_head *head = &sidecar->head;
     *head = sidecar->summary->head;
     head->layer = od_arena_text(&sidecar->arena, head->layer);
@@ -33,6 +35,50 @@ od_status od_sidecar_open(const char *path, const char *layer, bool sharded, od_
     if (od_sidecar_is_sharded(sidecar))
         head->live = (uint64_t)sidecar->manifest.live;
     return od_arena_check(&sidecar->arena, error);
+}
+
+od_status od_sidecar_layers(const char *path, od_arena *arena, od_sidecar **layers, size_t *count,
+                            od_error *error)
+{
+    od_status status;
+    od_store *store = NULL;
+    od_directory directory;
+    *count = 0;
+    OD_TRY(od_store_open(path, NULL, false, &store, error));
+    if (!store)
+        return OGRDELTA_OK;
+    OD_GOTO(od_sql_run(store, "BEGIN", NULL, 0, NULL, error));
+    OD_GOTO(od_directory_read(store, &directory, error));
+    *layers = od_arena_alloc(arena, directory.layers.count, sizeof **layers);
+    if (!*layers)
+        OD_GOTO(od_no_memory(error));
+    for (; *count < directory.layers.count; ++*count) {
+        od_sidecar *layer = &(*layers)[*count];
+        *layer = (od_sidecar){.path = path, .is_layer = true, .is_stored = true};
+        OD_GOTO(od_head_read(store, (uint32_t)*count, arena, &layer->head, error));
+    }
+cleanup:
+    od_store_close(store);
+    return status;
+}
+
+od_status od_sidecar_enter(od_sidecar *sidecar, od_error *error)
+{
+    if (!sidecar->is_layer || !sidecar->is_stored)
+        return OGRDELTA_OK;
+    OD_TRY(od_sidecar_resume(sidecar, error));
+    if (!sidecar->summary)
+        return od_head_expect(sidecar->path, &sidecar->head, &(od_head){0}, error);
+    sidecar->summary->head = sidecar->head; /* each read checks that the file is still there */
+    return OGRDELTA_OK;
+}
+
+od_status od_sidecar_leave(od_sidecar *sidecar, od_status status)
+{
+    if (sidecar->is_layer)
+        od_sidecar_pause(sidecar);
+    od_store_release(sidecar->summary);
+    return status;
 }
 
 void od_sidecar_pause(od_sidecar *sidecar)

@@ -16,12 +16,23 @@ typedef struct od_sidecar {
     od_head head;      /* as it was opened. A store that is yet to be made has a random id and secret */
     od_store *summary; /* the file to read runs and layouts from; NULL if there is none, or after a pause */
     od_manifest manifest; /* {0} unless it is sharded */
+    bool is_layer;        /* of a dataset. The file is then open only between enter and leave */
+    bool is_stored;       /* the file has the layer */
 } od_sidecar;
 
 /* With `sharded`, anything at `path` but a cluster's store is an error. Close it after a failure too. */
 od_status od_sidecar_open(const char *path, const char *layer, bool sharded, od_sidecar *sidecar,
                           od_error *error);
 void od_sidecar_close(od_sidecar *sidecar);
+
+/* One for each layer of the file at `path`, all as of one moment; none if there is no file. `arena` owns
+ * them. */
+od_status od_sidecar_layers(const char *path, od_arena *arena, od_sidecar **layers, size_t *count,
+                            od_error *error);
+
+/* Reading `summary` goes between these two. Leaving gives up its lock, and returns `status`. */
+od_status od_sidecar_enter(od_sidecar *sidecar, od_error *error);
+od_status od_sidecar_leave(od_sidecar *sidecar, od_status status);
 
 /* A pause closes the file, for a handle that may lie idle for hours. Its head stays. */
 void od_sidecar_pause(od_sidecar *sidecar);

@@ -74,7 +74,13 @@ static od_status find_layer(od_store *store, const char *layer, od_error *error)
 {
     od_directory directory;
     OD_TRY(od_directory_read(store, &directory, error));
-    int number = od_strings_find_name(&directory.layers, layer);
+    store->layer_count = directory.layers.count;
+    int number = layer ? -1 : 0;
+    /* Comparing names in any spelling is slow, and a dataset opens its store for each layer. */
+    for (size_t i = 0; number < 0 && i < directory.layers.count; i++)
+        number = strcmp(directory.layers.items[i], layer) == 0 ? (int)i : -1;
+    if (number < 0)
+        number = od_strings_find_name(&directory.layers, layer);
     if (number >= 0)
         return od_head_read(store, (uint32_t)number, &store->arena, &store->head, error);
     return od_fail(

@@ -61,6 +61,7 @@ typedef struct od_store {
     sqlite3 *db;
     const char *path;
     int64_t format;
+    size_t layer_count;
     od_head head;
     od_arena arena;
     od_buffer statements; /* those prepared so far */
@@ -74,7 +75,8 @@ typedef struct od_store {
     od_cached_block blocks[2]; /* see versions.h */
 } od_store;
 
-/* `*store` is NULL if there is no file. A file that is not a sound store of `layer` is an error. */
+/* `*store` is NULL if there is no file. A file that is not a sound store of `layer` is an error. NULL is the
+ * first layer. */
 od_status od_store_open(const char *path, const char *layer, bool writable, od_store **store,
                         od_error *error);
 

@@ -11,14 +11,13 @@ od_status od_timeline_load(const od_sidecar *sidecar, od_arena *arena, od_timeli
     od_arena texts = {0};
     od_buffer found = {0};
     od_timeline_run entry = {0};
-    char store_id[OD_UUID_TEXT] = "";
     while (entry.number < sidecar->head.last_run) {
         od_run run;
         od_arena_reset(&texts);
         OD_GOTO(od_runs_next(sidecar->summary, entry.number, &texts, &run, error));
-        if (strcmp(run.store_id, store_id) != 0)
+        if (strcmp(run.store_id, entry.store_id) != 0)
             entry = (od_timeline_run){.reset_run = entry.number};
-        (void)snprintf(store_id, sizeof store_id, "%s", run.store_id);
+        (void)snprintf(entry.store_id, sizeof entry.store_id, "%s", run.store_id);
         entry.number = run.number;
         entry.time = run.effective;
         entry.live += run.counts[OGRDELTA_INSERTED];

@@ -12,6 +12,7 @@ typedef struct od_timeline_run {
     int64_t time;      /* from when it holds, in microseconds since 1970 */
     int64_t reset_run; /* the last run before the reset that it follows, or 0 */
     uint64_t live;     /* the rows after it */
+    char store_id[OD_UUID_TEXT];
 } od_timeline_run;
 
 /* An arena owns it. */

@@ -113,6 +113,8 @@ static od_status prune(od_transaction *transaction, int64_t history, od_error *e
         OD_TRY(od_runs_next(store, head->pruned_run, &store->arena, &run, error));
         if (!run.number)
             return od_store_damaged(store, "its list of runs", error);
+        if (run.number > transaction->prunable) /* the layer lacks the consumer's run */
+            break;
         OD_TRY(od_versions_prune(store, run.first_version, run.first_version + run.version_count - 1, error));
         head->pruned_run = run.number;
     }

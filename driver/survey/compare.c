@@ -74,8 +74,11 @@ static od_status run_both(od_survey *survey, const char *yaml, const od_strings 
     OD_GOTO(scan_side(survey, 1, end, tracker, &newer, error));
     for (size_t i = 0; i < notes->count; i++)
         od_strings_add(&warnings, &survey->arena, notes->items[i]);
-    status = od_delta_wrap(tracker, newer, &survey->options, items, &warnings, delta, error);
+    od_dataset *dataset = NULL;
+    status = od_dataset_of(tracker, newer, &dataset, error);
     tracker = NULL;
+    if (status == OGRDELTA_OK)
+        status = od_delta_wrap(dataset, &survey->options, items, &warnings, delta, error);
 cleanup:
     od_tracker_free(tracker);
     od_scratch_remove(&scratch);

@@ -48,7 +48,8 @@ typedef struct auditor {
     ogrdelta_table *table;
     od_arena arena;
     od_buffer runs, batch, key;
-    bool dated; /* the runs show their effective times */
+    bool dated;       /* the runs show their effective times */
+    bool names_layer; /* in a first column */
 } auditor;
 
 static od_status flush(auditor *state, od_error *error)
@@ -70,7 +71,9 @@ static od_status add_row(auditor *state, const od_value *row, size_t count, od_e
 {
     enum { BATCH_SIZE = 256 << 10 };
     uint64_t start = od_item_begin(&state->batch);
-    for (size_t i = 0; i < count && i < state->table->schema.count; i++)
+    if (state->names_layer)
+        od_record_put_text(&state->batch, state->head->layer);
+    for (size_t i = 0; i < count && i + state->names_layer < state->table->schema.count; i++)
         od_record_put(&state->batch, &row[i]);
     od_item_end(&state->batch, start);
     od_put(&state->table->own_refs, &start, sizeof start);
@@ -147,12 +150,12 @@ static od_status add_links(auditor *state, const od_run *run, od_error *error)
     return OGRDELTA_OK;
 }
 
-static od_status add_run(auditor *state, const od_run *run, bool undone, od_error *error)
+static od_status add_run(auditor *state, const od_run *run, int64_t reset_run, bool undone, od_error *error)
 {
-    const char *status = run->number <= state->head->reset_run ? "reset"
-                         : undone                              ? "rolled_back"
-                         : run->undoes                         ? "rollback"
-                                                               : "committed";
+    const char *status = run->number <= reset_run ? "reset"
+                         : undone                 ? "rolled_back"
+                         : run->undoes            ? "rollback"
+                                                  : "committed";
     const od_value row[] = {od_integer(run->number),
                             od_time(run->time),
                             od_integer((int64_t)run->counts[OGRDELTA_INSERTED]),
@@ -246,41 +249,72 @@ static od_status visit_hashes(od_store *store, const od_head *head, void *state,
     return head->last_run ? add_hashes(state, error) : OGRDELTA_OK;
 }
 
-static od_status add_rows(auditor *state, int which, const od_sidecar *sidecar, od_error *error)
+static od_status add_layer(auditor *state, int which, const od_sidecar *sidecar, od_error *error)
 {
+    if (which == OD_AUDIT_RUNS)
+        return od_runs_list(sidecar->summary, &sidecar->head, 0, &state->arena, &state->runs, error);
     if (which == OD_AUDIT_HASHES)
         return od_sidecar_each(sidecar, visit_hashes, state, error);
     OD_TRY(read_runs(state, sidecar->summary, &sidecar->head, error));
     const od_run *runs = OD_ITEMS(&state->runs, od_run);
     size_t count = OD_ITEM_COUNT(&state->runs, od_run);
-    for (size_t i = 0; i < count; i++)
-        state->dated |= runs[i].dating == OD_DATED_BY_OPTION;
-    if (state->dated && which == OD_AUDIT_RUNS)
-        od_schema_add(&state->table->schema, &state->table->arena, &(od_column)TIME("effective_at"));
-    OD_TRY(od_arena_check(&state->table->arena, error));
-    for (size_t i = 0; i < count && which == OD_AUDIT_RUNS; i++)
-        OD_TRY(add_run(state, &runs[i], i + 1 < count && runs[i + 1].undoes, error));
     for (size_t i = 0; i < count && which == OD_AUDIT_LINKS && !od_sidecar_is_sharded(sidecar); i++)
         OD_TRY(add_links(state, &runs[i], error));
     return which == OD_AUDIT_EVENTS && count ? add_events(state, sidecar, error) : OGRDELTA_OK;
 }
 
-od_status od_audit_new(int which, bool paired, bool detail, const od_sidecar *sidecar, ogrdelta_table **made,
-                       od_error *error)
+static od_status add_runs(auditor *state, int64_t reset_run, od_error *error)
+{
+    od_runs_merge(&state->runs, &state->arena);
+    OD_TRY(od_arena_check(&state->arena, error));
+    const od_run *runs = OD_ITEMS(&state->runs, od_run);
+    size_t count = OD_ITEM_COUNT(&state->runs, od_run);
+    for (size_t i = 0; i < count; i++)
+        state->dated |= runs[i].dating == OD_DATED_BY_OPTION;
+    if (state->dated)
+        od_schema_add(&state->table->schema, &state->table->arena, &(od_column)TIME("effective_at"));
+    OD_TRY(od_arena_check(&state->table->arena, error));
+    for (size_t i = 0; i < count; i++)
+        OD_TRY(add_run(state, &runs[i], reset_run, i + 1 < count && runs[i + 1].undoes == runs[i].number,
+                       error));
+    return OGRDELTA_OK;
+}
+
+static od_status add_rows(auditor *state, const od_audit_request *request, od_error *error)
+{
+    int64_t reset_run = 0;
+    for (size_t i = 0; i < request->layer_count; i++) {
+        od_sidecar *layer = request->layers[i];
+        od_status status = od_sidecar_resume(layer, error);
+        if (status == OGRDELTA_OK && layer->head.last_run)
+            status = layer->summary ? add_layer(state, request->which, layer, error)
+                                    : od_fail(error, "there is no store at %s any more", layer->path);
+        od_sidecar_pause(layer);
+        OD_TRY(status);
+        reset_run = layer->head.reset_run > reset_run ? layer->head.reset_run : reset_run;
+    }
+    return request->which == OD_AUDIT_RUNS ? add_runs(state, reset_run, error) : OGRDELTA_OK;
+}
+
+od_status od_audit_new(const od_audit_request *request, ogrdelta_table **made, od_error *error)
 {
     static const od_column *const columns[] = {EVENTS, RUNS, HASHES, LINKS};
     static const size_t counts[] = {OD_COUNT(EVENTS), OD_COUNT(RUNS), OD_COUNT(HASHES), OD_COUNT(LINKS)};
     od_status status;
-    auditor state = {.dated = detail};
+    int which = request->which;
+    auditor state = {.dated = request->detail,
+                     .names_layer = request->layers[0]->is_layer && which >= OD_AUDIT_HASHES};
     OD_TRY(od_table_new(&(od_table_request){.name = od_audit_names[which], .view = OD_VIEW_RECORDS},
                         &state.table, error));
     ogrdelta_table *table = state.table;
+    if (state.names_layer)
+        od_schema_add(&table->schema, &table->arena, &(od_column)TEXT("layer"));
     for (size_t i = 0; i < counts[which]; i++)
         od_schema_add(&table->schema, &table->arena, &columns[which][i]);
-    if (paired && (which == OD_AUDIT_EVENTS || which == OD_AUDIT_HASHES))
+    if (request->paired && (which == OD_AUDIT_EVENTS || which == OD_AUDIT_HASHES))
         od_schema_add(&table->schema, &table->arena, &od_own_columns[OD_OWN_SEQ]);
     OD_GOTO(od_arena_check(&table->arena, error));
-    OD_GOTO(add_rows(&state, which, sidecar, error));
+    OD_GOTO(add_rows(&state, request, error));
     OD_GOTO(flush(&state, error));
     *made = table;
     table = NULL;

@@ -53,10 +53,9 @@ od_status od_changeset_prepare(const od_tracker *tracker, od_changeset *changese
     return OGRDELTA_OK;
 }
 
-od_status od_changeset_finish(const od_tracker *tracker, od_changeset **changeset, od_status status)
+od_status od_changeset_finish(od_tracker *tracker, od_changeset **changeset, od_status status)
 {
-    od_store_release(tracker->store.summary);
-    if (status != OGRDELTA_OK) {
+    if (od_sidecar_leave(&tracker->store, status) != OGRDELTA_OK) {
         od_changeset_free(*changeset);
         *changeset = NULL;
     }

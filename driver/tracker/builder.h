@@ -2,6 +2,7 @@
 #ifndef OD_BUILDER_H
 #define OD_BUILDER_H
 
+#include "diff/replay.h"
 #include "tracker/intake.h"
 
 /* An empty one at the tracker's base. The caller frees it. */
@@ -17,10 +18,15 @@ od_status od_changeset_prepare(const od_tracker *tracker, od_changeset *changese
                                od_error *error);
 
 /* Returns `status`, frees the changeset if that is a failure, and lets go of the store's lock. */
-od_status od_changeset_finish(const od_tracker *tracker, od_changeset **changeset, od_status status);
+od_status od_changeset_finish(od_tracker *tracker, od_changeset **changeset, od_status status);
 
-/* hold.c: holds back the changes that `expression`, in OGR SQL, selects. */
-od_status od_hold_selected(od_changeset *changeset, const char *expression, od_error *error);
+/* replay.c: turns the replay's dates into runs of `timeline`, and fills in where the stretch ends. */
+od_status od_stretch_find(const od_tracker *tracker, const od_timeline *timeline, od_replay replay,
+                          od_stretch *stretch, od_error *error);
+
+/* hold.c: holds back the changes that those of `holds` select which are for this layer. */
+od_status od_hold_selected(const od_policy *policy, od_changeset *changeset, const od_strings *holds,
+                           od_error *error);
 
 /* hold.c: if rows are held, makes the commit bring them up again, and warns of them or refuses the changeset.
  */

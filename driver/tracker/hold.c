@@ -1,6 +1,7 @@
 /* Rows that are held back: which ones HOLD selects, what is said of them, and how they come up again. */
 #include <cpl_string.h>
 
+#include "base/ascii.h"
 #include "base/encoding.h"
 #include "base/gdal_errors.h"
 #include "base/where.h"
@@ -35,12 +36,16 @@ static od_status select_rows(od_changeset *changeset, ogrdelta_cursor *cursor, c
     if (!by.where)
         return od_fail_as(error, OGRDELTA_USAGE, "%s is no condition in OGR SQL on the delta's fields: %s",
                           by.reason, CPLGetLastErrorMsg());
+    OGRFeatureDefnH fields = ogrdelta_cursor_definition(cursor);
+    int shift = OGR_FD_GetFieldIndex(fields, od_own_columns[OD_OWN_SHIFT].name); /* it is slow to measure */
+    if (shift >= 0 && !od_find_any_case(expression, od_own_columns[OD_OWN_SHIFT].name))
+        OGR_Fld_SetIgnored(OGR_FD_GetFieldDefn(fields, shift), true);
     od_status status = od_findings_hold(&changeset->findings, is_selected, &by, error);
     od_where_free(by.where);
     return status ? status : od_arena_check(&changeset->arena, error);
 }
 
-od_status od_hold_selected(od_changeset *changeset, const char *expression, od_error *error)
+static od_status hold_where(od_changeset *changeset, const char *expression, od_error *error)
 {
     od_status status;
     od_gdal_errors catcher;
@@ -55,10 +60,45 @@ od_status od_hold_selected(od_changeset *changeset, const char *expression, od_e
     OD_GOTO(ogrdelta_cursor_open(table, &cursor, error));
     status = select_rows(changeset, cursor, expression, error);
 cleanup:
-
     ogrdelta_cursor_close(cursor);
     od_table_free(table);
     return od_gdal_errors_end(&catcher, status, error);
+}
+
+/* The condition behind "layer:", or NULL if `hold` does not begin so. */
+static const char *condition_for(const od_policy *policy, const char *hold, od_arena *arena)
+{
+    for (const char *colon = strchr(hold, ':'); colon; colon = strchr(colon + 1, ':')) {
+        if ((size_t)(colon - hold) > 4 * strlen(policy->layer) + 8)
+            break;
+        if (od_name_equal(od_arena_printf(arena, "%.*s", (int)(colon - hold), hold), policy->layer))
+            return colon + 1 + strspn(colon + 1, " ");
+    }
+    return NULL;
+}
+
+od_status od_hold_selected(const od_policy *policy, od_changeset *changeset, const od_strings *holds,
+                           od_error *error)
+{
+    od_arena *arena = &changeset->arena;
+    const char *all = NULL;
+    bool for_any_layer = false;
+    for (size_t i = 0; i < holds->count; i++) {
+        const char *own = condition_for(policy, holds->items[i], arena);
+        bool is_named = own;
+        for (size_t j = 0; policy->dataset && !is_named && j < policy->dataset->layer_count; j++)
+            is_named = condition_for(policy->dataset->layers[j], holds->items[i], arena);
+        for_any_layer |= !is_named;
+        own = is_named ? own : holds->items[i];
+        if (own)
+            all = all ? od_arena_printf(arena, "(%s) OR (%s)", all, own) : own;
+    }
+    OD_TRY(od_arena_check(arena, error));
+    od_status status = all ? hold_where(changeset, all, error) : OGRDELTA_OK;
+    if (status == OGRDELTA_USAGE && policy->dataset && for_any_layer)
+        return od_fail_as(error, status, "%s. To hold rows of one layer, begin with its name and a colon",
+                          error ? error->message : "");
+    return status;
 }
 
 /* The reasons of the first held rows, a line each, leaving out those that repeat the one before. */

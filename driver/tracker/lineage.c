@@ -6,6 +6,7 @@
 
 #include "base/json.h"
 #include "tracker/builder.h"
+#include "tracker/dataset.h"
 
 static void put_sources(od_buffer *out, const od_intake *intake)
 {
@@ -28,16 +29,31 @@ static void put_sources(od_buffer *out, const od_intake *intake)
     od_json_close(out, ']');
 }
 
+/* Whether an earlier layer reads the same files, and so records them. */
+static bool has_shared_source(const od_policy *policy)
+{
+    for (size_t i = 0; policy->dataset && policy->dataset->layers[i] != policy; i++)
+        if (policy->source.path && !policy->source.is_own && !policy->dataset->layers[i]->source.is_own)
+            return true;
+    return false;
+}
+
+/* What the layers of a dataset share, only the first records. */
 const char *od_lineage_of(const od_policy *policy, const od_intake *intake, const od_operations *operations,
                           od_arena *arena)
 {
     od_buffer out = {0};
-    put_sources(&out, intake);
-    od_json_text(&out, "policy_text", policy->text);
+    bool is_first = !policy->dataset || policy->dataset->layers[0] == policy;
+    if (!has_shared_source(policy))
+        put_sources(&out, intake);
+    if (is_first)
+        od_json_text(&out, "policy_text", policy->text);
     od_json_open(&out, "operations", '[');
     for (size_t i = 0; i < operations->count; i++)
         od_json_text(&out, NULL, operations->items[i].pipeline);
     od_json_close(&out, ']');
+    if (!is_first)
+        return (const char *)od_arena_take(arena, &out).data;
     od_json_open(&out, "versions", '{');
     od_json_text(&out, "ogrdelta", OGRDELTA_VERSION);
     od_json_text(&out, "gdal", GDALVersionInfo("RELEASE_NAME"));
@@ -66,7 +82,6 @@ static void put_run(od_buffer *out, const od_run *run, const char *layer, od_are
     od_moment moment = od_moment_at(run->time / 1000000 * 1000);
     moment.zone = 0;
     od_moment_print(&moment, true, true, second);
-    od_json_open(out, NULL, '{');
     od_json_text(out, "layer", layer);
     od_json_integer(out, "run", run->number);
     od_json_integer(out, "base_run", run->base);
@@ -85,18 +100,53 @@ static void put_run(od_buffer *out, const od_run *run, const char *layer, od_are
     od_json_text(out, "policy_version", run->policy_version);
     od_json_text(out, "policy_digest", run->policy_digest);
     od_json_raw(out, NULL, run->lineage);
-    od_json_close(out, '}');
 }
 
-od_status od_tracker_lineage(od_tracker *tracker, int64_t number, od_buffer *json, od_error *error)
+/* Its number is 0 if the layer lacks it. */
+static od_status find_run(od_sidecar *store, int64_t number, od_arena *arena, od_run *run, od_error *error)
 {
-    const od_head *head = &tracker->store.head;
-    od_run run;
-    OD_TRY(od_tracker_need_store(tracker, error));
-    od_status status = od_runs_get(tracker->store.summary, number == OD_LAST_RUN ? head->last_run : number,
-                                   &tracker->arena, &run, error);
-    od_store_release(tracker->store.summary);
-    OD_TRY(status);
-    put_run(json, &run, head->layer, &tracker->arena);
-    return od_arena_check(&tracker->arena, error);
+    if (number < 1 || number > store->head.last_run)
+        return OGRDELTA_OK;
+    OD_TRY(od_sidecar_enter(store, error));
+    OD_TRY(od_sidecar_leave(store, od_runs_next(store->summary, number - 1, arena, run, error)));
+    run->number = run->number == number ? number : 0;
+    return OGRDELTA_OK;
+}
+
+od_status od_dataset_lineage(od_dataset *dataset, int64_t number, od_buffer *json, od_error *error)
+{
+    const od_tracker *lead = dataset->lead;
+    od_arena *arena = &dataset->arena;
+    od_run *runs = od_arena_alloc(arena, dataset->count, sizeof *runs);
+    od_buffer found = {0};
+    if (!runs)
+        return od_no_memory(error);
+    OD_TRY(od_tracker_need_store(lead, error));
+    number = number == OD_LAST_RUN ? lead->store.head.last_run : number;
+    for (size_t i = 0; i < dataset->count; i++)
+        OD_TRY(find_run(&dataset->trackers[i]->store, number, arena, &runs[i], error));
+    for (size_t i = 0; i < dataset->count; i++)
+        od_put(&found, &runs[i], runs[i].number ? sizeof *runs : 0);
+    od_runs_merge(&found, arena);
+    od_span total = od_arena_take(arena, &found);
+    OD_TRY(od_arena_check(arena, error));
+    if (!total.size)
+        return od_runs_unknown(lead->store_path, number, lead->store.head.last_run, error);
+    bool has_layers = od_dataset_has_layers(dataset);
+    od_json_open(json, NULL, '{');
+    put_run(json, (const void *)total.data, has_layers ? dataset->policy->layer : lead->store.head.layer,
+            arena);
+    if (has_layers) {
+        od_json_open(json, "layers", '{');
+        for (size_t i = 0; i < dataset->count; i++) {
+            if (!runs[i].number || (dataset->left_out && dataset->left_out[i]))
+                continue;
+            od_json_open(json, dataset->trackers[i]->policy->layer, '{');
+            put_run(json, &runs[i], dataset->trackers[i]->policy->layer, arena);
+            od_json_close(json, '}');
+        }
+        od_json_close(json, '}');
+    }
+    od_json_close(json, '}');
+    return od_arena_check(arena, error);
 }

@@ -13,9 +13,12 @@ static void add(od_strings *items, od_arena *arena, const char *name, od_value v
     od_buffer_free(&item);
 }
 
-static od_status read_times(const od_sidecar *store, od_arena *arena, od_run *last, int64_t *scanned,
+static od_status read_times(od_sidecar *store, od_arena *arena, od_run *last, int64_t *scanned,
                             od_error *error)
 {
+    OD_TRY(od_sidecar_enter(store, error));
+    if (store->is_layer && store->summary)
+        store->summary->looks_back_to = INT64_MAX; /* it needs no rows */
     if (store->head.last_run)
         OD_TRY(od_runs_get(store->summary, store->head.last_run, arena, last, error));
     return store->summary ? od_scans_last(store->summary, false, scanned, error) : OGRDELTA_OK;
@@ -64,9 +67,7 @@ od_status od_tracker_describe(od_tracker *tracker, const od_changeset *changeset
     const od_changeset none = {.base_run = head->last_run, .policy_version = policy->version};
     od_run last = {0};
     int64_t scanned = 0;
-    od_status status = read_times(&tracker->store, arena, &last, &scanned, error);
-    od_store_release(tracker->store.summary);
-    OD_TRY(status);
+    OD_TRY(od_sidecar_leave(&tracker->store, read_times(&tracker->store, arena, &last, &scanned, error)));
     changeset = changeset ? changeset : &none;
     for (size_t kind = 0; kind < OD_KIND_COUNT; kind++)
         add(items, arena, counts[kind], od_integer((int64_t)od_changeset_tally(changeset)->counts[kind]));
@@ -88,6 +89,7 @@ od_status od_tracker_describe(od_tracker *tracker, const od_changeset *changeset
                {"KEEP", od_text(policy->store.keep_features ? "features" : "hashes"), false},
                {"COMMIT", od_text(policy->store.manual_commit ? "manual" : "export"), true},
                {"SOURCE", od_text(changeset->source_name), false},
+               {"SCHEMA_CHANGES", od_text(od_strings_joined(&changeset->schema_changes, "\n", arena)), false},
                {"STORE", od_text(tracker->store_path), true},
                {"LAST_RUN", od_integer(head->last_run), true},
                {"LIVE_ROWS", od_integer((int64_t)head->live), true},

@@ -136,12 +136,12 @@ static od_status read_option(const char *name, const char *value, od_arena *aren
                              od_error *error)
 {
     static const char *const names[] = {
-        "SOURCE",    "STORE",  "SOURCE_LAYER", "POLICY_TEXT", "HOLD",          "DELTA_ID",      "DETAIL",
-        "FORCE",     "ACCEPT", "INSPECT",      "SHARE",       "CATCH_UP",      "RUN",           "SINCE",
-        "AUDIT",     "KEY",    "KINDS",        "NUM_THREADS", "SOURCE_OPTION", "SOURCE_DRIVER", "COMMIT",
-        "EFFECTIVE", "AS_OF",  "UNTIL",        "HISTORY",     "CONSUMER"};
-    const char **const texts[] = {&options->scan.source, &options->store,     &options->scan.source_layer,
-                                  &options->policy_text, &options->scan.hold, &options->delta_id};
+        "SOURCE", "STORE",   "SOURCE_LAYER", "POLICY_TEXT",   "DELTA_ID",      "DETAIL", "FORCE",
+        "ACCEPT", "INSPECT", "SHARE",        "CATCH_UP",      "RUN",           "SINCE",  "AUDIT",
+        "KEY",    "KINDS",   "NUM_THREADS",  "SOURCE_OPTION", "SOURCE_DRIVER", "COMMIT", "EFFECTIVE",
+        "AS_OF",  "UNTIL",   "HISTORY",      "CONSUMER",      "HOLD",          "LAYER"};
+    const char **const texts[] = {&options->scan.source, &options->store, &options->scan.source_layer,
+                                  &options->policy_text, &options->delta_id};
     bool *const flags[] = {&options->detail,  &options->scan.force, &options->scan.accept,
                            &options->inspect, &options->share,      &options->scan.catch_up};
     size_t at = 0;
@@ -171,6 +171,10 @@ static od_status read_option(const char *name, const char *value, od_arena *aren
     }
     if (at - OD_COUNT(texts) < OD_COUNT(flags))
         return read_flag(name, value, flags[at - OD_COUNT(texts)], error);
+    if (EQUAL(name, "HOLD") || EQUAL(name, "LAYER")) {
+        od_strings_add(EQUAL(name, "HOLD") ? &options->scan.holds : &options->layers, arena, value);
+        return *value ? OGRDELTA_OK : wrong(name, value, "given a value", error);
+    }
     if (EQUAL(name, "KINDS"))
         return read_kinds(value, &options->kinds, error);
     if (EQUAL(name, "EFFECTIVE"))
@@ -225,7 +229,7 @@ od_status od_options_parse(const char *const *list, od_arena *arena, od_options 
             error, OGRDELTA_USAGE,
             "FORCE reads the source, so it does not go with RUN, SINCE or AUDIT. SINCE=0 gives all "
             "stored rows");
-    if (options->mode != OD_MODE_PENDING && options->scan.hold)
+    if (options->mode != OD_MODE_PENDING && options->scan.holds.count)
         return od_fail_as(error, OGRDELTA_USAGE,
                           "HOLD keeps changes of a delivery from being committed, so it does not go with a "
                           "look at the store. Use -where");

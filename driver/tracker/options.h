@@ -13,7 +13,7 @@ typedef struct od_date {
 /* How to find a pending delta. {0} with `threads` set is an ordinary scan of the policy's source. */
 typedef struct od_scan_options {
     const char *source, *source_layer;
-    const char *hold; /* OGR SQL that selects the changes to hold back, or NULL */
+    od_strings holds; /* OGR SQL that selects changes to hold back; behind "layer:", only in that layer */
     od_date effective;
     od_strings source_options, source_drivers;
     bool force, accept;
@@ -45,6 +45,7 @@ typedef struct od_options {
     int64_t until;                  /* of UNTIL or AS_OF, where it may be OD_LAST_RUN; else 0 */
     od_date since_date, until_date; /* in place of those runs */
     const char *consumer;
+    od_strings layers;    /* of LAYER */
     const char *key;      /* of KEY */
     const char *delta_id; /* the only delta that is wanted, or NULL */
     unsigned kinds;       /* a bit for each kind to show */

@@ -139,8 +139,7 @@ static od_status compare(od_pending *run, od_error *error)
                                .progress = run->tracker->progress,
                                .progress_data = run->tracker->progress_data};
     OD_TRY((run->skipped ? od_scan_skip : od_scan)(&request, &made->findings, error));
-    if (run->options->hold)
-        OD_TRY(od_hold_selected(made, run->options->hold, error));
+    OD_TRY(od_hold_selected(run->tracker->policy, made, &run->options->holds, error));
     if (run->tracker->policy->incremental.mode == OD_STATEFUL) {
         run->state.mark = marked ? marked->mark : od_text(NULL);
         od_window_raise(&run->window, &run->state.mark, &made->findings.mark);
@@ -332,10 +331,16 @@ od_status od_tracker_scan(od_tracker *tracker, const od_scan_options *options, o
                           od_error *error)
 {
     od_status status;
-    od_pending run = {.tracker = tracker, .options = options};
+    od_scan_options own = *options;
+    od_pending run = {.tracker = tracker, .options = &own};
     *changeset = NULL;
+    if (tracker->policy->source.is_own) {
+        own.source = NULL;
+        own.source_options = own.source_drivers = (od_strings){0};
+    }
     if (od_sidecar_is_sharded(&tracker->store))
         return skip_sharded(tracker, options, changeset, error);
+    OD_GOTO(od_sidecar_enter(&tracker->store, error));
     OD_GOTO(od_pending_begin(&run, error));
     OD_GOTO(compare(&run, error));
     if (options->force)

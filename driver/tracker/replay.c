@@ -2,7 +2,6 @@
  * and a rollback. */
 #include <inttypes.h>
 
-#include "diff/replay.h"
 #include "store/consumers.h"
 #include "tracker/builder.h"
 
@@ -55,27 +54,28 @@ static od_value_text time_text(int64_t time)
     return od_value_show(&value);
 }
 
-/* Turns the dates into runs, and finds where the stretch ends. */
-static od_status find_ends(const od_tracker *tracker, od_replay replay, od_changeset *made,
-                           od_stretch *stretch, od_error *error)
+od_status od_stretch_find(const od_tracker *tracker, const od_timeline *timeline, od_replay replay,
+                          od_stretch *stretch, od_error *error)
 {
-    od_timeline timeline;
-    OD_TRY(od_timeline_load(&tracker->store, &made->arena, &timeline, error));
-    const od_timeline_run *since = od_timeline_at(&timeline, replay.since_date.time);
+    int64_t last = tracker->store.head.last_run;
+    const od_timeline_run *since = od_timeline_at(timeline, replay.since_date.time);
     if (replay.since_date.given)
         stretch->after = since ? since->number : 0;
-    const od_timeline_run *until =
-        replay.until_date.given
-            ? od_timeline_at(&timeline, replay.until_date.time)
-            : od_timeline_find(&timeline, replay.until > 0 ? replay.until : made->head->last_run);
-    if (!until && !replay.until_date.given) /* this says which runs there are */
-        OD_TRY(od_runs_get(tracker->store.summary, replay.until, &made->arena, &(od_run){0}, error));
+    const od_timeline_run *until = replay.until_date.given
+                                       ? od_timeline_at(timeline, replay.until_date.time)
+                                       : od_timeline_find(timeline, replay.until > 0 ? replay.until : last);
+    if (!last || (!until && !replay.until_date.given))
+        return od_runs_unknown(tracker->store_path, replay.until, last, error);
     if (!until)
         return od_fail(error, "the store %s knows nothing of %s: its first run is of %s", tracker->store_path,
-                       time_text(replay.until_date.time).text, time_text(timeline.runs->time).text);
-    if (replay.until)
+                       time_text(replay.until_date.time).text, time_text(timeline->runs->time).text);
+    if (stretch->after && !od_timeline_find(timeline, stretch->after))
+        return od_runs_unknown(tracker->store_path, stretch->after, last, error);
+    if (stretch->after > until->number || (replay.since_date.given && replay.until_date.given &&
+                                           replay.since_date.time > replay.until_date.time))
+        return od_fail_as(error, OGRDELTA_USAGE, "UNTIL is before SINCE. A net change only leads forward");
+    if (replay.until || !stretch->until.number)
         stretch->until = *until;
-    made->until_run = until->number;
     return OGRDELTA_OK;
 }
 
@@ -89,14 +89,15 @@ static od_status replay_since(const od_tracker *tracker, od_replay replay, od_ch
         .until = {.number = head->last_run, .reset_run = head->reset_run, .live = head->live},
         .unchanged = replay.unchanged,
         .digests_suffice = replay.kind == OD_REPLAY_DIGESTS};
-    if (replay.until || replay.since_date.given)
-        OD_TRY(find_ends(tracker, replay, made, &stretch, error));
+    if (replay.until || replay.since_date.given) {
+        od_timeline timeline;
+        OD_TRY(od_timeline_load(&tracker->store, &made->arena, &timeline, error));
+        OD_TRY(od_stretch_find(tracker, &timeline, replay, &stretch, error));
+        made->until_run = stretch.until.number;
+    }
     int64_t since = made->base_run = stretch.after;
     if (since) /* is there such a run? */
         OD_TRY(od_runs_get(tracker->store.summary, since, &made->arena, &run, error));
-    if (since > stretch.until.number || (replay.since_date.given && replay.until_date.given &&
-                                         replay.since_date.time > replay.until_date.time))
-        return od_fail_as(error, OGRDELTA_USAGE, "UNTIL is before SINCE. A net change only leads forward");
     if (since && since <= stretch.until.reset_run)
         return od_fail(error,
                        "the store was reset after run %" PRId64 ", so no delta leads on from run %" PRId64
@@ -120,24 +121,36 @@ static od_status need_run_since_reset(const od_tracker *tracker, const char *con
                    consequence);
 }
 
-static od_status replay_consumer(const od_tracker *tracker, od_replay replay, od_changeset *made,
-                                 od_error *error)
+static od_status find_consumer(od_tracker *tracker, const char *name, int64_t *run, od_error *error)
 {
+    const od_head *head = &tracker->store.head;
     od_directory directory;
-    OD_TRY(od_consumers_read(&tracker->store, &made->arena, &directory, error));
-    replay.run = od_consumers_position(&directory, replay.consumer);
-    if (replay.run > made->head->last_run)
+    OD_TRY(od_consumers_read(&tracker->store, &tracker->arena, &directory, error));
+    *run = od_consumers_position(&directory, name);
+    if (*run > head->last_run)
         return od_fail_as(error, OGRDELTA_CONFLICT,
                           "the consumer %s has had run %" PRId64 ", which %s lacks. Run again, or drop it",
-                          replay.consumer, replay.run, tracker->store_path);
-    if (replay.run && (replay.run <= made->head->reset_run || replay.run < made->head->pruned_run))
+                          name, *run, tracker->store_path);
+    if (*run && (*run <= head->reset_run || *run < head->pruned_run))
         return od_fail(error,
                        "the store was %s after run %" PRId64
                        ", the last that the consumer %s has had. Empty its "
                        "copy, and give its name to `ogrdelta consumers %s -drop`; it then gets all live rows",
-                       replay.run <= made->head->reset_run ? "reset" : "pruned", replay.run, replay.consumer,
-                       tracker->policy->path);
-    OD_TRY(need_run_since_reset(tracker, "a consumer has nothing to start from", error));
+                       *run <= head->reset_run ? "reset" : "pruned", *run, name, tracker->policy->path);
+    return head->last_run ? need_run_since_reset(tracker, "a consumer has nothing to start from", error)
+                          : OGRDELTA_OK;
+}
+
+od_status od_tracker_find_consumer(od_tracker *tracker, const char *name, int64_t *run, od_error *error)
+{
+    OD_TRY(od_sidecar_enter(&tracker->store, error));
+    return od_sidecar_leave(&tracker->store, find_consumer(tracker, name, run, error));
+}
+
+static od_status replay_consumer(od_tracker *tracker, od_replay replay, od_changeset *made, od_error *error)
+{
+    if (!tracker->policy->dataset) /* which has found it for all its layers */
+        OD_TRY(find_consumer(tracker, replay.consumer, &replay.run, error));
     tracker->store.summary->looks_back_to = replay.run ? replay.run : made->head->last_run;
     made->consumer = od_arena_text(&made->arena, replay.consumer);
     made->until_run = made->head->last_run;
@@ -209,11 +222,14 @@ static od_status nothing(const od_tracker *tracker, const od_run *last, od_chang
     return od_changes_id(changes, made->head->id, made->base_run, made->id, error);
 }
 
-static od_status fill(const od_tracker *tracker, od_replay replay, od_changeset *made, od_error *error)
+static od_status fill(od_tracker *tracker, od_replay replay, od_changeset *made, od_error *error)
 {
     od_run run;
     bool numbered = replay.kind == OD_REPLAY_RUN && replay.run != OD_LAST_RUN;
     OD_TRY(od_tracker_need_store(tracker, error));
+    OD_TRY(od_sidecar_enter(&tracker->store, error));
+    if (tracker->store.is_layer && replay.consumer) /* a commit need not stop it */
+        tracker->store.summary->looks_back_to = INT64_MAX;
     OD_TRY(od_runs_get(tracker->store.summary, numbered ? replay.run : made->head->last_run, &made->arena,
                        &run, error));
     switch (replay.kind) {

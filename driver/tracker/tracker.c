@@ -18,22 +18,36 @@ static od_status find_store_path(od_tracker *tracker, const char *path, od_error
     return od_arena_check(&tracker->arena, error);
 }
 
+od_status od_tracker_of(od_policy *policy, const char *store, od_tracker **made, od_error *error)
+{
+    od_tracker *tracker = *made = calloc(1, sizeof *tracker);
+    if (!tracker) {
+        od_policy_free(policy->dataset ? NULL : policy);
+        return od_no_memory(error);
+    }
+    tracker->policy = policy;
+    od_status status = find_store_path(tracker, store ? store : policy->store.path, error);
+    if (status != OGRDELTA_OK) {
+        od_tracker_free(tracker);
+        *made = NULL;
+    }
+    return status;
+}
+
 od_status od_tracker_new(const char *path, const char *text, const char *store, od_tracker **made,
                          od_error *error)
 {
-    od_status status;
-    od_tracker *tracker = calloc(1, sizeof *tracker);
+    od_policy *policy = NULL;
     *made = NULL;
-    if (!tracker)
-        return od_no_memory(error);
-    OD_GOTO(text ? od_policy_parse(path, od_span_of(text), &tracker->policy, error)
-                 : od_policy_load(path, &tracker->policy, error));
-    OD_GOTO(find_store_path(tracker, store ? store : tracker->policy->store.path, error));
-    *made = tracker;
-    tracker = NULL;
-cleanup:
-    od_tracker_free(tracker);
-    return status;
+    OD_TRY(text ? od_policy_parse(path, od_span_of(text), &policy, error)
+                : od_policy_load(path, &policy, error));
+    if (!policy->layer_count)
+        return od_tracker_of(policy, store, made, error);
+    od_location location = od_policy_location(policy, "layers");
+    od_policy_free(policy);
+    return od_fail_as(error, OGRDELTA_USAGE,
+                      "%s: layers: a cluster takes one layer. Give the large one a policy of its own",
+                      location.text);
 }
 
 void od_tracker_free(od_tracker *tracker)
@@ -41,7 +55,7 @@ void od_tracker_free(od_tracker *tracker)
     if (!tracker)
         return;
     od_sidecar_close(&tracker->store);
-    od_policy_free(tracker->policy);
+    od_policy_free(tracker->policy->dataset ? NULL : tracker->policy);
     od_arena_free(&tracker->arena);
     free(tracker);
 }
@@ -49,8 +63,21 @@ void od_tracker_free(od_tracker *tracker)
 od_status od_tracker_read_store(od_tracker *tracker, od_error *error)
 {
     const od_policy *policy = tracker->policy;
-    const od_head *head = &tracker->store.head;
     OD_TRY(od_sidecar_open(tracker->store_path, policy->layer, tracker->for_cluster, &tracker->store, error));
+    /* It would move the consumers of the other layers. */
+    if (tracker->store.summary && tracker->store.summary->layer_count > 1)
+        return od_fail(
+            error,
+            "the store %s belongs to a dataset of several layers. In %s, write `layers: {%s: {}}` in "
+            "place of `layer`, or set another store.path",
+            tracker->store_path, policy->path, policy->layer);
+    return od_tracker_read_state(tracker, error);
+}
+
+od_status od_tracker_read_state(od_tracker *tracker, od_error *error)
+{
+    const od_policy *policy = tracker->policy;
+    const od_head *head = &tracker->store.head;
     if (od_tracker_makes_store(tracker) && policy->store.must_exist)
         return od_fail(
             error,
@@ -62,14 +89,14 @@ od_status od_tracker_read_store(od_tracker *tracker, od_error *error)
     od_state *state = od_arena_alloc(&tracker->arena, 1, sizeof *state);
     OD_TRY(od_arena_check(&tracker->arena, error));
     if (!od_state_get(head->state, &tracker->arena, state))
-        return od_store_damaged(tracker->store.summary, "its state", error);
+        return od_store_damaged(&(od_store){.path = tracker->store_path}, "its state", error);
     tracker->state = state;
     return OGRDELTA_OK;
 }
 
 od_status od_tracker_need_store(const od_tracker *tracker, od_error *error)
 {
-    if (tracker->store.summary)
+    if (tracker->store.summary || (tracker->store.is_layer && tracker->store.is_stored))
         return OGRDELTA_OK;
     return od_fail(error, "there is no store at %s, so there are no runs yet", tracker->store_path);
 }
@@ -92,9 +119,9 @@ od_status od_tracker_check_store(const od_tracker *tracker, od_error *error)
 od_status od_tracker_runs(od_tracker *tracker, int64_t after, od_arena *arena, od_buffer *runs,
                           od_error *error)
 {
-    od_status status = od_runs_list(tracker->store.summary, &tracker->store.head, after, arena, runs, error);
-    od_store_release(tracker->store.summary);
-    return status;
+    od_sidecar *store = &tracker->store;
+    OD_TRY(od_sidecar_enter(store, error));
+    return od_sidecar_leave(store, od_runs_list(store->summary, &store->head, after, arena, runs, error));
 }
 
 od_status od_tracker_commit(const od_tracker *tracker, const od_changeset *const *changesets, size_t count,

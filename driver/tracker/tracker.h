@@ -1,6 +1,6 @@
-/* A tracker is a policy and its store. It makes changesets, from a delivery or from the store's history, and
- * commits them. All of them start from the store as the tracker read it: if another process commits
- * meanwhile, a call is OGRDELTA_CONFLICT, and the caller starts again with a new tracker.
+/* A tracker is one layer's policy and its store. It makes changesets, from a delivery or from the store's
+ * history, and commits them. All of them start from the store as the tracker read it: if another process
+ * commits meanwhile, a call is OGRDELTA_CONFLICT, and the caller starts again with a new tracker.
  *
  *   od_tracker_new,  od_tracker_read_store,  od_tracker_scan,  hand the rows on,  od_tracker_commit
  *
@@ -31,25 +31,32 @@ typedef struct od_tracker {
 /* tracker.c */
 
 /* Reads the policy, and nothing else. `text`, if not NULL, is the policy itself, which `path` then only
- * names. `store`, if not NULL, replaces store.path. */
+ * names. `store`, if not NULL, replaces store.path. It refuses a policy with `layers`: see dataset.h. */
 od_status od_tracker_new(const char *path, const char *text, const char *store, od_tracker **tracker,
                          od_error *error);
+
+/* The same for a policy that is read already. It takes that over, unless a dataset owns it. */
+od_status od_tracker_of(od_policy *policy, const char *store, od_tracker **tracker, od_error *error);
 void od_tracker_free(od_tracker *tracker);
 
 /* Opens the store and reads where it stands. Call it once, before any of the rest. A missing store is an
  * error only under store.must_exist. */
 od_status od_tracker_read_store(od_tracker *tracker, od_error *error);
 
+/* The part of that which follows once `store` is set. */
+od_status od_tracker_read_state(od_tracker *tracker, od_error *error);
+
 /* Fails if there is no store. */
 od_status od_tracker_need_store(const od_tracker *tracker, od_error *error);
 
-/* Whether the next commit is the store's first. */
+/* Whether the next commit is the layer's first. */
 static inline bool od_tracker_makes_store(const od_tracker *tracker)
 {
     return !tracker->store.head.scans;
 }
 
-/* OGRDELTA_CONFLICT if the store has been made, reset or given a run since it was read. */
+/* OGRDELTA_CONFLICT if the store has been made, reset or given a run since it was read. Of a dataset, ask
+ * the lead. */
 od_status od_tracker_check_store(const od_tracker *tracker, od_error *error);
 
 /* Appends an od_run for each run after `after`. `arena` gets their texts. */
@@ -62,7 +69,7 @@ od_status od_tracker_runs(od_tracker *tracker, int64_t after, od_arena *arena, o
 od_status od_tracker_commit(const od_tracker *tracker, const od_changeset *const *changesets, size_t count,
                             int64_t *run, od_error *error);
 
-/* Forgets the live rows, and gives the store a new id. */
+/* Forgets the live rows of all layers, and gives the store a new id. */
 od_status od_tracker_reset(const od_tracker *tracker, od_error *error);
 
 /* pending.c */
@@ -102,11 +109,15 @@ typedef struct od_replay {
     od_date since_date, until_date; /* in place of `run` and `until` */
     const char *consumer;
     bool unchanged;     /* the live rows that did not change are wanted too */
+    bool as_of;         /* a dataset shows only the layers that took part in the last of the runs */
     bool with_features; /* events keep those that the store still has */
     bool accept;        /* versions that were pruned are left out, with a warning; else they are an error */
 } od_replay;
 
 od_status od_tracker_replay(od_tracker *tracker, od_replay replay, od_changeset **changeset, od_error *error);
+
+/* The last run that the consumer has had, or 0. It fails if no delta leads on from there. */
+od_status od_tracker_find_consumer(od_tracker *tracker, const char *name, int64_t *run, od_error *error);
 
 /* metadata.c */
 
@@ -117,11 +128,5 @@ od_status od_tracker_describe(od_tracker *tracker, const od_changeset *changeset
 /* review.c: adds the further items of INSPECT=YES with DETAIL=YES. */
 od_status od_tracker_review(const od_tracker *tracker, const od_changeset *changeset, od_arena *arena,
                             od_strings *items, od_error *error);
-
-/* lineage.c: appends the manifest of a run, which may be OD_LAST_RUN, as JSON. */
-od_status od_tracker_lineage(od_tracker *tracker, int64_t run, od_buffer *json, od_error *error);
-
-/* verify.c: reads the whole store, and checks it against itself. */
-od_status od_tracker_verify(od_tracker *tracker, od_error *error);
 
 #endif

@@ -5,7 +5,7 @@
 
 #include "base/progress.h"
 #include "base/record.h"
-#include "tracker/tracker.h"
+#include "tracker/dataset.h"
 
 typedef struct verifier {
     od_tracker *tracker;
@@ -131,21 +131,35 @@ static od_status check_store(od_store *store, const od_head *head, void *context
     return check_index(state, error);
 }
 
-od_status od_tracker_verify(od_tracker *tracker, od_error *error)
+static od_status verify_layer(od_tracker *tracker, bool checks_file, od_error *error)
 {
     od_status status;
     verifier state = {.tracker = tracker};
+    OD_TRY(od_sidecar_enter(&tracker->store, error));
     od_store *summary = tracker->store.summary;
-    OD_GOTO(od_tracker_need_store(tracker, error));
-    OD_GOTO(od_store_check_file(summary, error));
+    if (checks_file)
+        OD_GOTO(od_store_check_file(summary, error));
     OD_GOTO(od_layouts_load(summary, &tracker->arena, &state.layouts, error));
     OD_GOTO(od_sidecar_each(&tracker->store, check_store, &state, error));
     if (state.rows != tracker->store.head.live)
         status = od_store_damaged(summary, "its shards do not hold the rows that its manifest counts", error);
 cleanup:
-    od_store_release(summary);
     free(state.live);
     od_hasher_free(&state.hasher);
     od_arena_free(&state.values);
-    return status;
+    return od_sidecar_leave(&tracker->store, status);
+}
+
+od_status od_dataset_verify(od_dataset *dataset, od_error *error)
+{
+    bool first = true;
+    OD_TRY(od_tracker_need_store(dataset->lead, error));
+    for (size_t i = 0; i < dataset->count; i++) {
+        od_tracker *tracker = dataset->trackers[i];
+        if (!tracker->store.is_stored || (dataset->left_out && dataset->left_out[i]))
+            continue;
+        OD_TRY(od_dataset_blame(tracker, verify_layer(tracker, first, error), error));
+        first = false;
+    }
+    return OGRDELTA_OK;
 }
