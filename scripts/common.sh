@@ -76,15 +76,19 @@ need() {
         apt-get install -y -qq --no-install-recommends "${missing[@]}"
 }
 
-# Creates the conda-forge environment, or brings it up to date with its file.
-need_conda_env() {
-    local file=$root/scripts/environment.yml verb=create
-    cmp -s "$file" "$conda_env/environment.yml" && return 0
+# need_conda_env_at FOLDER FILE: creates a conda-forge environment, or brings it up to date with its file.
+need_conda_env_at() {
+    local folder=$1 file=$2 verb=create
+    cmp -s "$file" "$folder/environment.yml" && return 0
     command -v micromamba >/dev/null || die "micromamba is needed to set up $file"
-    [[ -d $conda_env/conda-meta ]] && verb=install
-    heading "Setting up $conda_env"
-    micromamba "$verb" --yes --quiet --prefix "$conda_env" --file "$file"
-    cp "$file" "$conda_env/environment.yml"
+    [[ -d $folder/conda-meta ]] && verb=install
+    heading "Setting up $folder"
+    micromamba "$verb" --yes --quiet --prefix "$folder" --file "$file"
+    cp "$file" "$folder/environment.yml"
+}
+
+need_conda_env() {
+    need_conda_env_at "$conda_env" "$root/scripts/environment.yml"
 }
 
 # configure [CMAKE OPTION...]

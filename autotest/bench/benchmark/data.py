@@ -3,12 +3,14 @@
 import shutil
 import subprocess
 import sys
+import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
+from osgeo import gdal
 
 from benchmark.parcels import Export, Layer, Parcels
 from benchmark.truth import Truth
@@ -16,15 +18,28 @@ from benchmark.truth import Truth
 # By extension: what people call the format, and its options for ogr2ogr.
 FORMATS = {
     "shp": ("Shapefile", ["-f", "ESRI Shapefile", "-lco", "RESIZE=YES"]),
+    "zip": ("zipped Shapefile", ["-f", "ESRI Shapefile"]),
+    "gdb": ("FileGDB", ["-f", "OpenFileGDB"]),
     "fgb": ("FlatGeobuf", ["-f", "FlatGeobuf", "-lco", "SPATIAL_INDEX=NO"]),
     "csv": (
         "CSV",
         ["-f", "CSV", "-lco", "GEOMETRY=AS_WKT", "-lco", "GEOMETRY_NAME=WKT", "-lco", "CREATE_CSVT=YES"],
     ),
+    "geojson": ("GeoJSON", ["-f", "GeoJSON"]),
+    "geojsonl": ("GeoJSONSeq", ["-f", "GeoJSONSeq"]),
     "parquet": ("Parquet", ["-f", "Parquet"]),
 }
 
 generator = lru_cache(maxsize=1)(Parcels)
+
+
+def has_driver(extension: str) -> bool:
+    name, options = FORMATS[extension]
+    gdal.UseExceptions()
+    found = gdal.GetDriverByName(options[1]) is not None
+    if not found:
+        print(f"left out: this GDAL has no {name} driver", file=sys.stderr)
+    return found
 
 
 @contextmanager
@@ -55,6 +70,12 @@ class Data:
         with _making(path.parent) as draft:
             if extension == "gpkg":
                 generator(self.layer).write(draft / path.name, export)
+            elif extension == "zip":
+                with zipfile.ZipFile(
+                    draft / path.name, "w", zipfile.ZIP_DEFLATED, compresslevel=1
+                ) as archive:
+                    for file in sorted(self.delivery(export, "shp").parent.iterdir()):
+                        archive.write(file, file.name)
             else:
                 options, source = FORMATS[extension][1], self.delivery(export)
                 done = subprocess.run(["ogr2ogr", *options, draft / path.name, source], capture_output=True)

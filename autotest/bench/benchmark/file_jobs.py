@@ -3,15 +3,12 @@
 import json
 import shutil
 import sqlite3
-import sys
 from collections.abc import Callable, Iterator
 from contextlib import closing
 from itertools import product
 from pathlib import Path
 
-from osgeo import gdal
-
-from benchmark.data import FORMATS, generator
+from benchmark.data import FORMATS, generator, has_driver
 from benchmark.parcels import Export, Layer
 from benchmark.table import Row, megabytes, timed
 from benchmark.timing import Command, Task, once, race, warm
@@ -24,6 +21,10 @@ SECOND_WEEKS = {
     )
     for shuffled, dense in product([False, True], repeat=2)
 }
+USUAL_WEEK = Export(2, shuffled=True, dense=True)
+
+# In plain reads of the same file.
+FORMAT_TARGETS = {"shp": 0.9, "zip": 0.9, "gdb": 1.0, "geojson": 0.25, "geojsonl": 0.25}
 
 
 def after_first_week(bench: Bench, layer: Layer | None = None) -> Workspace:
@@ -32,7 +33,9 @@ def after_first_week(bench: Bench, layer: Layer | None = None) -> Workspace:
     return space
 
 
-def in_reads(bench: Bench, work: str, task: Task, delivery: Path, truth: Truth, at_most: float | None) -> Row:
+def in_reads(
+    bench: Bench, work: str, task: Task, delivery: Path | str, truth: Truth, at_most: float | None
+) -> Row:
     read, cost = race([plain_read(delivery, truth.rows), task], bench.repeats)
     return timed(work, cost, read, "plain reads", at_most=at_most, features=truth.rows)
 
@@ -43,28 +46,29 @@ def status(bench: Bench) -> Iterator[Row]:
         delivery = bench.data().delivery(export)
         once(space.export(delivery, truth))  # status prints only counts, so this checks the keys
         space.restore()
-        task = Task(["ogrdelta", "status", space.policy, "-source", delivery, "-json"], truth.check_counts)
-        yield in_reads(bench, f"`ogrdelta status`, {name}", task, delivery, truth, 0.7)
+        task = space.status(delivery, truth)
+        yield in_reads(bench, f"`ogrdelta status`, {name}", task, delivery, truth, 0.4)
 
 
 def weekly(bench: Bench) -> Iterator[Row]:
     space, truth = after_first_week(bench), bench.data().truth(2)
     for name, export in SECOND_WEEKS.items():
         delivery = bench.data().delivery(export)
-        yield in_reads(bench, f"Weekly run, {name}", space.export(delivery, truth), delivery, truth, 1.0)
+        yield in_reads(bench, f"Weekly run, {name}", space.export(delivery, truth), delivery, truth, 0.55)
 
 
 def from_format(extension: str, bench: Bench) -> Iterator[Row]:
-    name, options = FORMATS[extension]
-    gdal.UseExceptions()
-    if not gdal.GetDriverByName(options[1]):
-        print(f"left out: this GDAL has no {name} driver", file=sys.stderr)
+    if not has_driver(extension):
         return
-    data = bench.data()
-    space = Workspace(bench, source={"rename": shapefile_names()}) if extension == "shp" else Workspace(bench)
+    work, data = f"Weekly run from {FORMATS[extension][0]}", bench.data()
+    if extension.startswith("geojson"):  # a plain read of it takes 40 times that of a GeoPackage
+        data = bench.data(Layer(min(bench.count, 200_000)))
+        work += f", {data.layer.count:,} parcels"
+    space = Workspace(bench, source={"rename": shapefile_names()} if extension in ("shp", "zip") else {})
     space.commit(data.delivery(Export(1), extension))
-    delivery, truth = data.delivery(Export(2), extension), data.truth(2)
-    yield in_reads(bench, f"Weekly run from {name}", space.export(delivery, truth), delivery, truth, 1.3)
+    delivery, truth = data.delivery(USUAL_WEEK, extension), data.truth(2)
+    at_most = FORMAT_TARGETS.get(extension, 1.3)
+    yield in_reads(bench, work, space.export(delivery, truth), delivery, truth, at_most)
 
 
 def grid(bench: Bench) -> Iterator[Row]:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from benchmark.file_jobs import USUAL_WEEK, in_reads
 from benchmark.parcels import Export
 from benchmark.table import Row, timed
 from benchmark.timing import Command, Task, race, run, warm
@@ -66,6 +67,21 @@ def apply(bench: Bench) -> Iterator[Row]:
         reload, cost = race(tasks, bench.repeats)
     unit = "times faster than an ogr2ogr reload"
     yield timed("`ogrdelta apply` to PostGIS", cost, reload, unit, at_least=10, features=truth.rows)
+
+
+def from_table(bench: Bench) -> Iterator[Row]:
+    data, space = bench.data(), Workspace(bench)
+    with postgres.server() as pg:
+        first_week, second_week = pg.create_database(), pg.create_database()
+        for database, export in (first_week, Export(1)), (second_week, USUAL_WEEK):
+            run([*LOAD, database.ogr, data.delivery(export), "-lco", "SPATIAL_INDEX=NONE"])
+            database.sql("VACUUM ANALYZE")
+        pg.admin.sql("CHECKPOINT")
+        space.commit(first_week.ogr)
+        table, truth = second_week.ogr, data.truth(2)
+        yield in_reads(
+            bench, "Weekly run from a PostGIS table", space.export(table, truth), table, truth, 0.3
+        )
 
 
 def _load_source(bench: Bench, database: postgres.Database, rows: int) -> None:

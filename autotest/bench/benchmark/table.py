@@ -22,13 +22,17 @@ class Row:
     peak_bytes: int | None = None
     features: int | None = None  # held to the memory target; a peer has none
     bytes_each: int = 64
+    most_bytes: int | None = None  # a memory target of its own
+    false_changes: int | None = None  # of a peer, on a re-export
 
     @property
     def memory_limit(self) -> int | None:
-        return None if self.features is None else 150_000_000 + self.bytes_each * self.features
+        return self.most_bytes if self.features is None else 150_000_000 + self.bytes_each * self.features
 
     @property
     def verdict(self) -> str:
+        if self.false_changes is not None:
+            return f"{self.false_changes:,} false changes"
         targets = {}
         if self.at_most is not None:
             targets["ratio"] = self.ratio <= self.at_most
@@ -68,7 +72,7 @@ def timed(
 ) -> Row:
     """With `at_least`, the result is how many times faster the work is; otherwise how many times slower."""
     ratio = base.seconds / cost.seconds if at_least else cost.seconds / base.seconds
-    measured, against = f"{cost.seconds:.2f} s", f"{base.seconds:.2f} s"
+    measured, against = (f"{run.seconds:.2f} s, CPU {run.cpu_seconds:.2f}" for run in (cost, base))
     return Row(work, measured, against, ratio, unit, at_most, at_least, cost.peak_bytes, features, bytes_each)
 
 

@@ -65,7 +65,7 @@ def race(tasks: Sequence[Task], repeats: int) -> list[Cost]:
 
 def warm(delivery: Path) -> None:
     """Bring a delivery's files into the page cache, so that the first to read them does not pay for it."""
-    for path in filter(Path.is_file, delivery.parent.iterdir()):
+    for path in filter(Path.is_file, delivery.parent.rglob("*")):
         with path.open("rb") as file:
             while file.read(1 << 20):
                 pass

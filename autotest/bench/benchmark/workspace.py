@@ -41,7 +41,7 @@ class Workspace:
             "layer": "parcels",
             "identity_column": "stable_id",
             "hash": {
-                "geometry": {"method": "wkb_precision", "grid_size": 0.001},
+                "geometry": {"method": "wkb_precision", "grid_size": "1 mm"},
                 "attributes": [*HASHED, *(layer.more_fields if layer else [])],
                 "exclude": ["last_exported_at", "internal_row_version"],
                 "null_token": "<null>",
@@ -78,6 +78,9 @@ class Workspace:
         runs = json.loads(run([*audit, "delta_runs"]))["features"]
         expect("committed runs", len(runs), self.runs + 1)
 
+    def status(self, source: Path | str, truth: Truth) -> Task:
+        return Task(["ogrdelta", "status", self.policy, "-source", source, "-json"], truth.check_counts)
+
     def export(self, source: Path | str, truth: Truth) -> Task:
         """The main job: ogr2ogr writes the delta, which commits it."""
 
@@ -101,8 +104,11 @@ def shapefile_names() -> dict[str, str]:
     return {name[:10]: name for name in FIELDS if len(name) > 10}
 
 
-def plain_read(delivery: Path, rows: int) -> Task:
-    warm(delivery)
+def plain_read(delivery: Path | str, rows: int) -> Task:
+    """Of a file, or of a database by its name."""
+    if isinstance(delivery, Path):
+        warm(delivery)
+        delivery = f"/vsizip/{delivery}" if delivery.suffix == ".zip" else delivery
     return Task([PROGRAMS / "plain_read", delivery], lambda printed: expect("rows read", int(printed), rows))
 
 
