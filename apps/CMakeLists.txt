@@ -4,7 +4,7 @@ list(TRANSFORM commands REPLACE "commands/(.+)\\.c" "COMMAND(\\1)" OUTPUT_VARIAB
 list(JOIN listed "\n" listed)
 file(CONFIGURE OUTPUT commands.inc CONTENT "${listed}\n")
 
-add_executable(ogrdelta_cli arguments.c lines.c main.c summary.c terminal.c translate.c ${commands}
+add_executable(ogrdelta_cli arguments.c lines.c log_history.c main.c summary.c terminal.c translate.c ${commands}
                ${PROJECT_SOURCE_DIR}/driver/export/command.c)
 target_include_directories(ogrdelta_cli PRIVATE ${CMAKE_CURRENT_SOURCE_DIR} ${CMAKE_CURRENT_BINARY_DIR})
 target_link_libraries(ogrdelta_cli PRIVATE ogrdelta od_base)

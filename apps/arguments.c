@@ -12,7 +12,7 @@ const cli_flag cli_source_flags[] = {
     {"if", "DRIVER", "SOURCE_DRIVER", "A driver to try for the source; may be repeated"},
     {"effective", "DATE", "EFFECTIVE", "The date or time that the delivery speaks of"},
     {"accept", NULL, "ACCEPT", "Pass the guards that can be passed; this is recorded"},
-    {"hold", "CONDITION", "HOLD", "Hold back the changes that this OGR SQL selects"},
+    {"hold", "CONDITION", "HOLD", "Hold back the changes that this OGR SQL selects; may be repeated"},
     {"id", "DELTA_ID", "DELTA_ID", "Go on only if the delta is still this one"},
     {"force", NULL, "FORCE", "Read every row, whatever the incremental mode"},
     {"num_threads", "N", "NUM_THREADS", "Else GDAL_NUM_THREADS, else all CPUs"},
@@ -24,6 +24,7 @@ const cli_flag cli_view_flags[] = {
     {0}};
 
 const cli_flag cli_replay_flags[] = {
+    {"layer", "NAME,...", "LAYER", "Look at only these layers of a dataset"},
     {"run", "N|LAST", "RUN", "That run, from the store"},
     {"since", "N|DATE", "SINCE", "The net change after that run or date; 0 for all"},
     {"until", "N|DATE", "UNTIL", "With -since: up to that run or date"},

@@ -26,7 +26,7 @@ typedef struct cli_flag {
 extern const cli_flag cli_store_flags[];  /* -store */
 extern const cli_flag cli_source_flags[]; /* -source, -accept, -force, -num_threads, -oo, -if */
 extern const cli_flag cli_view_flags[];   /* -kinds, -detail */
-extern const cli_flag cli_replay_flags[]; /* -run, -since, -until, -as-of, -consumer */
+extern const cli_flag cli_replay_flags[]; /* -layer, -run, -since, -until, -as-of, -consumer */
 
 typedef struct cli_call {
     const struct cli_command *command;
@@ -125,8 +125,16 @@ const char *cli_field_text(OGRFeatureH feature, int index);
 /* "3 inserted, 12 updated, 1 deleted, 984 unchanged", from NAME=value items such as ogrdelta_metadata's. */
 void cli_print_counts(const char *const *items);
 
-/* The items as members, with lower-case names. Counts and run numbers are numbers. */
+/* In the outcome of a dataset, the items of the layer that follows these; or NULL. */
+const char *const *cli_next_layer(const char *const *items);
+
+/* The items as members, with lower-case names. Counts and run numbers are numbers. The layers of an outcome
+ * go into the member "layers". */
 void cli_json_items(const char *const *items);
+
+/* An indented line for each layer of a dataset, or the member "layers"; nothing for a single layer. With
+ * `causes`, each has those and its refusal. Returns an exit status. */
+int cli_show_layers(const cli_call *call, ogrdelta_delta *delta, bool causes);
 
 /* The columns that made the updates, as indented lines or as the member "causes". Return an exit status. */
 int cli_print_causes(const cli_call *call, ogrdelta_delta *delta);

@@ -65,6 +65,7 @@ od_buffer cli_json_line;
 
 void cli_json_begin(void)
 {
+    cli_json_line.size = 0; /* an error takes the place of what was begun */
     od_json_open(CLI_JSON, NULL, '{');
 }
 
@@ -121,10 +122,20 @@ static bool is_text(const char *name)
     return CSLFindString((CSLConstList)texts, name) >= 0;
 }
 
-void cli_json_items(const char *const *items)
+const char *const *cli_next_layer(const char *const *items)
+{
+    for (bool first = true; items && *items; items++) {
+        if (STARTS_WITH(*items, "LAYER=") && !first)
+            return items;
+        first &= !STARTS_WITH(*items, "LAYER=");
+    }
+    return NULL;
+}
+
+static void json_own_items(const char *const *items)
 {
     char **warnings = NULL;
-    for (; items && *items; items++) {
+    for (const char *const *end = cli_next_layer(items); items != end && *items; items++) {
         char *name = NULL;
         const char *value = CPLParseNameValue(*items, &name);
         for (char *at = name; at && *at; at++)
@@ -149,7 +160,22 @@ void cli_json_items(const char *const *items)
     CSLDestroy(warnings);
 }
 
-int cli_print_causes(const cli_call *call, ogrdelta_delta *delta)
+void cli_json_items(const char *const *items)
+{
+    const char *const *layer = cli_next_layer(items);
+    json_own_items(items);
+    if (!layer)
+        return;
+    od_json_open(CLI_JSON, "layers", '{');
+    for (; layer; layer = cli_next_layer(layer)) {
+        od_json_open(CLI_JSON, strchr(*layer, '=') + 1, '{');
+        json_own_items(layer);
+        od_json_close(CLI_JSON, '}');
+    }
+    od_json_close(CLI_JSON, '}');
+}
+
+static int print_causes(const cli_call *call, ogrdelta_delta *delta, const char *indent)
 {
     enum { MOST_SHOWN = 10 };
     const ogrdelta_cause *const *causes = NULL;
@@ -162,9 +188,9 @@ int cli_print_causes(const cli_call *call, ogrdelta_delta *delta)
             name_width = cli_width(causes[count]->column);
     for (int i = 0; i < count && i < MOST_SHOWN; i++) {
         const ogrdelta_cause *cause = causes[i];
-        cli_print(CLI_PLAIN, "  %s%*s  %*s row%s", cause->column, name_width - cli_width(cause->column), "",
-                  (int)strlen(cli_grouped(causes[0]->rows)), cli_grouped(cause->rows),
-                  cause->rows == 1 ? " " : "s");
+        cli_print(CLI_PLAIN, "%s%s%*s  %*s row%s", indent, cause->column,
+                  name_width - cli_width(cause->column), "", (int)strlen(cli_grouped(causes[0]->rows)),
+                  cli_grouped(cause->rows), cause->rows == 1 ? " " : "s");
         if (cause->old_value)
             cli_print(CLI_DIM, "  e.g. %s: %s → %s", cause->key, cause->old_value, cause->new_value);
         else
@@ -176,8 +202,13 @@ int cli_print_causes(const cli_call *call, ogrdelta_delta *delta)
         cli_print(CLI_PLAIN, "\n");
     }
     if (count > MOST_SHOWN)
-        cli_print(CLI_DIM, "  and %d more columns\n", count - MOST_SHOWN);
+        cli_print(CLI_DIM, "%sand %d more columns\n", indent, count - MOST_SHOWN);
     return CLI_DONE;
+}
+
+int cli_print_causes(const cli_call *call, ogrdelta_delta *delta)
+{
+    return print_causes(call, delta, "  ");
 }
 
 int cli_json_causes(ogrdelta_delta *delta)
@@ -199,6 +230,41 @@ int cli_json_causes(ogrdelta_delta *delta)
     return CLI_DONE;
 }
 
+static int json_layer(ogrdelta_delta *layer, bool causes)
+{
+    od_json_open(CLI_JSON, ogrdelta_item(layer, "LAYER"), '{');
+    cli_json_items(ogrdelta_metadata(layer));
+    if (causes)
+        od_json_text(CLI_JSON, "refusal", ogrdelta_refusal(layer));
+    int status = causes ? cli_json_causes(layer) : CLI_DONE;
+    od_json_close(CLI_JSON, '}');
+    return status;
+}
+
+static int print_layer(const cli_call *call, ogrdelta_delta *layer, bool causes)
+{
+    cli_print(CLI_BOLD, "  %s", ogrdelta_item(layer, "LAYER"));
+    cli_print(CLI_PLAIN, ": %s", ogrdelta_refusal(layer) ? "refused: " : "");
+    cli_print_counts(ogrdelta_metadata(layer));
+    cli_print(CLI_PLAIN, "\n");
+    return causes ? print_causes(call, layer, "    ") : CLI_DONE;
+}
+
+int cli_show_layers(const cli_call *call, ogrdelta_delta *delta, bool causes)
+{
+    int status = CLI_DONE;
+    if (!ogrdelta_is_dataset(delta))
+        return status;
+    if (call->json)
+        od_json_open(CLI_JSON, "layers", '{');
+    for (int i = 0; status == CLI_DONE && ogrdelta_layer(delta, i); i++)
+        status = call->json ? json_layer(ogrdelta_layer(delta, i), causes)
+                            : print_layer(call, ogrdelta_layer(delta, i), causes);
+    if (call->json)
+        od_json_close(CLI_JSON, '}');
+    return status;
+}
+
 /* `objection` is NULL if the delta was committed. */
 static void report_outcome(const cli_call *call, const char *policy, ogrdelta_delta *delta, int64_t run,
                            const char *objection, const char *lacks)
@@ -215,6 +281,7 @@ static void report_outcome(const cli_call *call, const char *policy, ogrdelta_de
         od_json_text(CLI_JSON, "reason", objection);
         if (lacks)
             od_json_text(CLI_JSON, "lacks", lacks);
+        cli_show_layers(call, delta, false);
         cli_json_end();
         return;
     }
@@ -226,6 +293,7 @@ static void report_outcome(const cli_call *call, const char *policy, ogrdelta_de
     if (!objection && ogrdelta_makes_store(delta))
         cli_print(CLI_PLAIN, "; made the new store %s", ogrdelta_item(delta, "STORE"));
     cli_print(CLI_PLAIN, "\n");
+    cli_show_layers(call, delta, false);
 }
 
 int cli_commit_delta(const cli_call *call, const char *policy, ogrdelta_delta *delta, const char *lacks)

@@ -18,7 +18,8 @@ static int print_status(const cli_call *call, ogrdelta_delta *delta)
                                            : "");
     cli_print_counts(ogrdelta_metadata(delta));
     cli_print(CLI_PLAIN, "\n");
-    int status = cli_print_causes(call, delta);
+    int status =
+        ogrdelta_is_dataset(delta) ? cli_show_layers(call, delta, true) : cli_print_causes(call, delta);
     print_line("source", ogrdelta_item(delta, "SOURCE"));
     print_line("delta id", ogrdelta_item(delta, "DELTA_ID"));
     print_line("last run",
@@ -44,6 +45,8 @@ static int json_status(const cli_call *call, const char *policy, ogrdelta_delta 
             od_json_text(CLI_JSON, optional[i][1], NULL);
     od_json_text(CLI_JSON, "refusal", ogrdelta_refusal(delta));
     int status = cli_json_causes(delta);
+    if (status == CLI_DONE)
+        status = cli_show_layers(call, delta, true);
     if (status == CLI_DONE)
         status = cli_show_consumers(call, delta, "", "");
     cli_json_end();

@@ -36,6 +36,8 @@ apply: {require_delta_ratio_below: 2, require_delete_ratio_below: 0.05}
 store: {path: x.store, must_exist: false, checksum: true, commit: manual, keep: hashes}
 store: {history: 3}
 store: {history: all}
+{layer: null, layers: {a: {}, b: {identity_column: k, hash: {attributes: [w]}, apply: {table: t}}}}
+{layer: null, identity_column: null, layers: {a: {identity_column: k, source: a.shp}}}
 """
 
 WRONG = """
@@ -84,6 +86,12 @@ store: {commit: auto}
 store: {keep: nothing}
 store: {history: 0}
 store: {history: some}
+layers: {a: {}}
+{layer: null, layers: {}}
+{layer: null, layers: [a, b]}
+{layer: null, layers: {a: {key: id}}}
+{layer: null, layers: {a: {store: {path: a.store}}}}
+{layer: null, layers: {a: {}}, apply: {table: t}}
 """
 
 

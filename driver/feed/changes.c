@@ -2,12 +2,13 @@
 
 #include <cpl_error.h>
 
-od_status od_feed_table(ogrdelta_delta *delta, const ogrdelta_table **table, od_error *error)
+od_status od_feed_table(ogrdelta_delta *delta, int layer, const ogrdelta_table **table, od_error *error)
 {
     ogrdelta_table *found = NULL;
-    OD_TRY(ogrdelta_table_get(delta, ogrdelta_table_name(delta, 0), &found, error));
+    if (ogrdelta_table_name(delta, layer))
+        OD_TRY(ogrdelta_table_get(delta, ogrdelta_table_name(delta, layer), &found, error));
     *table = found;
-    if (found->of.view != OD_VIEW_DELTA)
+    if (found && found->of.view != OD_VIEW_DELTA)
         return od_fail_as(error, OGRDELTA_USAGE,
                           "events and tiles come from a delta, not from an audit or a history");
     return OGRDELTA_OK;

@@ -14,8 +14,9 @@ typedef struct od_feed_change {
 /* A side has no values where the store kept none. The old side of a delete then has those of its key. */
 typedef od_status od_feed_visitor(void *context, const od_feed_change *change, od_error *error);
 
-/* The delta's own table. One that does not list changes, such as an audit, is OGRDELTA_USAGE. */
-od_status od_feed_table(ogrdelta_delta *delta, const ogrdelta_table **table, od_error *error);
+/* The table of that layer, or NULL past the last. One that does not list changes, such as an audit, is
+ * OGRDELTA_USAGE. */
+od_status od_feed_table(ogrdelta_delta *delta, int layer, const ogrdelta_table **table, od_error *error);
 
 /* Visits the table's rows in order, except the unchanged ones. */
 od_status od_feed_walk(const ogrdelta_table *table, od_feed_visitor *visit, void *context, od_error *error);

@@ -15,6 +15,7 @@ typedef struct writer {
     ogrdelta_delta *delta;
     ogrdelta_line_func emit;
     void *data;
+    size_t rows_before; /* of the earlier layers */
     od_buffer line, text;
     od_arena arena;
     od_strings systems, system_names; /* each CRS met so far, and what GeoJSON calls it: "" for WGS 84 */
@@ -133,7 +134,7 @@ static void put_source(writer *state, const od_feed_change *change)
     od_json_text(out, "store_id", ogrdelta_item(state->delta, "STORE_ID"));
     od_json_integer(out, "base_run", table->of.changeset->base_run);
     od_json_text(out, "delta_id", table->of.changeset->id);
-    od_json_integer(out, "position", (int64_t)change->row + 1);
+    od_json_integer(out, "position", (int64_t)(state->rows_before + change->row) + 1);
     state->text.size = 0;
     od_key_print(change->reader->change.now.version.key, &state->text);
     od_json_raw(out, "key", "");
@@ -165,8 +166,12 @@ ogrdelta_status ogrdelta_events(ogrdelta_delta *delta, ogrdelta_line_func emit, 
 {
     writer state = {.delta = delta, .emit = emit, .data = data};
     const ogrdelta_table *table = NULL;
-    OD_TRY(od_feed_table(delta, &table, error));
-    od_status status = od_feed_walk(table, put_event, &state, error);
+    od_status status;
+    for (int layer = 0; !(status = od_feed_table(delta, layer, &table, error)) && table; layer++) {
+        OD_GOTO(od_feed_walk(table, put_event, &state, error));
+        state.rows_before += table->count;
+    }
+cleanup:
     od_buffer_free(&state.line);
     od_buffer_free(&state.text);
     od_arena_free(&state.arena);

@@ -141,9 +141,30 @@ static od_status draw_change(void *context, const od_feed_change *change, od_err
                        (double)change->row / (double)change->reader->table->count, error));
     if ((change->before && draw_side(state, change, change->before, &cause) != OGRDELTA_OK) ||
         (change->after && draw_side(state, change, change->after, &cause) != OGRDELTA_OK))
-        return od_fail_as(error, cause.status, "the tiles of the feature %s cannot be listed: %s",
-                          od_key_show(change->reader->change.now.version.key).text, cause.message);
+        return od_fail_as(error, cause.status, "the tiles of the feature %s of %s cannot be listed: %s",
+                          od_key_show(change->reader->change.now.version.key).text,
+                          change->reader->table->of.name, cause.message);
     return check_limit(state, error);
+}
+
+/* A dataset may have tables beside its layers on the map. */
+static od_status draw_layers(lister *state, ogrdelta_delta *delta, od_error *error)
+{
+    const ogrdelta_table *table = NULL;
+    bool has_rows = false, has_shapes = false;
+    for (int layer = 0;; layer++) {
+        OD_TRY(od_feed_table(delta, layer, &table, error));
+        if (!table)
+            break;
+        has_rows |= table->count > 0;
+        has_shapes |= od_schema_geometry_count(&table->schema) > 0;
+        if (od_schema_geometry_count(&table->schema))
+            OD_TRY(od_feed_walk(table, draw_change, state, error));
+    }
+    return has_rows && !has_shapes
+               ? od_fail_as(error, OGRDELTA_USAGE, "%s has no geometry, so it is on no tile",
+                            ogrdelta_item(delta, "LAYER"))
+               : OGRDELTA_OK;
 }
 
 static od_status print_tile(void *context, int zoom, uint32_t x, uint32_t y, od_error *error)
@@ -164,15 +185,11 @@ ogrdelta_status ogrdelta_tiles(ogrdelta_delta *delta, const char *const *options
                     .progress_data = progress_data,
                     .emit = emit,
                     .data = data};
-    const ogrdelta_table *table = NULL;
     for (; options && *options; options++)
         OD_TRY(take_option(&state, *options, error));
     if (state.highest < 0)
         return od_fail_as(error, OGRDELTA_USAGE, "tiles need a zoom, as in -zoom 10-16");
-    OD_TRY(od_feed_table(delta, &table, error));
-    if (table->count && !od_schema_geometry_count(&table->schema))
-        return od_fail_as(error, OGRDELTA_USAGE, "%s has no geometry, so it is on no tile", table->of.name);
-    OD_GOTO(od_feed_walk(table, draw_change, &state, error));
+    OD_GOTO(draw_layers(&state, delta, error));
     od_tile_set_merge(&state.set);
     OD_GOTO(check_limit(&state, error));
     status = od_tile_set_each(&state.set, print_tile, &state, error);

@@ -94,8 +94,8 @@ od_status od_read_layers(const od_setting *setting)
 
 od_status od_layer_tree(od_policy *policy, const od_entry *layer, od_error *error)
 {
-    static const char *const shared_only[] = {
-        "layer", "layers", "store.path", "store.must_exist", "store.commit", "apply.target", NULL};
+    static const char *const shared_only[] = {"layers",       "store.path",   "store.must_exist",
+                                              "store.commit", "apply.target", NULL};
     const od_tree *shared = &policy->dataset->details->tree;
     od_tree *tree = &policy->details->tree;
     od_arena *arena = &policy->arena;
@@ -105,6 +105,8 @@ od_status od_layer_tree(od_policy *policy, const od_entry *layer, od_error *erro
     OD_TRY(od_arena_check(arena, error));
     if (tree->root->kind != OD_MAPPING)
         return od_tree_fail(tree, tree->root, "layers", error, "write keys, as in {identity_column: pin}");
+    OD_TRY(refuse_any(tree, (const char *[]){"layer", NULL},
+                      "the entry's own name is the layer's; name the delivery's with source.layer", error));
     OD_TRY(refuse_any(tree, shared_only, "cannot differ between layers; write it at the top level", error));
     const od_entry *source = od_mapping_get(tree->root, "source");
     policy->source.is_own = source && od_mapping_get(spelt_out(source, true, arena), "path");

@@ -48,11 +48,11 @@ static od_strings texts_of(const od_node *list)
     return texts;
 }
 
-static void check_key(const od_key *key, const od_node *node, bool required)
+static void check_key(const od_key *key, const od_node *node, const od_node *demands, bool required)
 {
     assert_non_null(member(node, "description"));
     assert_true(required || !key->example);
-    assert_true(!required || key->example || member(node, "required"));
+    assert_true(!required || key->example || member(demands, "required"));
     if (key->read != od_read_choice && key->read != od_read_optional_choice && key->read != od_read_switch)
         return;
     od_strings words = texts_of(member(node, "enum"));
@@ -62,15 +62,16 @@ static void check_key(const od_key *key, const od_node *node, bool required)
     od_buffer_free(&text);
 }
 
-/* Returns how many keys lie under the node. */
-static size_t check_section(const od_node *node, const char *prefix)
+/* Returns how many keys lie under the node. `demands` is what a policy of one layer must have there. */
+static size_t check_section(const od_node *node, const od_node *demands, const char *prefix)
 {
     const od_node *keys = member(node, "properties"), *others = member(node, "additionalProperties");
     if (!keys)
-        return member(others, "properties") ? check_section(others, od_arena_printf(&arena, "%s*.", prefix))
-                                            : 0;
+        return member(others, "properties")
+                   ? check_section(others, NULL, od_arena_printf(&arena, "%s*.", prefix))
+                   : 0;
     assert_true(others && !strcmp(others->text, "false"));
-    od_strings required = texts_of(member(node, "required"));
+    od_strings required = texts_of(member(demands, "required"));
     size_t count = keys->count;
     for (const od_entry *entry = keys->entries; entry < keys->entries + keys->count; entry++) {
         const char *name = od_arena_printf(&arena, "%s%s", prefix, entry->key->text);
@@ -78,8 +79,9 @@ static size_t check_section(const od_node *node, const char *prefix)
         while (place + 1 < od_key_count && strcmp(od_keys[place].name, name) != 0)
             place++;
         assert_string_equal(name, od_keys[place].name);
-        check_key(&od_keys[place], entry->value, od_strings_find_name(&required, entry->key->text) >= 0);
-        count += check_section(entry->value, od_arena_printf(&arena, "%s.", name));
+        const od_node *own = member(member(demands, "properties"), entry->key->text);
+        check_key(&od_keys[place], entry->value, own, od_strings_find_name(&required, entry->key->text) >= 0);
+        count += check_section(entry->value, own, od_arena_printf(&arena, "%s.", name));
     }
     return count;
 }
@@ -87,7 +89,7 @@ static size_t check_section(const od_node *node, const char *prefix)
 static void the_schema_has_the_parsers_keys(void **state)
 {
     (void)state;
-    assert_int_equal(check_section(schema.root, ""), od_key_count);
+    assert_int_equal(check_section(schema.root, member(schema.root, "else"), ""), od_key_count);
 }
 
 static void the_manual_has_every_key(void **state)
