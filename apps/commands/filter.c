@@ -39,7 +39,30 @@ static int name_source(const cli_call *call, char **names, char ***extra)
         return cli_complain(call, names[0], CLI_FAILED, "cannot keep standard input: %s", strerror(errno));
     if (source)
         *extra = CSLAddNameValue(*extra, "SOURCE", source);
-    if (names[2] && names[3])
+    return CLI_DONE;
+}
+
+/* The names behind SRC choose among a dataset's layers, as in ogr2ogr. A policy of one layer takes one name,
+ * which is that of the source's layer. */
+static int name_layers(const cli_call *call, char **names, char ***extra, char ***words)
+{
+    ogrdelta_error error;
+    ogrdelta_delta *audit = NULL;
+    char **options = CSLSetNameValue(CSLAddString(NULL, "AUDIT=YES"), "STORE", cli_given(call, "store"));
+    ogrdelta_status status =
+        ogrdelta_open(names[0], (const char *const *)options, NULL, NULL, &audit, &error);
+    bool is_dataset = audit && ogrdelta_is_dataset(audit);
+    ogrdelta_close(audit);
+    CSLDestroy(options);
+    if (status != OGRDELTA_OK)
+        return cli_fail(call, names[0], &error);
+    if (is_dataset)
+        *words = CSLInsertStrings(*words, -1, names + 3);
+    else if (names[4])
+        return cli_complain(call, NULL, CLI_USAGE,
+                            "this policy describes one layer. Usage: ogrdelta filter %s",
+                            call->command->usage);
+    else
         *extra = CSLAddNameValue(*extra, "SOURCE_LAYER", names[3]);
     return CLI_DONE;
 }
@@ -68,14 +91,15 @@ static int run(const cli_call *call)
     ogrdelta_delta *delta = NULL;
     cli_ogr2ogr_split(call->arguments, &names, &words);
     int count = CSLCount(names);
-    if (!names || count < 2 || count > 4)
-        status = cli_complain(call, NULL, CLI_USAGE, "%s. Usage: ogrdelta filter %s",
-                              count < 2 ? "too few arguments" : "a policy describes one layer",
+    if (!names || count < 2)
+        status = cli_complain(call, NULL, CLI_USAGE, "too few arguments. Usage: ogrdelta filter %s",
                               call->command->usage);
     else if (STARTS_WITH(names[1], "/vsistdout"))
         cli_results = stderr;
     if (names && status == CLI_DONE) {
         status = name_source(call, names, &extra);
+        if (status == CLI_DONE && count > 3)
+            status = name_layers(call, names, &extra, &words);
         if (status == CLI_DONE)
             status = cli_open(call, names[0], (const char *const *)extra, &delta);
         if (status == CLI_DONE)
@@ -99,7 +123,7 @@ static const cli_flag FLAGS[] = {
 
 const cli_command cli_filter = {
     .name = "filter",
-    .usage = "POLICY [ogr2ogr options] DST [SRC [LAYER]]",
+    .usage = "POLICY [ogr2ogr options] DST [SRC [LAYER...]]",
     .summary = "Writes only the changes, as ogr2ogr would; checks the output, then commits",
     .example = "ogrdelta filter policy.yaml -f GPKG -t_srs EPSG:4326 changes.gpkg parcels.shp",
     .flags = {cli_source_flags, cli_store_flags, cli_view_flags, cli_replay_flags, FLAGS},

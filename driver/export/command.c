@@ -15,6 +15,7 @@ typedef enum effect {
     LAYER,
     LAYER_OPTION,
     OPEN_OPTION,
+    SOURCE_LAYERS,
     UPDATES,
     MANUAL, /* this and those below keep the driver from committing */
     APPENDS,
@@ -56,8 +57,8 @@ static const options OGR2OGR[] = {
 
 static const options GDAL_CONVERT[] = {
     {KEEPS, 0, "--overwrite --progress -q --quiet"},
-    {KEEPS, 1,
-     "--oo --open-option --if --input-format --co --creation-option -l --layer --input-layer --debug"},
+    {KEEPS, 1, "--oo --open-option --if --input-format --co --creation-option --debug"},
+    {SOURCE_LAYERS, 1, "-l --layer --input-layer"},
     {KEEPS, SETTING, "--config"},
     {FORMAT, 1, "-f --of --format --output-format"},
     {INPUT, 1, "-i --input"},
@@ -116,6 +117,11 @@ static const char *const *take_option(const options *table, const char *const *w
         command->layer_options = CSLAddString(command->layer_options, value);
     if (does == OPEN_OPTION)
         command->open_options = CSLAddString(command->open_options, value);
+    if (does == SOURCE_LAYERS) {
+        char **names = CSLTokenizeString2(value, ",", CSLT_HONOURSTRINGS);
+        command->layers = CSLInsertStrings(command->layers, -1, names);
+        CSLDestroy(names);
+    }
     if (does >= MANUAL && !command->manual)
         command->manual = word;
     if (does == NARROWS && !command->narrowing)
@@ -125,7 +131,8 @@ static const char *const *take_option(const options *table, const char *const *w
     return words;
 }
 
-static void read_words(const options *table, const char *const *words, od_command *command)
+/* The first `datasets` words that are no options name the input and the output. */
+static void read_words(const options *table, const char *const *words, size_t datasets, od_command *command)
 {
     const char **first = table == OGR2OGR ? &command->output : &command->input;
     const char **second = table == OGR2OGR ? &command->input : &command->output;
@@ -134,10 +141,10 @@ static void read_words(const options *table, const char *const *words, od_comman
     while (words && *words) {
         if (**words == '-')
             words = take_option(table, words, command);
-        else if (count < 2)
+        else if (count < datasets)
             names[count++] = *words++;
         else
-            words++;
+            command->layers = CSLAddString(command->layers, *words++);
     }
     *second = *second ? *second : names[*first ? 0 : 1];
     *first = *first ? *first : names[0];
@@ -146,7 +153,7 @@ static void read_words(const options *table, const char *const *words, od_comman
 void od_ogr2ogr_read(const char *const *arguments, od_command *command)
 {
     *command = (od_command){0};
-    read_words(OGR2OGR, arguments, command);
+    read_words(OGR2OGR, arguments, 0, command);
 }
 
 bool od_command_read(const char *const *arguments, od_command *command)
@@ -159,7 +166,7 @@ bool od_command_read(const char *const *arguments, od_command *command)
     }
     *command = (od_command){0};
     if (table)
-        read_words(table, arguments, command);
+        read_words(table, arguments, 2, command);
     return table != NULL;
 }
 
@@ -167,6 +174,7 @@ void od_command_free(od_command *command)
 {
     CSLDestroy(command->layer_options);
     CSLDestroy(command->open_options);
+    CSLDestroy(command->layers);
 }
 
 int od_ogr2ogr_arity(const char *const *words)

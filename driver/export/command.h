@@ -15,12 +15,13 @@ typedef struct od_command {
     const char *manual;    /* the first one under which the driver leaves the commit to the user */
     bool updates, appends; /* the output's other layers stay; so do this layer's rows */
     char **layer_options, **open_options; /* NAME=value, for the output */
+    char **layers;                        /* those of the source that it names; NULL if it takes all */
 } od_command;
 
 /* Reads a process's arguments, which start with the program. Returns false if that program is no exporter. */
 bool od_command_read(const char *const *arguments, od_command *command);
 
-/* Reads ogr2ogr's arguments alone. */
+/* Reads what GDALVectorTranslate takes: ogr2ogr's options, and the names of layers. */
 void od_ogr2ogr_read(const char *const *arguments, od_command *command);
 
 void od_command_free(od_command *command);

@@ -11,6 +11,20 @@ typedef struct od_words {
     char text[1024]; /* a name has up to 200 bytes, and quoting makes up to four of each */
 } od_words;
 
+/* Such as "3 inserted, 12 updated, 1 deleted, 984 unchanged". */
+static inline od_words od_count_words(const ogrdelta_delta *delta)
+{
+    od_words words = {""};
+    int size = 0;
+    for (int i = OGRDELTA_INSERTED; i <= OGRDELTA_UNCHANGED; i++) {
+        int64_t count = ogrdelta_count(delta, (ogrdelta_kind)i);
+        if (count || i != OGRDELTA_REHASHED)
+            size += snprintf(words.text + size, sizeof words.text - (size_t)size, "%s%" PRId64 " %s",
+                             size ? ", " : "", count, ogrdelta_kind_name((ogrdelta_kind)i));
+    }
+    return words;
+}
+
 /* What it did, such as "run 2 committed". `run` is what ogrdelta_commit gave. */
 static inline od_words od_commit_words(const ogrdelta_delta *delta, int64_t run)
 {

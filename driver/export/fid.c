@@ -31,11 +31,10 @@ static bool are_distinct_numbers(const ogrdelta_table *table, int column)
     return sound;
 }
 
-const char *od_fid_column(ogrdelta_delta *delta, const od_command *command)
+const char *od_fid_column(const ogrdelta_table *table, const od_command *command)
 {
-    ogrdelta_table *table = NULL;
     const od_output_format *format = od_output_format_of(command ? command : &(od_command){.format = "GPKG"});
-    if (!format || !format->fid || ogrdelta_table_get(delta, ogrdelta_table_name(delta, 0), &table, NULL))
+    if (!format || !format->fid)
         return "";
     int column = od_schema_find(&table->schema, format->fid, false);
     /* The next append would repeat the numbers of this one. */

@@ -11,6 +11,7 @@ typedef struct od_output_format {
     const char *companions; /* the endings of the files that go with one of its own; or NULL */
     const char *fid;        /* a field of this name is taken for the feature's number; or NULL */
     bool transactional;     /* it reports every failed write */
+    bool spills;            /* where the output is one file, further layers become files beside it */
 } od_output_format;
 
 /* The format that the command writes. It is NULL for one that the driver does not commit by itself. */

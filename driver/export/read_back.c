@@ -7,7 +7,6 @@
 #include "base/gdal_errors.h"
 #include "base/sort.h"
 #include "canon/key.h"
-#include "export/reopen.h"
 #include "table/table.h"
 
 enum { DELTA, OUTPUT, SIDES };
@@ -17,7 +16,7 @@ typedef struct field {
     const char *name;
     od_rule rule;
     bool zoned;       /* the delta has a time with a zone in it */
-    int index[SIDES]; /* see od_reopened */
+    int index[SIDES]; /* see od_found_field */
     od_column columns[SIDES];
     uint64_t sums[SIDES];
 } field;
@@ -30,6 +29,7 @@ typedef struct shapes {
 
 struct od_read_back {
     const od_command *command;
+    const char *of_layer; /* such as " of parcels", or "" */
     GDALProgressFunc progress;
     void *progress_data;
     od_arena arena;
@@ -160,8 +160,9 @@ static od_status go_on(const od_read_back *check, int side, od_error *error)
     return od_fail_as(error, OGRDELTA_CANCELLED, "interrupted");
 }
 
-od_status od_read_back_new(ogrdelta_table *table, const od_command *command, GDALProgressFunc progress,
-                           void *progress_data, od_read_back **made, od_error *error)
+od_status od_read_back_new(ogrdelta_table *table, bool is_named, const od_command *command,
+                           GDALProgressFunc progress, void *progress_data, od_read_back **made,
+                           od_error *error)
 {
     od_read_back *check = *made = calloc(1, sizeof *check);
     if (!check)
@@ -171,6 +172,7 @@ od_status od_read_back_new(ogrdelta_table *table, const od_command *command, GDA
                             .progress_data = progress_data,
                             .delta_rows = (uint64_t)ogrdelta_table_rows(table),
                             .cells = od_cells_new()};
+    check->of_layer = is_named ? od_arena_printf(&check->arena, " of %s", table->of.name) : "";
     OD_TRY(ogrdelta_cursor_open(table, &check->cursor, error));
     check->definition = ogrdelta_cursor_definition(check->cursor);
     OD_TRY(choose_fields(check, table, error));
@@ -194,38 +196,45 @@ void od_read_back_free(od_read_back *check)
     free(check);
 }
 
+OGRFeatureDefnH od_read_back_definition(const od_read_back *check)
+{
+    return check->definition;
+}
+
+static od_status fail_to_read(const od_read_back *check, const char *reason, od_error *error)
+{
+    return od_fail(error,
+                   "%s cannot be read again: %s. The disk may be full, or the format may not hold such rows",
+                   od_command_label(check->command).text, reason);
+}
+
 /* `keys`, unless it is NULL, gets the digest of each row's kind and key. A header may promise rows that a
  * full disk cut off, so all are read. */
-static od_status read_output(od_read_back *check, bool is_written, od_buffer *keys, od_error *error)
+static od_status read_output(od_read_back *check, const od_found_layer *output, od_buffer *keys,
+                             od_error *error)
 {
     od_status status = OGRDELTA_OK;
     od_gdal_errors errors;
-    od_reopened output;
-    od_reopen(check->command, check->definition, is_written, &output);
     od_gdal_errors_begin(&errors, NULL, check->command->output);
-    for (size_t i = 0; output.layer && i < check->field_count; i++) {
+    OGR_L_ResetReading(output->layer);
+    for (size_t i = 0; i < check->field_count; i++) {
         field *item = &check->fields[i];
         int index = item->index[OUTPUT] =
-            od_reopened_field(&output, item->index[DELTA], i && i < check->key_count);
+            od_found_field(output, item->index[DELTA], i && i < check->key_count);
         if (index >= 0)
             item->columns[OUTPUT] =
-                od_column_of_field(OGR_FD_GetFieldDefn(OGR_L_GetLayerDefn(output.layer), index));
+                od_column_of_field(OGR_FD_GetFieldDefn(OGR_L_GetLayerDefn(output->layer), index));
     }
-    for (OGRFeatureH row; output.layer && (status = go_on(check, OUTPUT, error)) == OGRDELTA_OK &&
-                          (row = OGR_L_GetNextFeature(output.layer)) != NULL;
+    for (OGRFeatureH row; (status = go_on(check, OUTPUT, error)) == OGRDELTA_OK &&
+                          (row = OGR_L_GetNextFeature(output->layer)) != NULL;
          OGR_F_Destroy(row)) {
         uint64_t key = add_row(check, OUTPUT, row);
         if (keys)
             od_put(keys, &key, sizeof key);
     }
-    if (status == OGRDELTA_OK && (errors.failed || (is_written && !output.layer)))
-        status = od_fail(
-            error, "%s cannot be read again: %s. The disk may be full, or the format may not hold such rows",
-            od_command_label(check->command).text,
-            od_gdal_errors_reason(&errors, "GDAL finds no layer in it"));
-    status = od_gdal_errors_end(&errors, status, error);
-    od_reopened_close(&output);
-    return status;
+    if (status == OGRDELTA_OK && errors.failed)
+        status = fail_to_read(check, od_gdal_errors_reason(&errors, "GDAL gave no reason"), error);
+    return od_gdal_errors_end(&errors, status, error);
 }
 
 static void expect_too(uint64_t sums[SIDES])
@@ -234,9 +243,10 @@ static void expect_too(uint64_t sums[SIDES])
     sums[OUTPUT] = 0;
 }
 
-od_status od_read_back_existing(od_read_back *check, od_error *error)
+od_status od_read_back_existing(od_read_back *check, const od_found_layer *output, od_error *error)
 {
-    OD_TRY(read_output(check, false, NULL, error));
+    if (output->layer)
+        OD_TRY(read_output(check, output, NULL, error));
     expect_too(check->rows);
     expect_too(check->sums);
     for (size_t i = 0; i < check->field_count; i++)
@@ -254,12 +264,12 @@ static int compare_digests(const void *a, const void *b)
 
 /* Adds the first row that the output lacks to a message. That takes another reading, which spoils the sums.
  */
-static void name_lost_row(od_read_back *check, od_buffer *message)
+static void name_lost_row(od_read_back *check, const od_found_layer *output, od_buffer *message)
 {
     od_buffer keys = {0};
     OGRFeatureH row = NULL;
     bool lost = false,
-         read = check->key_count && read_output(check, true, &keys, NULL) == OGRDELTA_OK && !keys.failed;
+         read = check->key_count && read_output(check, output, &keys, NULL) == OGRDELTA_OK && !keys.failed;
     size_t count = OD_ITEM_COUNT(&keys, uint64_t);
     od_sort(keys.data, count, sizeof(uint64_t), 0, NULL);
     for (uint64_t at = 0; read && !lost && at < check->delta_rows &&
@@ -295,24 +305,24 @@ static bool keys_differ(const od_read_back *check)
     return !hidden && check->sums[DELTA] != check->sums[OUTPUT];
 }
 
-static od_status fail_for_rows(od_read_back *check, od_error *error)
+static od_status fail_for_rows(od_read_back *check, const od_found_layer *output, od_error *error)
 {
     od_buffer message = {0};
     const char *remedy = "The disk may be full, or the format may drop some, such as rows without geometry";
     uint64_t before = check->rows[DELTA] - check->delta_rows, after = check->rows[OUTPUT];
     if (after != check->rows[DELTA]) {
-        od_buffer_printf(&message, "got %s of the delta's %s rows",
+        od_buffer_printf(&message, "got %s of the delta's %s rows%s",
                          od_grouped(after > before ? after - before : 0).text,
-                         od_grouped(check->delta_rows).text);
+                         od_grouped(check->delta_rows).text, check->of_layer);
     } else {
         const char *name = check->shape_is_key ? "the geometry" : "the key";
         for (size_t i = check->key_count; i--;)
             if (differs(&check->fields[i]))
                 name = check->fields[i].name;
-        od_buffer_printf(&message, "does not hold %s intact", name);
+        od_buffer_printf(&message, "does not hold %s%s intact", name, check->of_layer);
         remedy = "Use a format and options that keep it, such as a GeoPackage";
     }
-    name_lost_row(check, &message);
+    name_lost_row(check, output, &message);
     od_status status =
         od_fail(error, "%s %s. %s", od_command_label(check->command).text, od_buffer_text(&message), remedy);
     od_buffer_free(&message);
@@ -346,25 +356,36 @@ static void list_losses(const od_read_back *check, od_verdict *verdict)
             od_buffer_printf(&list, ", part of %s", check->fields[i].name);
     if (named > MOST_NAMED)
         od_buffer_printf(&list, " and of %zu more columns", named - MOST_NAMED);
+    size_t used = strlen(verdict->lacks);
     if (list.size)
-        (void)snprintf(verdict->lacks, sizeof verdict->lacks, "%s lacks%s",
-                       od_command_label(check->command).text, od_buffer_text(&list) + 1);
+        (void)snprintf(verdict->lacks + used, sizeof verdict->lacks - used, "%s%s%s%s",
+                       used ? ";" : od_command_label(check->command).text, used ? "" : " lacks",
+                       od_buffer_text(&list) + 1, check->of_layer);
     od_buffer_free(&list);
 }
 
-od_status od_read_back_compare(od_read_back *check, bool keys_matter, od_verdict *verdict, od_error *error)
+od_status od_read_back_compare(od_read_back *check, const od_found_layer *output, bool keys_matter,
+                               od_verdict *verdict, od_error *error)
 {
-    OD_TRY(read_output(check, true, NULL, error));
+    if (!output->layer && *check->of_layer)
+        return od_fail(
+            error,
+            "%s has no layer for the rows%s. The format may hold only one layer, or make one name of "
+            "two; or the disk may be full",
+            od_command_label(check->command).text, check->of_layer);
+    if (!output->layer)
+        return fail_to_read(check, "GDAL finds no layer in it", error);
+    OD_TRY(read_output(check, output, NULL, error));
     OD_TRY(od_buffer_check(&check->form, error));
     if (check->rows[DELTA] != check->rows[OUTPUT])
-        return fail_for_rows(check, error);
+        return fail_for_rows(check, output, error);
     if (check->key_count && check->fields[0].index[OUTPUT] < 0)
         od_verdict_object(verdict, "the output has no delta_kind");
     else if (keys_differ(check) && keys_matter)
-        return fail_for_rows(check, error);
+        return fail_for_rows(check, output, error);
     else if (keys_differ(check))
         od_verdict_object(verdict, "the output does not hold every kind and key intact");
-    verdict->has_shapeless = check->shape_count && check->shapes->counts[0][DELTA] < check->rows[DELTA];
+    verdict->has_shapeless |= check->shape_count && check->shapes->counts[0][DELTA] < check->rows[DELTA];
     list_losses(check, verdict);
     return OGRDELTA_OK;
 }

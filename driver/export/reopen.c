@@ -26,7 +26,8 @@ bool od_can_be_read_back(const char *driver)
 }
 
 /* A CSV file does not say how it was written. */
-static char **add_csv_options(char **options, char **written_with, OGRFeatureDefnH written)
+static char **add_csv_options(char **options, char **written_with, const OGRFeatureDefnH *written,
+                              size_t count)
 {
     const char *geometry = CSLFetchNameValueDef(written_with, "GEOMETRY", "");
     options = CSLSetNameValue(options, "HEADERS", "YES");
@@ -34,8 +35,10 @@ static char **add_csv_options(char **options, char **written_with, OGRFeatureDef
     if (EQUAL(geometry, "AS_WKT")) {
         od_buffer names = {0};
         od_put_text(&names, CSLFetchNameValueDef(written_with, "GEOMETRY_NAME", "WKT"));
-        for (int i = 0; i < OGR_FD_GetGeomFieldCount(written); i++)
-            od_buffer_printf(&names, ",%s", OGR_GFld_GetNameRef(OGR_FD_GetGeomFieldDefn(written, i)));
+        for (size_t layer = 0; layer < count; layer++)
+            for (int i = 0; i < OGR_FD_GetGeomFieldCount(written[layer]); i++)
+                od_buffer_printf(&names, ",%s",
+                                 OGR_GFld_GetNameRef(OGR_FD_GetGeomFieldDefn(written[layer], i)));
         options = CSLSetNameValue(options, "GEOM_POSSIBLE_NAMES", od_buffer_text(&names));
         od_buffer_free(&names);
     }
@@ -45,12 +48,12 @@ static char **add_csv_options(char **options, char **written_with, OGRFeatureDef
     return options;
 }
 
-static GDALDatasetH open_dataset(const od_command *command, OGRFeatureDefnH written)
+static GDALDatasetH open_dataset(const od_command *command, const OGRFeatureDefnH *written, size_t count)
 {
     const char *const drivers[] = {reader_of(od_driver_of(command)), NULL};
     char **options = CSLSetNameValue(CSLDuplicate(command->open_options), "WRITE_GFS", "NO");
     if (*drivers && EQUAL(*drivers, "CSV"))
-        options = add_csv_options(options, command->layer_options, written);
+        options = add_csv_options(options, command->layer_options, written, count);
     GDALDatasetH dataset = NULL;
     for (int any = !*drivers; !dataset && any < 2; any++)
         dataset = GDALOpenEx(command->output, GDAL_OF_VECTOR, any ? NULL : drivers,
@@ -59,10 +62,27 @@ static GDALDatasetH open_dataset(const od_command *command, OGRFeatureDefnH writ
     return dataset;
 }
 
+static bool is_plain(uint8_t byte)
+{
+    return od_is_digit(byte) || (od_lower(byte) >= 'a' && od_lower(byte) <= 'z');
+}
+
+static uint8_t laundered(uint8_t byte)
+{
+    return !byte || byte > 127 || is_plain(byte) ? od_lower(byte) : '_';
+}
+
+bool od_names_may_collide(const char *a, const char *b, size_t most)
+{
+    size_t same = 0;
+    while (same < most && a[same] && laundered((uint8_t)a[same]) == laundered((uint8_t)b[same]))
+        same++;
+    return same == most || (!a[same] && !b[same]);
+}
+
 static const char *skip_signs(const char *name)
 {
-    while (*name && !od_is_digit((uint8_t)*name) &&
-           (od_lower((uint8_t)*name) < 'a' || od_lower((uint8_t)*name) > 'z'))
+    while (*name && !is_plain((uint8_t)*name))
         name++;
     return name;
 }
@@ -80,32 +100,57 @@ static bool may_be_laundered(const char *found, const char *name)
     }
 }
 
-static OGRLayerH find_layer(GDALDatasetH dataset, const od_command *command, const char *own, bool is_written)
+static OGRLayerH unless_taken(const od_reopened *output, OGRLayerH layer)
 {
-    const char *schema = CSLFetchNameValue(command->layer_options, "SCHEMA");
-    char name[1024];
-    (void)snprintf(name, sizeof name, "%s%s%s", schema ? schema : "", schema ? "." : "",
-                   command->layer ? command->layer : own);
-    OGRLayerH layer = GDALDatasetGetLayerByName(dataset, name);
-    if (layer)
-        return layer;
-    int count = GDALDatasetGetLayerCount(dataset);
-    size_t longest = 0;
-    for (int i = 0; i < count; i++) {
-        const char *found = OGR_L_GetName(GDALDatasetGetLayer(dataset, i));
+    for (size_t i = 0; i < output->count; i++)
+        if (output->layers[i].layer == layer)
+            return NULL;
+    return layer;
+}
+
+/* How sure it is that a layer of the output is the one that was written under some name. */
+typedef enum likeness { SAME_NAME, OTHER_SIGNS, LAUNDERED, LIKENESS_COUNT } likeness;
+
+static OGRLayerH find_layer(const od_reopened *output, const char *name, likeness wanted, bool is_written)
+{
+    if (wanted == SAME_NAME)
+        return unless_taken(output, GDALDatasetGetLayerByName(output->dataset, name));
+    OGRLayerH best = NULL;
+    for (int i = 0; i < GDALDatasetGetLayerCount(output->dataset); i++) {
+        OGRLayerH layer = GDALDatasetGetLayer(output->dataset, i);
+        const char *found = OGR_L_GetName(layer);
         /* A database leaves out the name of its default schema. */
         const char *bare = strchr(name, '.') && !strchr(found, '.') ? strchr(name, '.') + 1 : name;
-        if (strlen(found) >= longest && (may_be_laundered(found, name) || may_be_laundered(found, bare)) &&
-            (is_written || strlen(found) >= strlen(bare))) {
-            layer = GDALDatasetGetLayer(dataset, i);
-            longest = strlen(found);
+        bool fits = wanted == OTHER_SIGNS ? od_names_may_collide(found, name, SIZE_MAX) ||
+                                                od_names_may_collide(found, bare, SIZE_MAX)
+                                          : may_be_laundered(found, name) || may_be_laundered(found, bare);
+        if (fits && (!best || strlen(found) >= strlen(OGR_L_GetName(best))) &&
+            (is_written || strlen(found) >= strlen(bare)) && unless_taken(output, layer))
+            best = layer;
+    }
+    return best;
+}
+
+static void find_layers(od_reopened *output, const od_command *command, const OGRFeatureDefnH *written,
+                        bool is_written)
+{
+    const char *schema = CSLFetchNameValue(command->layer_options, "SCHEMA");
+    for (likeness wanted = SAME_NAME; wanted < LIKENESS_COUNT; wanted++) {
+        for (size_t i = 0; i < output->count; i++) {
+            char name[1024];
+            (void)snprintf(name, sizeof name, "%s%s%s", schema ? schema : "", schema ? "." : "",
+                           command->layer ? command->layer : OGR_FD_GetName(written[i]));
+            if (!output->layers[i].layer)
+                output->layers[i].layer = find_layer(output, name, wanted, is_written);
         }
     }
     /* A file of one layer names it as it likes, and a new layer is the last. */
+    int count = GDALDatasetGetLayerCount(output->dataset);
     bool is_alone =
-        !GDALGetMetadataItem(GDALGetDatasetDriver(dataset), GDAL_DCAP_MULTIPLE_VECTOR_LAYERS, NULL) &&
+        !GDALGetMetadataItem(GDALGetDatasetDriver(output->dataset), GDAL_DCAP_MULTIPLE_VECTOR_LAYERS, NULL) &&
         count == 1 && !command->layer;
-    return !layer && count && (is_written || is_alone) ? GDALDatasetGetLayer(dataset, count - 1) : layer;
+    if (output->count == 1 && !output->layers->layer && count && (is_written || is_alone))
+        output->layers->layer = GDALDatasetGetLayer(output->dataset, count - 1);
 }
 
 static const char *name_of(OGRFeatureDefnH definition, int index)
@@ -113,13 +158,12 @@ static const char *name_of(OGRFeatureDefnH definition, int index)
     return OGR_Fld_GetNameRef(OGR_FD_GetFieldDefn(definition, index));
 }
 
-static void find_fields(od_reopened *output, OGRFeatureDefnH written, bool appends)
+static void find_fields(od_found_layer *output, const char *driver, OGRFeatureDefnH written, bool appends)
 {
     OGRFeatureDefnH found = OGR_L_GetLayerDefn(output->layer);
     int count = OGR_FD_GetFieldCount(written), found_count = OGR_FD_GetFieldCount(found);
     int *fields = output->fields = CPLCalloc((size_t)count + 1, sizeof *fields);
     bool *taken = CPLCalloc((size_t)found_count + 1, sizeof *taken);
-    const char *driver = GDALGetDriverShortName(GDALGetDatasetDriver(output->dataset));
     for (int i = 0; i < count; i++) {
         /* LIBKML has fields of its own, such as id, and adds a 2 to the names that meet them. */
         const char *second = CPLSPrintf("%s2", name_of(written, i));
@@ -153,17 +197,22 @@ static void find_fields(od_reopened *output, OGRFeatureDefnH written, bool appen
     CPLFree(taken);
 }
 
-void od_reopen(const od_command *command, OGRFeatureDefnH written, bool is_written, od_reopened *output)
+void od_reopen(const od_command *command, const OGRFeatureDefnH *written, size_t count, bool is_written,
+               od_reopened *output)
 {
-    *output = (od_reopened){.saved_settings = CPLGetThreadLocalConfigOptions()};
+    *output = (od_reopened){.layers = CPLCalloc(count + 1, sizeof(od_found_layer)),
+                            .count = count,
+                            .saved_settings = CPLGetThreadLocalConfigOptions()};
     for (size_t i = 0; i < OD_COUNT(SETTINGS); i++)
         CPLSetThreadLocalConfigOption(SETTINGS[i][0], SETTINGS[i][1]);
     CPLPushErrorHandler(CPLQuietErrorHandler);
-    output->dataset = open_dataset(command, written);
+    output->dataset = open_dataset(command, written, count);
     if (output->dataset)
-        output->layer = find_layer(output->dataset, command, OGR_FD_GetName(written), is_written);
-    if (output->layer)
-        find_fields(output, written, command->appends);
+        find_layers(output, command, written, is_written);
+    for (size_t i = 0; i < count; i++)
+        if (output->layers[i].layer)
+            find_fields(&output->layers[i], GDALGetDriverShortName(GDALGetDatasetDriver(output->dataset)),
+                        written[i], command->appends);
     CPLPopErrorHandler();
 }
 
@@ -173,10 +222,12 @@ void od_reopened_close(od_reopened *output)
         GDALClose(output->dataset);
     CPLSetThreadLocalConfigOptions((const char *const *)output->saved_settings);
     CSLDestroy(output->saved_settings);
-    CPLFree(output->fields);
+    for (size_t i = 0; i < output->count; i++)
+        CPLFree(output->layers[i].fields);
+    CPLFree(output->layers);
 }
 
-int od_reopened_field(const od_reopened *output, int field, bool is_key)
+int od_found_field(const od_found_layer *output, int field, bool is_key)
 {
     if (output->fields[field] != OD_IS_MISSING || !is_key)
         return output->fields[field];

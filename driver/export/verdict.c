@@ -5,10 +5,10 @@
 #include <errno.h>
 #include <stdarg.h>
 
-#include "export/read_back.h"
-#include "export/reopen.h"
+#include "export/layers.h"
 #include "os/disk.h"
 #include "os/file.h"
+#include "table/table.h"
 
 void od_verdict_object(od_verdict *verdict, const char *format, ...)
 {
@@ -63,33 +63,36 @@ static bool dump_is_whole(const char *output)
     return VSIFCloseL(dump) == 0 && whole;
 }
 
-od_status od_judge_output(ogrdelta_delta *delta, const od_command *command, od_read_back *before,
-                          GDALProgressFunc progress, void *progress_data, od_verdict *verdict,
-                          od_error *error)
+/* Loading a dump drops a table before it makes another of that name. */
+static od_status judge_dump(const od_layers *written, od_error *error)
 {
-    ogrdelta_table *table = NULL;
+    enum { LONGEST_NAME = 63 };
+    const char *output = written->command->output;
+    for (size_t i = 0; i < written->count; i++)
+        for (size_t j = 0; j < i; j++)
+            if (od_names_may_collide(written->tables[j]->of.name, written->tables[i]->of.name, LONGEST_NAME))
+                return od_fail(error,
+                               "in %s, the layers %s and %s may become one table. Rename one in the policy",
+                               output, written->tables[j]->of.name, written->tables[i]->of.name);
+    return dump_is_whole(output) ? OGRDELTA_OK
+                                 : od_fail(error, "%s is cut short; the disk may be full", output);
+}
+
+od_status od_judge_output(od_layers *written, od_verdict *verdict, od_error *error)
+{
+    const od_command *command = written->command;
     const char *driver = od_driver_of(command);
-    OD_TRY(ogrdelta_table_get(delta, ogrdelta_table_name(delta, 0), &table, error));
-    if (!ogrdelta_table_rows(table))
+    if (!written->rows)
         return OGRDELTA_OK;
     if (EQUAL(driver, "PGDump"))
-        return dump_is_whole(command->output)
-                   ? OGRDELTA_OK
-                   : od_fail(error, "%s is cut short; the disk may be full", command->output);
+        return judge_dump(written, error);
     if (cannot_be_confirmed(command->output) || !od_can_be_read_back(driver)) {
         /* KML keeps every row and field, but only LIBKML reads them. */
         if (!EQUAL(driver, "KML") || cannot_be_confirmed(command->output))
             od_verdict_object(verdict, "that output cannot be read again");
         return OGRDELTA_OK;
     }
-    od_read_back *check = before;
-    od_status status =
-        check ? OGRDELTA_OK : od_read_back_new(table, command, progress, progress_data, &check, error);
-    if (status == OGRDELTA_OK)
-        status = od_read_back_compare(check, ogrdelta_is_pending(delta), verdict, error);
-    if (check != before)
-        od_read_back_free(check);
-    return status;
+    return od_layers_compare(written, verdict, error);
 }
 
 void od_output_path(const char *output, char path[FILENAME_MAX])

@@ -10,8 +10,8 @@
 #include "base/error.h"
 #include "export/format.h"
 
-struct od_read_back;
-struct od_tracker;
+struct od_dataset;
+struct od_layers;
 
 typedef struct od_verdict {
     char objection[512]; /* it completes "nothing committed, because"; or "" */
@@ -31,20 +31,17 @@ void od_verdict_object(od_verdict *verdict, const char *format, ...) OD_PRINTF(2
 /* Objects to a host's command line that the driver must not commit. `source` is the name that it opened. */
 void od_judge_command(const od_command *command, const char *source, od_verdict *verdict);
 
-/* inputs.c: OGRDELTA_USAGE if the command would write over the delivery, the policy or the store. `source`,
- * if not NULL, replaces source.path. */
-od_status od_spare_inputs(const struct od_tracker *tracker, const char *source, const od_command *command,
+/* inputs.c: OGRDELTA_USAGE if the command would write over any layer's delivery, the policy or the store.
+ * `source`, if not NULL, replaces the shared source.path. */
+od_status od_spare_inputs(const struct od_dataset *dataset, const char *source, const od_command *command,
                           od_error *error);
 
 /* fid.c: the name of a column for the features' numbers, which keeps the writer from taking one of the
  * delta's own fields for that; or "" if there is no such danger. `command` is NULL if it is not known. */
-const char *od_fid_column(ogrdelta_delta *delta, const od_command *command);
+const char *od_fid_column(const ogrdelta_table *table, const od_command *command);
 
-/* Judges the finished output, by reading it back if GDAL can. `before`, for an append, has noted the rows
- * that were there; else it is NULL. `progress` may be NULL. */
-od_status od_judge_output(ogrdelta_delta *delta, const od_command *command, struct od_read_back *before,
-                          GDALProgressFunc progress, void *progress_data, od_verdict *verdict,
-                          od_error *error);
+/* Judges the finished output, by reading it back if GDAL can. */
+od_status od_judge_output(struct od_layers *written, od_verdict *verdict, od_error *error);
 
 /* write.c: writes `source`, the delta's dataset, as ogr2ogr would with `arguments`, which `command`
  * describes; and judges the output. `*outcome` is as for ogrdelta_export. */

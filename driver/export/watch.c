@@ -6,23 +6,25 @@
 #include <stdatomic.h>
 
 #include "export/commit_words.h"
+#include "export/layers.h"
 #include "export/losses.h"
-#include "export/verdict.h"
 #include "os/disk.h"
 #include "os/process.h"
 #include "os/thread.h"
-#include "tracker/tracker.h"
+#include "tracker/dataset.h"
 
 struct od_export {
     od_export *older;
     ogrdelta_delta *delta; /* NULL once a newer open of the same store and consumer has taken its place */
     long process;          /* a forked child must not commit again */
     bool vouched;          /* COMMIT=YES */
-    atomic_bool whole, failed;
+    atomic_bool failed;
     atomic_int write_error; /* an errno */
     od_verdict verdict;
     od_error failure; /* of reading back */
     char policy[FILENAME_MAX];
+    int layer_count;
+    atomic_bool is_awaited[]; /* for each layer: it must be read to its end, and has not been */
 };
 
 /* What the process's arguments say. */
@@ -61,8 +63,9 @@ static const char *objection_to(const od_export *watched, int status)
         return "GDAL reported a failure";
     if (!watched->vouched && ogrdelta_hides_changes(watched->delta))
         return "KINDS leaves out changes";
-    if (!watched->vouched && !watched->whole)
-        return "the delta was not read to its end";
+    for (int i = 0; !watched->vouched && i < watched->layer_count; i++)
+        if (watched->is_awaited[i])
+            return "the delta was not read to its end";
     /* Whether its writer keeps them depends on the release of GDAL and on the spatial index. */
     if (watched->verdict.has_shapeless && !watched->failure.status &&
         strcmp(host.format->driver, "FlatGeobuf") == 0)
@@ -84,10 +87,13 @@ void od_export_read_back(void)
 {
     if (has_ended || atomic_exchange(&was_read_back, true))
         return;
-    for (od_export *watched = newest; watched; watched = watched->older)
-        if (is_open(watched) && !watched->vouched && !objection_to(watched, 0))
-            od_judge_output(watched->delta, &host.command, NULL, NULL, NULL, &watched->verdict,
-                            &watched->failure);
+    for (od_export *watched = newest; watched; watched = watched->older) {
+        od_layers written = {.command = &host.command};
+        if (is_open(watched) && !watched->vouched && !objection_to(watched, 0) &&
+            od_layers_find(&written, watched->delta, &watched->failure) == OGRDELTA_OK)
+            od_judge_output(&written, &watched->verdict, &watched->failure);
+        od_layers_free(&written);
+    }
 }
 
 static od_status secure_and_commit(const od_export *watched, int64_t *run, od_error *error)
@@ -121,13 +127,13 @@ static bool conclude(const od_export *watched, int status)
     }
     char lacks[sizeof watched->verdict.lacks + 200];
     od_losses_print(watched->verdict.lacks, delta, run, "-oo RUN=", lacks, sizeof lacks);
-    bool rehash = ogrdelta_count(delta, OGRDELTA_REHASHED) > 0, made = ogrdelta_makes_store(delta);
-    (void)fprintf(stderr, "ogrdelta: %s: %s: %s inserted, %s updated, %s deleted, %s%s%s unchanged%s%s%s%s\n",
-                  layer, od_commit_words(delta, run).text, ogrdelta_item(delta, "INSERTED"),
-                  ogrdelta_item(delta, "UPDATED"), ogrdelta_item(delta, "DELETED"),
-                  rehash ? ogrdelta_item(delta, "REHASHED") : "", rehash ? " rehashed, " : "",
-                  ogrdelta_item(delta, "UNCHANGED"), made ? "; made the new store " : "",
+    bool made = ogrdelta_makes_store(delta);
+    (void)fprintf(stderr, "ogrdelta: %s: %s: %s%s%s%s%s\n", layer, od_commit_words(delta, run).text,
+                  od_count_words(delta).text, made ? "; made the new store " : "",
                   made ? ogrdelta_item(delta, "STORE") : "", *lacks ? ". But " : "", lacks);
+    for (int i = 0; ogrdelta_is_dataset(delta) && i < watched->layer_count; i++)
+        (void)fprintf(stderr, "  %s: %s\n", ogrdelta_item(ogrdelta_layer(delta, i), "LAYER"),
+                      od_count_words(ogrdelta_layer(delta, i)).text);
     return true;
 }
 
@@ -183,13 +189,16 @@ void od_export_spare_inputs(const char *policy, const char *const *options)
     od_once(&arguments_read, read_arguments);
     od_arena arena = {0};
     od_options parsed;
-    od_tracker *tracker = NULL;
+    od_dataset *dataset = NULL;
     od_error error;
     /* What else is wrong, the open will say. */
-    bool refused = host.command.output && od_options_parse(options, &arena, &parsed, NULL) == OGRDELTA_OK &&
-                   od_tracker_new(policy, parsed.policy_text, parsed.store, &tracker, NULL) == OGRDELTA_OK &&
-                   od_spare_inputs(tracker, parsed.scan.source, &host.command, &error) == OGRDELTA_USAGE;
-    od_tracker_free(tracker);
+    bool is_read = host.command.output && od_options_parse(options, &arena, &parsed, NULL) == OGRDELTA_OK &&
+                   od_dataset_new(policy, parsed.policy_text, parsed.store, &dataset, NULL) == OGRDELTA_OK;
+    if (is_read)
+        od_dataset_narrow(dataset, &parsed.layers, NULL);
+    bool refused =
+        is_read && od_spare_inputs(dataset, parsed.scan.source, &host.command, &error) == OGRDELTA_USAGE;
+    od_dataset_free(dataset);
     od_arena_free(&arena);
     if (!refused)
         return;
@@ -197,9 +206,9 @@ void od_export_spare_inputs(const char *policy, const char *const *options)
     _Exit(1);
 }
 
-const char *od_export_fid_column(ogrdelta_delta *delta)
+const od_command *od_export_command(void)
 {
-    return od_fid_column(delta, host.exports ? &host.command : NULL);
+    return host.exports ? &host.command : NULL;
 }
 
 od_export *od_export_watch(ogrdelta_delta *delta, const char *name, const char *policy, const char *commit)
@@ -214,13 +223,23 @@ od_export *od_export_watch(ogrdelta_delta *delta, const char *name, const char *
                  policy, od_commit_flags(delta).text);
         return NULL;
     }
-    od_export *watched = CPLCalloc(1, sizeof *watched);
-    *watched = (od_export){.delta = ogrdelta_retain(delta), .process = od_process_id(), .vouched = vouched};
+    int count = 0;
+    while (ogrdelta_layer(delta, count))
+        count++;
+    od_export *watched = CPLCalloc(1, sizeof *watched + (size_t)count * sizeof(atomic_bool));
+    *watched = (od_export){.delta = ogrdelta_retain(delta),
+                           .process = od_process_id(),
+                           .vouched = vouched,
+                           .layer_count = count};
+    for (int i = 0; i < count; i++)
+        watched->is_awaited[i] =
+            !ogrdelta_is_dataset(delta) || od_layer_has_changes(ogrdelta_layer(delta, i));
     if (!CPLTestBool(commit))
         od_verdict_object(&watched->verdict, "of COMMIT=NO");
     else if (EQUAL(ogrdelta_item(delta, "COMMIT"), "manual"))
         od_verdict_object(&watched->verdict, "the policy says \"commit: manual\"");
     od_judge_command(&host.command, name, &watched->verdict);
+    od_layers_judge_choice(delta, &host.command, &watched->verdict);
     (void)snprintf(watched->policy, sizeof watched->policy, "%s", policy);
     if (enlist(watched))
         return watched;
@@ -229,10 +248,10 @@ od_export *od_export_watch(ogrdelta_delta *delta, const char *name, const char *
     return NULL;
 }
 
-void od_export_read_whole(od_export *watched)
+void od_export_read_whole(od_export *watched, int layer)
 {
     if (watched)
-        watched->whole = true;
+        watched->is_awaited[layer] = false;
 }
 
 void od_export_read_failed(od_export *watched)

@@ -14,6 +14,7 @@
 extern "C" {
 #endif
 
+struct od_command;
 typedef struct od_export od_export;
 
 /* Call it before the delta is opened with these `options`. If the process is about to write over one of the
@@ -25,16 +26,16 @@ void od_export_spare_inputs(const char *policy, const char *const *options);
  * result lives until the process ends. */
 od_export *od_export_watch(ogrdelta_delta *delta, const char *name, const char *policy, const char *commit);
 
-/* od_fid_column for this process. */
-const char *od_export_fid_column(ogrdelta_delta *delta);
+/* The command line of this process, or NULL if it is no exporter. */
+const struct od_command *od_export_command(void);
 
 /* Whether the process is an exporter whose output must be read back. Call od_export_read_back then, once the
  * host has closed that output and while GDAL's drivers are still there. */
 bool od_export_needs_read_back(const od_export *watched);
 void od_export_read_back(void);
 
-/* What became of reading the delta's layer. Both accept NULL. */
-void od_export_read_whole(od_export *watched);
+/* What became of reading the delta's layers, which count from 0. Both accept NULL. */
+void od_export_read_whole(od_export *watched, int layer);
 void od_export_read_failed(od_export *watched);
 
 /* Call it first when the host asks for a row. A writer that ignored a failed write has left errno set. */

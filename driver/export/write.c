@@ -4,7 +4,7 @@
 #include <gdal_utils.h>
 
 #include "api/delta.h"
-#include "export/read_back.h"
+#include "export/layers.h"
 
 typedef struct writing {
     od_command command;
@@ -35,7 +35,7 @@ static od_status write_rows(writing *work, GDALDatasetH source, const char *cons
     bool is_written = false;
     char **words = CSLDuplicate((char **)arguments);
     if (CSLFindString(words, "-progress") < 0)
-        words = CSLAddString(words, "-progress");
+        words = CSLInsertString(words, 0, "-progress");
     CPLPushErrorHandlerEx(note_message, work);
     CPLSetCurrentErrorHandlerCatchDebug(FALSE);
     GDALVectorTranslateOptions *options = GDALVectorTranslateOptionsNew(words, NULL);
@@ -63,38 +63,45 @@ static od_status write_rows(writing *work, GDALDatasetH source, const char *cons
                       work->failure.status ? work->failure.message : "GDAL gave no reason");
 }
 
+static od_status spare_inputs(const ogrdelta_delta *delta, const od_command *command, od_error *error)
+{
+    const od_options *options = od_delta_options(delta);
+    const char *older = ogrdelta_item(delta, "OLD_SOURCE"), *newer = ogrdelta_item(delta, "NEW_SOURCE");
+    if (older)
+        OD_TRY(od_spare_inputs(od_delta_dataset(delta), older, command, error));
+    return od_spare_inputs(od_delta_dataset(delta), newer ? newer : options->scan.source, command, error);
+}
+
 od_status od_export_write(ogrdelta_delta *delta, GDALDatasetH source, const od_command *command,
                           const char *const *arguments, GDALProgressFunc progress, void *progress_data,
                           char ***outcome, od_error *error)
 {
     od_status status;
-    ogrdelta_table *table = NULL;
-    od_read_back *before = NULL;
     od_verdict verdict = {0};
     writing work = {*command, progress ? progress : GDALDummyProgress, progress_data, .outcome = outcome};
-    const char *older = ogrdelta_item(delta, "OLD_SOURCE"), *newer = ogrdelta_item(delta, "NEW_SOURCE");
-    if (older)
-        OD_GOTO(od_spare_inputs(od_delta_tracker(delta), older, command, error));
-    OD_GOTO(od_spare_inputs(od_delta_tracker(delta), newer ? newer : od_delta_options(delta)->scan.source,
-                            command, error));
+    od_layers written = {.command = &work.command, .progress = progress, .progress_data = progress_data};
+    bool merges = od_layers_are_merged(delta, command), is_checked = !command->narrowing && !merges;
+    OD_GOTO(spare_inputs(delta, command, error));
+    if (merges && !command->appends && !command->narrowing)
+        OD_GOTO(od_fail_as(error, OGRDELTA_USAGE,
+                           "-nln would give several layers one name. Leave it out, or choose one layer"));
     if (command->narrowing)
         od_verdict_object(&verdict, "%s may leave out rows or fields", command->narrowing);
+    od_layers_judge_choice(delta, command, &verdict);
     if (ogrdelta_hides_changes(delta))
         od_verdict_object(&verdict, "-kinds leaves out changes");
-    OD_GOTO(ogrdelta_table_get(delta, ogrdelta_table_name(delta, 0), &table, error));
-    if (command->appends && !command->narrowing && ogrdelta_table_rows(table)) {
-        OD_GOTO(od_read_back_new(table, &work.command, progress, progress_data, &before, error));
-        OD_GOTO(od_read_back_existing(before, error));
-    }
+    OD_GOTO(od_layers_find(&written, delta, error));
+    if (is_checked && command->appends)
+        OD_GOTO(od_layers_note_existing(&written, error));
     OD_GOTO(write_rows(&work, source, arguments, error));
-    if (!command->narrowing)
-        OD_GOTO(od_judge_output(delta, &work.command, before, progress, progress_data, &verdict, error));
+    if (is_checked)
+        OD_GOTO(od_judge_output(&written, &verdict, error));
     status = od_secure_output(command->output, NULL, 0, error);
     if (*verdict.objection)
         *outcome = CSLAddNameValue(*outcome, "OBJECTION", verdict.objection);
     if (*verdict.lacks)
         *outcome = CSLAddNameValue(*outcome, "LACKS", verdict.lacks);
 cleanup:
-    od_read_back_free(before);
+    od_layers_free(&written);
     return status;
 }

@@ -9,14 +9,21 @@ extern "C" {
 namespace ogrdelta
 {
 
-Dataset::Dataset(ogrdelta_delta *delta, od_export *watch, const char *fidColumn)
-    : m_delta(ogrdelta_retain(delta), ogrdelta_close), m_watch(watch), m_fidColumn(fidColumn)
+// Only these describe the delta itself, and ogr2ogr copies them into what it writes.
+static void Describe(const ogrdelta_delta *delta, GDALMajorObject *object)
 {
-    // Only these describe the delta itself, and ogr2ogr copies them into what it writes.
     for (const char *name :
          {"INSERTED", "UPDATED", "DELETED", "UNCHANGED", "REHASHED", "HELD", "SPLITS", "MERGES", "UNSURE",
           "POLICY_VERSION", "STORE_ID", "BASE_RUN", "UNTIL_RUN", "DELTA_ID"})
-        GDALMajorObject::SetMetadataItem(name, ogrdelta_item(delta, name));
+        object->GDALMajorObject::SetMetadataItem(name, ogrdelta_item(delta, name));
+}
+
+Dataset::Dataset(ogrdelta_delta *delta, od_export *watch, const od_command *command)
+    : m_delta(ogrdelta_retain(delta), ogrdelta_close), m_watch(watch), m_command(command)
+{
+    Describe(delta, this);
+    while (ogrdelta_table_name(delta, m_layerCount))
+        m_layerCount++;
 }
 
 Dataset::~Dataset()
@@ -24,10 +31,10 @@ Dataset::~Dataset()
     od_share_note_close(m_delta.get());
 }
 
-Dataset *Dataset::Wrap(ogrdelta_delta *delta, od_export *watch, const char *fidColumn)
+Dataset *Dataset::Wrap(ogrdelta_delta *delta, od_export *watch, const od_command *command)
 {
-    std::unique_ptr<Dataset> dataset(new Dataset(delta, watch, fidColumn));
-    // The audit layers are made only when they are asked for.
+    std::unique_ptr<Dataset> dataset(new Dataset(delta, watch, command));
+    // Of several layers, each is made only when it is asked for.
     if (dataset->GetLayerCount() == 1 && !dataset->GetLayer(0))
         return nullptr;
     return dataset.release();
@@ -35,10 +42,16 @@ Dataset *Dataset::Wrap(ogrdelta_delta *delta, od_export *watch, const char *fidC
 
 int Dataset::GetLayerCount() OD_CONST
 {
-    int count = 0;
-    while (ogrdelta_table_name(m_delta.get(), count))
-        count++;
-    return count;
+    return m_layerCount;
+}
+
+// Which of the policy's layers has that name, or -1.
+int Dataset::IndexOf(const char *name) const
+{
+    for (int i = 0; const ogrdelta_delta *layer = ogrdelta_layer(m_delta.get(), i); i++)
+        if (strcmp(ogrdelta_item(layer, "LAYER"), name) == 0)
+            return i;
+    return -1;
 }
 
 OGRLayer *Dataset::FindLayer(const char *name) const
@@ -56,11 +69,12 @@ OGRLayer *Dataset::FindLayer(const char *name) const
         CPLError(CE_Failure, CPLE_AppDefined, "%s", error.message);
     if (!cursor)
         return nullptr;
-    // The delta's own layer is always the first to be made.
-    od_export *watch = m_layers.empty() ? m_watch : nullptr;
-    const char *fidColumn = m_layers.empty() ? m_fidColumn : "";
-    m_layers.emplace_back(
-        table, std::make_unique<Layer>(const_cast<Dataset *>(this), table, cursor, watch, fidColumn));
+    const int index = IndexOf(OGR_FD_GetName(ogrdelta_cursor_definition(cursor)));
+    m_layers.emplace_back(table, std::make_unique<Layer>(const_cast<Dataset *>(this), table, cursor,
+                                                         index < 0 ? nullptr : m_watch, index,
+                                                         od_fid_column(table, m_command)));
+    if (index >= 0 && ogrdelta_is_dataset(m_delta.get()))
+        Describe(ogrdelta_layer(m_delta.get(), index), m_layers.back().second.get());
     return m_layers.back().second.get();
 }
 
@@ -112,7 +126,7 @@ OGRLayer *Dataset::ExecuteSQL(const char *statement, OGRGeometry *filter, const 
 
 GDALDatasetH ogrdelta_dataset(ogrdelta_delta *delta)
 {
-    GDALDataset *dataset = ogrdelta::Dataset::Wrap(delta, nullptr, od_fid_column(delta, nullptr));
+    GDALDataset *dataset = ogrdelta::Dataset::Wrap(delta, nullptr, nullptr);
     if (dataset)
         dataset->SetDescription(ogrdelta_item(delta, "LAYER"));
     return GDALDataset::ToHandle(dataset);
@@ -127,7 +141,7 @@ ogrdelta_status ogrdelta_export(ogrdelta_delta *delta, const char *output, const
     command.output = output;
     *outcome = nullptr;
     CPLPushErrorHandler(CPLQuietErrorHandler);
-    GDALDataset *source = ogrdelta::Dataset::Wrap(delta, nullptr, od_fid_column(delta, &command));
+    GDALDataset *source = ogrdelta::Dataset::Wrap(delta, nullptr, &command);
     CPLPopErrorHandler();
     const ogrdelta_status status = source
                                        ? od_export_write(delta, GDALDataset::ToHandle(source), &command,

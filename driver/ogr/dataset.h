@@ -1,6 +1,6 @@
 // A delta as a GDAL dataset.
-#ifndef OD_DATASET_H
-#define OD_DATASET_H
+#ifndef OD_OGR_DATASET_H
+#define OD_OGR_DATASET_H
 
 #include <vector>
 
@@ -12,8 +12,9 @@ namespace ogrdelta
 class Dataset final : public GDALDataset
 {
 public:
-    // Retains the delta. Returns null, with a GDAL error, if its table cannot be made.
-    static Dataset *Wrap(ogrdelta_delta *delta, od_export *watch, const char *fidColumn);
+    // Retains the delta. Returns null, with a GDAL error, if its only table cannot be made.
+    // `command`, which may be null, says where the rows go, and must outlive the dataset.
+    static Dataset *Wrap(ogrdelta_delta *delta, od_export *watch, const od_command *command);
     ~Dataset() override;
 
     int GetLayerCount() OD_CONST override;
@@ -26,12 +27,14 @@ public:
     const Layer *FailedLayer() const;
 
 private:
-    Dataset(ogrdelta_delta *delta, od_export *watch, const char *fidColumn);
+    Dataset(ogrdelta_delta *delta, od_export *watch, const od_command *command);
     OGRLayer *FindLayer(const char *name) const;
+    int IndexOf(const char *name) const;
 
     std::unique_ptr<ogrdelta_delta, void (*)(ogrdelta_delta *)> m_delta;
     od_export *m_watch;
-    const char *m_fidColumn;
+    const od_command *m_command;
+    int m_layerCount = 0;
     mutable std::vector<std::pair<ogrdelta_table *, std::unique_ptr<Layer>>>
         m_layers; // those asked for so far
 };

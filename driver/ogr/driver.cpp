@@ -13,11 +13,12 @@ constexpr char PREFIX[] = "DELTA:";
 constexpr char OPEN_OPTIONS[] = R"(<OpenOptionList>
   <Option name="SOURCE" type="string" description="The delivery, in place of source.path"/>
   <Option name="STORE" type="string" description="The store, in place of store.path"/>
+  <Option name="LAYER" type="string" description="Look only at these layers of the policy, with commas. Nothing is committed"/>
   <Option name="KINDS" type="string" description="The kinds to emit, with commas: inserted, updated, deleted, rehashed, unchanged"/>
   <Option name="DETAIL" type="boolean" default="NO" description="Add the changed fields, the shift and both hashes"/>
   <Option name="FORCE" type="boolean" default="NO" description="Read and emit every row"/>
   <Option name="ACCEPT" type="boolean" default="NO" description="Pass the guards that can be passed"/>
-  <Option name="HOLD" type="string" description="Hold back the changes that this OGR SQL condition selects"/>
+  <Option name="HOLD" type="string" description="Hold back the changes that this OGR SQL condition selects; behind a layer's name and a colon, only in that layer"/>
   <Option name="DELTA_ID" type="string" description="Open only if the delta is still this one"/>
   <Option name="EFFECTIVE" type="string" description="The date or time that the delivery speaks of"/>
   <Option name="RUN" type="string" description="Replay this run, or LAST"/>
@@ -114,7 +115,7 @@ GDALDataset *Open(GDALOpenInfo *info)
         CPLError(CE_Warning, CPLE_AppDefined, "%s", warning);
     od_export *watch =
         od_export_watch(delta, info->pszFilename, policy, options.FetchNameValueDef("COMMIT", "AUTO"));
-    GDALDataset *dataset = ogrdelta::Dataset::Wrap(delta, watch, od_export_fid_column(delta));
+    GDALDataset *dataset = ogrdelta::Dataset::Wrap(delta, watch, od_export_command());
     if (od_export_needs_read_back(watch))
         AwaitShutdown();
     if (!dataset)
@@ -137,8 +138,9 @@ void ogrdelta_register(void)
     driver->SetMetadataItem(GDAL_DMD_EXTENSION, "delta");
     driver->SetMetadataItem(GDAL_DMD_OPENOPTIONLIST, OPEN_OPTIONS);
     driver->SetMetadataItem(GDAL_DMD_SUPPORTED_SQL_DIALECTS, "OGRSQL SQLITE");
-    for (const char *capability : {GDAL_DCAP_VECTOR, GDAL_DCAP_FEATURE_STYLES, GDAL_DCAP_CURVE_GEOMETRIES,
-                                   GDAL_DCAP_MEASURED_GEOMETRIES, GDAL_DCAP_Z_GEOMETRIES})
+    for (const char *capability :
+         {GDAL_DCAP_VECTOR, GDAL_DCAP_MULTIPLE_VECTOR_LAYERS, GDAL_DCAP_FEATURE_STYLES,
+          GDAL_DCAP_CURVE_GEOMETRIES, GDAL_DCAP_MEASURED_GEOMETRIES, GDAL_DCAP_Z_GEOMETRIES})
         driver->SetMetadataItem(capability, "YES");
     driver->pfnIdentify = Identify;
     driver->pfnOpen = Open;

@@ -7,9 +7,10 @@ namespace ogrdelta
 {
 
 Layer::Layer(GDALDataset *dataset, ogrdelta_table *table, ogrdelta_cursor *cursor, od_export *watch,
-             const char *fidColumn)
+             int index, const char *fidColumn)
     : m_dataset(dataset), m_table(table), m_cursor(cursor, ogrdelta_cursor_close), m_watch(watch),
-      m_fidColumn(fidColumn), m_definition(OGRFeatureDefn::FromHandle(ogrdelta_cursor_definition(cursor))),
+      m_index(index), m_fidColumn(fidColumn),
+      m_definition(OGRFeatureDefn::FromHandle(ogrdelta_cursor_definition(cursor))),
       m_kindField(m_definition->GetFieldIndex("delta_kind"))
 {
     OGRLayer::SetDescription(m_definition->GetName());
@@ -143,7 +144,7 @@ bool Layer::NextRow(int64_t *row, Feature *read)
         return false;
     const int64_t rows = ogrdelta_table_rows(m_table);
     if (rows == 0)
-        od_export_read_whole(m_watch);
+        od_export_read_whole(m_watch, m_index);
     while (!m_stopped && m_next < (m_poFilterGeom ? static_cast<int64_t>(m_candidateCount) : rows)) {
         *row = m_poFilterGeom ? m_candidates.get()[m_next] : m_next;
         m_next++;
@@ -157,7 +158,7 @@ void Layer::NoteHandedOut(int64_t row)
 {
     m_handedOut += row == m_handedOut;
     if (m_handedOut == ogrdelta_table_rows(m_table))
-        od_export_read_whole(m_watch);
+        od_export_read_whole(m_watch, m_index);
 }
 
 OGRFeature *Layer::GetNextFeature()

@@ -15,8 +15,8 @@ namespace ogrdelta
 class Layer final : public VersionedLayer
 {
 public:
-    // Takes the cursor. `watch` hears how the layer is read, and may be null. See od_fid_column.
-    Layer(GDALDataset *dataset, ogrdelta_table *table, ogrdelta_cursor *cursor, od_export *watch,
+    // Takes the cursor. `watch`, which may be null, hears how its layer `index` is read. See od_fid_column.
+    Layer(GDALDataset *dataset, ogrdelta_table *table, ogrdelta_cursor *cursor, od_export *watch, int index,
           const char *fidColumn);
 
     OD_CONST OGRFeatureDefn *GetLayerDefn() OD_CONST override;
@@ -64,6 +64,7 @@ private:
     Cursor m_cursor;
     Cursor m_wholeCursor{nullptr, ogrdelta_cursor_close}; // ignores no field
     od_export *m_watch;
+    int m_index;
     const char *m_fidColumn;
     OGRFeatureDefn *m_definition;
     int m_kindField;

@@ -94,7 +94,7 @@ ogrdelta_status ogrdelta_arrow_stream(ogrdelta_delta *delta, const char *table, 
     const CPLErrorHandlerPusher quiet(CPLQuietErrorHandler);
     CPLErrorReset();
     auto own = std::make_unique<Stream>();
-    own->dataset.reset(ogrdelta::Dataset::Wrap(delta, nullptr, ""));
+    own->dataset.reset(ogrdelta::Dataset::Wrap(delta, nullptr, nullptr));
     own->layer = own->dataset ? own->dataset->GetLayerByName(table) : nullptr;
     if (!own->layer || !own->layer->GetArrowStream(&own->inner, options))
         return CPLGetLastErrorType() == CE_Failure
