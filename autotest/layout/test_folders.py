@@ -61,7 +61,7 @@ def test_the_order_has_every_folder_and_is_the_manuals():
     assert set(order) == {path.name for path in DRIVER.iterdir() if path.is_dir()}
     for position, folder in enumerate(order):
         assert set(NAMED[folder]) <= set(order[:position]), folder
-    manual = (build.ROOT / "docs" / "architecture.md").read_text("utf-8")
+    manual = (build.ROOT / "docs/internals/architecture.md").read_text("utf-8")
     assert re.findall(r"^\| `(\w+)/` \|", manual, re.MULTILINE) == order
 
 

@@ -13,7 +13,7 @@ from osgeo import gdal
 
 from support import build
 
-PAGES = [build.ROOT / "README.md", *sorted((build.ROOT / "docs").glob("*.md"))]
+PAGES = [build.ROOT / "README.md", *sorted((build.ROOT / "docs").rglob("*.md"))]
 
 # The install suite runs these pages' commands, and CI itself the scripts.
 TESTED_ELSEWHERE = ("install.md", "performance.md")
@@ -82,7 +82,7 @@ def test_the_readme_shows_the_real_delta_of_its_policy(example):
 
 
 def test_the_manuals_policy_is_valid(project):
-    (policy,) = blocks(build.ROOT / "docs" / "policy.md", "yaml")
+    (policy,) = blocks(build.ROOT / "docs/reference/policy.md", "yaml")
     project.settings = yaml.safe_load(policy)
     project.policy_path.write_text(policy)
     project.deliver([(1, "a", "b", 2.5, "POINT (0 0)")], "parcel_id land_use owner area_m2 geometry")

@@ -1,4 +1,4 @@
-"""The recipes of docs/python.md, as they stand there, and what happens when they go wrong."""
+"""The recipes of docs/reference/python.md, as they stand there, and what happens when they go wrong."""
 
 import csv
 import re
@@ -9,7 +9,7 @@ import pytest
 
 from support import build, layers
 
-BLOCKS = re.findall(r"```python\n(.*?)```", (build.ROOT / "docs" / "python.md").read_text(), re.DOTALL)
+BLOCKS = re.findall(r"```python\n(.*?)```", (build.ROOT / "docs/reference/python.md").read_text(), re.DOTALL)
 PACKAGE, PACKAGE_BATCHES, COMMANDS, OGR, TRANSLATE, GEOPANDAS, BATCHES = BLOCKS
 WITHOUT_ARROW = GEOPANDAS.replace("use_arrow=True", "use_arrow=False")
 BY_ID = [

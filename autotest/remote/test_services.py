@@ -263,7 +263,7 @@ def test_the_manuals_recipe_for_a_token(project, service, monkeypatch):
     service.token = "hunter2"
     assert_mentions(project.refusal(), "401")
     (recipe,) = re.findall(
-        r"```sh\n(.*?HEADER_FILE.*?)```", (build.ROOT / "docs/services.md").read_text(), re.DOTALL
+        r"```sh\n(.*?HEADER_FILE.*?)```", (build.ROOT / "docs/guides/web-service.md").read_text(), re.DOTALL
     )
     monkeypatch.setenv("TOKEN", service.token)
     done = project.run("bash", "-ec", recipe)

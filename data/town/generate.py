@@ -28,12 +28,19 @@ SHAPES = {
     "water": ogr.wkbPolygon,
 }
 
-# A letter for each block, with north at the top: houses, shops, the market, the church, the school, works, a park,
-# a field, a wood, and the river.
+# A letter for each block, with north at the top: houses, shops, the market, the church, the school, works,
+# a park, a field, a wood, and the river.
 PLAN = ["ffhhffo", "fhhchho", "hhsmshf", "~~~~~~~", "wwshphf", "fhhehff"]
 COLUMNS = [-45, 85, 175, 262, 345, 435, 530, 665]
 ROWS = [-25, 75, 145, 200, 268, 338, 440]
-AVENUES = {1: "West Lane", 2: "Mill Road", 3: "High Street", 4: "Church Street", 5: "Park Road", 6: "Wood Lane"}
+AVENUES = {
+    1: "West Lane",
+    2: "Mill Road",
+    3: "High Street",
+    4: "Church Street",
+    5: "Park Road",
+    6: "Wood Lane",
+}
 ROADS = {1: "School Road", 2: "South Quay", 3: "North Quay", 4: "Market Street", 5: "Orchard Way"}
 BRIDGES = (3, 5)
 USES = {
@@ -108,7 +115,13 @@ def build_block(town: Town, chance: random.Random, block: Quad, use: str) -> Non
     }
     if use in outlines:
         corners = [corner.split(",") for corner in outlines[use].split()]
-        add(town, "buildings", [within(block, int(u) / 100, int(v) / 100) for u, v in corners], use=use, floors=2)
+        add(
+            town,
+            "buildings",
+            [within(block, int(u) / 100, int(v) / 100) for u, v in corners],
+            use=use,
+            floors=2,
+        )
     for _ in range({"park": 14, "woodland": 22}.get(use, 0)):
         place = within(block, chance.uniform(0.06, 0.94), chance.uniform(0.08, 0.92))
         plant(town, chance, place, "oak", "beech", "ash", "maple")
@@ -198,7 +211,9 @@ def exported(shape: list[Point], kind: int, chance: random.Random) -> Any:
     noise = chance.uniform(-0.0003, 0.0003)
     points = [f"{ORIGIN[0] + round(x, 2) + noise:.4f} {ORIGIN[1] + round(y, 2):.4f}" for x, y in shape]
     if kind != ogr.wkbPolygon:
-        return ogr.CreateGeometryFromWkt(f"{'POINT' if len(points) == 1 else 'LINESTRING'} ({','.join(points)})")
+        return ogr.CreateGeometryFromWkt(
+            f"{'POINT' if len(points) == 1 else 'LINESTRING'} ({','.join(points)})"
+        )
     start = int(chance.random() * len(points))
     return ogr.CreateGeometryFromWkt(f"POLYGON (({','.join(points[start:] + points[: start + 1])}))")
 

@@ -22,7 +22,7 @@ static const char *read_source(const char *path)
 static int read_both(void **state)
 {
     (void)state;
-    manual = read_source("docs/policy.md");
+    manual = read_source("docs/reference/policy.md");
     return od_tree_parse("schema", od_span_of(read_source("data/policy.schema.json")), &arena, &schema, NULL);
 }
 
