@@ -8,7 +8,7 @@
 #include <stdbool.h>
 #include <stdio.h>
 
-#include "base/json.h"
+#include "export/delta_json.h"
 
 /* The exit statuses. Of several, the highest wins. */
 enum { CLI_DONE = 0, CLI_FAILED = 1, CLI_USAGE = 2, CLI_REFUSED = 3 };
@@ -125,15 +125,15 @@ const char *cli_field_text(OGRFeatureH feature, int index);
 /* "3 inserted, 12 updated, 1 deleted, 984 unchanged", from NAME=value items such as ogrdelta_metadata's. */
 void cli_print_counts(const char *const *items);
 
-/* In the outcome of a dataset, the items of the layer that follows these; or NULL. */
-const char *const *cli_next_layer(const char *const *items);
+/* A line for each of the SCHEMA_CHANGES among such items. */
+void cli_print_schema_changes(const char *const *items, const char *indent);
 
-/* The items as members, with lower-case names. Counts and run numbers are numbers. The layers of an outcome
- * go into the member "layers". */
-void cli_json_items(const char *const *items);
+/* See od_next_layer and od_json_items. */
+#define cli_next_layer od_next_layer
+#define cli_json_items(items) od_json_items(CLI_JSON, items)
 
-/* An indented line for each layer of a dataset, or the member "layers"; nothing for a single layer. With
- * `causes`, each has those and its refusal. Returns an exit status. */
+/* What follows the line of totals: an indented line for each layer of a dataset, and the changes of schema;
+ * or the member "layers". With `causes`, each layer has those and its refusal. Returns an exit status. */
 int cli_show_layers(const cli_call *call, ogrdelta_delta *delta, bool causes);
 
 /* The columns that made the updates, as indented lines or as the member "causes". Return an exit status. */
@@ -147,9 +147,9 @@ int cli_commit_delta(const cli_call *call, const char *policy, ogrdelta_delta *d
 void cli_report_uncommitted(const cli_call *call, const char *policy, ogrdelta_delta *delta,
                             const char *objection);
 
-/* commands/consumers.c: the store's consumers, as the member "consumers"; or each as a line behind `label`,
- * or else `none`. Returns an exit status. */
-int cli_show_consumers(const cli_call *call, ogrdelta_delta *delta, const char *label, const char *none);
+/* commands/consumers.c: each of the store's consumers as a line behind `label`, or else `none`. Returns an
+ * exit status. */
+int cli_print_consumers(ogrdelta_delta *delta, const char *label, const char *none);
 
 /* translate.c */
 

@@ -1,6 +1,5 @@
 /* How every command speaks of a delta. */
 #include <cpl_conv.h>
-#include <ctype.h>
 #include <inttypes.h>
 #include <math.h>
 
@@ -114,65 +113,14 @@ void cli_print_counts(const char *const *items)
     }
 }
 
-/* Whether the item may look like a number without being one. */
-static bool is_text(const char *name)
+void cli_print_schema_changes(const char *const *items, const char *indent)
 {
-    static const char *const texts[] = {"policy_version", "layer", "identity_column", "delta_id", "source",
-                                        "target",         "table", "consumer",        NULL};
-    return CSLFindString((CSLConstList)texts, name) >= 0;
-}
-
-const char *const *cli_next_layer(const char *const *items)
-{
-    for (bool first = true; items && *items; items++) {
-        if (STARTS_WITH(*items, "LAYER=") && !first)
-            return items;
-        first &= !STARTS_WITH(*items, "LAYER=");
+    char **changes = CSLTokenizeString2(CSLFetchNameValue((CSLConstList)items, "SCHEMA_CHANGES"), "\n", 0);
+    for (char **change = changes; change && *change; change++) {
+        cli_print(CLI_DIM, "%s%-10s", indent, "schema");
+        cli_print(CLI_YELLOW, "%s\n", *change);
     }
-    return NULL;
-}
-
-static void json_own_items(const char *const *items)
-{
-    char **warnings = NULL;
-    for (const char *const *end = cli_next_layer(items); items != end && *items; items++) {
-        char *name = NULL;
-        const char *value = CPLParseNameValue(*items, &name);
-        for (char *at = name; at && *at; at++)
-            *at = (char)tolower((unsigned char)*at);
-        CPLValueType type = !name || is_text(name) ? CPL_VALUE_STRING : CPLGetValueType(value);
-        if (name && strcmp(name, "warning") == 0)
-            warnings = CSLAddString(warnings, value);
-        else if (type == CPL_VALUE_INTEGER)
-            od_json_integer(CLI_JSON, name, CPLAtoGIntBig(value));
-        else if (type == CPL_VALUE_REAL)
-            od_json_real(CLI_JSON, name, CPLAtof(value));
-        else if (name)
-            od_json_text(CLI_JSON, name, value);
-        CPLFree(name);
-    }
-    if (!warnings)
-        return;
-    od_json_open(CLI_JSON, "warnings", '[');
-    for (char **warning = warnings; *warning; warning++)
-        od_json_text(CLI_JSON, NULL, *warning);
-    od_json_close(CLI_JSON, ']');
-    CSLDestroy(warnings);
-}
-
-void cli_json_items(const char *const *items)
-{
-    const char *const *layer = cli_next_layer(items);
-    json_own_items(items);
-    if (!layer)
-        return;
-    od_json_open(CLI_JSON, "layers", '{');
-    for (; layer; layer = cli_next_layer(layer)) {
-        od_json_open(CLI_JSON, strchr(*layer, '=') + 1, '{');
-        json_own_items(layer);
-        od_json_close(CLI_JSON, '}');
-    }
-    od_json_close(CLI_JSON, '}');
+    CSLDestroy(changes);
 }
 
 static int print_causes(const cli_call *call, ogrdelta_delta *delta, const char *indent)
@@ -213,32 +161,9 @@ int cli_print_causes(const cli_call *call, ogrdelta_delta *delta)
 
 int cli_json_causes(ogrdelta_delta *delta)
 {
-    const ogrdelta_cause *const *causes = NULL;
     ogrdelta_error error;
-    if (ogrdelta_causes(delta, &causes, &error) != OGRDELTA_OK)
-        return cli_complain(NULL, NULL, CLI_FAILED, "%s", error.message);
-    od_json_open(CLI_JSON, "causes", '[');
-    for (; *causes; causes++) {
-        od_json_open(CLI_JSON, NULL, '{');
-        od_json_text(CLI_JSON, "column", (*causes)->column);
-        od_json_integer(CLI_JSON, "rows", (*causes)->rows);
-        od_json_integer(CLI_JSON, "alone", (*causes)->alone);
-        od_json_real(CLI_JSON, "shift", (*causes)->shift);
-        od_json_close(CLI_JSON, '}');
-    }
-    od_json_close(CLI_JSON, ']');
-    return CLI_DONE;
-}
-
-static int json_layer(ogrdelta_delta *layer, bool causes)
-{
-    od_json_open(CLI_JSON, ogrdelta_item(layer, "LAYER"), '{');
-    cli_json_items(ogrdelta_metadata(layer));
-    if (causes)
-        od_json_text(CLI_JSON, "refusal", ogrdelta_refusal(layer));
-    int status = causes ? cli_json_causes(layer) : CLI_DONE;
-    od_json_close(CLI_JSON, '}');
-    return status;
+    return od_json_causes(CLI_JSON, delta, &error) ? cli_complain(NULL, NULL, CLI_FAILED, "%s", error.message)
+                                                   : CLI_DONE;
 }
 
 static int print_layer(const cli_call *call, ogrdelta_delta *layer, bool causes)
@@ -253,15 +178,14 @@ static int print_layer(const cli_call *call, ogrdelta_delta *layer, bool causes)
 int cli_show_layers(const cli_call *call, ogrdelta_delta *delta, bool causes)
 {
     int status = CLI_DONE;
-    if (!ogrdelta_is_dataset(delta))
-        return status;
+    ogrdelta_error error;
     if (call->json)
-        od_json_open(CLI_JSON, "layers", '{');
-    for (int i = 0; status == CLI_DONE && ogrdelta_layer(delta, i); i++)
-        status = call->json ? json_layer(ogrdelta_layer(delta, i), causes)
-                            : print_layer(call, ogrdelta_layer(delta, i), causes);
-    if (call->json)
-        od_json_close(CLI_JSON, '}');
+        return od_json_layers(CLI_JSON, delta, causes, &error) ? cli_fail(call, NULL, &error) : CLI_DONE;
+    if (causes && !ogrdelta_is_dataset(delta))
+        status = cli_print_causes(call, delta);
+    for (int i = 0; status == CLI_DONE && ogrdelta_is_dataset(delta) && ogrdelta_layer(delta, i); i++)
+        status = print_layer(call, ogrdelta_layer(delta, i), causes);
+    cli_print_schema_changes(ogrdelta_metadata(delta), "  ");
     return status;
 }
 
@@ -271,17 +195,9 @@ static void report_outcome(const cli_call *call, const char *policy, ogrdelta_de
 {
     if (call->json) {
         cli_json_begin();
-        od_json_text(CLI_JSON, "policy", policy);
-        cli_json_items(ogrdelta_metadata(delta));
-        od_json_bool(CLI_JSON, "committed", !objection);
-        if (run)
-            od_json_integer(CLI_JSON, "run", run);
-        else
-            od_json_text(CLI_JSON, "run", NULL);
-        od_json_text(CLI_JSON, "reason", objection);
+        od_json_commit(CLI_JSON, policy, delta, run, objection);
         if (lacks)
             od_json_text(CLI_JSON, "lacks", lacks);
-        cli_show_layers(call, delta, false);
         cli_json_end();
         return;
     }

@@ -2,17 +2,6 @@
 
 #include "cli.h"
 
-static void json_consumer(const ogrdelta_consumer *consumer)
-{
-    od_json_open(CLI_JSON, NULL, '{');
-    od_json_text(CLI_JSON, "name", consumer->name);
-    od_json_integer(CLI_JSON, "run", consumer->run);
-    od_json_integer(CLI_JSON, "runs_behind", consumer->runs_behind);
-    od_json_integer(CLI_JSON, "changes_behind", consumer->changes_behind);
-    od_json_bool(CLI_JSON, "was_reset", consumer->was_reset);
-    od_json_close(CLI_JSON, '}');
-}
-
 static void print_consumer(const char *label, const ogrdelta_consumer *consumer)
 {
     cli_print(CLI_DIM, "%s", label);
@@ -27,23 +16,16 @@ static void print_consumer(const char *label, const ogrdelta_consumer *consumer)
         cli_print(CLI_PLAIN, "up to date\n");
 }
 
-int cli_show_consumers(const cli_call *call, ogrdelta_delta *delta, const char *label, const char *none)
+int cli_print_consumers(ogrdelta_delta *delta, const char *label, const char *none)
 {
     const ogrdelta_consumer *const *consumers = NULL;
     ogrdelta_error error;
     if (ogrdelta_consumers(delta, &consumers, &error) != OGRDELTA_OK)
         return cli_complain(NULL, NULL, CLI_FAILED, "%s", error.message);
-    if (call->json)
-        od_json_open(CLI_JSON, "consumers", '[');
-    else if (!*consumers)
+    if (!*consumers)
         cli_print(CLI_PLAIN, "%s", none);
     for (; *consumers; consumers++)
-        if (call->json)
-            json_consumer(*consumers);
-        else
-            print_consumer(label, *consumers);
-    if (call->json)
-        od_json_close(CLI_JSON, ']');
+        print_consumer(label, *consumers);
     return CLI_DONE;
 }
 
@@ -62,12 +44,15 @@ static int run(const cli_call *call)
         od_json_text(CLI_JSON, "policy", policy);
         od_json_text(CLI_JSON, "layer", ogrdelta_item(delta, "LAYER"));
         od_json_raw(CLI_JSON, "last_run", ogrdelta_item(delta, "LAST_RUN"));
-    } else if (dropped) {
-        cli_print(CLI_PLAIN, "The consumer %s is dropped.\n", dropped);
+        if (od_json_consumers(CLI_JSON, delta, &error) == OGRDELTA_OK)
+            cli_json_end();
+        else
+            status = cli_fail(call, policy, &error);
+    } else {
+        if (dropped)
+            cli_print(CLI_PLAIN, "The consumer %s is dropped.\n", dropped);
+        status = cli_print_consumers(delta, "", "No consumers.\n");
     }
-    status = cli_show_consumers(call, delta, "", "No consumers.\n");
-    if (call->json)
-        cli_json_end();
     ogrdelta_close(delta);
     return status;
 }

@@ -18,8 +18,7 @@ static int print_status(const cli_call *call, ogrdelta_delta *delta)
                                            : "");
     cli_print_counts(ogrdelta_metadata(delta));
     cli_print(CLI_PLAIN, "\n");
-    int status =
-        ogrdelta_is_dataset(delta) ? cli_show_layers(call, delta, true) : cli_print_causes(call, delta);
+    int status = cli_show_layers(call, delta, true);
     print_line("source", ogrdelta_item(delta, "SOURCE"));
     print_line("delta id", ogrdelta_item(delta, "DELTA_ID"));
     print_line("last run",
@@ -28,29 +27,17 @@ static int print_status(const cli_call *call, ogrdelta_delta *delta)
                             ? CPLSPrintf("%s, the last at %s", ogrdelta_item(delta, "SCAN_COUNT"), scan_at)
                             : NULL);
     print_line("mark", ogrdelta_item(delta, "HIGH_WATER_MARK"));
-    return status == CLI_DONE ? cli_show_consumers(call, delta, "  consumer  ", "") : status;
+    return status == CLI_DONE ? cli_print_consumers(delta, "  consumer  ", "") : status;
 }
 
 static int json_status(const cli_call *call, const char *policy, ogrdelta_delta *delta)
 {
-    static const char *const optional[][2] = {{"SOURCE", "source"},
-                                              {"LAST_RUN_AT", "last_run_at"},
-                                              {"LAST_SCAN_AT", "last_scan_at"},
-                                              {"HIGH_WATER_MARK", "high_water_mark"}};
+    ogrdelta_error error;
     cli_json_begin();
-    od_json_text(CLI_JSON, "policy", policy);
-    cli_json_items(ogrdelta_metadata(delta));
-    for (size_t i = 0; i < sizeof optional / sizeof *optional; i++)
-        if (!ogrdelta_item(delta, optional[i][0]))
-            od_json_text(CLI_JSON, optional[i][1], NULL);
-    od_json_text(CLI_JSON, "refusal", ogrdelta_refusal(delta));
-    int status = cli_json_causes(delta);
-    if (status == CLI_DONE)
-        status = cli_show_layers(call, delta, true);
-    if (status == CLI_DONE)
-        status = cli_show_consumers(call, delta, "", "");
+    if (od_json_status(CLI_JSON, policy, delta, &error) != OGRDELTA_OK)
+        return cli_fail(call, policy, &error);
     cli_json_end();
-    return status;
+    return CLI_DONE;
 }
 
 static int show(const cli_call *call, const char *policy)

@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "api/handle.h"
+#include "api/share.h"
 
 ogrdelta_delta *ogrdelta_retain(ogrdelta_delta *delta)
 {
@@ -51,6 +52,11 @@ const od_tracker *od_delta_tracker(const ogrdelta_delta *delta)
 const od_options *od_delta_options(const ogrdelta_delta *delta)
 {
     return &delta->options;
+}
+
+od_status od_delta_expect(const ogrdelta_delta *delta, const char *id, od_error *error)
+{
+    return od_dataset_expect(delta->whole->dataset, id, error);
 }
 
 int64_t ogrdelta_count(const ogrdelta_delta *delta, ogrdelta_kind kind)

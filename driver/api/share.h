@@ -1,4 +1,4 @@
-/* What the driver tells share.c. C++ includes this header. */
+/* What the driver needs of a handle besides the public header. C++ includes this one. */
 #ifndef OD_SHARE_H
 #define OD_SHARE_H
 
@@ -10,6 +10,9 @@ extern "C" {
 
 /* This thread is closing a dataset of that delta. */
 void od_share_note_close(const ogrdelta_delta *delta);
+
+/* What the option DELTA_ID checks, for a delta that is open already. */
+ogrdelta_status od_delta_expect(const ogrdelta_delta *delta, const char *id, ogrdelta_error *error);
 
 #ifdef __cplusplus
 }
