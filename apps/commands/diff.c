@@ -92,9 +92,9 @@ static void json_fields(const char *member, OGRFeatureH feature, char **names)
     od_json_close(CLI_JSON, '}');
 }
 
-static void json_list(const char *member, const char *joined)
+static void json_list(const char *member, const char *joined, const char *separator)
 {
-    char **names = CSLTokenizeString2(joined ? joined : "", ",", 0);
+    char **names = CSLTokenizeString2(joined ? joined : "", separator, 0);
     od_json_open(CLI_JSON, member, '[');
     for (char **name = names; name && *name; name++)
         od_json_text(CLI_JSON, NULL, *name);
@@ -109,7 +109,7 @@ static void json_row(const walk *state, OGRFeatureH now, OGRFeatureH before)
     json_fields("key", now, state->key);
     if (before) {
         char **names = changed_fields(now);
-        json_list("changed_fields", text_of(now, "delta_changed_fields"));
+        json_list("changed_fields", text_of(now, "delta_changed_fields"), ",");
         json_fields("old", before, names);
         json_fields("new", now, names);
         CSLDestroy(names);
@@ -131,11 +131,11 @@ static ogrdelta_status show_row(walk *state, int64_t row, row_printer *print, og
 }
 
 /* `*left` gets how many rows were not shown. */
-static int show_rows(ogrdelta_delta *delta, bool has_made_ids, row_printer *print, int64_t *left)
+static int show_rows(ogrdelta_delta *delta, bool by_place, row_printer *print, int64_t *left)
 {
     const char *const tables[] = {ogrdelta_table_name(delta, 0), "delta_before"};
     walk state = {.key = CSLTokenizeString2(ogrdelta_item(delta, "IDENTITY_COLUMN"), ",", 0),
-                  .has_made_ids = has_made_ids};
+                  .has_made_ids = by_place};
     ogrdelta_error error;
     ogrdelta_status status = OGRDELTA_OK;
     for (int i = 0; i < 2 && status == OGRDELTA_OK; i++) {
@@ -168,6 +168,13 @@ static void print_item(ogrdelta_delta *delta, const char *label, const char *ite
 static const char *const MATCH_COUNTS[][2] = {
     {"splits", "SPLITS"}, {"merges", "MERGES"}, {"unsure", "UNSURE"}};
 
+/* Whether the key is a column that this comparison made up. */
+static bool has_made_ids(const cli_call *call, ogrdelta_delta *delta)
+{
+    return ogrdelta_item(delta, "UNSURE") && !cli_given(call, "policy") &&
+           !(cli_given(call, "key") && cli_given(call, "match"));
+}
+
 static int print_delta(const cli_call *call, ogrdelta_delta *delta, bool with_rows)
 {
     int64_t left = 0;
@@ -191,31 +198,66 @@ static int print_delta(const cli_call *call, ogrdelta_delta *delta, bool with_ro
           ogrdelta_count(delta, OGRDELTA_DELETED)))
         return status;
     cli_print(CLI_BOLD, "\nRows\n");
-    bool has_made_ids =
-        ogrdelta_item(delta, "UNSURE") && !cli_given(call, "key") && !cli_given(call, "policy");
-    status = show_rows(delta, has_made_ids, print_row, &left);
+    status = show_rows(delta, has_made_ids(call, delta), print_row, &left);
     if (left)
         cli_print(CLI_DIM, "  and %s more; name an output to get them all\n", cli_grouped(left));
     return status;
 }
 
-static int json_delta(ogrdelta_delta *delta, bool with_rows)
+static void print_lone_layers(ogrdelta_delta *delta, const char *item, const char *source)
 {
-    int64_t left = 0;
-    cli_json_begin();
+    char **names =
+        CSLTokenizeString2(CSLFetchNameValueDef((CSLConstList)ogrdelta_metadata(delta), item, ""), "\n", 0);
+    for (char **name = names; name && *name; name++) {
+        cli_print(CLI_BOLD, "  %s", *name);
+        cli_print(CLI_YELLOW, ": only in %s\n", ogrdelta_item(delta, source));
+    }
+    CSLDestroy(names);
+}
+
+static int print_dataset(const cli_call *call, ogrdelta_delta *delta)
+{
+    ogrdelta_delta *layer;
+    cli_print_counts(ogrdelta_metadata(delta));
+    cli_print(CLI_PLAIN, "\n");
+    for (int i = 0; (layer = ogrdelta_layer(delta, i)) != NULL; i++) {
+        bool matched = has_made_ids(call, layer);
+        bool differs = ogrdelta_item(layer, "SCHEMA_CHANGES") || ogrdelta_item(layer, "ADDED_COLUMNS") ||
+                       ogrdelta_item(layer, "REMOVED_COLUMNS");
+        cli_print(CLI_BOLD, "  %s", ogrdelta_item(layer, "LAYER"));
+        cli_print(CLI_PLAIN, ": ");
+        cli_print_counts(ogrdelta_metadata(layer));
+        cli_print(CLI_DIM, "; %s%s", matched ? "matched" : "key ",
+                  matched ? "" : ogrdelta_item(layer, "IDENTITY_COLUMN"));
+        cli_print(CLI_YELLOW, "%s\n", differs ? "; its schema differs" : "");
+    }
+    print_lone_layers(delta, "ADDED_LAYERS", "NEW_SOURCE");
+    print_lone_layers(delta, "REMOVED_LAYERS", "OLD_SOURCE");
+    return CLI_DONE;
+}
+
+static void json_counts(ogrdelta_delta *delta)
+{
     for (ogrdelta_kind kind = OGRDELTA_INSERTED; kind <= OGRDELTA_UNCHANGED; kind++)
         od_json_integer(CLI_JSON, ogrdelta_kind_name(kind), ogrdelta_count(delta, kind));
     for (size_t i = 0; i < OD_COUNT(MATCH_COUNTS); i++)
         if (ogrdelta_item(delta, MATCH_COUNTS[i][1]))
             od_json_integer(CLI_JSON, MATCH_COUNTS[i][0],
                             CPLAtoGIntBig(ogrdelta_item(delta, MATCH_COUNTS[i][1])));
+    json_list("schema_changes", ogrdelta_item(delta, "SCHEMA_CHANGES"), "\n");
+}
+
+static int json_layer(ogrdelta_delta *delta, bool with_rows)
+{
+    int64_t left = 0;
+    json_counts(delta);
     od_json_text(CLI_JSON, "layer", ogrdelta_item(delta, "LAYER"));
-    json_list("key", ogrdelta_item(delta, "IDENTITY_COLUMN"));
+    json_list("key", ogrdelta_item(delta, "IDENTITY_COLUMN"), ",");
     od_json_text(CLI_JSON, "key_reason", ogrdelta_item(delta, "IDENTITY_REASON"));
-    json_list("ignored_columns", ogrdelta_item(delta, "IGNORED_COLUMNS"));
-    json_list("added_columns", ogrdelta_item(delta, "ADDED_COLUMNS"));
-    json_list("removed_columns", ogrdelta_item(delta, "REMOVED_COLUMNS"));
-    json_list("renamed_columns", ogrdelta_item(delta, "RENAMED_COLUMNS"));
+    json_list("ignored_columns", ogrdelta_item(delta, "IGNORED_COLUMNS"), ",");
+    json_list("added_columns", ogrdelta_item(delta, "ADDED_COLUMNS"), ",");
+    json_list("removed_columns", ogrdelta_item(delta, "REMOVED_COLUMNS"), ",");
+    json_list("renamed_columns", ogrdelta_item(delta, "RENAMED_COLUMNS"), ",");
     od_json_text(CLI_JSON, "crs_note", ogrdelta_item(delta, "CRS_NOTE"));
     int status = cli_json_causes(delta);
     if (status == CLI_DONE && with_rows) {
@@ -223,8 +265,38 @@ static int json_delta(ogrdelta_delta *delta, bool with_rows)
         status = show_rows(delta, false, json_row, &left);
         od_json_close(CLI_JSON, ']');
     }
-    cli_json_end();
     return status;
+}
+
+static int json_dataset(ogrdelta_delta *delta, bool with_rows)
+{
+    int status = CLI_DONE;
+    ogrdelta_delta *layer;
+    json_counts(delta);
+    json_list("added_layers", ogrdelta_item(delta, "ADDED_LAYERS"), "\n");
+    json_list("removed_layers", ogrdelta_item(delta, "REMOVED_LAYERS"), "\n");
+    od_json_open(CLI_JSON, "layers", '{');
+    for (int i = 0; status == CLI_DONE && (layer = ogrdelta_layer(delta, i)) != NULL; i++) {
+        od_json_open(CLI_JSON, ogrdelta_item(layer, "LAYER"), '{');
+        status = json_layer(layer, with_rows);
+        od_json_close(CLI_JSON, '}');
+    }
+    od_json_close(CLI_JSON, '}');
+    return status;
+}
+
+/* Of a dataset, `-layer` with one name gets that layer's columns and rows too. */
+static int show(const cli_call *call, ogrdelta_delta *delta, bool with_rows)
+{
+    if (call->json) {
+        cli_json_begin();
+        int status = (ogrdelta_is_dataset(delta) ? json_dataset : json_layer)(delta, with_rows);
+        cli_json_end();
+        return status;
+    }
+    if (ogrdelta_is_dataset(delta) && (!cli_given(call, "layer") || ogrdelta_layer(delta, 1)))
+        return print_dataset(call, delta);
+    return print_delta(call, ogrdelta_layer(delta, 0), with_rows);
 }
 
 /* An output must not replace what is compared. */
@@ -262,7 +334,7 @@ static int compare(const cli_call *call, char **names, char **words)
     if (status == CLI_DONE && report)
         status = report_write(call, NULL, delta, report);
     if (status == CLI_DONE)
-        status = call->json ? json_delta(delta, !output) : print_delta(call, delta, !output);
+        status = show(call, delta, !output);
     ogrdelta_close(delta);
     return status;
 }
@@ -296,11 +368,14 @@ static int run(const cli_call *call)
 }
 
 static const cli_flag FLAGS[] = {
-    {"key", "COL,...", "IDENTITY", "The key, in place of the one that would be found"},
+    {"all", NULL, "ALL", "Compare every layer"},
+    {"key", "COL,...", "IDENTITY",
+     "The key, in place of the one that would be found; with -all, also LAYER: COL,..."},
     {"match", NULL, "MATCH",
      "Match the rows by their shapes and values; with -key, only find splits and merges"},
     {"policy", "POLICY", "POLICY", "Compare by this policy's rules; its store is not touched"},
-    {"layer", "NAME", "SOURCE_LAYER", "The layer; else the one named as the file, else the largest"},
+    {"layer", "NAME", "SOURCE_LAYER",
+     "The layer; else the one named as the file, else the largest. With -all, a list"},
     {"signals", NULL, "SIGNALS", "For catalogues: compare only the strongest signal of change"},
     {"report", "OUT.html", NULL, "Also write a page with a map of the changes"},
     {"oo", "NAME=VALUE", "SOURCE_OPTION", "An open option for both datasets; may be repeated"},

@@ -27,10 +27,13 @@ static int run(const cli_call *call)
 }
 
 static const cli_flag FLAGS[] = {
-    {"key", "COL,...", "IDENTITY", "The key, in place of the one that would be found"},
+    {"all", NULL, "ALL", "Take every layer, as one dataset"},
+    {"key", "COL,...", "IDENTITY",
+     "The key, in place of the one that would be found; with -all, also LAYER: COL,..."},
     {"match", NULL, "MATCH",
      "Give the rows lasting ids by matching them; with -key, only find splits and merges"},
-    {"layer", "NAME", "SOURCE_LAYER", "The layer; else the one named as the file, else the largest"},
+    {"layer", "NAME", "SOURCE_LAYER",
+     "The layer; else the one named as the file, else the largest. With -all, a list"},
     {"signals", NULL, "SIGNALS", "For a catalogue: hash only the strongest signal of change"},
     {"oo", "NAME=VALUE", "SOURCE_OPTION", "An open option for the source; may be repeated"},
     {"if", "DRIVER", "SOURCE_DRIVER", "A driver to try for the source; may be repeated"},

@@ -203,10 +203,9 @@ cleanup:
     return close_after_failure(status, made);
 }
 
-od_status od_delta_wrap(od_dataset *dataset, const od_options *options, const od_strings *items,
-                        const od_strings *warnings, ogrdelta_delta **made, od_error *error)
+od_status od_delta_wrap(od_dataset *dataset, const od_options *options, ogrdelta_delta **made,
+                        od_error *error)
 {
-    od_status status;
     ogrdelta_delta *delta = *made = new_handle();
     if (!delta) {
         od_dataset_free(dataset);
@@ -215,15 +214,20 @@ od_status od_delta_wrap(od_dataset *dataset, const od_options *options, const od
     delta->options =
         (od_options){.kinds = options->kinds, .detail = options->detail, .inspect = options->inspect};
     delta->dataset = dataset;
-    OD_GOTO(describe(delta, error));
+    return close_after_failure(describe(delta, error), made);
+}
+
+od_status od_delta_add(ogrdelta_delta *delta, const od_strings *items, const od_strings *warnings,
+                       od_error *error)
+{
+    ogrdelta_delta *whole = delta->whole;
     for (size_t i = 0; i < items->count; i++)
         od_strings_add(&delta->metadata, &delta->arena, items->items[i]);
     for (size_t i = 0; i < warnings->count; i++)
-        if (od_strings_find_name(&delta->warnings, warnings->items[i]) < 0)
-            od_strings_add(&delta->warnings, &delta->arena, warnings->items[i]);
-    status = od_arena_check(&delta->arena, error);
-cleanup:
-    return close_after_failure(status, made);
+        if (od_strings_find_name(&whole->warnings, warnings->items[i]) < 0)
+            od_strings_add(&whole->warnings, &whole->arena, warnings->items[i]);
+    OD_TRY(od_arena_check(&delta->arena, error));
+    return od_arena_check(&whole->arena, error);
 }
 
 ogrdelta_status ogrdelta_reset(const char *policy, const char *const *options, ogrdelta_error *error)

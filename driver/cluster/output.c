@@ -27,7 +27,7 @@ od_status od_stage_load(od_stage *stage, size_t shard, ogrdelta_delta **delta, o
     stage->tracker = NULL;
     stage->changeset = NULL;
     if (status == OGRDELTA_OK)
-        status = od_delta_wrap(dataset, &stage->options, &(od_strings){0}, &(od_strings){0}, delta, error);
+        status = od_delta_wrap(dataset, &stage->options, delta, error);
 cleanup:
     od_sink_free(&sink);
     od_prepared_close(&prepared);

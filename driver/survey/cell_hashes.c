@@ -26,7 +26,7 @@ void od_cell_hashes_close(od_cell_hashes *hashes)
     if (hashes->width)
         od_file_close(hashes->file);
     free(hashes->block);
-    *hashes = (od_cell_hashes){0};
+    *hashes = (od_cell_hashes){.rows = hashes->rows};
 }
 
 static uint64_t offset_of(const od_cell_hashes *hashes, size_t first_row, size_t column)

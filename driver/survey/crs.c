@@ -75,7 +75,7 @@ static od_status recover(od_survey *survey, size_t lost, od_error *error)
 od_status od_survey_choose_crs(od_survey *survey, od_error *error)
 {
     const od_extract *older = survey->extracts, *newer = od_newest(survey);
-    if (!survey->hashes_geometry && od_strings_find_name(&survey->key, "geometry") < 0)
+    if (!od_survey_uses_geometry(survey))
         return OGRDELTA_OK;
     const char *older_crs = true_crs(older), *newer_crs = true_crs(newer);
     if (!older_crs && !newer_crs) {

@@ -1,5 +1,5 @@
 /* One pass over a delivery, through the source stage, for the profiles and the cell hashes of its columns. */
-#include <cpl_conv.h>
+#include <cpl_string.h>
 #include <math.h>
 
 #include "base/progress.h"
@@ -36,24 +36,28 @@ static const char *pick_layer(GDALDatasetH dataset, const char *like, const od_p
     return best;
 }
 
+/* Opens a dataset whose layer is not yet known. NULL if that fails. */
+static GDALDatasetH open_whole(od_survey *survey, const od_part *part, od_sqlite_file *sqlite)
+{
+    od_strings options = {0};
+    if (od_sqlite_file_open(part, sqlite, &(od_error){0}) != OGRDELTA_OK)
+        return NULL;
+    od_strings_add(&options, &survey->arena, "@WRITE_GFS=NO");
+    if (sqlite->immutable)
+        od_strings_add(&options, &survey->arena, "@IMMUTABLE=YES");
+    for (size_t i = 0; i < survey->options.scan.source_options.count; i++)
+        od_strings_add(&options, &survey->arena, survey->options.scan.source_options.items[i]);
+    return GDALOpenEx(sqlite->name ? sqlite->name : part->name, GDAL_OF_VECTOR | GDAL_OF_INTERNAL,
+                      survey->options.scan.source_drivers.items, options.items, NULL);
+}
+
 /* NULL if the file does not open; the source stage says why. */
 static const char *pick_layer_of_file(od_survey *survey, const od_part *part, const char *like)
 {
     od_gdal_errors catcher;
     od_sqlite_file sqlite = {0};
-    od_error ignored;
-    od_strings options = {0};
     od_gdal_errors_begin(&catcher, NULL, part->label);
-    bool readable = od_sqlite_file_open(part, &sqlite, &ignored) == OGRDELTA_OK;
-    od_strings_add(&options, &survey->arena, "@WRITE_GFS=NO");
-    if (sqlite.immutable)
-        od_strings_add(&options, &survey->arena, "@IMMUTABLE=YES");
-    for (size_t i = 0; i < survey->options.scan.source_options.count; i++)
-        od_strings_add(&options, &survey->arena, survey->options.scan.source_options.items[i]);
-    GDALDatasetH dataset =
-        readable ? GDALOpenEx(sqlite.name ? sqlite.name : part->name, GDAL_OF_VECTOR | GDAL_OF_INTERNAL,
-                              survey->options.scan.source_drivers.items, options.items, NULL)
-                 : NULL;
+    GDALDatasetH dataset = open_whole(survey, part, &sqlite);
     const char *layer = dataset && GDALDatasetGetLayerCount(dataset) > 1
                             ? pick_layer(dataset, like, part, &survey->arena)
                             : NULL;
@@ -105,7 +109,8 @@ static od_status look_inside(od_survey *survey, const od_part *part, const char 
         (opener.policy.source.layer = pick_layer_of_file(survey, part, like)) != NULL)
         status = od_handle_open(&opener, part, &handle, error);
     if (status != OGRDELTA_OK && !survey->options.scan.source_layer && strstr(error->message, "source.layer"))
-        return od_fail_as(error, OGRDELTA_USAGE, "name the layer with -layer. %s", error->message);
+        return od_fail_as(error, OGRDELTA_USAGE,
+                          "name the layer with -layer, or take every one with -all. %s", error->message);
     OD_TRY(status);
     od_gdal_errors_begin(&catcher, NULL, part->label);
     note_layers(survey, &handle, extract);
@@ -216,6 +221,24 @@ static od_status take_schema(od_survey *survey, const od_source *source, const o
     return od_arena_check(&survey->arena, error);
 }
 
+/* Gives the extract its label. `parts` are local, and of a series only the newest. */
+static od_status locate(od_survey *survey, od_extract *extract, od_policy **policy, od_parts *parts,
+                        od_copies *copies, od_error *error)
+{
+    const od_part *local = NULL;
+    OD_TRY(od_policy_parse(survey->comparing ? "diff" : "init", od_span_of(PROBE), policy, error));
+    OD_TRY(od_parts_find(*policy, extract->name, &survey->arena, parts, error));
+    for (; parts->series && parts->items[0].date != parts->items[parts->count - 1].date; parts->count--)
+        parts->items++;
+    extract->label = od_path_leaf(od_path_label(&survey->arena, extract->name));
+    if (!*extract->label)
+        extract->label = parts->items[0].base;
+    od_local_request wanted = {.policy = *policy, .drivers = survey->options.scan.source_drivers};
+    OD_TRY(od_parts_make_local(&wanted, parts->items, parts->count, copies, &local, error));
+    parts->items = (od_part *)local;
+    return OGRDELTA_OK;
+}
+
 od_status od_extract_read(od_survey *survey, const char *like, od_extract *extract, od_error *error)
 {
     od_status status;
@@ -224,24 +247,15 @@ od_status od_extract_read(od_survey *survey, const char *like, od_extract *extra
     od_profiler profiler = {.cells = od_cells_new()};
     od_parts parts;
     od_copies copies = {0};
-    const od_part *local;
     extract->fid = extract->shape = -1;
     extract->box = OD_NO_BOX;
     OD_GOTO(profiler.cells ? OGRDELTA_OK : od_no_memory(error));
-    OD_GOTO(od_policy_parse(survey->comparing ? "diff" : "init", od_span_of(PROBE), &policy, error));
-    OD_GOTO(od_parts_find(policy, extract->name, &survey->arena, &parts, error));
-    for (; parts.series && parts.items[0].date != parts.items[parts.count - 1].date; parts.count--)
-        parts.items++;
-    extract->label = od_path_leaf(od_path_label(&survey->arena, extract->name));
-    if (!*extract->label)
-        extract->label = parts.items[0].base;
-    od_local_request wanted = {.policy = policy, .drivers = survey->options.scan.source_drivers};
-    OD_GOTO(od_parts_make_local(&wanted, parts.items, parts.count, &copies, &local, error));
-    OD_GOTO(look_inside(survey, local, like, policy, extract, &profiler.separator, error));
+    OD_GOTO(locate(survey, extract, &policy, &parts, &copies, error));
+    OD_GOTO(look_inside(survey, parts.items, like, policy, extract, &profiler.separator, error));
     od_operations operations = {0};
     od_strings warnings = {0}; /* a run gives them again */
     od_source_request request = {.policy = policy,
-                                 .parts = local,
+                                 .parts = parts.items,
                                  .part_count = parts.count,
                                  .layer = survey->options.scan.source_layer,
                                  .open_options = survey->options.scan.source_options,
@@ -258,6 +272,36 @@ cleanup:
     od_cells_free(profiler.cells);
     od_buffer_free(&profiler.key);
     od_arena_free(&profiler.arena);
+    od_copies_explain(&copies, status, error);
+    od_copies_free(&copies);
+    return status;
+}
+
+od_status od_extract_list(od_survey *survey, od_extract *extract, od_strings *layers, od_error *error)
+{
+    od_status status;
+    od_policy *policy = NULL;
+    od_parts parts;
+    od_copies copies = {0};
+    od_sqlite_file sqlite = {0};
+    od_gdal_errors catcher;
+    OD_GOTO(locate(survey, extract, &policy, &parts, &copies, error));
+    od_gdal_errors_begin(&catcher, NULL, parts.items->label);
+    GDALDatasetH dataset = open_whole(survey, parts.items, &sqlite);
+    for (int i = 0; dataset && i < GDALDatasetGetLayerCount(dataset); i++) {
+        OGRLayerH layer = GDALDatasetGetLayer(dataset, i);
+        if (layer && !GDALDatasetIsLayerPrivate(dataset, i) && !EQUAL(OGR_L_GetName(layer), "layer_styles"))
+            od_strings_add(layers, &survey->arena, OGR_L_GetName(layer));
+    }
+    if (dataset)
+        GDALClose(dataset);
+    else
+        status = od_fail(error, "%s cannot be opened: %s", parts.items->label,
+                         od_gdal_errors_reason(&catcher, "no driver of this GDAL reads it as vector data"));
+    status = od_gdal_errors_end(&catcher, status, error);
+cleanup:
+    od_sqlite_file_close(&sqlite);
+    od_policy_free(policy);
     od_copies_explain(&copies, status, error);
     od_copies_free(&copies);
     return status;

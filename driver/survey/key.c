@@ -274,6 +274,9 @@ static const char *flaw_of(const od_survey *survey, const od_candidate *key)
     for (size_t i = 0; i < key->part_count; i++)
         if (is_free_text(key->parts[i]))
             return "holds free text";
+    if (survey->whole && !survey->extracts[0].cell_hashes.rows && !od_newest(survey)->cell_hashes.rows &&
+        best_rank(key) < OD_RANK_ID)
+        return "has no values to judge it by";
     /* A geometry says more about a feature than columns that nobody meant as its key. */
     bool by_chance = survey->hashes_geometry && best_rank(key) < OD_RANK_CODE;
     if (key->share < NEAR_UNIQUE || (by_chance && !key->unique))
@@ -362,12 +365,30 @@ static od_status find_named(od_survey *survey, const char *name, od_trait **foun
                       nearest ? "?" : "");
 }
 
+static char **split_key(const char *key)
+{
+    return CSLTokenizeString2(key, ",", CSLT_HONOURSTRINGS | CSLT_STRIPLEADSPACES);
+}
+
+/* One of several layers takes the first of the keys for all whose columns it has. */
+static void take_offered_key(od_survey *survey)
+{
+    for (size_t i = 0; survey->whole && !survey->identity && i < survey->whole->identities.count; i++) {
+        const char *key = survey->whole->identities.items[i];
+        char **names = split_key(key);
+        bool has_all = CSLCount(names) > 0;
+        for (char **name = names; has_all && *name; name++)
+            has_all = find_named(survey, *name, &(od_trait *){NULL}, &(od_error){0}) == OGRDELTA_OK;
+        survey->identity = survey->given_key = has_all ? key : NULL;
+        CSLDestroy(names);
+    }
+}
+
 static od_status take_named_key(contest *state, od_candidate **winner, od_error *error)
 {
     od_status status = OGRDELTA_OK;
     od_candidate *key = *winner = &state->candidates[state->count++];
-    char **names =
-        CSLTokenizeString2(state->survey->identity, ",", CSLT_HONOURSTRINGS | CSLT_STRIPLEADSPACES);
+    char **names = split_key(state->survey->identity);
     key->parts = od_arena_alloc(&state->survey->arena, (size_t)CSLCount(names) + 1, sizeof(od_trait *));
     if (!key->parts)
         OD_GOTO(od_no_memory(error));
@@ -496,7 +517,10 @@ od_status od_survey_choose_key(od_survey *survey, od_error *error)
     od_candidate *key = NULL;
     OD_GOTO(od_census_init(&state.census, survey, error));
     OD_GOTO(list_parts(&state, error));
+    take_offered_key(survey);
     OD_GOTO((survey->identity ? take_named_key : find_key)(&state, &key, error));
+    if (!key && survey->whole)
+        goto cleanup;
     if (!key && survey->extract_count == 2)
         OD_GOTO(od_fail(error, "%s and %s have no column in common", survey->extracts[0].label,
                         survey->extracts[1].label));

@@ -78,7 +78,7 @@ static od_status quieten_geometry(od_survey *survey, ogrdelta_delta *delta, bool
             (int)(100 * fmin(share, 1)), typical, survey->bare_units ? "units" : "m",
             survey->tolerance > 0 ? "That is taken for noise."
                                   : "That is too far for noise; set tolerance if it is.");
-    } else if (status == OGRDELTA_OK) {
+    } else if (status == OGRDELTA_OK && !survey->whole) {
         survey->geometry_reason = "The deliveries show no coordinate noise beyond the grid.";
     }
     od_buffer_free(&shifts);
@@ -137,23 +137,27 @@ static od_status find_rounding(const od_survey *survey, od_trait *trait, od_erro
     size_t count = OD_ITEM_COUNT(&differences, double);
     bool both_ways = 5 * risen >= count && 5 * (count - risen) >= count;
     if ((double)count >= OD_NEARLY_ALL * (double)differing && (both_ways || 2 * shortened > count))
-        trait->tolerance = tolerance_for(&differences, 1 - 1e-6, INFINITY);
+        trait->rounding = tolerance_for(&differences, 1 - 1e-6, INFINITY);
 cleanup:
     free(cell_hashes[0]);
     free(cell_hashes[1]);
     od_buffer_free(&differences);
-
     return status;
 }
 
-static od_status quieten_column(od_survey *survey, od_trait *trait, double share, bool *changed,
-                                od_error *error)
+od_status od_survey_find_rounding(od_survey *survey, od_error *error)
 {
-
     /* Cell hashes hold the numbers only where they are spelt with a point. */
-    if (share >= 0.25 && trait->type == OD_TYPE_NUMBER && trait->all.fractional &&
-        survey->dialect.decimal_separator != ',')
-        OD_TRY(find_rounding(survey, trait, error));
+    for (od_trait *trait = survey->traits; trait < survey->traits + survey->trait_count; trait++)
+        if (trait->changed > 0 && trait->use == OD_USE_HASHED && trait->type == OD_TYPE_NUMBER &&
+            trait->all.fractional && survey->dialect.decimal_separator != ',')
+            OD_TRY(find_rounding(survey, trait, error));
+    return OGRDELTA_OK;
+}
+
+static void quieten_column(od_survey *survey, od_trait *trait, double share, bool *changed)
+{
+    trait->tolerance = share >= 0.25 ? trait->rounding : 0;
     if (trait->tolerance > 0)
         trait->type_reason = od_arena_printf(
             &survey->arena, "rounded otherwise on %d%% of the rows in both deliveries", (int)(100 * share));
@@ -163,7 +167,6 @@ static od_status quieten_column(od_survey *survey, od_trait *trait, double share
             "changed on %d%% of the rows in both deliveries; exclude it if it does so every time",
             (int)(100 * share));
     *changed |= trait->tolerance > 0;
-    return OGRDELTA_OK;
 }
 
 static od_status quieten(od_survey *survey, ogrdelta_delta *delta, bool *changed, od_error *error)
@@ -176,26 +179,8 @@ static od_status quieten(od_survey *survey, ogrdelta_delta *delta, bool *changed
     for (; *causes; causes++)
         for (od_trait *trait = survey->traits; trait < survey->traits + survey->trait_count; trait++)
             if (trait->use == OD_USE_HASHED && od_name_equal(trait->name, (*causes)->column))
-                OD_TRY(
-                    quieten_column(survey, trait, (double)(*causes)->rows / (double)matched, changed, error));
+                quieten_column(survey, trait, (double)(*causes)->rows / (double)matched, changed);
     return survey->hashes_geometry ? quieten_geometry(survey, delta, changed, error) : OGRDELTA_OK;
-}
-
-static void weigh(od_survey *survey, const ogrdelta_delta *delta)
-{
-    uint64_t counts[OGRDELTA_UNCHANGED + 1];
-    for (ogrdelta_kind kind = 0; kind <= OGRDELTA_UNCHANGED; kind++)
-        counts[kind] = (uint64_t)ogrdelta_count(delta, kind);
-    double live = (double)survey->extracts[0].cell_hashes.rows, deleted = (double)counts[OGRDELTA_DELETED];
-    double changes = (double)(counts[OGRDELTA_INSERTED] + counts[OGRDELTA_UPDATED]) + deleted;
-    bool above = changes > OD_DELTA_CEILING * live || deleted > OD_DELETE_CEILING * live;
-    survey->ceiling_reason = od_arena_printf(
-        &survey->arena,
-        "From %s to %s, this policy finds %s inserted, %s updated, %s deleted and %s unchanged.%s",
-        survey->extracts[0].label, survey->extracts[1].label, od_grouped(counts[OGRDELTA_INSERTED]).text,
-        od_grouped(counts[OGRDELTA_UPDATED]).text, od_grouped(counts[OGRDELTA_DELETED]).text,
-        od_grouped(counts[OGRDELTA_UNCHANGED]).text,
-        above ? " That is above a ceiling, so that run will need -accept." : "");
 }
 
 od_status od_survey_measure_noise(od_survey *survey, od_error *error)
@@ -206,13 +191,14 @@ od_status od_survey_measure_noise(od_survey *survey, od_error *error)
     survey->options.detail = true;
     survey->options.kinds = 1U << OGRDELTA_UPDATED;
     OD_GOTO(od_survey_try(survey, &delta, error));
-    OD_GOTO(quieten(survey, delta, &changed, error));
+    for (int i = 0; ogrdelta_layer(delta, i); i++)
+        OD_GOTO(quieten(od_survey_layer(survey, (size_t)i), ogrdelta_layer(delta, i), &changed, error));
     if (changed) {
         ogrdelta_close(delta);
         delta = NULL;
         OD_GOTO(od_survey_try(survey, &delta, error));
     }
-    weigh(survey, delta);
+    od_survey_choose_ceilings(survey, delta);
 cleanup:
     ogrdelta_close(delta);
     return status;

@@ -18,10 +18,10 @@ int CPL_STDCALL od_survey_progress(double done, const char *message, void *data)
 
 static od_status take_option(od_survey *survey, const char *option, od_strings *passed, od_error *error)
 {
-    enum { IDENTITY, SIGNALS, MATCH, POLICY, VIEWS = 8 };
-    static const char *const names[] = {"IDENTITY",     "SIGNALS",       "MATCH",         "POLICY",
-                                        "SOURCE_LAYER", "SOURCE_OPTION", "SOURCE_DRIVER", "NUM_THREADS",
-                                        "KINDS",        "DETAIL",        "FORCE"};
+    enum { IDENTITY, SIGNALS, MATCH, POLICY, ALL, LAYER, VIEWS = 9 };
+    static const char *const names[] = {"IDENTITY",    "SIGNALS",      "MATCH",         "POLICY",
+                                        "ALL",         "SOURCE_LAYER", "SOURCE_OPTION", "SOURCE_DRIVER",
+                                        "NUM_THREADS", "KINDS",        "DETAIL",        "FORCE"};
     size_t size = strcspn(option, "="), known = survey->comparing ? OD_COUNT(names) : VIEWS, which = 0;
     const char *name = od_arena_copy(&survey->arena, (od_span){(const uint8_t *)option, size});
     const char *value = option + size + (option[size] != '\0');
@@ -33,8 +33,10 @@ static od_status take_option(od_survey *survey, const char *option, od_strings *
                           nearest ? "; did you mean " : "", nearest ? nearest : "", nearest ? "?" : "");
     if (!*value)
         return od_fail_as(error, OGRDELTA_USAGE, "%s must be given a value", name);
-    if (which == SIGNALS) {
-        survey->signals = CPLTestBoolean(value);
+    if (which == IDENTITY || which == LAYER)
+        od_strings_add(which == LAYER ? &survey->wanted_layers : &survey->identities, &survey->arena, value);
+    if (which == SIGNALS || which == ALL) {
+        *(which == ALL ? &survey->all : &survey->signals) = CPLTestBoolean(value);
     } else if (which == MATCH) {
         survey->must_match = CPLTestBoolean(value);
         survey->must_not_match = !survey->must_match;
@@ -156,10 +158,13 @@ static od_status list_traits(od_survey *survey, od_error *error)
         for (size_t i = 0; i < survey->extracts[side].schema.count; i++)
             add_trait(survey, side, i);
     for (od_trait *trait = survey->traits; trait < survey->traits + survey->trait_count; trait++) {
-        if (can_be_named(trait->name))
-            continue;
-        trait->use = OD_USE_NONE;
-        trait->reason = "its name is empty or not UTF-8";
+        if (!can_be_named(trait->name)) {
+            trait->use = OD_USE_NONE;
+            trait->reason = "its name is empty or not UTF-8";
+        } else if (trait->hints.global_id && survey->doubts_global_id) {
+            trait->use = OD_USE_EXCLUDED;
+            trait->reason = "made anew in other layers; this one may not have been exported again";
+        }
     }
     return od_arena_check(&survey->arena, error);
 }
@@ -200,7 +205,8 @@ static const char *reason_to_exclude(od_survey *survey, const od_trait *trait)
     if (trait->all.partial)
         return "only some of the files have it";
     if (!trait->shared)
-        return od_arena_printf(&survey->arena, "only the %s delivery has it",
+        return od_arena_printf(&survey->arena,
+                               survey->whole ? "only in the %s delivery" : "only the %s delivery has it",
                                trait->columns[0] < 0 ? "newer" : "older");
     if (hints->row_number)
         return "a row number";
@@ -263,6 +269,14 @@ static void choose_columns(od_survey *survey)
         choose_signals(survey);
 }
 
+void od_survey_tell_labels_apart(od_survey *survey)
+{
+    od_extract *extracts = survey->extracts;
+    bool same = survey->extract_count == 2 && strcmp(extracts[0].label, extracts[1].label) == 0;
+    for (size_t side = 0; same && side < 2; side++)
+        extracts[side].label = od_path_label(&survey->arena, extracts[side].name);
+}
+
 od_status od_survey_make(od_survey *survey, const char *older, const char *newer, od_error *error)
 {
     survey->extracts[0].name = older;
@@ -270,27 +284,32 @@ od_status od_survey_make(od_survey *survey, const char *older, const char *newer
     survey->extract_count = newer ? 2 : 1;
     for (size_t side = survey->extract_count; side--;) {
         survey->from = survey->to;
-        survey->to += newer ? 0.2 : 1;
+        survey->to += newer ? OD_READING_SHARE / 2 : 1;
         OD_TRY(od_extract_read(survey, survey->extracts[1].layer, &survey->extracts[side], error));
     }
     survey->from = survey->to;
-    if (newer && strcmp(survey->extracts[0].label, survey->extracts[1].label) == 0) {
-        survey->extracts[0].label = od_path_label(&survey->arena, older);
-        survey->extracts[1].label = od_path_label(&survey->arena, newer);
-    }
+    od_survey_tell_labels_apart(survey);
     OD_TRY(list_traits(survey, error));
     for (size_t i = 0; i < survey->trait_count; i++)
         survey->hashes_geometry |=
             survey->traits[i].is_geometry && survey->traits[i].shared && !survey->signals;
     OD_TRY(od_survey_choose_key(survey, error));
+    if (!survey->key.count)
+        return od_arena_check(&survey->arena, error);
     OD_TRY(od_survey_choose_crs(survey, error));
     choose_columns(survey);
     od_survey_choose_types(survey);
+    if (!survey->comparing)
+        OD_TRY(od_survey_find_rounding(survey, error));
     return od_arena_check(&survey->arena, error);
 }
 
 void od_survey_free(od_survey *survey)
 {
+    for (size_t i = 0; i < survey->layer_count; i++)
+        od_survey_free(&survey->layers[i]);
+    for (size_t i = 0; i < survey->new_layer_count; i++)
+        od_survey_free(&survey->new_layers[i]);
     for (size_t side = 0; side < OD_COUNT(survey->extracts); side++)
         od_cell_hashes_close(&survey->extracts[side].cell_hashes);
     od_arena_free(&survey->arena);

@@ -42,11 +42,13 @@ typedef struct od_trait {
     double changed; /* the share of the matched rows in which it differs */
 
     od_use use;
-    const char *reason; /* for not hashing it, or NULL */
-    const char *remark; /* on a hashed column, or NULL */
-    od_type type;       /* unset if the policy need not name it */
+    const char *reason;    /* for not hashing it, or NULL */
+    const char *remark;    /* on a hashed column, or NULL */
+    od_type type;          /* unset if the policy need not name it */
+    bool type_is_declared; /* each delivery's format says so too */
     const char *type_reason;
     unsigned null_words;
+    double rounding; /* a tolerance that would cover it, if the deliveries round it differently */
     double tolerance;
 } od_trait;
 
@@ -55,6 +57,8 @@ typedef struct od_row_pair {
     size_t rows[2];
 } od_row_pair;
 
+/* Of one layer; or, with `all`, of a dataset. That has a further survey for each layer, and itself holds only
+ * what was asked, the deliveries' names and labels, and what the layers share. */
 typedef struct od_survey {
     od_arena arena;
     GDALProgressFunc progress;
@@ -63,10 +67,20 @@ typedef struct od_survey {
 
     /* What was asked. */
     bool comparing; /* for ogrdelta_compare, which hides as little as it can */
-    bool signals;
+    bool all, signals;
     bool must_match, must_not_match; /* with neither, only if there is no sound key */
     const char *identity, *policy_path;
-    od_options options; /* for reading the deliveries, and for showing the delta */
+    od_strings identities, wanted_layers; /* each IDENTITY and SOURCE_LAYER */
+    od_options options;                   /* for reading the deliveries, and for showing the delta */
+
+    struct od_survey *layers, *new_layers; /* those of the policy; those that only the newer delivery has */
+    size_t layer_count, new_layer_count;
+    od_strings lone_layers[2]; /* the names of those that only one delivery has */
+    od_strings omissions;      /* which layers are left out, and why */
+
+    const struct od_survey *whole; /* in the survey of one of these layers */
+    bool doubts_global_id;         /* as other layers show it to be made anew */
+    const char *name, *given_key;  /* that is the one of the whole's `identities` that it took, or NULL */
 
     od_extract extracts[2]; /* the older first */
     size_t extract_count;
@@ -90,11 +104,23 @@ typedef struct od_survey {
     od_dialect dialect;
     od_strings dialect_reasons;
     const char *hash_reason, *ceiling_reason;
+    double delta_ceiling, delete_ceiling; /* of one of several layers; 0 for the shared one */
 } od_survey;
 
 static inline const od_extract *od_newest(const od_survey *survey)
 {
     return &survey->extracts[survey->extract_count - 1];
+}
+
+/* For as long as `index` is below the count of the delta's layers. */
+static inline od_survey *od_survey_layer(od_survey *survey, size_t index)
+{
+    return survey->all ? &survey->layers[index] : survey;
+}
+
+static inline bool od_survey_uses_geometry(const od_survey *survey)
+{
+    return survey->hashes_geometry || od_strings_find_name(&survey->key, "geometry") >= 0;
 }
 
 /* Whether there are two deliveries with rows to match. */
@@ -111,6 +137,9 @@ static inline size_t od_hash_column(const od_extract *extract, const od_trait *t
 
 static const double OD_DELTA_CEILING = 0.35, OD_DELETE_CEILING = 0.05;
 
+/* The part of the progress that reading two deliveries takes. Runs on them take the rest. */
+static const double OD_READING_SHARE = 0.4;
+
 /* A column that differs in this share of the rows differs in nearly all. */
 static const double OD_NEARLY_ALL = 0.9;
 
@@ -118,14 +147,31 @@ static const double OD_NEARLY_ALL = 0.9;
 
 od_status od_survey_take_options(od_survey *survey, const char *const *options, od_error *error);
 
-/* Reads the deliveries and decides all that needs no trial run. `newer` may be NULL. */
+/* Reads the deliveries and decides all that needs no trial run. `newer` may be NULL. One of several layers is
+ * left without a key if it has no column for one. */
 od_status od_survey_make(od_survey *survey, const char *older, const char *newer, od_error *error);
+
+/* Two deliveries of one file name are then known by their paths. */
+void od_survey_tell_labels_apart(od_survey *survey);
 void od_survey_free(od_survey *survey);
 
 /* A GDALProgressFunc whose data is the survey. */
 int CPL_STDCALL od_survey_progress(double done, const char *message, void *survey);
 
-/* extract.c: reads `extract->name`. Of several layers it prefers `like`, which may be NULL. */
+/* layers.c */
+
+/* As od_survey_make, for every layer. */
+od_status od_survey_make_all(od_survey *survey, const char *older, const char *newer, od_error *error);
+
+/* Puts those of a policy's `layers` that can be compared in `options.layers`, and says why others cannot. */
+od_status od_survey_follow_policy(od_survey *survey, const od_policy *policy, od_error *error);
+
+/* extract.c */
+
+/* Gives `extract` its label, and lists its layers. */
+od_status od_extract_list(od_survey *survey, od_extract *extract, od_strings *layers, od_error *error);
+
+/* Reads `extract->name`. Of several layers it prefers `like`, which may be NULL. */
 od_status od_extract_read(od_survey *survey, const char *like, od_extract *extract, od_error *error);
 
 /* names.c */
@@ -161,7 +207,16 @@ od_status od_survey_write(od_survey *survey, const char **yaml, od_error *error)
 /* compare.c: the delta between the two deliveries under the survey's policy as it stands. */
 od_status od_survey_try(od_survey *survey, ogrdelta_delta **delta, od_error *error);
 
-/* noise.c: tries the policy, and quietens what is noise. */
+/* noise.c */
+
+/* Fills each trait's `rounding`. */
+od_status od_survey_find_rounding(od_survey *survey, od_error *error);
+
+/* Tries the policy, and quietens what is noise. */
 od_status od_survey_measure_noise(od_survey *survey, od_error *error);
+
+/* ceilings.c: says what a trial found, or without one passes NULL. Each of several layers gets the ceilings
+ * that it needs. */
+void od_survey_choose_ceilings(od_survey *survey, ogrdelta_delta *trial);
 
 #endif

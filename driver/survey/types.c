@@ -120,12 +120,14 @@ void od_survey_choose_types(od_survey *survey)
 {
     for (od_trait *trait = survey->traits; trait < survey->traits + survey->trait_count; trait++) {
         bool agreed, guessable;
-        declared_type(survey, trait, &agreed, &guessable);
+        od_type declared = declared_type(survey, trait, &agreed, &guessable);
         /* A key needs a type only to be the same key in two formats. */
         if (trait->use == OD_USE_NONE || trait->is_geometry || (trait->use == OD_USE_KEY && agreed) ||
             strcmp(trait->name, "*") == 0)
             continue;
         trait->type = type_of(survey, trait);
+        trait->type_is_declared = trait->type == declared && agreed && !guessable &&
+                                  !survey->extracts[0].schemaless && !survey->extracts[1].schemaless;
         if (trait->type != OD_TYPE_TEXT && trait->type != OD_TYPE_UNSET)
             trait->null_words = trait->all.null_words;
     }

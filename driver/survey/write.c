@@ -2,101 +2,11 @@
 #include <cpl_conv.h>
 #include <cpl_string.h>
 #include <stdlib.h>
-#include <utf8proc.h>
 
 #include "base/number.h"
 #include "os/real_path.h"
 #include "survey/survey.h"
-
-enum { COMMENT_WIDTH = 100 };
-
-/* Escapes what YAML forbids or takes for a line break. A byte that is not UTF-8 becomes U+FFFD. */
-static void put_escaped(od_buffer *out, od_span text, bool quoted)
-{
-    for (size_t at = 0; at < text.size;) {
-        int32_t code = 0;
-        utf8proc_ssize_t size = utf8proc_iterate(text.data + at, (utf8proc_ssize_t)(text.size - at), &code);
-        if (size <= 0)
-            od_put_text(out, "\\uFFFD");
-        else if (code < ' ' || (code >= 0x7F && code < 0xA0) || code == 0x2028 || code == 0x2029 ||
-                 code == 0xFEFF || code == 0xFFFE || code == 0xFFFF)
-            od_buffer_printf(out, "\\u%04X", (unsigned)code);
-        else if (quoted && (code == '"' || code == '\\'))
-            od_buffer_printf(out, "\\%c", code);
-        else
-            od_put(out, text.data + at, (size_t)size);
-        at += size > 0 ? (size_t)size : 1;
-    }
-}
-
-/* Bare only if every YAML reader takes it for text. */
-static void put_scalar(od_buffer *out, const char *text)
-{
-    static const char *const special[] = {"y", "n", "yes", "no", "on", "off", "true", "false", "null", NULL};
-    static const char starts[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_/";
-    bool bare = *text && strchr(starts, *text) && CSLFindString((CSLConstList)special, text) < 0;
-    for (const char *at = text; bare && *at; at++)
-        bare = strchr(starts, *at) || strchr("0123456789.-", *at);
-    od_put_text(out, bare ? "" : "\"");
-    put_escaped(out, od_span_of(text), true);
-    od_put_text(out, bare ? "" : "\"");
-}
-
-/* Lines of their own. `text` may be NULL. */
-static void put_comment(od_buffer *out, int indent, const char *text)
-{
-    while (text && *text) {
-        size_t size = strcspn(text, " ");
-        while (text[size] && size + 1 + strcspn(text + size + 1, " ") + (size_t)indent + 2 <= COMMENT_WIDTH)
-            size += 1 + strcspn(text + size + 1, " ");
-        od_buffer_printf(out, "%*s# ", indent, "");
-        put_escaped(out, (od_span){(const uint8_t *)text, size}, false);
-        od_put_byte(out, '\n');
-        text += size + (text[size] == ' ');
-    }
-}
-
-static void end_line(od_buffer *out, const char *comment)
-{
-    if (comment) {
-        od_put_text(out, "  # ");
-        put_escaped(out, od_span_of(comment), false);
-    }
-    od_put_byte(out, '\n');
-}
-
-/* Nothing for a NULL value. */
-static void put_entry(od_buffer *out, int indent, const char *key, const char *value, const char *comment)
-{
-    if (!value)
-        return;
-    od_buffer_printf(out, "%*s", indent, "");
-    put_scalar(out, key);
-    od_put_text(out, ": ");
-    put_scalar(out, value);
-    end_line(out, comment);
-}
-
-static void put_list(od_buffer *out, const char *const *items, size_t count)
-{
-    od_put_byte(out, '[');
-    for (size_t i = 0; i < count; i++) {
-        od_put_text(out, i ? ", " : "");
-        put_scalar(out, items[i]);
-    }
-    od_put_byte(out, ']');
-}
-
-/* Without an exponent, which not every YAML reader takes for a number. */
-static void put_decimal(od_buffer *out, double number)
-{
-    char text[OD_NUMBER_TEXT * 10];
-    int decimals = 0;
-    for (double scaled = number; scaled < 0.999 && decimals < 330; scaled *= 10)
-        decimals++;
-    od_print_c(text, sizeof text, "%.*f", decimals, number);
-    od_put_text(out, text);
-}
+#include "survey/yaml.h"
 
 /* Relative if the delivery lies in or below the policy's folder. Else, and if that is unknown, absolute. */
 static const char *source_path(od_survey *survey)
@@ -125,30 +35,31 @@ static void put_without_password(od_survey *survey, od_buffer *out, int indent, 
         return;
     od_redact(masked);
     const char *shown = masked + strlen(key) + 1;
-    put_entry(out, indent, key, shown,
-              strcmp(shown, value) != 0
-                  ? "the password is masked: put it back, or keep it where the driver looks for one"
-                  : NULL);
+    od_yaml_entry(out, indent, key, shown,
+                  strcmp(shown, value) != 0
+                      ? "the password is masked: put it back, or keep it where the driver looks for one"
+                      : NULL);
 }
 
-static void put_source(od_survey *survey, od_buffer *out)
+/* Where the delivery is, and how it is opened. */
+static void put_delivery(od_survey *survey, od_buffer *out)
 {
-    static const char *const orders[] = {NULL, "dmy", "mdy", "ymd"};
     od_arena *arena = &survey->arena;
     const od_extract *newest = od_newest(survey);
     od_put_text(out, "\nsource:\n");
-    put_comment(
+    od_yaml_comment(
         out, 2,
         "A run reads this unless -source names another delivery, so a forgotten -source goes back to it. "
         "Save each delivery under this name; or, if their names hold a date, write a pattern such as "
         "parcels_{date}.gpkg, which takes the newest.");
     put_without_password(survey, out, 2, "path", source_path(survey));
     if (newest->other_layers.count)
-        put_comment(out, 2,
-                    od_arena_printf(arena, "It also has %s. Each layer needs its own policy: see -layer.",
-                                    od_strings_joined(&newest->other_layers, ", ", arena)));
-    if (od_survey_names_source_layer(survey))
-        put_entry(out, 2, "layer", newest->layer, NULL);
+        od_yaml_comment(out, 2,
+                        od_arena_printf(arena,
+                                        "It also has %s. -layer takes one of those, and -all every layer.",
+                                        od_strings_joined(&newest->other_layers, ", ", arena)));
+    if (!survey->all && od_survey_names_source_layer(survey))
+        od_yaml_entry(out, 2, "layer", newest->layer, NULL);
     od_put_text(out, survey->options.scan.source_options.count ? "  open_options:\n" : "");
     for (size_t i = 0; i < survey->options.scan.source_options.count; i++) {
         char *name = NULL;
@@ -157,36 +68,63 @@ static void put_source(od_survey *survey, od_buffer *out)
             put_without_password(survey, out, 4, name, value);
         CPLFree(name);
     }
-    put_comment(out, 2, survey->crs_reason);
-    put_entry(out, 2, "fallback_crs", survey->fallback_crs, NULL);
-    od_put_text(out, survey->rename_from.count ? "  rename:\n" : "");
-    for (size_t i = 0; i < survey->rename_from.count; i++)
-        put_entry(out, 4, survey->rename_from.items[i], survey->rename_to.items[i],
-                  survey->rename_reasons.items[i]);
-    for (size_t i = 0; i < survey->dialect_reasons.count; i++)
-        put_comment(out, 2, survey->dialect_reasons.items[i]);
-    if (survey->dialect.decimal_separator)
-        put_entry(out, 2, "decimal_separator", (char[]){survey->dialect.decimal_separator, 0},
-                  "as the numbers show");
-    put_entry(out, 2, "date_order", orders[survey->dialect.date_order], "as the dates show");
 }
 
-static void put_geometry(const od_survey *survey, od_buffer *out)
+/* The writers below leave out what `shared` has said already. For a policy's top level that is this. */
+static const od_survey NOTHING_SHARED;
+
+static const char *unless_same(const char *own, const char *shared)
 {
-    od_put_text(out, "  geometry:\n");
-    put_entry(out, 4, "method", survey->hashes_geometry ? "wkb_precision" : "none", NULL);
-    if (!survey->hashes_geometry && od_strings_find_name(&survey->key, "geometry") < 0)
-        return;
-    od_buffer_printf(out, "    grid_size: %s\n",
-                     survey->bare_degrees ? "1e-8 deg  # about 1 mm"
-                     : survey->bare_units ? "0.001  # 1 mm, if the units are metres"
-                                          : "1 mm");
-    put_comment(out, 4, survey->geometry_reason);
+    return own && shared && strcmp(own, shared) == 0 ? NULL : own;
+}
+
+/* How its values are read. */
+static void put_reading(const od_survey *survey, const od_survey *shared, od_buffer *out)
+{
+    static const char *const orders[] = {NULL, "dmy", "mdy", "ymd"};
+    od_yaml_entry(out, 2, "fallback_crs", unless_same(survey->fallback_crs, shared->fallback_crs), NULL);
+    od_put_text(out, survey->rename_from.count ? "  rename:\n" : "");
+    for (size_t i = 0; i < survey->rename_from.count; i++)
+        od_yaml_entry(out, 4, survey->rename_from.items[i], survey->rename_to.items[i],
+                      survey->rename_reasons.items[i]);
+    for (size_t i = 0; i < survey->dialect_reasons.count; i++)
+        od_yaml_comment(out, 2, survey->dialect_reasons.items[i]);
+    if (survey->dialect.decimal_separator != shared->dialect.decimal_separator)
+        od_yaml_entry(out, 2, "decimal_separator", (char[]){survey->dialect.decimal_separator, 0},
+                      "as the numbers show");
+    if (survey->dialect.date_order != shared->dialect.date_order)
+        od_yaml_entry(out, 2, "date_order", orders[survey->dialect.date_order], "as the dates show");
+}
+
+static void put_crs(const od_survey *survey, const od_survey *shared, od_buffer *out)
+{
+    od_yaml_entry(out, 0, "crs", unless_same(survey->crs, shared->crs), "deliveries are reprojected to it");
+}
+
+static const char *grid_of(const od_survey *survey)
+{
+    if (!od_survey_uses_geometry(survey))
+        return NULL;
+    return survey->bare_degrees ? "1e-8 deg  # about 1 mm"
+           : survey->bare_units ? "0.001  # 1 mm, if the units are metres"
+                                : "1 mm";
+}
+
+static void put_geometry(const od_survey *survey, const od_survey *shared, od_buffer *out)
+{
+    od_buffer body = {0};
+    const char *grid = unless_same(grid_of(survey), grid_of(shared));
+    if (shared == &NOTHING_SHARED || survey->hashes_geometry != shared->hashes_geometry)
+        od_yaml_entry(&body, 0, "method", survey->hashes_geometry ? "wkb_precision" : "none", NULL);
+    if (grid)
+        od_buffer_printf(&body, "grid_size: %s\n", grid);
+    od_yaml_comment(&body, 0, survey->geometry_reason);
     if (survey->tolerance > 0) {
-        od_put_text(out, "    tolerance: ");
-        put_decimal(out, survey->bare_degrees ? survey->tolerance * 1e-5 : survey->tolerance);
-        od_put_text(out, survey->bare_degrees ? " deg\n" : survey->bare_units ? "\n" : " m\n");
+        od_put_text(&body, "tolerance: ");
+        od_yaml_decimal(&body, survey->bare_degrees ? survey->tolerance * 1e-5 : survey->tolerance);
+        od_put_text(&body, survey->bare_degrees ? " deg\n" : survey->bare_units ? "\n" : " m\n");
     }
+    od_yaml_block(out, "  geometry:\n", "    ", &body);
 }
 
 static void put_columns(const od_survey *survey, od_buffer *out, const char *key, od_use use)
@@ -199,11 +137,38 @@ static void put_columns(const od_survey *survey, od_buffer *out, const char *key
             od_buffer_printf(out, "  %s:\n", key);
         any = true;
         od_put_text(out, "    - ");
-        put_scalar(out, trait->name);
-        end_line(out, trait->reason ? trait->reason : trait->remark);
+        od_yaml_scalar(out, trait->name);
+        od_yaml_end_line(out, trait->reason ? trait->reason : trait->remark);
     }
     if (!any)
         od_buffer_printf(out, "  %s: []\n", key);
+}
+
+/* For one of many layers: in brackets, with each reason given once. */
+static void put_columns_briefly(od_survey *survey, od_buffer *out, const char *key, od_use use)
+{
+    const od_trait *end = survey->traits + survey->trait_count;
+    od_strings names = {0}, told = {0};
+    for (const od_trait *trait = survey->traits; trait < end; trait++) {
+        const char *reason = trait->reason ? trait->reason : trait->remark;
+        od_strings alike = {0};
+        if (trait->use == use)
+            od_strings_add(&names, &survey->arena, trait->name);
+        if (trait->use != use || !reason || od_strings_find_name(&told, reason) >= 0)
+            continue;
+        od_strings_add(&told, &survey->arena, reason);
+        for (const od_trait *other = trait; other < end; other++)
+            if (other->use == use && !unless_same(reason, other->reason ? other->reason : other->remark))
+                od_strings_add(&alike, &survey->arena, other->name);
+        od_yaml_comment(out, 2,
+                        od_arena_printf(&survey->arena, "%s: %s.",
+                                        od_strings_joined(&alike, ", ", &survey->arena), reason));
+    }
+    if (!names.count && use == OD_USE_EXCLUDED)
+        return;
+    od_buffer_printf(out, "  %s: ", key);
+    od_yaml_list(out, names.items, names.count);
+    od_put_byte(out, '\n');
 }
 
 static void put_rule(od_buffer *out, const od_trait *trait)
@@ -214,85 +179,163 @@ static void put_rule(od_buffer *out, const od_trait *trait)
         if (trait->null_words >> i & 1)
             words[count++] = od_null_words[i];
     od_put_text(out, "    ");
-    put_scalar(out, trait->name);
+    od_yaml_scalar(out, trait->name);
     od_buffer_printf(out, ": {type: %s", od_type_name(trait->type));
     if (trait->tolerance > 0) {
         od_put_text(out, ", tolerance: ");
-        put_decimal(out, trait->tolerance);
+        od_yaml_decimal(out, trait->tolerance);
     }
     if (count) {
         od_put_text(out, ", null_values: ");
-        put_list(out, words, count);
+        od_yaml_list(out, words, count);
     }
     od_put_byte(out, '}');
-    end_line(out, trait->type_reason);
+    od_yaml_end_line(out, trait->type_reason);
+}
+
+static const char NULL_TOKEN[] = "  null_token: \"\\x00NULL\"\n";
+
+static void put_rules(od_survey *survey, od_buffer *out)
+{
+    od_buffer rules = {0};
+    for (const od_trait *trait = survey->traits; trait < survey->traits + survey->trait_count; trait++) {
+        bool says_little = trait->type_is_declared && !trait->type_reason && !trait->null_words;
+        if (trait->use == OD_USE_NONE && trait->reason)
+            od_yaml_comment(out, 2,
+                            od_arena_printf(&survey->arena, "The column \"%s\" is not compared: %s.",
+                                            trait->name, trait->reason));
+        if (trait->type != OD_TYPE_UNSET && trait->use != OD_USE_EXCLUDED && !(survey->whole && says_little))
+            put_rule(&rules, trait);
+    }
+    od_yaml_block(out, "  columns:\n", "", &rules);
 }
 
 static void put_hash(od_survey *survey, od_buffer *out)
 {
-    const char *heading = "  columns:\n";
     od_put_text(out, "\nhash:\n");
-    put_geometry(survey, out);
-    put_comment(out, 2,
-                survey->hash_reason ? survey->hash_reason
-                                    : "A change in one of these makes a row `updated`.");
+    put_geometry(survey, &NOTHING_SHARED, out);
+    od_yaml_comment(out, 2,
+                    survey->hash_reason ? survey->hash_reason
+                                        : "A change in one of these makes a row `updated`.");
     put_columns(survey, out, "attributes", OD_USE_HASHED);
-    put_comment(out, 2, "These are written with each row, but never compared.");
+    od_yaml_comment(out, 2, "These are written with each row, but never compared.");
     put_columns(survey, out, "exclude", OD_USE_EXCLUDED);
-    for (const od_trait *trait = survey->traits; trait < survey->traits + survey->trait_count; trait++)
-        if (trait->use == OD_USE_NONE && trait->reason)
-            put_comment(out, 2,
-                        od_arena_printf(&survey->arena, "The column \"%s\" is not compared: %s.", trait->name,
-                                        trait->reason));
-    od_put_text(out, "  null_token: \"\\x00NULL\"\n");
-    for (const od_trait *trait = survey->traits; trait < survey->traits + survey->trait_count; trait++) {
-        if (trait->type == OD_TYPE_UNSET || trait->use == OD_USE_EXCLUDED)
-            continue;
-        od_put_text(out, heading);
-        heading = "";
-        put_rule(out, trait);
-    }
+    od_put_text(out, NULL_TOKEN);
+    put_rules(survey, out);
+}
+
+/* Nothing for 0. */
+static void put_ceiling(od_buffer *out, const char *what, double ceiling)
+{
+    char number[OD_NUMBER_TEXT];
+    od_print_c(number, sizeof number, "%.12g", ceiling);
+    if (ceiling > 0)
+        od_buffer_printf(out, "  require_%s_ratio_below: %s\n", what, number);
 }
 
 static void put_apply(const od_survey *survey, od_buffer *out)
 {
-    char ceilings[128];
     od_put_text(out, "\napply:\n");
-    put_comment(out, 2, "A run that changes, or deletes, more than this share of the rows is refused.");
-    put_comment(out, 2, survey->ceiling_reason);
-    od_print_c(ceilings, sizeof ceilings,
-               "  require_delta_ratio_below: %g\n  require_delete_ratio_below: %g\n", OD_DELTA_CEILING,
-               OD_DELETE_CEILING);
-    od_put_text(out, ceilings);
-    put_comment(out, 2, "For `ogrdelta apply`, which also needs a target.");
+    od_yaml_comment(
+        out, 2,
+        survey->all ? "A run that changes, or deletes, more than this share of any layer's rows is refused."
+                    : "A run that changes, or deletes, more than this share of the rows is refused.");
+    od_yaml_comment(out, 2, survey->ceiling_reason);
+    put_ceiling(out, "delta", OD_DELTA_CEILING);
+    put_ceiling(out, "delete", OD_DELETE_CEILING);
+    od_yaml_comment(out, 2, "For `ogrdelta apply`, which also needs a target.");
     od_put_text(out, "  mode: upsert\n  deletes: soft  # sets retired_at; hard removes the row\n");
+}
+
+static void put_key(const od_survey *survey, od_buffer *out)
+{
+    od_yaml_comment(out, 0, survey->key_reason);
+    od_put_text(out, "identity_column: ");
+    if (survey->key.count == 1)
+        od_yaml_scalar(out, survey->key.items[0]);
+    else
+        od_yaml_list(out, survey->key.items, survey->key.count);
+    od_put_text(out, survey->paired ? "\nduplicates: {mode: pair}\n" : "\n");
+    if (survey->match)
+        od_put_text(out, survey->match == OD_MATCH_LINKS ? "match: {mode: links}  # finds splits and merges\n"
+                                                         : "match: {}\n");
+}
+
+/* One entry of `layers`, with each line behind `margin`. */
+static void put_layer(od_survey *layer, const char *margin, od_buffer *out)
+{
+    const od_survey *shared = layer->whole;
+    od_buffer entry = {0}, keys = {0}, part = {0};
+    put_key(layer, &keys);
+    od_yaml_comment(&keys, 0, unless_same(layer->crs_reason, shared->crs_reason));
+    put_crs(layer, shared, &keys);
+    put_reading(layer, shared, &part);
+    od_yaml_block(&keys, "source:\n", "", &part);
+    od_put_text(&keys, "hash:\n");
+    put_geometry(layer, shared, &keys);
+    od_yaml_comment(&keys, 2, layer->hash_reason);
+    put_columns_briefly(layer, &keys, "attributes", OD_USE_HASHED);
+    put_columns_briefly(layer, &keys, "exclude", OD_USE_EXCLUDED);
+    put_rules(layer, &keys);
+    od_yaml_comment(&keys, 0, layer->ceiling_reason);
+    put_ceiling(&part, "delta", layer->delta_ceiling);
+    put_ceiling(&part, "delete", layer->delete_ceiling);
+    od_yaml_block(&keys, "apply:\n", "", &part);
+    od_yaml_scalar(&entry, layer->name);
+    od_yaml_block(&entry, ":\n", "  ", &keys);
+    entry.failed |= layer->arena.failed;
+    od_yaml_block(out, "", margin, &entry);
+}
+
+static void put_layers(od_survey *survey, od_buffer *out)
+{
+    od_put_text(out, "\n");
+    od_yaml_comment(
+        out, 0,
+        "Each layer's keys are laid over those above. A change in one of its `attributes` makes a row "
+        "`updated`. The columns in `exclude` are written with each row, but never compared.");
+    od_put_text(out, "layers:\n");
+    for (size_t i = 0; i < survey->layer_count; i++) {
+        od_put_text(out, i ? "\n" : "");
+        put_layer(&survey->layers[i], "  ", out);
+    }
+    for (size_t i = 0; i < survey->new_layer_count; i++) {
+        od_put_text(out, "\n");
+        put_layer(&survey->new_layers[i], "  # ", out);
+    }
 }
 
 od_status od_survey_write(od_survey *survey, const char **yaml, od_error *error)
 {
     od_buffer out = {0};
     const od_extract *older = survey->extracts, *newest = od_newest(survey);
-    put_comment(&out, 0,
-                od_arena_printf(
-                    &survey->arena, "Written by `ogrdelta init` from %s%s%s. Check it before the first run.",
-                    older->label, older == newest ? "" : " and ", older == newest ? "" : newest->label));
+    od_yaml_comment(&out, 0,
+                    od_arena_printf(&survey->arena,
+                                    "Written by `ogrdelta init` from %s%s%s. Check it before the first run.",
+                                    older->label, older == newest ? "" : " and ",
+                                    older == newest ? "" : newest->label));
+    for (size_t i = 0; i < survey->omissions.count; i++)
+        od_yaml_comment(&out, 0,
+                        od_arena_printf(&survey->arena, "Note that %s.", survey->omissions.items[i]));
     od_put_text(&out, "policy_version: \"1\"  # change it whenever you change what is hashed\n");
-    put_entry(&out, 0, "layer", od_survey_layer_name(survey), NULL);
-    put_comment(&out, 0, survey->key_reason);
-    od_put_text(&out, "identity_column: ");
-    if (survey->key.count == 1)
-        put_scalar(&out, survey->key.items[0]);
-    else
-        put_list(&out, survey->key.items, survey->key.count);
-    od_put_text(&out, survey->paired ? "\nduplicates: {mode: pair}\n" : "\n");
-    if (survey->match)
-        od_put_text(&out, survey->match == OD_MATCH_LINKS
-                              ? "match: {mode: links}  # finds splits and merges\n"
-                              : "match: {}\n");
-    put_entry(&out, 0, "crs", survey->crs, "deliveries are reprojected to it");
-    put_source(survey, &out);
-    put_hash(survey, &out);
+    if (!survey->all) {
+        od_yaml_entry(&out, 0, "layer", od_survey_layer_name(survey), NULL);
+        put_key(survey, &out);
+    }
+    put_crs(survey, &NOTHING_SHARED, &out);
+    put_delivery(survey, &out);
+    od_yaml_comment(&out, 2, survey->crs_reason);
+    put_reading(survey, &NOTHING_SHARED, &out);
+    if (survey->all) {
+        od_put_text(&out, "\nhash:\n");
+        put_geometry(survey, &NOTHING_SHARED, &out);
+        od_put_text(&out, NULL_TOKEN);
+    } else {
+        put_hash(survey, &out);
+    }
     put_apply(survey, &out);
+    if (survey->all)
+        put_layers(survey, &out);
     *yaml = (const char *)od_arena_take(&survey->arena, &out).data;
     return od_arena_check(&survey->arena, error);
 }
