@@ -8,12 +8,14 @@ static void print_outcome(const cli_call *call, const char *policy, ogrdelta_del
         cli_json_items(ogrdelta_metadata(delta));
         od_json_text(CLI_JSON, "refusal", ogrdelta_refusal(delta));
         od_json_text(CLI_JSON, "report", path);
+        cli_show_layers(call, delta, false);
         cli_json_end();
     } else {
         cli_print(CLI_BOLD, "%s", ogrdelta_item(delta, "LAYER"));
         cli_print(CLI_PLAIN, ": ");
         cli_print_counts(ogrdelta_metadata(delta));
         cli_print(CLI_PLAIN, "; wrote %s\n", path);
+        cli_show_layers(call, delta, false);
     }
     /* Showing a refused delta is this command's job, and no failure. */
     if (ogrdelta_refusal(delta))

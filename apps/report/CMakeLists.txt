@@ -15,7 +15,11 @@ function(append_files variable)
 endfunction()
 
 set(script "${leaflet_script}\n(function () {\n\"use strict\";\n")
-append_files(script data.js dom.js words.js overview.js approve.js shapes.js map.js changes.js main.js)
+# start.js calls this function for each view of a dataset.
+string(APPEND script "function showView(data) {\n")
+append_files(script data.js dom.js words.js overview.js layers.js approve.js shapes.js map.js changes.js main.js)
+string(APPEND script "return view;\n}\n")
+append_files(script start.js)
 string(APPEND script "})();\n")
 set(style "${leaflet_style}\n")
 append_files(style style.css)

@@ -43,16 +43,20 @@ static void put_flags(od_buffer *out, const cli_call *call)
     od_json_bool(out, "configured", cli_given(call, "config"));
 }
 
-static void put_facts(od_buffer *out, const cli_call *call, const char *policy, ogrdelta_delta *delta)
+static void put_items(od_buffer *out, const ogrdelta_delta *delta)
 {
     for (const char *const *item = ogrdelta_metadata(delta); *item; item++) {
         int size = (int)strcspn(*item, "=");
         put_masked(out, CPLSPrintf("%.*s", size, *item), *item + size + 1);
     }
-    put_masked(out, "policy", policy);
-    put_masked(out, "older", !policy && call->count > 1 ? call->arguments[0] : NULL);
-    put_masked(out, "newer", !policy && call->count > 1 ? call->arguments[1] : NULL);
     put_masked(out, "refusal", ogrdelta_refusal(delta));
+}
+
+static void put_facts(od_buffer *out, const cli_call *call, const char *policy, ogrdelta_delta *delta)
+{
+    put_masked(out, "policy", policy);
+    put_masked(out, "older", ogrdelta_item(delta, "OLD_SOURCE"));
+    put_masked(out, "newer", ogrdelta_item(delta, "NEW_SOURCE"));
     put_masked(out, "version", ogrdelta_version());
     od_json_bool(out, "pending", policy && ogrdelta_is_pending(delta));
     put_flags(out, call);
@@ -144,19 +148,42 @@ cleanup:
     return status;
 }
 
+/* A single layer's members stand in the whole object. */
+static ogrdelta_status put_layers(od_buffer *out, ogrdelta_delta *delta, report_rows *rows,
+                                  ogrdelta_error *error)
+{
+    if (!ogrdelta_is_dataset(delta))
+        return put_causes(out, delta, error) ? error->status : report_put_rows(out, rows, 0, error);
+    od_json_open(out, "layers", '[');
+    ogrdelta_delta *layer;
+    for (int i = 0; (layer = ogrdelta_layer(delta, i)) != NULL; i++) {
+        od_json_open(out, NULL, '{');
+        put_items(out, layer);
+        if (put_causes(out, layer, error) || report_put_rows(out, rows, i, error))
+            return error->status;
+        od_json_close(out, '}');
+    }
+    od_json_close(out, ']');
+    return OGRDELTA_OK;
+}
+
 ogrdelta_status report_put_data(od_buffer *out, const cli_call *call, const char *policy,
                                 ogrdelta_delta *delta, ogrdelta_error *error)
 {
     const char *last_run = ogrdelta_item(delta, "LAST_RUN");
     od_json_open(out, NULL, '{');
+    put_items(out, delta);
     put_facts(out, call, policy, delta);
     od_json_open(out, "runs", '[');
     if (policy && last_run && CPLAtoGIntBig(last_run) &&
         put_runs(out, call, policy, ogrdelta_item(delta, "UNTIL_RUN"), error))
         return error->status;
     od_json_close(out, ']');
-    if (put_causes(out, delta, error) || report_put_rows(out, delta, error))
-        return error->status;
+    report_rows *rows = NULL;
+    ogrdelta_status status = report_choose_rows(delta, &rows, error);
+    if (status == OGRDELTA_OK)
+        status = put_layers(out, delta, rows, error);
+    report_rows_free(rows);
     od_json_close(out, '}');
-    return OGRDELTA_OK;
+    return status;
 }

@@ -61,15 +61,20 @@ typedef struct report_pick {
     int64_t costs[REPORT_COSTS];
 } report_pick;
 
-/* Chooses among the `rows` of the cursor, and among `held` more. The caller frees `*picks` with CPLFree. */
+/* Chooses at most `most` among the `rows` of the cursor and `held` more. The caller frees `*picks` with
+ * CPLFree. */
 ogrdelta_status report_sample(ogrdelta_delta *delta, ogrdelta_cursor *cursor, int64_t rows, int64_t held,
-                              report_pick **picks, size_t *count, ogrdelta_error *error);
+                              int64_t most, report_pick **picks, size_t *count, ogrdelta_error *error);
 
 /* The highest cap under which the sizes add up to no more than the budget. */
 int64_t report_fair_cap(const int64_t *sizes, size_t count, int64_t budget);
 
 /* Shares a budget evenly. Unchanged rows get only the room that the others leave. */
 void report_share_among_kinds(const int64_t *wanted, int64_t budget, int64_t *shares);
+
+/* Shares a budget evenly among `count` layers, each of which wants so much for its changes, and so much for
+ * its unchanged rows. Again those get only what is left. The shares replace `changes`. */
+void report_share_among_layers(int64_t *changes, const int64_t *unchanged, size_t count, int64_t budget);
 
 /* rows.c */
 
@@ -79,8 +84,13 @@ int report_own_field(OGRFeatureDefnH definition, const char *name);
 /* Shows the progress, and fails once the user has interrupted. */
 ogrdelta_status report_go_on(double done, ogrdelta_error *error);
 
-/* The members "columns", "crs", "heldRows" and "rows". */
-ogrdelta_status report_put_rows(od_buffer *out, ogrdelta_delta *delta, ogrdelta_error *error);
+/* The rows that the page holds of each layer. Free them after a failure too. */
+typedef struct report_rows report_rows;
+ogrdelta_status report_choose_rows(ogrdelta_delta *delta, report_rows **rows, ogrdelta_error *error);
+void report_rows_free(report_rows *rows);
+
+/* One layer's members "columns", "crs", "heldRows" and "rows". */
+ogrdelta_status report_put_rows(od_buffer *out, report_rows *rows, int layer, ogrdelta_error *error);
 
 /* data.c */
 

@@ -1,13 +1,14 @@
 /* The rows of the page. A browser must hold them all, so rows, vertices and text each have a budget. It is
- * shared evenly: first among the kinds, so that a few deletes are never lost among many updates, and then
- * among a kind's rows. A row is [kind, changed fields, shift, values, shape, old shape, flags], and then an
- * object of notes if it has any. */
+ * shared evenly: first among the layers, then among the kinds, so that a few deletes are never lost among
+ * many updates, and then among a kind's rows. A row is [kind, changed fields, shift, values, shape, old
+ * shape, flags], and then an object of notes if it has any. */
 #include <cpl_conv.h>
 #include <math.h>
 #include <ogr_srs_api.h>
 
 #include "parts.h"
 
+enum { MOST_ROWS = 120000 };
 static const int64_t BUDGETS[REPORT_COSTS] = {[REPORT_VERTICES] = 2000000, [REPORT_TEXT] = 20000000};
 
 /* A row's flags. */
@@ -38,7 +39,15 @@ typedef struct reader {
     size_t pick_count;
     int64_t caps[REPORT_COSTS][REPORT_KINDS];
     char *last_changed;
+    od_buffer columns; /* as JSON */
 } reader;
+
+struct report_rows {
+    reader *layers;
+    size_t count;
+    int64_t *changes, *unchanged; /* what each layer wants of a budget */
+    size_t visits, picks;         /* each pick is visited twice */
+};
 
 int report_own_field(OGRFeatureDefnH definition, const char *name)
 {
@@ -119,7 +128,7 @@ static void put_columns(reader *state, od_buffer *out)
         most += cursors[table] ? (size_t)OGR_FD_GetFieldCount(ogrdelta_cursor_definition(cursors[table])) : 0;
     state->now.columns = CPLCalloc(most, sizeof(report_column));
     state->held.columns = CPLCalloc(most, sizeof(report_column));
-    od_json_open(out, "columns", '[');
+    od_json_open(out, NULL, '[');
     for (int table = 0; table < TABLES; table++) {
         OGRFeatureDefnH definition = cursors[table] ? ogrdelta_cursor_definition(cursors[table]) : NULL;
         for (int i = 0; definition && i < OGR_FD_GetFieldCount(definition); i++) {
@@ -288,22 +297,22 @@ static ogrdelta_status visit(reader *state, od_buffer *out, report_pick *pick, o
     return status;
 }
 
-static ogrdelta_status visit_all(reader *state, od_buffer *out, ogrdelta_error *error)
+static ogrdelta_status visit_all(report_rows *rows, reader *state, od_buffer *out, ogrdelta_error *error)
 {
     for (size_t i = 0; i < state->pick_count; i++)
-        if (report_go_on((out ? 0.6 : 0.3) + 0.3 * (double)i / (double)state->pick_count, error) ||
+        if (report_go_on((double)rows->visits++ / (double)rows->picks / 2, error) ||
             visit(state, out, &state->picks[i], error))
             return error->status;
     return OGRDELTA_OK;
 }
 
-static void set_caps(reader *state, int cost)
+static void set_caps(reader *state, int cost, int64_t budget)
 {
     int64_t wanted[REPORT_KINDS] = {0}, shares[REPORT_KINDS],
             *sizes = CPLCalloc(state->pick_count + 1, sizeof *sizes);
     for (size_t i = 0; i < state->pick_count; i++)
         wanted[state->picks[i].kind] += state->picks[i].costs[cost];
-    report_share_among_kinds(wanted, BUDGETS[cost], shares);
+    report_share_among_kinds(wanted, budget, shares);
     for (int kind = 0; kind < REPORT_KINDS; kind++) {
         size_t count = 0;
         for (size_t i = 0; i < state->pick_count; i++)
@@ -314,32 +323,90 @@ static void set_caps(reader *state, int cost)
     CPLFree(sizes);
 }
 
-ogrdelta_status report_put_rows(od_buffer *out, ogrdelta_delta *delta, ogrdelta_error *error)
+static void share_cost(report_rows *rows, int cost)
 {
-    const char *keep = ogrdelta_item(delta, "KEEP");
-    reader state = {.delta = delta, .keeps_features = keep && strcmp(keep, "features") == 0};
-    ogrdelta_status status;
-    if ((status = open_cursors(&state, error)) != OGRDELTA_OK)
-        goto cleanup;
-    put_columns(&state, out);
-    put_crs(&state, out);
-    od_json_integer(out, "heldRows", state.held.rows);
-    if ((status = report_sample(delta, state.now.cursor, state.now.rows, state.held.rows, &state.picks,
-                                &state.pick_count, error)) != OGRDELTA_OK ||
-        (status = visit_all(&state, NULL, error)) != OGRDELTA_OK)
-        goto cleanup;
+    for (size_t i = 0; i < rows->count; i++) {
+        const reader *state = &rows->layers[i];
+        rows->changes[i] = rows->unchanged[i] = 0;
+        for (const report_pick *pick = state->picks; pick < state->picks + state->pick_count; pick++)
+            (pick->kind == OGRDELTA_UNCHANGED ? rows->unchanged : rows->changes)[i] += pick->costs[cost];
+    }
+    report_share_among_layers(rows->changes, rows->unchanged, rows->count, BUDGETS[cost]);
+    for (size_t i = 0; i < rows->count; i++)
+        set_caps(&rows->layers[i], cost, rows->changes[i]);
+}
+
+static ogrdelta_status open_layers(report_rows *rows, ogrdelta_delta *delta, ogrdelta_error *error)
+{
+    for (size_t i = 0; i < rows->count; i++) {
+        reader *state = &rows->layers[i];
+        state->delta = ogrdelta_layer(delta, (int)i);
+        const char *keep = ogrdelta_item(state->delta, "KEEP");
+        state->keeps_features = keep && strcmp(keep, "features") == 0;
+        if (open_cursors(state, error))
+            return error->status;
+        put_columns(state, &state->columns);
+        for (ogrdelta_kind kind = 0; kind < OGRDELTA_UNCHANGED; kind++)
+            rows->changes[i] += ogrdelta_count(state->delta, kind);
+        rows->unchanged[i] = MAX(0, state->now.rows - rows->changes[i]);
+        rows->changes[i] = state->now.rows - rows->unchanged[i] + state->held.rows;
+    }
+    return OGRDELTA_OK;
+}
+
+ogrdelta_status report_choose_rows(ogrdelta_delta *delta, report_rows **made, ogrdelta_error *error)
+{
+    report_rows *rows = *made = CPLCalloc(1, sizeof *rows);
+    while (ogrdelta_layer(delta, (int)rows->count))
+        rows->count++;
+    rows->layers = CPLCalloc(rows->count + 1, sizeof *rows->layers);
+    rows->changes = CPLCalloc(rows->count + 1, sizeof *rows->changes);
+    rows->unchanged = CPLCalloc(rows->count + 1, sizeof *rows->unchanged);
+    if (open_layers(rows, delta, error))
+        return error->status;
+    report_share_among_layers(rows->changes, rows->unchanged, rows->count, MOST_ROWS);
+    for (size_t i = 0; i < rows->count; i++) {
+        reader *state = &rows->layers[i];
+        if (report_sample(state->delta, state->now.cursor, state->now.rows, state->held.rows,
+                          rows->changes[i], &state->picks, &state->pick_count, error))
+            return error->status;
+        rows->picks += state->pick_count;
+    }
+    for (size_t i = 0; i < rows->count; i++)
+        if (visit_all(rows, &rows->layers[i], NULL, error))
+            return error->status;
     for (int cost = 0; cost < REPORT_COSTS; cost++)
-        set_caps(&state, cost);
+        share_cost(rows, cost);
+    return OGRDELTA_OK;
+}
+
+void report_rows_free(report_rows *rows)
+{
+    for (reader *state = rows->layers; state < rows->layers + rows->count; state++) {
+        ogrdelta_cursor_close(state->now.cursor);
+        ogrdelta_cursor_close(state->held.cursor);
+        ogrdelta_cursor_close(state->before);
+        CPLFree(state->now.columns);
+        CPLFree(state->held.columns);
+        CPLFree(state->picks);
+        CPLFree(state->last_changed);
+        od_buffer_free(&state->columns);
+    }
+    CPLFree(rows->layers);
+    CPLFree(rows->changes);
+    CPLFree(rows->unchanged);
+    CPLFree(rows);
+}
+
+ogrdelta_status report_put_rows(od_buffer *out, report_rows *rows, int layer, ogrdelta_error *error)
+{
+    reader *state = &rows->layers[layer];
+    od_json_raw(out, "columns", od_buffer_text(&state->columns));
+    out->failed |= state->columns.failed;
+    put_crs(state, out);
+    od_json_integer(out, "heldRows", state->held.rows);
     od_json_open(out, "rows", '[');
-    status = visit_all(&state, out, error);
+    ogrdelta_status status = visit_all(rows, state, out, error);
     od_json_close(out, ']');
-cleanup:
-    ogrdelta_cursor_close(state.now.cursor);
-    ogrdelta_cursor_close(state.held.cursor);
-    ogrdelta_cursor_close(state.before);
-    CPLFree(state.now.columns);
-    CPLFree(state.held.columns);
-    CPLFree(state.picks);
-    CPLFree(state.last_changed);
     return status;
 }

@@ -32,10 +32,19 @@ void report_share_among_kinds(const int64_t *wanted, int64_t budget, int64_t *sh
     shares[OGRDELTA_UNCHANGED] = MAX(0, MIN(wanted[OGRDELTA_UNCHANGED], budget));
 }
 
-enum { MOST_ROWS = 120000, MOST_FOR_COLUMNS = 8000, MOST_AT_THE_TOP = 8000 };
+void report_share_among_layers(int64_t *changes, const int64_t *unchanged, size_t count, int64_t budget)
+{
+    int64_t cap = report_fair_cap(changes, count, budget);
+    for (size_t i = 0; i < count; i++) {
+        changes[i] = MIN(changes[i], cap);
+        budget -= changes[i];
+    }
+    cap = budget > 0 ? report_fair_cap(unchanged, count, budget) : 0;
+    for (size_t i = 0; i < count; i++)
+        changes[i] += MIN(unchanged[i], cap);
+}
+
 enum { MOVE, DOUBT, MEASURES };
-_Static_assert(MOST_FOR_COLUMNS + MEASURES * MOST_AT_THE_TOP <= MOST_ROWS / (REPORT_KINDS - 1),
-               "the updates that come first fit into the smallest share of a kind");
 
 typedef struct candidate {
     float measures[MEASURES];
@@ -47,6 +56,7 @@ typedef struct sampler {
     ogrdelta_cursor *cursor;
     candidate *rows;
     int64_t count;
+    size_t most_first; /* of the updates, for the columns and for each measure */
     const ogrdelta_cause *const *causes;
     int64_t *quotas; /* how many more rows each cause may choose */
 } sampler;
@@ -59,9 +69,9 @@ static void set_quotas(sampler *state)
     state->quotas = CPLCalloc(count + 1, sizeof *state->quotas);
     for (size_t i = 0; i < count; i++)
         state->quotas[i] = state->causes[i]->rows;
-    int64_t cap = report_fair_cap(state->quotas, count, MOST_FOR_COLUMNS);
+    int64_t cap = report_fair_cap(state->quotas, count, (int64_t)state->most_first);
     for (size_t i = 0; i < count; i++)
-        state->quotas[i] = count - i <= MOST_FOR_COLUMNS ? MIN(state->quotas[i], cap) : 0;
+        state->quotas[i] = count - i <= state->most_first ? MIN(state->quotas[i], cap) : 0;
 }
 
 static bool is_listed(const char *list, const char *name)
@@ -98,8 +108,7 @@ static ogrdelta_status read_candidates(sampler *state, bool weighs, int64_t *cou
     for (int64_t i = 0; i < state->count; i++) {
         candidate *row = &state->rows[i];
         OGRFeatureH feature = NULL;
-        if (report_go_on(0.3 * (double)i / (double)state->count, error) ||
-            ogrdelta_cursor_read(state->cursor, i, &feature, error))
+        if (report_go_on(0, error) || ogrdelta_cursor_read(state->cursor, i, &feature, error))
             return error->status;
         const char *name = OGR_F_GetFieldAsString(feature, fields[KIND]);
         while (row->kind < OGRDELTA_UNCHANGED && strcmp(name, ogrdelta_kind_name(row->kind)) != 0)
@@ -135,7 +144,7 @@ static void choose_highest(sampler *state, int measure)
         if (state->rows[i].measures[measure] > 0)
             sorted[count++] = state->rows[i].measures[measure];
     qsort(sorted, count, sizeof *sorted, descending);
-    count = MIN(count, (size_t)MOST_AT_THE_TOP);
+    count = MIN(count, state->most_first);
     while (ties < count && sorted[count - 1 - ties] == sorted[count - 1])
         ties++;
     for (int64_t i = 0; count && i < state->count; i++) {
@@ -173,20 +182,22 @@ static size_t fill_shares(const sampler *state, int64_t *counts, int64_t *shares
 }
 
 ogrdelta_status report_sample(ogrdelta_delta *delta, ogrdelta_cursor *cursor, int64_t rows, int64_t held,
-                              report_pick **picks, size_t *count, ogrdelta_error *error)
+                              int64_t most, report_pick **picks, size_t *count, ogrdelta_error *error)
 {
     int64_t counts[REPORT_KINDS] = {[REPORT_HELD] = held}, shares[REPORT_KINDS];
-    sampler state = {.cursor = cursor, .count = rows};
+    /* Together, the updates that come first fit into the smallest share of a kind. */
+    sampler state = {
+        .cursor = cursor, .count = rows, .most_first = (size_t)most / (REPORT_KINDS - 1) / (1 + MEASURES)};
     if (ogrdelta_causes(delta, &state.causes, error))
         return error->status;
     set_quotas(&state);
     state.rows = CPLCalloc((size_t)rows + 1, sizeof *state.rows);
-    ogrdelta_status status = read_candidates(&state, rows + held > MOST_ROWS, counts, error);
+    ogrdelta_status status = read_candidates(&state, rows + held > most, counts, error);
     if (status == OGRDELTA_OK) {
         for (int measure = 0; measure < MEASURES; measure++)
             choose_highest(&state, measure);
-        report_share_among_kinds(counts, MOST_ROWS, shares);
-        *picks = CPLCalloc((size_t)MIN(rows + held, MOST_ROWS) + 1, sizeof **picks);
+        report_share_among_kinds(counts, most, shares);
+        *picks = CPLCalloc((size_t)most + REPORT_KINDS, sizeof **picks);
         *count = fill_shares(&state, counts, shares, *picks);
     }
     CPLFree(state.rows);

@@ -29,8 +29,14 @@ function handingOn() {
 }
 
 function showApproval() {
-  if (!data.pending || !changesIn(counts) || isBlocked) return;
+  if (!data.pending || !(changesIn(counts) || data.SCHEMA_CHANGES) || isBlocked || data.whole) return;
+  find("#approve").hidden = false;
+  if (data.layers && option("LAYER")) {
+    find("#commit-only").hidden = true;
+    return find("#hand-on").append(make("p", "The layers are approved together. Make this report again without -layer."));
+  }
   const notes = [
+    data.layers && "It takes all layers or none.",
     "It fails if the delta is no longer the one on this page.",
     (data.refusal || data.GUARDS) && "With -accept it overrides the guard, and the run records that.",
     CHANGES.some((kind) => listed[kind] < counts[kind]) && "It covers the whole delta, also the rows that this page leaves out.",
@@ -40,5 +46,4 @@ function showApproval() {
   ];
   find("#hand-on").append(...handingOn(), make("p.note", notes.filter(Boolean).join(" ")));
   find("#commit-only").append(...offer("This hands nothing on, and no later delta has these changes again. Use it only if they have reached their destination in another way.", commandLine("commit")));
-  find("#approve").hidden = false;
 }

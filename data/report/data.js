@@ -1,12 +1,13 @@
-// The delta, as apps/report wrote it.
+// `data` is the delta as apps/report wrote it. Of a dataset, it is the whole, with `layers`, or one of those, with `whole`.
 const KINDS = ["inserted", "updated", "deleted", "rehashed", "unchanged", "held"];
 const THINNED = 1, OFF_THE_MAP = 2, OLD_UNKNOWN = 4;
 const SURE = 0.9; // the confidence from which a match is not doubtful
 const NO_NOTES = {}, NOBODY = [];
 
-const data = JSON.parse(document.getElementById("data").textContent);
 const option = (name) => data.options.find((item) => item.startsWith(name + "="))?.slice(name.length + 1);
-const countOf = (kind) => (kind === "held" ? data.heldRows : Number(data[kind.toUpperCase()]));
+const countsOf = (part) => Object.fromEntries(KINDS.map((kind) => [kind, kind === "held" ? part.heldRows : Number(part[kind.toUpperCase()])]));
+const schemaChanges = (part) => part.SCHEMA_CHANGES?.split("\n") ?? [];
+const parts = data.layers ?? [data];
 const shownRun = /^last$/i.test(option("RUN")) ? data.LAST_RUN : option("RUN");
 const isNet = Boolean(option("SINCE") ?? option("AS_OF") ?? data.CONSUMER); // the net change of several runs
 const isDelivery = data.pending && !isNet;
@@ -21,7 +22,6 @@ const rows = (function () {
     return { index, kind: KINDS[kind], changed: changed ? last : "", shift, cells, shape, oldShape, flags, notes, parents: NOBODY, children: NOBODY };
   });
 })();
-delete data.rows;
 
 const hasChanged = (row, name) => `,${bare(row.changed)},`.includes(`,${bare(name)},`);
 
@@ -49,7 +49,6 @@ function searchFor(text) {
 }
 
 const isDoubtful = (row) => row.notes.confidence < SURE;
-const isBad = (row) => row.kind === "held" && !row.notes.kind;
 const isRelated = (row) => Boolean(row.notes.parents) || row.children.length > 0;
 
 // The keys in a list of parents. A key may itself hold commas.
@@ -79,4 +78,6 @@ function keysIn(list, byKey) {
 })();
 
 // Bad rows that the policy does not hold back stop the delta, and -accept does not pass them.
-const isBlocked = rows.some(isBad) && (data.BAD_ROWS === "error" || /^.*bad_rows\.at_most/.test(data.refusal));
+const isStopped = (part) => (part.BAD_ROWS === "error" || /^.*bad_rows\.at_most/.test(part.refusal)) &&
+  part.rows.some(([kind, , , , , , , notes]) => KINDS[kind] === "held" && !notes?.kind);
+const isBlocked = parts.some(isStopped);

@@ -121,6 +121,8 @@ function startMap() {
 }
 
 showHeader();
+if (data.layers) showLayers();
+if (data.whole) showNavigation();
 showColumns();
 showCounts(choose);
 showCauses(choose);

@@ -40,6 +40,11 @@ class DeltaMap {
     this.showPosition(null);
   }
 
+  remove() {
+    this.map.off("moveend zoom resize").remove();
+    cancelAnimationFrame(this.frame);
+  }
+
   addScale() {
     const bar = make("div.leaflet-control-scale-line");
     const update = () => {

@@ -1,12 +1,13 @@
 // The delta as a whole: its state, counts, columns and runs, and what the page leaves out.
 const CHANGES = KINDS.slice(0, 4);
 const changesIn = (run) => CHANGES.reduce((sum, kind) => sum + run[kind], 0);
-const counts = Object.fromEntries(KINDS.map((kind) => [kind, countOf(kind)]));
-const listed = Object.fromEntries(KINDS.map((kind) => [kind, rows.filter((row) => row.kind === kind).length]));
+const counts = countsOf(data);
+const listed = Object.fromEntries(KINDS.map((kind) => [kind, parts.flatMap((part) => part.rows).filter((row) => KINDS[row[0]] === kind).length]));
+const shownKinds = KINDS.filter((kind) => counts[kind] || (kind !== "rehashed" && kind !== "held"));
 const timeOf = (text) => `${text.slice(0, 10)} ${text.slice(11, 16)} UTC`;
 
 const namesIn = (item) => data[item]?.split(",") ?? [];
-const columnsDiffer = Boolean(data.ADDED_COLUMNS || data.REMOVED_COLUMNS);
+const columnsDiffer = parts.some((part) => part.ADDED_COLUMNS || part.REMOVED_COLUMNS);
 const lastReset = data.runs.find((run) => run.status === "reset");
 const labelOf = (kind) => (kind === "held" && isBlocked ? "bad" : kind);
 
@@ -23,7 +24,8 @@ function fateOf(run) {
 
 function stateAndSubtitle() {
   const last = data.runs[0];
-  if (data.policy === null) return [columnsDiffer ? "Comparison: the columns differ" : "Comparison", `${data.newer} against ${data.older}`];
+  const differing = data.ADDED_LAYERS || data.REMOVED_LAYERS ? "layers" : columnsDiffer && "columns";
+  if (data.policy === null) return [differing ? `Comparison: the ${differing} differ` : "Comparison", `${data.newer} against ${data.older}`];
   if (shownRun) {
     const verb = last.undone || last.status === "reset" ? "made" : "committed";
     return [listOf([`Run ${shownRun}`, fateOf(last)].filter(Boolean)), `${last.source_name || "A run"}, ${verb} ${timeOf(last.applied_at)}`];
@@ -34,8 +36,8 @@ function stateAndSubtitle() {
     return [state, Number(data.BASE_RUN) ? `The net change after run ${data.BASE_RUN}, up to run ${until}` : `All rows that were live after run ${until}`];
   }
   const base = !last ? "as the first run" : last === lastReset ? "as the first run after a reset" : `against run ${last.run_id} of ${timeOf(last.applied_at)}`;
-  const quiet = counts.held ? "Only held rows" : columnsDiffer ? "The columns differ" : "No changes";
-  const state = data.refusal ? "Refused" : data.GUARDS ? "Pending, guard overridden" : changesIn(counts) ? "Pending" : quiet;
+  const quiet = counts.held ? "Only held rows" : columnsDiffer ? "The columns differ" : data.SCHEMA_CHANGES ? "The schema differs" : "No changes";
+  const state = data.refusal ? "Refused" : data.whole?.refusal ? "Waits for a refused layer" : data.GUARDS ? "Pending, guard overridden" : changesIn(counts) ? "Pending" : quiet;
   return [state, `${data.SOURCE ?? "The delivery"} ${base}`];
 }
 
@@ -60,8 +62,9 @@ function events() {
 
 // The guards that -accept passes. Of a run, the store has only their names.
 function overridden() {
-  if (!shownRun) return data.refusal && !isBlocked ? [] : data.GUARDS?.split("\n") ?? [];
-  return (data.runs[0].overrides ?? "").split(",").filter((name) => name && name !== name.toUpperCase());
+  const guardsOf = (part) => (part.refusal && !isStopped(part) ? [] : part.GUARDS?.split("\n") ?? []).map((line) => (data.layers ? `${part.LAYER}: ${line}` : line));
+  if (!shownRun) return parts.flatMap(guardsOf);
+  return data.whole ? [] : (data.runs[0].overrides ?? "").split(",").filter((name) => name && name !== name.toUpperCase());
 }
 
 function fillCard(selector, lines) {
@@ -72,8 +75,9 @@ function fillCard(selector, lines) {
 
 function showHeader() {
   const [state, subtitle] = stateAndSubtitle();
-  document.title = `${data.LAYER}: ${state}`;
-  find("#layer").textContent = data.LAYER;
+  const name = data.layers && data.policy === null ? plural(data.layers.length, "layer") : data.LAYER;
+  document.title = `${name}: ${state}`;
+  find("#layer").textContent = name;
   find("#state").textContent = state;
   find("#state").classList.toggle("refused", Boolean(data.refusal || overridden().length || (shownRun && data.runs[0].undone)));
   find("#subtitle").textContent = subtitle;
@@ -84,6 +88,7 @@ function showHeader() {
   fillCard("#accepted", overridden());
   fillCard("#events", events());
   fillCard("#warnings", data.warnings);
+  fillCard("#schema", schemaChanges(data).map((line) => spelt(line)));
 }
 
 // What the counts do not cover, and what a comparison had to guess.
@@ -112,7 +117,7 @@ function countCard(name, count, label, note, filter, choose) {
 
 function showCounts(choose) {
   const before = isDelivery ? Number(data.LIVE_ROWS) : changesIn(counts) - counts.inserted + counts.unchanged;
-  for (const kind of KINDS.filter((name) => counts[name] || (name !== "rehashed" && name !== "held"))) {
+  for (const kind of shownKinds) {
     // A replay of several runs does not know how many rows there were.
     const known = before && counts[kind] && !isNet;
     const share = known ? `${rounded((100 * counts[kind]) / before)} % of the ${plural(before, "row")} before` : "\u00a0";
@@ -176,7 +181,7 @@ function runColumn(run, top, labelled) {
 }
 
 function showRuns() {
-  if (!data.runs.length) return;
+  if (!data.runs.length || data.whole) return;
   const since = isNet ? Number(data.BASE_RUN) : Infinity;
   const runs = data.runs.map((run) => ({ ...run, current: run.run_id === Number(shownRun) || run.run_id > since })).reverse();
   if (isDelivery) runs.push({ ...counts, current: true });
