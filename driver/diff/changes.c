@@ -4,10 +4,15 @@
 
 enum { FLUSH_SIZE = 256 << 10 };
 
+od_status od_changes_init_in(od_changes *changes, od_spool *spool, od_error *error)
+{
+    *changes = (od_changes){.spool = spool ? od_spool_retain(spool) : NULL, .lock = OD_MUTEX_INIT};
+    return spool ? OGRDELTA_OK : od_spool_new(&changes->spool, error);
+}
+
 od_status od_changes_init(od_changes *changes, od_error *error)
 {
-    *changes = (od_changes){.lock = OD_MUTEX_INIT};
-    return od_spool_new(&changes->spool, error);
+    return od_changes_init_in(changes, NULL, error);
 }
 
 void od_changes_free(od_changes *changes)

@@ -43,6 +43,9 @@ typedef struct od_changes {
 od_status od_changes_init(od_changes *changes, od_error *error);
 void od_changes_free(od_changes *changes);
 
+/* As od_changes_init, but in that spool, unless it is NULL. */
+od_status od_changes_init_in(od_changes *changes, od_spool *spool, od_error *error);
+
 /* Moves the changes of `other`, which lie in the same spool, over to `changes`. */
 od_status od_changes_take(od_changes *changes, od_changes *other, od_error *error);
 

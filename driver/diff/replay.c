@@ -35,7 +35,8 @@ static od_status replay(const od_sidecar *sidecar, replayer *state, od_store_vis
 {
     od_status status;
     state->sink.changes = changes;
-    OD_GOTO(od_changes_init(changes, error));
+    if (!changes->spool)
+        OD_GOTO(od_changes_init(changes, error));
     OD_GOTO(od_sidecar_each(sidecar, visit, state, error));
     OD_GOTO(od_sink_flush(&state->sink, error));
     od_changes_finish(changes);

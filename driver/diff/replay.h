@@ -1,4 +1,5 @@
-/* Changes that come from the store alone. Each function fills and finishes `changes`, which starts as {0}. */
+/* Changes that come from the store alone. Each function fills and finishes `changes`, which starts as {0},
+ * or empty. */
 #ifndef OD_REPLAY_H
 #define OD_REPLAY_H
 

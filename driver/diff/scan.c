@@ -196,14 +196,17 @@ static od_status scan(const od_scan_request *request, bool gathers, hindsight *l
     for (size_t i = 0; i < policy->order_by_count; i++)
         order_columns[i] =
             od_schema_find(&od_current_layout(request->layouts)->schema, policy->order_by[i].column, false);
-    OD_GOTO(od_changes_init(&findings->changes, error));
+    OD_GOTO(od_changes_init_in(&findings->changes, request->spool, error));
     OD_GOTO(od_changes_init(&scanner.waiting, error));
     scanner.unmatched.delivered = (od_changes){.spool = findings->changes.spool, .lock = OD_MUTEX_INIT};
     scanner.bad = (od_changes){.spool = findings->changes.spool, .lock = OD_MUTEX_INIT};
+    workers->store = request->store;
     for (size_t i = 0; i < count; i++)
         OD_GOTO(start_worker(&scanner, order_columns, &workers[i], error));
     status = gathers ? run_gather(workers, error) : run_scan(workers, count, error);
 cleanup:
+    od_store_release(request->store);
+    workers->store = NULL;
     for (size_t i = 0; i < count; i++)
         end_worker(&workers[i]);
     free(workers);
@@ -241,7 +244,7 @@ od_status od_scan(const od_scan_request *request, od_findings *findings, od_erro
 
 od_status od_scan_skip(const od_scan_request *request, od_findings *findings, od_error *error)
 {
-    OD_TRY(od_changes_init(&findings->changes, error));
+    OD_TRY(od_changes_init_in(&findings->changes, request->spool, error));
     findings->changes.tally.counts[OGRDELTA_UNCHANGED] =
         request->policy->source.complete ? request->head->live : 0;
     return OGRDELTA_OK;

@@ -23,6 +23,7 @@ typedef struct od_scan_request {
     od_store *store; /* NULL if there is none yet */
     const od_head *head;
     const od_layouts *layouts;
+    od_spool *spool; /* shared with other layers, or NULL */
 
     od_window window;
     bool emit_unchanged;

@@ -1,19 +1,22 @@
 #include "diff/spool.h"
 
 #include <errno.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 
 #include "os/file.h"
 #include "os/thread.h"
 
-enum { IN_MEMORY = 16 << 20, LEAST_READ = 1024, MOST_READ = 256 << 10 };
+enum { IN_MEMORY = 16 << 20, SHARED_IN_MEMORY = 4 << 20, LEAST_READ = 1024, MOST_READ = 256 << 10 };
 
 /* Offsets below IN_MEMORY are in `memory`; the others are in the file, less IN_MEMORY. */
 struct od_spool {
     od_mutex lock;
+    atomic_uint owners;
     od_buffer memory;
+    size_t most_in_memory;
     int file;
-    uint64_t file_size;
+    atomic_uint_least64_t file_size;
     char folder[];
 };
 
@@ -27,13 +30,30 @@ od_status od_spool_new(od_spool **made, od_error *error)
     spool->lock = OD_NEW_MUTEX;
     memcpy(spool->folder, folder, size);
     spool->file = -1;
+    spool->owners = 1;
+    spool->most_in_memory = IN_MEMORY;
     *made = spool;
     return OGRDELTA_OK;
 }
 
+/* Its memory never moves. */
+od_status od_spool_new_shared(od_spool **made, od_error *error)
+{
+    OD_TRY(od_spool_new(made, error));
+    (*made)->most_in_memory = SHARED_IN_MEMORY;
+    od_buffer_reserve(&(*made)->memory, SHARED_IN_MEMORY);
+    return od_buffer_check(&(*made)->memory, error);
+}
+
+od_spool *od_spool_retain(od_spool *spool)
+{
+    spool->owners++;
+    return spool;
+}
+
 void od_spool_free(od_spool *spool)
 {
-    if (!spool)
+    if (!spool || --spool->owners)
         return;
     od_file_close(spool->file);
     od_buffer_free(&spool->memory);
@@ -63,7 +83,7 @@ static od_status file_failed(const od_spool *spool, const char *verb, od_error *
 
 static od_status append_locked(od_spool *spool, od_span items, uint64_t *offset, od_error *error)
 {
-    if (spool->file < 0 && spool->memory.size + items.size < IN_MEMORY) {
+    if (spool->file < 0 && spool->memory.size + items.size < spool->most_in_memory) {
         *offset = spool->memory.size;
         od_put(&spool->memory, items.data, items.size);
         return od_buffer_check(&spool->memory, error);
@@ -94,7 +114,8 @@ static od_status reach(const od_spool *spool, od_spool_reader *reader, uint64_t 
     if (offset < reader->start || offset + size > reader->start + window->size) {
         bool onward = offset >= reader->start && offset <= reader->start + window->size;
         size_t wanted = !onward ? LEAST_READ : 4 * window->size < MOST_READ ? 4 * window->size : MOST_READ;
-        wanted = wanted < spool->file_size - offset ? wanted : spool->file_size - offset;
+        uint64_t left = spool->file_size - offset;
+        wanted = wanted < left ? wanted : left;
         wanted = wanted > size ? wanted : size;
         window->size = 0;
         if (!od_buffer_reserve(window, wanted))

@@ -11,6 +11,13 @@ typedef struct od_spool od_spool;
 od_status od_spool_new(od_spool **spool, od_error *error);
 void od_spool_free(od_spool *spool);
 
+/* One for all layers of a dataset, so that together they keep at most 4 MB in memory, and one file open. It
+ * may be read while others append. */
+od_status od_spool_new_shared(od_spool **spool, od_error *error);
+
+/* Returns it. Each who has it calls od_spool_free. */
+od_spool *od_spool_retain(od_spool *spool);
+
 /* An item is its length in four bytes, then its bytes. These frame one at the end of a buffer. */
 size_t od_item_begin(od_buffer *items);
 void od_item_end(od_buffer *items, size_t start);
@@ -24,7 +31,8 @@ typedef struct od_spool_reader {
     uint64_t start;
 } od_spool_reader;
 
-/* The item is valid until the reader's next call. Nothing may append meanwhile. */
+/* The item is valid until the reader's next call. Nothing may append meanwhile, unless the spool is shared.
+ */
 od_status od_spool_read(const od_spool *spool, od_spool_reader *reader, uint64_t offset, od_span *item,
                         od_error *error);
 

@@ -69,7 +69,7 @@ typedef struct od_worker {
     _Alignas(128) od_scanner *scanner;
     od_judge judge;
     od_sink sink, waiting, unmatched, bad;
-    od_store *store;   /* its own connection, opened when first needed */
+    od_store *store;   /* the request's for the first worker; the others open theirs when first needed */
     od_cursor *cursor; /* during a pass */
     od_row row;        /* the last that it worked on; its values may be gone */
     od_arena keys;     /* of the batch */

@@ -18,7 +18,7 @@ static od_status make_room(od_dataset *dataset, size_t count, od_error *error)
 static od_status add_tracker(od_dataset *dataset, od_policy *policy, const char *store, od_error *error)
 {
     OD_TRY(od_tracker_of(policy, store, &dataset->trackers[dataset->count], error));
-    dataset->count++;
+    dataset->trackers[dataset->count++]->spool = dataset->spool;
     return OGRDELTA_OK;
 }
 
@@ -58,6 +58,7 @@ od_status od_dataset_new(const char *path, const char *text, const char *store, 
         return od_no_memory(error);
     }
     dataset->policy = policy;
+    OD_GOTO(od_spool_new_shared(&dataset->spool, error));
     OD_GOTO(make_room(dataset, policy->layer_count, error));
     for (; dataset->tracked < policy->layer_count; dataset->tracked++)
         OD_GOTO(add_tracker(dataset, policy->layers[dataset->tracked], store, error));
@@ -80,6 +81,7 @@ void od_dataset_free(od_dataset *dataset)
     }
     if (owns_policy)
         od_policy_free(dataset->policy);
+    od_spool_free(dataset->spool);
     od_arena_free(&dataset->arena);
     free(dataset);
 }

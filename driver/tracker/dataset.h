@@ -13,6 +13,7 @@
 typedef struct od_dataset {
     od_arena arena;
     od_policy *policy;
+    od_spool *spool; /* NULL without `layers` */
 
     /* The first `tracked` are the policy's layers, in its order. od_dataset_read_store adds those that only
      * the store still has. */

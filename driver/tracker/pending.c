@@ -131,6 +131,7 @@ static od_status compare(od_pending *run, od_error *error)
                                .store = run->tracker->store.summary,
                                .head = made->head,
                                .layouts = &made->layouts,
+                               .spool = run->tracker->spool,
                                .window = run->window,
                                .emit_unchanged = run->options->unchanged,
                                .holds_bad_rows =

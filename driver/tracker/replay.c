@@ -216,7 +216,6 @@ static od_status nothing(const od_tracker *tracker, const od_run *last, od_chang
 {
     od_changes *changes = &made->findings.changes;
     OD_TRY(show_as(tracker, last, made, error));
-    OD_TRY(od_changes_init(changes, error));
     changes->tally.counts[OGRDELTA_UNCHANGED] = made->head->live;
     made->is_pending = true;
     return od_changes_id(changes, made->head->id, made->base_run, made->id, error);
@@ -227,6 +226,7 @@ static od_status fill(od_tracker *tracker, od_replay replay, od_changeset *made,
     od_run run;
     bool numbered = replay.kind == OD_REPLAY_RUN && replay.run != OD_LAST_RUN;
     OD_TRY(od_tracker_need_store(tracker, error));
+    OD_TRY(od_changes_init_in(&made->findings.changes, tracker->spool, error));
     OD_TRY(od_sidecar_enter(&tracker->store, error));
     if (tracker->store.is_layer && replay.consumer) /* a commit need not stop it */
         tracker->store.summary->looks_back_to = INT64_MAX;

@@ -24,6 +24,7 @@ typedef struct od_tracker {
     void *progress_data;
 
     od_sidecar store;
+    od_spool *spool;       /* its dataset's, for the rows of its changesets; or NULL */
     const od_state *state; /* what the last scan left; NULL before the first run */
     int64_t commit_time;   /* see od_tracker_effective; else 0 */
 } od_tracker;

@@ -9,6 +9,10 @@
 /* A range has at most RANGE_ROWS rows. FIDs count as dense if SAMPLE_ROWS of them lie within DENSE_SPAN. */
 enum { RANGE_BITS = 12, RANGE_ROWS = 1 << RANGE_BITS, SAMPLE_ROWS = 8, DENSE_SPAN = 128 };
 
+/* A new connection parses the whole schema, which takes longer than reading a small table among many. So its
+ * first cursor borrows GDAL's. */
+enum { SMALL_TABLE_ROWS = 1 << 16 };
+
 enum { BLOB_HEADER = 8, FIRST_ODD_FLAG = 0x10 /* empty, extended */, MAX_ENVELOPE_KIND = 4 };
 
 typedef struct table_feed {
@@ -16,12 +20,13 @@ typedef struct table_feed {
     int64_t next_fid, last_fid;
     uint64_t next_range;
     bool done;
+    atomic_bool has_lent;
 } table_feed;
 
 typedef struct reader {
     sqlite3 *connection;
     sqlite3_stmt *rows, *lazy, *seek; /* `lazy` follows `rows`, to those that need their lazy columns */
-    bool in_range, has_lazy;
+    bool borrows, in_range, has_lazy;
     uint64_t lazy_order; /* of the row that `lazy` is on */
     uint64_t range;
     int64_t taken; /* from this range */
@@ -115,11 +120,10 @@ static od_status start(od_feed *feed, od_error *error)
     if (!feed->source->fast || !feed->input->is_geopackage || !file->path || policy->where || policy->sql ||
         policy->open_options.count)
         return OGRDELTA_OK;
-    sqlite3 *connection = od_sqlite_connect(file->path, file->immutable);
+    sqlite3 *connection = od_sqlite_connection_of(&feed->input->handle);
     const char *filter = od_pushdown_filter(feed);
     feed->shared = connection ? plan_queries(feed, connection, filter ? filter : "1") : NULL;
     feed->input->filtered = feed->shared && filter;
-    sqlite3_close(connection);
     return od_arena_check(&feed->arena, error);
 }
 
@@ -132,14 +136,17 @@ static od_status refuse(const od_cursor *cursor, od_error *error)
 
 static od_status join(od_cursor *cursor, od_error *error)
 {
-    const table_feed *shared = cursor->feed->shared;
-    const od_sqlite_file *file = &cursor->feed->input->handle.sqlite;
+    table_feed *shared = cursor->feed->shared;
+    const od_input *input = cursor->feed->input;
+    const od_sqlite_file *file = &input->handle.sqlite;
     reader *own = cursor->own;
-    own->connection = od_sqlite_connect(file->path, file->immutable);
+    own->borrows = input->expected < SMALL_TABLE_ROWS && !atomic_exchange(&shared->has_lent, true);
+    own->connection = own->borrows ? od_sqlite_connection_of(&input->handle)
+                                   : od_sqlite_connect(file->path, file->immutable);
     /* No page is needed again after its batch, and a small cache keeps its pages in the CPU's. */
     if (!own->connection ||
-        sqlite3_exec(own->connection, "PRAGMA mmap_size = 0; PRAGMA cache_size = 16; BEGIN", NULL, NULL,
-                     NULL) ||
+        (!own->borrows && sqlite3_exec(own->connection, "PRAGMA mmap_size = 0; PRAGMA cache_size = 16; BEGIN",
+                                       NULL, NULL, NULL)) ||
         sqlite3_prepare_v2(own->connection, shared->rows_sql, -1, &own->rows, NULL) ||
         sqlite3_prepare_v2(own->connection, shared->seek_sql, -1, &own->seek, NULL) ||
         sqlite3_prepare_v2(own->connection, shared->lazy_sql, -1, &own->lazy, NULL))
@@ -153,7 +160,8 @@ static void leave(od_cursor *cursor)
     sqlite3_finalize(own->rows);
     sqlite3_finalize(own->lazy);
     sqlite3_finalize(own->seek);
-    sqlite3_close(own->connection);
+    if (!own->borrows)
+        sqlite3_close(own->connection);
 }
 
 /* The FID that lies `rows` after the first one from `from` on. Returns SQLite's result. */
