@@ -40,7 +40,6 @@ def test_from_a_file_to_a_working_policy(survey):
     assert policy["hash"]["geometry"] == {"method": "wkb_precision", "grid_size": "1 mm"}
     assert policy["hash"]["exclude"] == ["last_exported_at", "Shape_Area"]
     assert_mentions(survey.comments(), "export stamp", "derived from the geometry", "-source", "{date}")
-    assert [policy["apply"][f"require_{what}_ratio_below"] for what in ("delta", "delete")] == [0.35, 0.05]
     assert survey.runs("a.gpkg", "b.gpkg") == (0, 1, 0)
 
 
@@ -246,6 +245,17 @@ def test_a_layer_whose_name_ends_in_a_blank(survey):
     survey.project.run("ogr2ogr", "-update", "a.gpkg", "b.gpkg")
     survey.init("a.gpkg")
     assert survey.project.ogrdelta("status", "policy.yaml", "-json").json["inserted"] == 3
+
+
+@pytest.mark.parametrize(("rows", "passed", "ceilings"), [(12, 3, [0.45, 0.3]), (100, 5, [0.35, 0.05])])
+def test_the_ceilings_let_a_handful_of_rows_go_and_no_more(survey, rows, passed, ceilings):
+    survey.write("a.gpkg", things(rows), COLUMNS)
+    policy = survey.init("a.gpkg")
+    assert [policy["apply"][f"require_{what}_ratio_below"] for what in ("delta", "delete")] == ceilings
+    survey.project.ogrdelta("commit", "policy.yaml")
+    for deleted, status in (passed, 0), (passed + 1, 3):
+        survey.write("a.gpkg", things(rows - deleted), COLUMNS)
+        survey.project.ogrdelta("status", "policy.yaml", status=status)
 
 
 def test_real_change_above_the_ceilings_keeps_them_and_says_so(survey):

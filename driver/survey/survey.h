@@ -104,7 +104,7 @@ typedef struct od_survey {
     od_dialect dialect;
     od_strings dialect_reasons;
     const char *hash_reason, *ceiling_reason;
-    double delta_ceiling, delete_ceiling; /* of one of several layers; 0 for the shared one */
+    double delta_ceiling, delete_ceiling; /* 0 for the usual one */
 } od_survey;
 
 static inline const od_extract *od_newest(const od_survey *survey)

@@ -1,6 +1,7 @@
 /* A survey as a commented policy. */
 #include <cpl_conv.h>
 #include <cpl_string.h>
+#include <math.h>
 #include <stdlib.h>
 
 #include "base/number.h"
@@ -241,8 +242,8 @@ static void put_apply(const od_survey *survey, od_buffer *out)
         survey->all ? "A run that changes, or deletes, more than this share of any layer's rows is refused."
                     : "A run that changes, or deletes, more than this share of the rows is refused.");
     od_yaml_comment(out, 2, survey->ceiling_reason);
-    put_ceiling(out, "delta", OD_DELTA_CEILING);
-    put_ceiling(out, "delete", OD_DELETE_CEILING);
+    put_ceiling(out, "delta", fmax(survey->delta_ceiling, OD_DELTA_CEILING));
+    put_ceiling(out, "delete", fmax(survey->delete_ceiling, OD_DELETE_CEILING));
     od_yaml_comment(out, 2, "For `ogrdelta apply`, which also needs a target.");
     od_put_text(out, "  mode: upsert\n  deletes: soft  # sets retired_at; hard removes the row\n");
 }
