@@ -34,7 +34,8 @@ static bool allow_a_handful(od_survey *layer)
 {
     uint64_t rows = od_newest(layer)->cell_hashes.rows;
     layer->delta_ceiling = raised(OD_DELTA_CEILING, HANDFUL, rows);
-    layer->delete_ceiling = fmin(1, raised(OD_DELETE_CEILING, OD_MIN((rows + 3) / 4, (uint64_t)HANDFUL), rows));
+    layer->delete_ceiling =
+        fmin(1, raised(OD_DELETE_CEILING, OD_MIN((rows + 3) / 4, (uint64_t)HANDFUL), rows));
     return layer->delta_ceiling + layer->delete_ceiling > 0;
 }
 
@@ -70,13 +71,16 @@ static void choose_for_layer(od_survey *layer, const ogrdelta_delta *trial, cons
         od_strings_add(&said, arena, trial_in_words(layer, trial));
     if (allow_trial(layer, trial))
         od_strings_add(&said, arena,
-                       layer->whole ? "To pass that, it has higher ceilings; remove them if so many are not usual."
-                                    : "That is above a ceiling, so that run will need -accept.");
+                       layer->whole
+                           ? "To pass that, it has higher ceilings; remove them if so many are not usual."
+                           : "That is above a ceiling, so that run will need -accept.");
     else if (is_small)
         od_strings_add(&said, arena, "With so few rows, the ceilings are raised to let a handful change.");
     for (size_t i = 0; layer->whole && i < objections->count; i++)
         if (strncmp(objections->items[i], "apply.", strlen("apply.")) != 0)
-            od_strings_add(&said, arena, od_arena_printf(arena, "That run will need -accept, for %s.", objections->items[i]));
+            od_strings_add(
+                &said, arena,
+                od_arena_printf(arena, "That run will need -accept, for %s.", objections->items[i]));
     layer->ceiling_reason = od_strings_joined(&said, " ", arena);
 }
 

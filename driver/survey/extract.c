@@ -79,6 +79,21 @@ static void note_layers(od_survey *survey, const od_handle *handle, od_extract *
     }
 }
 
+static void note_relationships(od_survey *survey, GDALDatasetH dataset, od_extract *extract)
+{
+    char **names = GDALDatasetGetRelationshipNames(dataset, NULL);
+    for (char **name = names; name && *name; name++) {
+        GDALRelationshipH relationship = GDALDatasetGetRelationship(dataset, *name);
+        if (!relationship || !od_name_equal(GDALRelationshipGetLeftTableName(relationship), extract->layer))
+            continue;
+        char **columns = GDALRelationshipGetLeftTableFields(relationship);
+        if (CSLCount(columns) == 1)
+            od_strings_add(&extract->related_columns, &survey->arena, columns[0]);
+        CSLDestroy(columns);
+    }
+    CSLDestroy(names);
+}
+
 /* A table's primary key and a GeoJSON feature's id are no fields, yet may be the key. */
 static const char *hidden_fid(od_survey *survey, const od_handle *handle, od_extract *extract)
 {
@@ -114,6 +129,8 @@ static od_status look_inside(od_survey *survey, const od_part *part, const char 
     OD_TRY(status);
     od_gdal_errors_begin(&catcher, NULL, part->label);
     note_layers(survey, &handle, extract);
+    if (survey->whole)
+        note_relationships(survey, handle.dataset, extract);
     policy->layer = extract->layer;
     extract->is_table = handle.table != NULL;
     if (handle.table)
@@ -227,6 +244,7 @@ static od_status locate(od_survey *survey, od_extract *extract, od_policy **poli
 {
     const od_part *local = NULL;
     OD_TRY(od_policy_parse(survey->comparing ? "diff" : "init", od_span_of(PROBE), policy, error));
+    (*policy)->source.layer = survey->options.scan.source_layer; /* it chooses among an archive's datasets */
     OD_TRY(od_parts_find(*policy, extract->name, &survey->arena, parts, error));
     for (; parts->series && parts->items[0].date != parts->items[parts->count - 1].date; parts->count--)
         parts->items++;

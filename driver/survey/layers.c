@@ -98,14 +98,13 @@ static od_status check_keys_are_used(const od_survey *survey, od_error *error)
     return OGRDELTA_OK;
 }
 
-/* Only the decisions are kept, so that memory does not grow with the rows of all layers. */
-static od_status survey_layer(od_survey *survey, od_survey *layer, const char *name, bool doubts_global_id,
-                              od_error *error)
+od_status od_survey_make_layer(od_survey *survey, od_survey *layer, const char *name, od_lessons lessons,
+                               od_error *error)
 {
     bool is_new = od_strings_find_name(&survey->lone_layers[1], name) >= 0;
     *layer = (od_survey){.whole = survey,
                          .name = name,
-                         .doubts_global_id = doubts_global_id,
+                         .lessons = lessons,
                          .progress = od_survey_progress,
                          .progress_data = survey,
                          .comparing = survey->comparing,
@@ -130,46 +129,10 @@ static od_status add_layer(od_survey *survey, const char *name, od_survey *layer
                            od_error *error)
 {
     od_survey *layer = &layers[(*count)++];
-    OD_TRY(survey_layer(survey, layer, name, false, error));
+    OD_TRY(od_survey_make_layer(survey, layer, name, (od_lessons){0}, error));
     if (!layer->key.count) {
         od_survey_free(&layers[--*count]);
         omit(survey, name, "it has no column that could be a key");
-    }
-    return OGRDELTA_OK;
-}
-
-/* The share of the matched rows whose GlobalID changed, or -1 if the layer has none. */
-static double global_ids_changed(const od_survey *layer)
-{
-    for (const od_trait *trait = layer->traits; trait < layer->traits + layer->trait_count; trait++)
-        if (trait->hints.global_id && trait->shared)
-            return trait->changed;
-    return -1;
-}
-
-static bool is_untouched(const od_survey *layer)
-{
-    bool same = layer->extracts[0].cell_hashes.rows == layer->extracts[1].cell_hashes.rows;
-    for (const od_trait *trait = layer->traits; trait < layer->traits + layer->trait_count; trait++)
-        same &= trait->changed == 0;
-    return same;
-}
-
-/* A layer that came again as it was does not show that its GlobalID lasts. It is judged by the others. */
-static od_status doubt_global_ids(od_survey *survey, od_error *error)
-{
-    bool made_anew = false;
-    for (size_t i = 0; i < survey->layer_count; i++)
-        made_anew |= global_ids_changed(&survey->layers[i]) >= OD_NEARLY_ALL;
-    for (size_t i = 0; made_anew && i < survey->layer_count; i++) {
-        od_survey *layer = &survey->layers[i], again;
-        if (global_ids_changed(layer) < 0 || !is_untouched(layer) || layer->identity)
-            continue;
-        od_status status = survey_layer(survey, &again, layer->name, true, error);
-        od_survey_free(again.key.count ? layer : &again);
-        if (again.key.count)
-            *layer = again;
-        OD_TRY(status);
     }
     return OGRDELTA_OK;
 }
@@ -204,8 +167,7 @@ static od_status add_layers(od_survey *survey, const od_strings *names, od_error
             OD_TRY(add_layer(survey, names->items[i], survey->new_layers, &survey->new_layer_count, error));
     }
     survey->from = survey->to = reading;
-    if (!survey->comparing)
-        OD_TRY(doubt_global_ids(survey, error));
+    OD_TRY(od_survey_apply_lessons(survey, error));
     return survey->layer_count ? check_keys_are_used(survey, error) : fail_without_layers(survey, error);
 }
 

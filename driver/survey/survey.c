@@ -161,7 +161,10 @@ static od_status list_traits(od_survey *survey, od_error *error)
         if (!can_be_named(trait->name)) {
             trait->use = OD_USE_NONE;
             trait->reason = "its name is empty or not UTF-8";
-        } else if (trait->hints.global_id && survey->doubts_global_id) {
+        } else if (od_strings_find_name(&survey->lessons.lasting_ids, trait->name) >= 0) {
+            trait->counts = trait->hints.row_number = trait->hints.global_id = false;
+            trait->hints.rank = OD_RANK_ID;
+        } else if (trait->hints.global_id && survey->lessons.doubts_global_id) {
             trait->use = OD_USE_EXCLUDED;
             trait->reason = "made anew in other layers; this one may not have been exported again";
         }
@@ -208,6 +211,8 @@ static const char *reason_to_exclude(od_survey *survey, const od_trait *trait)
         return od_arena_printf(&survey->arena,
                                survey->whole ? "only in the %s delivery" : "only the %s delivery has it",
                                trait->columns[0] < 0 ? "newer" : "older");
+    if (od_strings_find_name(&survey->lessons.renumbered_ids, trait->name) >= 0)
+        return NULL;
     if (hints->row_number)
         return "a row number";
     if (trait->counts && !hints->measure &&

@@ -16,10 +16,11 @@ typedef struct od_extract {
     const char *name, *label;
     const char *layer;
     od_strings other_layers;
-    bool is_table;   /* a CSV file or a spreadsheet */
-    bool schemaless; /* its columns are whatever its features hold */
-    int fid;         /* the column that is the FID, or -1 */
-    bool fid_is_own; /* the format has no name for it, so the supplier wrote it */
+    od_strings related_columns; /* those that the delivery's relationships refer to; only in a dataset */
+    bool is_table;              /* a CSV file or a spreadsheet */
+    bool schemaless;            /* its columns are whatever its features hold */
+    int fid;                    /* the column that is the FID, or -1 */
+    bool fid_is_own;            /* the format has no name for it, so the supplier wrote it */
     od_schema schema;
     od_profile *profiles; /* one for each column */
     int shape;            /* the first geometry column, or -1 */
@@ -57,6 +58,12 @@ typedef struct od_row_pair {
     size_t rows[2];
 } od_row_pair;
 
+/* What the other layers of a dataset show about one. */
+typedef struct od_lessons {
+    bool doubts_global_id;                  /* theirs are made anew with each export */
+    od_strings lasting_ids, renumbered_ids; /* the columns that they refer to */
+} od_lessons;
+
 /* Of one layer; or, with `all`, of a dataset. That has a further survey for each layer, and itself holds only
  * what was asked, the deliveries' names and labels, and what the layers share. */
 typedef struct od_survey {
@@ -79,8 +86,8 @@ typedef struct od_survey {
     od_strings omissions;      /* which layers are left out, and why */
 
     const struct od_survey *whole; /* in the survey of one of these layers */
-    bool doubts_global_id;         /* as other layers show it to be made anew */
-    const char *name, *given_key;  /* that is the one of the whole's `identities` that it took, or NULL */
+    od_lessons lessons;
+    const char *name, *given_key; /* that is the one of the whole's `identities` that it took, or NULL */
 
     od_extract extracts[2]; /* the older first */
     size_t extract_count;
@@ -163,8 +170,16 @@ int CPL_STDCALL od_survey_progress(double done, const char *message, void *surve
 /* As od_survey_make, for every layer. */
 od_status od_survey_make_all(od_survey *survey, const char *older, const char *newer, od_error *error);
 
+/* One layer of the dataset. Only the decisions are kept, so that memory does not grow with the rows of all
+ * layers. Free `layer` after a failure too. */
+od_status od_survey_make_layer(od_survey *survey, od_survey *layer, const char *name, od_lessons lessons,
+                               od_error *error);
+
 /* Puts those of a policy's `layers` that can be compared in `options.layers`, and says why others cannot. */
 od_status od_survey_follow_policy(od_survey *survey, const od_policy *policy, od_error *error);
+
+/* lessons.c */
+od_status od_survey_apply_lessons(od_survey *survey, od_error *error);
 
 /* extract.c */
 
@@ -215,8 +230,7 @@ od_status od_survey_find_rounding(od_survey *survey, od_error *error);
 /* Tries the policy, and quietens what is noise. */
 od_status od_survey_measure_noise(od_survey *survey, od_error *error);
 
-/* ceilings.c: says what a trial found, or without one passes NULL. Each of several layers gets the ceilings
- * that it needs. */
+/* ceilings.c: raises the ceilings where a layer needs it, and says what the trial found. That may be NULL. */
 void od_survey_choose_ceilings(od_survey *survey, ogrdelta_delta *trial);
 
 #endif
