@@ -250,14 +250,14 @@ OGRDELTA_API ogrdelta_status ogrdelta_tiles(ogrdelta_delta *delta, const char *c
 
 /* ---- Targets ---- */
 
-/* Brings a PostGIS, GeoPackage or SpatiaLite table up to date in one transaction, and then commits. It takes
- * the options of ogrdelta_open that shape a pending delta, and:
+/* Brings a PostGIS, GeoPackage or SpatiaLite table up to date, or one for each layer of a dataset, in one
+ * transaction, and then commits. It takes the options of ogrdelta_open that shape a pending delta, and:
  *
  *   TARGET=name        replaces apply.target
  *   DELTA_FILE=name    applies this exported delta, which must be the whole of a run or of the pending delta
  *   CATCH_UP_ONLY=YES  brings the target to the store's last run, and reads no delivery
  *   ROLLBACK=YES       undoes the last run, in the target and in the store
- *   DRY_RUN=YES        changes nothing, and only says what would be done
+ *   DRY_RUN=YES        changes nothing, and only says what would be done. LAYER may narrow it
  *
  * `*outcome` gets "NAME=value" items, also after a failure: the delta's metadata as far as it is known, RUN,
  * what was done to the target, and a WARNING for each warning. For a dataset these are the totals, and each
@@ -267,8 +267,8 @@ OGRDELTA_API ogrdelta_status ogrdelta_apply(const char *policy, const char *cons
                                             ogrdelta_error *error);
 
 /* As ogrdelta_verify, and then compares the target, if there is one, with the store's live rows. It takes
- * STORE and TARGET, and REPAIR=YES to mend what differs. A difference that is left is OGRDELTA_FAILED.
- * `*outcome` is as for ogrdelta_apply. */
+ * STORE, TARGET and LAYER, and REPAIR=YES to mend what differs. A difference that is left is
+ * OGRDELTA_FAILED. `*outcome` is as for ogrdelta_apply. */
 OGRDELTA_API ogrdelta_status ogrdelta_verify_target(const char *policy, const char *const *options,
                                                     GDALProgressFunc progress, void *progress_data,
                                                     char ***outcome, ogrdelta_error *error);

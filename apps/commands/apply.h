@@ -14,4 +14,10 @@ int cli_apply_policy(const cli_call *call, const char *policy, const char *extra
 int64_t cli_outcome_count(char **outcome, const char *name);
 void cli_outcome_print_rows(char **outcome, bool planned);
 
+/* A copy of the items up to the next layer's. The caller frees it with CSLDestroy. */
+char **cli_outcome_own(const char *const *items);
+
+/* Starts the line of one layer of a dataset, given its own items. */
+void cli_outcome_name_layer(char **layer);
+
 #endif

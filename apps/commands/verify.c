@@ -1,7 +1,21 @@
 #include "apply.h"
 
+static void print_layers(const char *const *items)
+{
+    while ((items = cli_next_layer(items)) != NULL) {
+        char **layer = cli_outcome_own(items);
+        cli_outcome_name_layer(layer);
+        if (CSLFetchNameValue(layer, "LIVE_ROWS"))
+            cli_print(CLI_PLAIN, "%s live rows\n", cli_grouped(cli_outcome_count(layer, "LIVE_ROWS")));
+        else
+            cli_print(CLI_PLAIN, "no runs yet\n");
+        CSLDestroy(layer);
+    }
+}
+
 static void print_outcome(char **outcome, bool repair)
 {
+    const char *const *items = (const char *const *)outcome;
     cli_print(CLI_BOLD, "%s", CSLFetchNameValueDef(outcome, "LAYER", ""));
     cli_print(CLI_PLAIN, ": the store is sound");
     if (repair) {
@@ -10,6 +24,10 @@ static void print_outcome(char **outcome, bool repair)
                   cli_grouped(cli_outcome_count(outcome, "EDITED")),
                   cli_grouped(cli_outcome_count(outcome, "EXTRA")));
         cli_outcome_print_rows(outcome, false);
+    } else if (CSLFetchNameValue(outcome, "TARGET") && cli_next_layer(items)) {
+        cli_print(CLI_PLAIN, ", and %s has its %s live rows\n", CSLFetchNameValue(outcome, "TARGET"),
+                  cli_grouped(cli_outcome_count(outcome, "LIVE_ROWS")));
+        print_layers(items);
     } else if (CSLFetchNameValue(outcome, "TARGET")) {
         cli_print(CLI_PLAIN, ", and %s in %s has its %s live rows\n",
                   CSLFetchNameValueDef(outcome, "TABLE", ""), CSLFetchNameValue(outcome, "TARGET"),
@@ -26,7 +44,8 @@ static void json_outcome(const char *policy, char **outcome, const ogrdelta_erro
                                           "UNCHANGED", "BASE_RUN", "DELTA_ID"};
     char **items = CSLDuplicate(outcome);
     for (size_t i = 0; !CSLFetchNameValue(items, "RUN") && i < sizeof dropped / sizeof *dropped; i++)
-        items = CSLSetNameValue(items, dropped[i], NULL);
+        while (CSLFetchNameValue(items, dropped[i]))
+            items = CSLSetNameValue(items, dropped[i], NULL);
     cli_json_begin();
     od_json_text(CLI_JSON, "policy", policy);
     od_json_bool(CLI_JSON, "ok", !error);

@@ -33,13 +33,15 @@ def _call(function: Any, policy: Path, options: dict[str, Any]) -> dict[str, Any
     listed = (ctypes.c_char_p * (len(pairs) + 1))(*pairs, None)
     status = function(bytes(policy), listed, None, None, ctypes.byref(items), ctypes.byref(error))
     outcome: dict[str, Any] = {"warning": ""}
-    count = 0
+    own, count = outcome, 0
     while items and items[count]:
         name, _, value = items[count].decode().partition("=")
+        if name == "LAYER" and count:
+            own = outcome.setdefault("layers", {}).setdefault(value, {})
         if name == "WARNING":
             outcome["warning"] += value
         else:
-            outcome[name.lower()] = int(value) if value.isdigit() else value
+            own[name.lower()] = int(value) if value.isdigit() else value
         count += 1
     _library.CSLDestroy(items)
     if status:
@@ -106,9 +108,9 @@ class Target:
             layers.row_of(feature) | {"FID": feature.GetFID()} for feature in dataset.GetLayerByName(table)
         ]
 
-    def rows(self, columns: str = "id v geometry") -> list[tuple[Any, ...]]:
+    def rows(self, columns: str = "id v geometry", table: str = "things") -> list[tuple[Any, ...]]:
         """The live rows, sorted."""
-        live = (row for row in self.features() if row.get("retired_at") is None)
+        live = (row for row in self.features(table) if row.get("retired_at") is None)
         return in_order([tuple(row[name] for name in columns.split()) for row in live])
 
     def ledger(self) -> list[tuple[Any, ...]]:

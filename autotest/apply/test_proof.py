@@ -352,6 +352,6 @@ def test_the_table_of_another_policy_is_called_that(target, project, layer):
 
 def test_a_ledger_of_the_first_release_still_works(target):
     target.take(OLD, "id v")
-    target.edit("ALTER TABLE ogrdelta_ledger DROP COLUMN store_path")
+    target.edit(*(f"ALTER TABLE ogrdelta_ledger DROP COLUMN {name}" for name in ("store_path", "layer")))
     target.take(UPDATED, "id v")
     assert target.ledger() == [(1, "apply", "applied"), (2, "apply", "applied")]

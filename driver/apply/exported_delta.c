@@ -3,14 +3,14 @@
 #include <cpl_string.h>
 #include <inttypes.h>
 
-#include "apply/job.h"
+#include "apply/sync.h"
 #include "base/field.h"
 #include "base/gdal_errors.h"
 
+/* One layer of it. */
 typedef struct exported {
     od_job *job;
-    GDALDatasetH dataset;
-    OGRLayerH layer;
+    OGRLayerH layer;  /* NULL if the file lacks it, as it may where nothing changed */
     od_schema schema; /* its fields, then its geometries, then its FID if that has a name */
     size_t field_count;
     int kind, seq;
@@ -23,35 +23,25 @@ typedef struct exported {
     bool matches;
 } exported;
 
-static od_status open_file(exported *file, const od_gdal_errors *catcher, od_error *error)
+static od_status read_schema(exported *file, od_error *error)
 {
     od_job *job = file->job;
-    file->dataset =
-        GDALOpenEx(job->request.delta_file, GDAL_OF_VECTOR | GDAL_OF_VERBOSE_ERROR, NULL, NULL, NULL);
-    if (!file->dataset)
-        return od_fail(error, "cannot open the delta %s: %s", job->request.delta_file,
-                       od_gdal_errors_reason(catcher, "no driver reads it"));
-    file->layer = GDALDatasetGetLayerCount(file->dataset) == 1
-                      ? GDALDatasetGetLayer(file->dataset, 0)
-                      : GDALDatasetGetLayerByName(file->dataset, job->request.policy->layer);
-    if (!file->layer)
-        return od_fail(error, "the delta %s has no layer %s", job->request.delta_file,
-                       job->request.policy->layer);
     OGRFeatureDefnH definition = OGR_L_GetLayerDefn(file->layer);
     file->field_count = (size_t)OGR_FD_GetFieldCount(definition);
     for (size_t i = 0; i < file->field_count; i++) {
         od_column column = od_column_of_field(OGR_FD_GetFieldDefn(definition, (int)i));
-        od_schema_add(&file->schema, &job->arena, &column);
+        od_schema_add(&file->schema, &job->sync->arena, &column);
     }
     for (int i = 0; i < OGR_FD_GetGeomFieldCount(definition); i++)
-        od_schema_add(&file->schema, &job->arena,
+        od_schema_add(&file->schema, &job->sync->arena,
                       &(od_column){.name = OGR_GFld_GetNameRef(OGR_FD_GetGeomFieldDefn(definition, i)),
                                    .is_geometry = true});
     if (*OGR_L_GetFIDColumn(file->layer))
-        od_schema_add(&file->schema, &job->arena, &(od_column){.name = OGR_L_GetFIDColumn(file->layer)});
+        od_schema_add(&file->schema, &job->sync->arena,
+                      &(od_column){.name = OGR_L_GetFIDColumn(file->layer)});
     file->kind = od_schema_find(&file->schema, od_own_columns[OD_OWN_KIND].name, false);
     file->seq = od_schema_find(&file->schema, od_own_columns[OD_OWN_SEQ].name, false);
-    return od_arena_check(&job->arena, error);
+    return od_arena_check(&job->sync->arena, error);
 }
 
 static od_status read_feature(const exported *file, OGRFeatureH feature, od_arena *arena, od_value *values,
@@ -89,6 +79,8 @@ static od_status visit_rows(exported *file, row_visitor *visit, od_error *error)
     od_arena arena = {0};
     OGRFeatureH feature = NULL;
     od_kind kind;
+    if (!file->layer)
+        return OGRDELTA_OK;
     OGR_L_ResetReading(file->layer);
     while ((feature = OGR_L_GetNextFeature(file->layer)) != NULL) {
         od_arena_reset(&arena);
@@ -181,115 +173,218 @@ cleanup:
     return status;
 }
 
-/* After a match, the run is an input of the plan. */
-static od_status try_run(exported *file, const od_run *run, od_error *error)
+/* The whole file. */
+typedef struct delta_file {
+    od_sync *sync;
+    exported *layers; /* one for each job that is not left out */
+    size_t count;
+    bool matches;
+} delta_file;
+
+static const od_run *run_of(const od_job *job, int64_t number)
 {
-    od_job *job = file->job;
+    for (size_t i = job->ledger.run_count; i-- > 0 && job->ledger.runs[i].number >= number;)
+        if (job->ledger.runs[i].number == number)
+            return &job->ledger.runs[i];
+    return NULL;
+}
+
+/* The first run that the table lacks, or INT64_MAX. */
+static int64_t next_run_of(const od_job *job)
+{
+    size_t next = job->target->exists ? job->ledger.next : 0;
+    return next < job->ledger.run_count ? job->ledger.runs[next].number : INT64_MAX;
+}
+
+static void drop_run(od_job *job)
+{
+    od_plan_clear(&job->plan);
+    od_changeset_free(job->inputs[OD_INPUT_MISSED]);
+    job->inputs[OD_INPUT_MISSED] = NULL;
+    job->outcome.delta_warnings = (od_strings){0};
+}
+
+/* After a match, the run is an input of each layer that took part in it. */
+static od_status try_run(delta_file *file, int64_t number, od_error *error)
+{
+    static const uint64_t none[OGRDELTA_UNCHANGED];
+    exported *end = file->layers + file->count;
     file->matches = false;
-    if (memcmp(run->counts, file->counts, sizeof file->counts) != 0 ||
-        run->number <= job->plan.head->pruned_run || !job->request.policy->store.keep_features)
-        return OGRDELTA_OK;
-    OD_TRY(
-        od_job_replay(job, OD_INPUT_MISSED, (od_replay){.kind = OD_REPLAY_RUN, .run = run->number}, error));
-    OD_TRY(compare(file, job->inputs[OD_INPUT_MISSED], error));
-    if (file->matches)
-        return od_job_follow(job, OD_INPUT_MISSED, error);
-    od_job_drop(job, OD_INPUT_MISSED);
+    for (const exported *layer = file->layers; layer < end; layer++) {
+        const od_job *job = layer->job;
+        const od_run *run = run_of(job, number);
+        file->matches |= run != NULL;
+        if (memcmp(run ? run->counts : none, layer->counts, sizeof none) != 0 ||
+            (run && (number <= job->plan.head->pruned_run || !job->request.policy->store.keep_features))) {
+            file->matches = false;
+            return OGRDELTA_OK;
+        }
+    }
+    for (exported *layer = file->layers; file->matches && layer < end; layer++) {
+        od_job *job = layer->job;
+        if (!run_of(job, number))
+            continue;
+        OD_TRY(od_job_replay(job, OD_INPUT_MISSED, (od_replay){.kind = OD_REPLAY_RUN, .run = number}, error));
+        OD_TRY(compare(layer, job->inputs[OD_INPUT_MISSED], error));
+        file->matches = layer->matches;
+    }
+    for (exported *layer = file->layers; layer < end; layer++) {
+        if (!file->matches)
+            drop_run(layer->job);
+        else if (layer->job->inputs[OD_INPUT_MISSED])
+            OD_TRY(od_job_follow(layer->job, OD_INPUT_MISSED, error));
+    }
     return OGRDELTA_OK;
 }
 
 /* `*scan` gets why the delivery could not be read, which matters only if the file is no run either. */
-static od_status try_pending(exported *file, od_error *scan, od_error *error)
+static od_status try_pending(delta_file *file, od_error *scan, od_error *error)
 {
-    od_job *job = file->job;
-    scan->status = od_job_scan(job, false, scan);
+    scan->status = od_sync_scan(file->sync, scan);
     if (scan->status == OGRDELTA_CONFLICT || scan->status == OGRDELTA_CANCELLED)
         return od_fail_as(error, scan->status, "%s", scan->message);
-    const od_changeset *pending = job->inputs[OD_INPUT_PENDING];
-    file->matches = scan->status == OGRDELTA_OK &&
-                    memcmp(od_changeset_tally(pending)->counts, file->counts, sizeof file->counts) == 0;
-    if (file->matches)
-        OD_TRY(compare(file, pending, error));
+    file->matches = scan->status == OGRDELTA_OK;
+    for (exported *layer = file->layers; file->matches && layer < file->layers + file->count; layer++) {
+        const od_changeset *pending = layer->job->inputs[OD_INPUT_PENDING];
+        layer->matches =
+            memcmp(od_changeset_tally(pending)->counts, layer->counts, sizeof layer->counts) == 0;
+        if (layer->matches)
+            OD_TRY(compare(layer, pending, error));
+        file->matches = layer->matches;
+    }
     if (!file->matches)
-        od_job_drop(job, OD_INPUT_PENDING);
+        od_sync_drop_pending(file->sync);
     return OGRDELTA_OK;
 }
 
-static od_status not_at_base(const od_job *job, const char *what, od_error *error)
+/* `run` is 0 for the pending delta. */
+static od_status not_at_base(const od_job *job, int64_t run, od_error *error)
 {
     const od_ledger *ledger = &job->ledger;
-    return od_fail(error,
-                   "%s is %s, but %s is not at its base: it %s run %" PRId64
-                   ". `ogrdelta apply` without -delta brings "
-                   "it up to date",
-                   job->request.delta_file, what, job->db->label,
-                   !job->target.exists  ? "has no table, and so is at"
-                   : ledger->unfinished ? "holds the unfinished"
-                                        : "is at",
-                   !job->target.exists  ? 0
-                   : ledger->unfinished ? ledger->unfinished_run
-                                        : ledger->run);
+    od_error_set(error, OGRDELTA_FAILED,
+                 "%s is %s, but %s is not at its base: it %s run %" PRId64
+                 ". `ogrdelta apply` without -delta brings it up to date",
+                 job->request.delta_file,
+                 run ? od_arena_printf(&job->sync->arena, "run %" PRId64, run) : "the pending delta",
+                 job->target->db->label,
+                 !job->target->exists ? "has no table, and so is at"
+                 : ledger->unfinished ? "holds the unfinished"
+                                      : "is at",
+                 !job->target->exists ? 0
+                 : ledger->unfinished ? ledger->unfinished_run
+                                      : ledger->run);
+    return od_dataset_blame(job->tracker, OGRDELTA_FAILED, error);
 }
 
-static od_status no_match(const od_job *job, const od_error *scan, od_error *error)
+static od_status no_match(const delta_file *file, const od_error *scan, od_error *error)
 {
+    const char *name = file->sync->request.delta_file;
+    bool keeps_features = true;
+    for (size_t i = 0; i < file->count; i++)
+        keeps_features &= file->layers[i].job->request.policy->store.keep_features;
     if (scan->status != OGRDELTA_OK)
         return od_fail_as(error, scan->status,
-                          "%s is not the whole of a run, and there is no pending delta to compare: %s",
-                          job->request.delta_file, scan->message);
+                          "%s is not the whole of a run, and there is no pending delta to compare: %s", name,
+                          scan->message);
     return od_fail(
         error,
         "the rows of %s are not the whole of a run or of the pending delta%s. Export it again without a "
         "filter, or run `ogrdelta apply` without -delta",
-        job->request.delta_file,
-        job->request.policy->store.keep_features
-            ? ""
-            : "; under store.keep: hashes only the pending one can be checked");
+        name, keeps_features ? "" : "; under store.keep: hashes only the pending one can be checked");
+}
+
+/* Leaves the run to the tables that lack it, of which there may be none. */
+static od_status take_run(delta_file *file, int64_t number, od_error *error)
+{
+    for (size_t i = 0; i < file->count; i++) {
+        od_job *job = file->layers[i].job;
+        int64_t next = next_run_of(job);
+        if (next < number ||
+            (next == number && (job->ledger.unfinished || (!job->target->exists && job->ledger.next))))
+            return not_at_base(job, number, error);
+        if (next == number)
+            job->until = number;
+        else
+            drop_run(job);
+    }
+    return OGRDELTA_OK;
 }
 
 /* Two runs may have the same rows, so the delta that would come next is tried first. */
-static od_status identify(exported *file, bool *applied, od_error *error)
+static od_status identify(delta_file *file, od_error *error)
 {
-    od_job *job = file->job;
-    const od_run *runs = job->ledger.runs;
-    size_t count = job->ledger.run_count, next = job->target.exists ? job->ledger.next : 0;
+    od_sync *sync = file->sync;
+    const od_job *last = file->layers->job; /* whose table is furthest behind */
     od_error scan = {0};
-    if (next < count)
-        OD_TRY(try_run(file, &runs[next], error));
-    if (next < count && file->matches) {
-        job->until = runs[next].number;
-        return job->ledger.unfinished || job->ledger.next != next
-                   ? not_at_base(job, od_arena_printf(&job->arena, "run %" PRId64, job->until), error)
-                   : OGRDELTA_OK;
-    }
+    for (size_t i = 1; i < file->count; i++)
+        if (next_run_of(file->layers[i].job) < next_run_of(last))
+            last = file->layers[i].job;
+    int64_t number = next_run_of(last);
+    bool is_behind = number != INT64_MAX;
+    OD_TRY(try_run(file, number, error));
+    if (file->matches)
+        return take_run(file, number, error);
     OD_TRY(try_pending(file, &scan, error));
-    if (file->matches && next < count && od_job_has_changes(job))
-        return not_at_base(job, "the pending delta", error);
-    *applied = file->matches && next < count;
-    for (size_t i = count; !file->matches && i-- > 0;) {
-        OD_TRY(try_run(file, &runs[i], error));
-        if (file->matches && i >= next)
-            return not_at_base(job, od_arena_printf(&job->arena, "run %" PRId64, runs[i].number), error);
-        *applied = file->matches;
+    if (file->matches && is_behind && sync->makes_run)
+        return not_at_base(last, 0, error);
+    for (size_t i = 0; file->matches && is_behind && i < file->count; i++)
+        file->layers[i].job->inputs[OD_INPUT_PENDING] = NULL; /* an empty delta brings no table forward */
+    if (file->matches)
+        return OGRDELTA_OK;
+    for (number = sync->dataset->lead->store.head.last_run; number > 0; number--) {
+        OD_TRY(try_run(file, number, error));
+        if (file->matches)
+            return take_run(file, number, error);
     }
-    return file->matches ? OGRDELTA_OK : no_match(job, &scan, error);
+    return no_match(file, &scan, error);
 }
 
-od_status od_job_identify_export(od_job *job, bool *applied, od_error *error)
+/* A format of one layer may not keep its name, which then matters only if the policy has several. */
+static od_status find_layers(delta_file *file, GDALDatasetH dataset, od_error *error)
+{
+    od_sync *sync = file->sync;
+    bool any = false;
+    file->layers = od_arena_alloc(&sync->arena, sync->count, sizeof *file->layers);
+    if (!file->layers)
+        return od_no_memory(error);
+    for (od_job *job = sync->jobs; job < sync->jobs + sync->count; job++) {
+        OGRLayerH found = sync->count == 1 && GDALDatasetGetLayerCount(dataset) == 1
+                              ? GDALDatasetGetLayer(dataset, 0)
+                              : GDALDatasetGetLayerByName(dataset, job->request.policy->layer);
+        any |= found != NULL;
+        if (job->is_left_out)
+            continue;
+        exported *layer = &file->layers[file->count++];
+        *layer = (exported){
+            .job = job, .layer = found, .trial = {.request = &job->request, .head = job->plan.head}};
+        if (found)
+            OD_TRY(read_schema(layer, error));
+        OD_TRY(visit_rows(layer, count_row, error));
+    }
+    if (any)
+        return OGRDELTA_OK;
+    return od_fail(error, "the delta %s has no layer %s%s", sync->request.delta_file,
+                   sync->jobs->request.policy->layer,
+                   sync->count > 1 ? ", nor any other of the policy's" : "");
+}
+
+od_status od_sync_identify_export(od_sync *sync, od_error *error)
 {
     od_status status;
     od_gdal_errors catcher;
-    exported file = {.job = job, .trial = {.request = &job->request, .head = job->plan.head}};
-    od_gdal_errors_begin(&catcher, NULL, job->request.delta_file);
-    status = open_file(&file, &catcher, error);
-    if (status == OGRDELTA_OK)
-        status = visit_rows(&file, count_row, error);
+    delta_file file = {.sync = sync};
+    const char *name = sync->request.delta_file;
+    od_gdal_errors_begin(&catcher, NULL, name);
+    GDALDatasetH dataset = GDALOpenEx(name, GDAL_OF_VECTOR | GDAL_OF_VERBOSE_ERROR, NULL, NULL, NULL);
+    status = dataset ? find_layers(&file, dataset, error)
+                     : od_fail(error, "cannot open the delta %s: %s", name,
+                               od_gdal_errors_reason(&catcher, "no driver reads it"));
     OD_GOTO(od_gdal_errors_end(&catcher, status, error));
     CPLPushErrorHandler(CPLQuietErrorHandler);
-    status = identify(&file, applied, error);
+    status = identify(&file, error);
     CPLPopErrorHandler();
 cleanup:
-    if (file.dataset)
-        GDALClose(file.dataset);
+    if (dataset)
+        GDALClose(dataset);
     return status;
 }

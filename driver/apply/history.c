@@ -3,7 +3,7 @@
  * An ordinary week closes the open version of each changed key, and adds the new one. Where the table cannot
  * be taken to be at the end of a run, all of its versions are matched with the store's. Those that ended
  * before the store's first run, as after a reset, are none of the store's business, and stay. */
-#include "apply/job.h"
+#include "apply/sync.h"
 #include "base/min_max.h"
 
 /* A run that goes back in time overrides those before it, as in store/timeline.h. */
@@ -12,9 +12,9 @@ static od_status list_times(od_job *job, od_error *error)
     od_buffer *list = &job->plan.times;
     for (const od_run *run = job->ledger.runs; run && run < job->ledger.runs + job->ledger.run_count; run++)
         od_put(list, &(od_run_time){(uint32_t)run->number, run->effective}, sizeof(od_run_time));
-    if (od_job_has_changes(job)) {
+    if (job->sync->makes_run) {
         int64_t time = od_tracker_effective(job->tracker, job->inputs[OD_INPUT_PENDING]);
-        od_put(list, &(od_run_time){(uint32_t)od_job_next_run(job), time}, sizeof(od_run_time));
+        od_put(list, &(od_run_time){(uint32_t)job->sync->next_run, time}, sizeof(od_run_time));
     }
     od_run_time *times = OD_ITEMS(list, od_run_time);
     for (size_t i = OD_ITEM_COUNT(list, od_run_time); i-- > 1;)
@@ -24,7 +24,7 @@ static od_status list_times(od_job *job, od_error *error)
 
 static od_status check_table(const od_job *job, od_error *error)
 {
-    const od_target *target = &job->target;
+    const od_target *target = job->target;
     const od_schema *schema = job->plan.schema;
     for (size_t i = 0; i < schema->count; i++)
         if (od_target_is_span(target, schema->columns[i].name))
@@ -39,7 +39,7 @@ static od_status check_table(const od_job *job, od_error *error)
             return od_fail(error,
                            "%s: the table %s has no column %s for timestamps with milliseconds, so it is no "
                            "history table. Set another apply.table, which is then made from the store",
-                           job->db->label, target->name, od_span_columns[i].name);
+                           job->target->db->label, target->name, od_span_columns[i].name);
     }
     return OGRDELTA_OK;
 }
@@ -48,34 +48,35 @@ static od_status check_table(const od_job *job, od_error *error)
  * over, its open versions end then too. */
 static od_status cut_back(od_job *job, int64_t time, bool takes_over, od_error *error)
 {
-    od_database *db = job->db;
+    od_database *db = job->target->db;
     od_answer later = {0};
     od_moment at = od_time(time).moment;
-    const char *table = job->target.sql, *names[2];
-    const char *text = od_arena_printf(&job->arena, "%04d-%02d-%02dT%02d:%02d:%02d.%03dZ", at.year, at.month,
-                                       at.day, at.hour, at.minute, at.millis / 1000, at.millis % 1000);
+    const char *table = job->target->sql, *names[2];
+    const char *text =
+        od_arena_printf(&job->sync->arena, "%04d-%02d-%02dT%02d:%02d:%02d.%03dZ", at.year, at.month, at.day,
+                        at.hour, at.minute, at.millis / 1000, at.millis % 1000);
     for (size_t i = 0; i <= OD_VALID_TO; i++)
-        names[i] =
-            od_database_quote(db, od_target_column(&job->target, od_span_columns[i].name, false)->name);
+        names[i] = od_database_quote(db, od_target_column(job->target, od_span_columns[i].name, false)->name);
     if (takes_over && !job->request.options.scan.accept)
         OD_TRY(OD_ASK(db, &later, error,
-                      od_arena_printf(&job->arena, "SELECT 1 FROM %s WHERE %s > $1 OR %s > $1 LIMIT 1", table,
-                                      names[0], names[1]),
+                      od_arena_printf(&job->sync->arena, "SELECT 1 FROM %s WHERE %s > $1 OR %s > $1 LIMIT 1",
+                                      table, names[0], names[1]),
                       text));
     if (later.rows)
         return od_fail_as(
             error, OGRDELTA_REFUSED,
             "the table %s in %s has a history of its own that goes on after %s, when the store's "
             "starts. Set another apply.table; or add -accept, which ends all of it at that time",
-            job->target.name, db->label, text);
+            job->target->name, db->label, text);
     if (!db->writable)
         return OGRDELTA_OK;
     db->changed = true;
-    OD_TRY(db->backend->exclude_writers(&job->target, error));
+    OD_TRY(od_database_exclude_writers(db, error));
     for (size_t i = 0; i <= OD_VALID_TO; i++)
         OD_TRY(OD_ASK(db, NULL, error,
-                      od_arena_printf(&job->arena, "UPDATE %s SET %s = $1 WHERE %s > $1 OR %s IS NULL AND %s",
-                                      table, names[i], names[i], names[i],
+                      od_arena_printf(&job->sync->arena,
+                                      "UPDATE %s SET %s = $1 WHERE %s > $1 OR %s IS NULL AND %s", table,
+                                      names[i], names[i], names[i],
                                       takes_over && i == OD_VALID_TO ? "true" : "false"),
                       text));
     return OGRDELTA_OK;
@@ -84,7 +85,7 @@ static od_status cut_back(od_job *job, int64_t time, bool takes_over, od_error *
 static od_status make_room_in_time(od_job *job, od_error *error)
 {
     const od_ledger *ledger = &job->ledger;
-    if (!job->target.exists || ledger->next >= OD_ITEM_COUNT(&job->plan.times, od_run_time) ||
+    if (!job->target->exists || ledger->next >= OD_ITEM_COUNT(&job->plan.times, od_run_time) ||
         (job->request.verifies && !job->request.repair))
         return OGRDELTA_OK;
     int64_t next = OD_ITEMS(&job->plan.times, od_run_time)[ledger->next].time;
@@ -99,7 +100,7 @@ od_status od_job_plan_history(od_job *job, od_error *error)
 {
     od_row_plan *plan = &job->plan;
     const od_ledger *ledger = &job->ledger;
-    int64_t held = job->target.exists ? ledger->run : 0;
+    int64_t held = job->target->exists ? ledger->run : 0;
     OD_TRY(check_table(job, error));
     OD_TRY(list_times(job, error));
     OD_TRY(make_room_in_time(job, error));
@@ -113,7 +114,7 @@ od_status od_job_plan_history(od_job *job, od_error *error)
     }
     if (job->inputs[OD_INPUT_PENDING]) {
         OD_TRY(od_plan_set_input(plan, OD_INPUT_PENDING, job->inputs[OD_INPUT_PENDING], error));
-        OD_TRY(od_plan_add_versions(plan, OD_INPUT_PENDING, held, od_job_next_run(job), error));
+        OD_TRY(od_plan_add_versions(plan, OD_INPUT_PENDING, held, job->sync->next_run, error));
     }
     return od_plan_link_versions(plan, error);
 }
@@ -121,6 +122,8 @@ od_status od_job_plan_history(od_job *job, od_error *error)
 od_status od_job_check_gaps(od_job *job, od_error *error)
 {
     uint64_t gaps = 0;
+    if (!job->target->keeps_history)
+        return OGRDELTA_OK;
     for (od_planned_row *row = od_plan_first(&job->plan); row != od_plan_end(&job->plan); row++) {
         od_span key;
         if (row->live || !row->run || row->handle)
@@ -133,12 +136,13 @@ od_status od_job_check_gaps(od_job *job, od_error *error)
             error,
             "%s needs rows that the store %s holds only hashes of (store.keep: hashes), such as key "
             "%s. Run `ogrdelta reset %s`, and start the history with a complete delivery",
-            job->db->label, job->tracker->store_path, od_key_show(key).text, job->request.policy->path);
+            job->target->db->label, job->tracker->store_path, od_key_show(key).text,
+            job->request.policy->path);
     }
     if (gaps)
         OD_WARN(&job->outcome,
                 "the table %s lacks old versions that the store no longer holds (%s). Raise store.history to "
                 "keep them until they are applied",
-                job->target.name, od_grouped(gaps).text);
+                job->target->name, od_grouped(gaps).text);
     return OGRDELTA_OK;
 }

@@ -3,6 +3,7 @@
 #include <cpl_string.h>
 #include <inttypes.h>
 
+#include "base/min_max.h"
 #include "canon/key.h"
 
 void od_outcome_add_difference(od_apply_outcome *outcome, od_difference difference, od_span key)
@@ -55,33 +56,95 @@ static char **add_writes(char **items, od_apply_outcome *outcome)
     return items;
 }
 
-static char **add_warnings(char **items, const od_strings *warnings)
-{
-    for (size_t i = 0; i < warnings->count; i++)
-        items = CSLAddNameValue(items, "WARNING", warnings->items[i]);
-    return items;
-}
-
-char **od_outcome_items(od_apply_outcome *outcome, const od_apply_request *request)
+/* They start with LAYER. Those of a whole dataset have no TABLE. */
+static char **own_items(od_apply_outcome *outcome, const od_apply_request *request)
 {
     static const char *const differences[OD_DIFFERENCE_COUNT] = {"MISSING", "EDITED", "EXTRA"};
     const od_policy *policy = request->policy;
-    if (!policy)
-        return NULL;
-    char **items =
-        CSLSetNameValue(CSLDuplicate((CSLConstList)outcome->metadata.items), "LAYER", policy->layer);
-    if (outcome->database) {
+    char **items = CSLAddNameValue(NULL, "LAYER", policy->layer);
+    for (size_t i = 0; i < outcome->metadata.count; i++)
+        if (!STARTS_WITH(outcome->metadata.items[i], "LAYER="))
+            items = CSLAddString(items, outcome->metadata.items[i]);
+    if (outcome->database)
         items = CSLSetNameValue(items, "TARGET", outcome->database);
+    if (outcome->database && !policy->layer_count)
         items = CSLSetNameValue(items, "TABLE", outcome->table ? outcome->table : policy->apply.table);
-    }
-    for (size_t i = 0; outcome->database && request->verifies && i < OD_DIFFERENCE_COUNT; i++)
+    for (size_t i = 0; outcome->compared && i < OD_DIFFERENCE_COUNT; i++)
         items = add_count(items, differences[i], outcome->differences[i]);
     if (outcome->committed || (outcome->database && request->dry_run))
         items = add_writes(items, outcome);
     if (outcome->committed && outcome->run)
         items = add_count(items, "RUN", (uint64_t)outcome->run);
-    if (outcome->made_store)
-        items = CSLSetNameValue(items, "MADE_STORE", "YES");
-    items = add_warnings(items, &outcome->delta_warnings);
-    return outcome->committed || request->dry_run ? add_warnings(items, &outcome->warnings) : items;
+    return outcome->made_store ? CSLSetNameValue(items, "MADE_STORE", "YES") : items;
+}
+
+static od_strings warnings_of(od_apply_outcome *outcome, const od_apply_request *request)
+{
+    od_strings all = {0};
+    for (size_t i = 0; i < outcome->delta_warnings.count; i++)
+        od_strings_add(&all, &outcome->arena, outcome->delta_warnings.items[i]);
+    for (size_t i = 0; (outcome->committed || request->dry_run) && i < outcome->warnings.count; i++)
+        od_strings_add(&all, &outcome->arena, outcome->warnings.items[i]);
+    return all;
+}
+
+static void add_to_total(od_apply_outcome *total, const od_apply_outcome *layer)
+{
+    total->inserted += layer->inserted;
+    total->updated += layer->updated;
+    total->retired += layer->retired;
+    total->deleted += layer->deleted;
+    total->partitions += layer->partitions;
+    total->runs = OD_MAX(total->runs, layer->runs);
+    total->compared |= layer->compared;
+    for (size_t i = 0; i < OD_DIFFERENCE_COUNT; i++)
+        total->differences[i] += layer->differences[i];
+}
+
+/* `total` gets the sums, and the warnings of all layers. */
+static void find_total(const od_dataset *dataset, const od_layer_outcome *layers, size_t count,
+                       od_apply_outcome *total)
+{
+    const od_apply_outcome *first = layers->outcome;
+    *total = (od_apply_outcome){.database = first->database,
+                                .run = first->run,
+                                .committed = first->committed,
+                                .made_store = first->made_store};
+    od_strings *metadata = od_arena_alloc(&total->arena, count, sizeof *metadata);
+    od_strings *warnings = od_arena_alloc(&total->arena, count, sizeof *warnings);
+    const char **names = od_arena_alloc(&total->arena, count, sizeof *names);
+    if (!metadata || !warnings || !names)
+        return;
+    for (size_t i = 0; i < count; i++) {
+        add_to_total(total, layers[i].outcome);
+        metadata[i] = layers[i].outcome->metadata;
+        warnings[i] = warnings_of(layers[i].outcome, layers[i].request);
+        names[i] = layers[i].request->policy->layer;
+    }
+    od_dataset_total(dataset, metadata, count, &total->arena, &total->metadata);
+    od_warnings_total(names, warnings, count, &total->arena, &total->delta_warnings);
+}
+
+char **od_outcome_items(const od_dataset *dataset, const od_layer_outcome *layers, size_t count,
+                        const char *warning)
+{
+    bool has_layers = od_dataset_has_layers(dataset);
+    od_apply_outcome total = {0}, *whole = has_layers ? &total : layers->outcome;
+    od_apply_request request = *layers->request;
+    request.policy = dataset->policy;
+    if (has_layers)
+        find_total(dataset, layers, count, &total);
+    char **items = own_items(whole, &request);
+    od_strings warnings = warnings_of(whole, &request);
+    for (size_t i = 0; i < warnings.count; i++)
+        items = CSLAddNameValue(items, "WARNING", warnings.items[i]);
+    if (warning)
+        items = CSLAddNameValue(items, "WARNING", warning);
+    for (size_t i = 0; has_layers && i < count; i++) {
+        char **own = own_items(layers[i].outcome, layers[i].request);
+        items = CSLInsertStrings(items, -1, own);
+        CSLDestroy(own);
+    }
+    od_arena_free(&total.arena);
+    return items;
 }

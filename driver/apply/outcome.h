@@ -1,9 +1,10 @@
-/* An outcome is what an apply or a verify did to the target and found in it. A dry run's says what would be
+/* An outcome is what an apply or a verify did to one table and found in it. A dry run's says what would be
  * done. */
 #ifndef OD_OUTCOME_H
 #define OD_OUTCOME_H
 
 #include "apply/request.h"
+#include "tracker/dataset.h"
 
 typedef enum od_difference { OD_MISSING, OD_EDITED, OD_EXTRA, OD_DIFFERENCE_COUNT } od_difference;
 
@@ -21,6 +22,7 @@ typedef struct od_apply_outcome {
     bool made_table;
     od_strings added_columns, widened_columns;
 
+    bool compared; /* with the store */
     uint64_t differences[OD_DIFFERENCE_COUNT];
     od_strings examples[OD_DIFFERENCE_COUNT]; /* the first few keys */
 
@@ -37,7 +39,14 @@ void od_outcome_add_difference(od_apply_outcome *outcome, od_difference differen
 /* Such as "1 missing (key 7), 2 extra (keys 8, 9)"; NULL if no row differs. */
 const char *od_outcome_list_differences(od_apply_outcome *outcome);
 
-/* The items that ogrdelta_apply documents. The caller frees them with CSLDestroy. */
-char **od_outcome_items(od_apply_outcome *outcome, const od_apply_request *request);
+typedef struct od_layer_outcome {
+    od_apply_outcome *outcome;
+    const od_apply_request *request;
+} od_layer_outcome;
+
+/* The items that ogrdelta_apply documents, for at least one layer. `warning`, about the whole, may be NULL.
+ * The caller frees them with CSLDestroy. */
+char **od_outcome_items(const od_dataset *dataset, const od_layer_outcome *layers, size_t count,
+                        const char *warning);
 
 #endif

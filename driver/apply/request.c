@@ -55,15 +55,28 @@ od_status od_request_read_options(od_apply_request *request, const char *const *
     if ((options->scan.holds.count || options->scan.effective.given) && request->rollback)
         return od_fail_as(error, OGRDELTA_USAGE,
                           "a rollback undoes a whole run, so it does not go with HOLD or EFFECTIVE");
+    if (options->layers.count && !request->verifies && !request->dry_run)
+        return od_fail_as(error, OGRDELTA_USAGE,
+                          "the layers of a dataset are applied together, so LAYER (-layer) goes only with "
+                          "DRY_RUN (-dry-run)");
     for (size_t i = 0; request->catch_up && i < options->given.count; i++) {
         const char *given = options->given.items[i];
         if (!STARTS_WITH(given, "STORE=") && !STARTS_WITH(given, "POLICY_TEXT=") &&
-            !STARTS_WITH(given, "ACCEPT="))
+            !STARTS_WITH(given, "ACCEPT=") && !STARTS_WITH(given, "LAYER="))
             return od_fail_as(error, OGRDELTA_USAGE,
                               "CATCH_UP_ONLY (-catch-up) reads no delivery, so it does not go with %.*s",
                               (int)strcspn(given, "="), given);
     }
     return OGRDELTA_OK;
+}
+
+od_status od_request_check_table(const od_apply_request *request, const char *name, od_error *error)
+{
+    if (!od_name_equal(name, OD_LEDGER) && !od_name_equal(name, OD_EVENTS) && !od_name_equal(name, OD_LINKS))
+        return OGRDELTA_OK;
+    return od_fail_as(error, OGRDELTA_USAGE,
+                      "%s: ogrdelta keeps its own records in %s. Set another apply.table",
+                      od_policy_location(request->policy, "apply.table").text, name);
 }
 
 static od_status check_policy(const od_apply_request *request, od_error *error)
@@ -82,12 +95,7 @@ static od_status check_policy(const od_apply_request *request, od_error *error)
     if ((!request->verifies || request->repair) && !request->database)
         return od_fail_as(error, OGRDELTA_USAGE, "%s: there is no target. Set apply.target, or give -target",
                           od_policy_location(policy, "apply.target").text);
-    if (od_name_equal(policy->apply.table, OD_LEDGER) || od_name_equal(policy->apply.table, OD_EVENTS) ||
-        od_name_equal(policy->apply.table, OD_LINKS))
-        return od_fail_as(error, OGRDELTA_USAGE,
-                          "%s: ogrdelta keeps its own records in %s. Set another apply.table",
-                          od_policy_location(policy, "apply.table").text, policy->apply.table);
-    return OGRDELTA_OK;
+    return od_request_check_table(request, policy->apply.table, error);
 }
 
 od_status od_request_take_policy(od_apply_request *request, const od_policy *policy, const char *store_path,
@@ -116,6 +124,14 @@ static bool is_same_table(const od_policy *policy, const char *layer, od_arena *
                          od_arena_printf(arena, "%s.%s", schema, table));
 }
 
+static bool is_any_table(const od_policy *policy, const char *layer, od_arena *arena)
+{
+    for (size_t i = 0; policy->dataset && i < policy->dataset->layer_count; i++)
+        if (is_same_table(policy->dataset->layers[i], layer, arena))
+            return true;
+    return is_same_table(policy, layer, arena);
+}
+
 static bool is_in_part(const od_apply_request *request, const od_part *part, const char *file,
                        od_arena *arena)
 {
@@ -126,7 +142,7 @@ static bool is_in_part(const od_apply_request *request, const od_part *part, con
     layer = layer ? layer : source->layer ? source->layer : request->policy->layer;
     if (!file)
         return strcmp(part->name, request->database) == 0 && !source->sql &&
-               is_same_table(request->policy, layer, arena);
+               is_any_table(request->policy, layer, arena);
     od_files_list(part, arena, &files, &ignored);
     for (size_t i = 0; i < files.count; i++)
         if (same_file(files.items[i].path, file))
@@ -139,11 +155,12 @@ od_status od_request_check_target(const od_apply_request *request, od_arena *are
     od_error ignored; /* a source that is missing is not the target */
     od_parts parts = {0};
     const char *file = od_database_file(request->database), *role = NULL;
+    const char *source = request->policy->source.is_own ? NULL : request->options.scan.source;
     if (file && same_file(file, request->store_path))
         role = "the store";
     if (file && request->delta_file && same_file(file, request->delta_file))
         role = "the exported delta";
-    if (!role && od_parts_find(request->policy, request->options.scan.source, arena, &parts, &ignored))
+    if (!role && od_parts_find(request->policy, source, arena, &parts, &ignored))
         parts.count = 0;
     for (size_t i = 0; i < parts.count && !role; i++)
         role = is_in_part(request, &parts.items[i], file, arena) ? "the source" : NULL;

@@ -26,6 +26,9 @@ od_status od_request_read_options(od_apply_request *request, const char *const *
 od_status od_request_take_policy(od_apply_request *request, const od_policy *policy, const char *store_path,
                                  od_arena *arena, od_error *error);
 
+/* Fails if a table of that name would be one of ours. */
+od_status od_request_check_table(const od_apply_request *request, const char *name, od_error *error);
+
 /* Fails if the target is the store, or the source or a part of it. */
 od_status od_request_check_target(const od_apply_request *request, od_arena *arena, od_error *error);
 

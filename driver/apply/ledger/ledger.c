@@ -11,7 +11,7 @@ static const od_field COLUMNS[] = {
     OD_TEXT_FIELD("status"),     OD_TEXT_FIELD("store_id"),  OD_COUNT_FIELD("run_id"),
     OD_TEXT_FIELD("delta_id"),   OD_COUNT_FIELD("inserted"), OD_COUNT_FIELD("updated"),
     OD_COUNT_FIELD("deleted"),   OD_COUNT_FIELD("rehashed"), OD_TIME_FIELD("applied_at"),
-    OD_TEXT_FIELD("store_path")};
+    OD_TEXT_FIELD("store_path"), OD_TEXT_FIELD("layer")};
 
 /* A run is known by its delta id, as an export may have given its number to another delta. */
 static bool find_run(od_ledger *ledger, const char *delta_id)
@@ -43,13 +43,14 @@ static od_status ask(od_target *target, const char *columns, const char *table, 
 
 /* The store that the ledger names may be ours of an earlier day. It is another policy's if it is of another
  * layer, or if it is still there. */
-static od_status find_owner(od_ledger *ledger, od_error *error)
+static od_status find_owner(od_ledger *ledger, od_answer layers, od_error *error)
 {
     const char *newest = "ORDER BY entry DESC LIMIT 1";
     od_arena *arena = &ledger->target->db->arena;
-    od_answer layers, paths;
+    od_answer paths;
     od_file_info info;
-    OD_TRY(ask(ledger->target, "layer", OD_EVENTS, newest, &layers, error));
+    if (!*od_answer_at(&layers, 0, 0))
+        OD_TRY(ask(ledger->target, "layer", OD_EVENTS, newest, &layers, error));
     OD_TRY(ask(ledger->target, "store_path", OD_LEDGER, newest, &paths, error));
     const char *layer = od_answer_at(&layers, 0, 0), *path = od_answer_at(&paths, 0, 0);
     if (layers.rows && !od_name_equal(layer, ledger->head->layer)) {
@@ -71,22 +72,35 @@ static bool is_time(const char *text, int64_t time)
     return od_moment_parse(od_span_of(text), &parsed) && od_moment_instant(&parsed.moment) == time / 1000;
 }
 
+enum { ENTRY, STATUS, STORE, RUN, DELTA, ACTION, TIME, CHANGES };
+
+/* The layers of a dataset share their store's id and their runs. A ledger of release 1.0 names no layers. */
+static bool is_ours(const od_ledger *ledger, const od_answer *entries, const od_answer *layers, size_t row)
+{
+    const char *layer = od_answer_at(layers, row, 0);
+    return strcmp(od_answer_at(entries, row, STORE), ledger->head->id) == 0 &&
+           (!*layer || od_name_equal(layer, ledger->head->layer));
+}
+
 od_status od_ledger_read(od_ledger *ledger, od_error *error)
 {
-    enum { ENTRY, STATUS, STORE, RUN, DELTA, ACTION, TIME };
     od_arena *arena = &ledger->target->db->arena;
-    od_answer found;
+    od_answer found, layers = {0};
     od_strings unfinished = {0};
     bool known = false;
-    OD_TRY(ask(ledger->target, "entry, status, store_id, run_id, delta_id, action, applied_at", OD_LEDGER,
-               "ORDER BY entry DESC", &found, error));
+    OD_TRY(ask(ledger->target,
+               "entry, status, store_id, run_id, delta_id, action, applied_at, "
+               "inserted + updated + deleted + rehashed",
+               OD_LEDGER, "ORDER BY entry DESC", &found, error));
+    if (found.rows)
+        OD_TRY(ask(ledger->target, "layer", OD_LEDGER, "ORDER BY entry DESC", &layers, error));
     ledger->last_entry = od_answer_integer(&found, 0, ENTRY);
-    if (found.rows && strcmp(od_answer_at(&found, 0, STORE), ledger->head->id) != 0)
+    if (found.rows && !is_ours(ledger, &found, &layers, 0))
         ledger->other_store = od_answer_at(&found, 0, STORE);
     for (size_t row = 0; row < found.rows; row++) {
         const char *delta_id = od_answer_at(&found, row, DELTA);
         int64_t run = od_answer_integer(&found, row, RUN);
-        if (strcmp(od_answer_at(&found, row, STORE), ledger->head->id) != 0)
+        if (!is_ours(ledger, &found, &layers, row))
             continue;
         ledger->highest_run = run > ledger->highest_run ? run : ledger->highest_run;
         if (known || strcmp(od_answer_at(&found, row, STATUS), "applied") != 0)
@@ -100,6 +114,7 @@ od_status od_ledger_read(od_ledger *ledger, od_error *error)
             ledger->unfinished_id = delta_id;
             ledger->unfinished_run = run;
         }
+        ledger->unfinished_rows |= !known && od_answer_integer(&found, row, CHANGES);
         if (!known)
             od_strings_add(&unfinished, arena,
                            od_arena_printf(arena, "%" PRId64, od_answer_integer(&found, row, ENTRY)));
@@ -107,7 +122,7 @@ od_status od_ledger_read(od_ledger *ledger, od_error *error)
     ledger->unfinished_count = unfinished.count;
     ledger->unfinished = unfinished.count ? od_strings_joined(&unfinished, ",", arena) : NULL;
     if (ledger->other_store)
-        OD_TRY(find_owner(ledger, error));
+        OD_TRY(find_owner(ledger, layers, error));
     return od_arena_check(arena, error);
 }
 
@@ -115,6 +130,8 @@ od_status od_ledger_add_unfinished_keys(const od_ledger *ledger, od_row_plan *pl
 {
     od_database *db = ledger->target->db;
     od_answer keys;
+    if (!ledger->unfinished_rows)
+        return OGRDELTA_OK;
     OD_TRY(ask(ledger->target, "stable_id", OD_EVENTS,
                od_arena_printf(&db->arena, "AND entry IN (%s)", ledger->unfinished), &keys, error));
     if (!keys.rows)
@@ -144,7 +161,8 @@ static od_status add_entry(const od_ledger *ledger, int64_t entry, const char *a
                             od_integer((int64_t)run->counts[OGRDELTA_DELETED]),
                             od_integer((int64_t)run->counts[OGRDELTA_REHASHED]),
                             od_time(update->time),
-                            od_text(od_utf8_prefix(path) == path.size ? update->request->store_path : NULL)};
+                            od_text(od_utf8_prefix(path) == path.size ? update->request->store_path : NULL),
+                            od_text(ledger->head->layer)};
     _Static_assert(OD_COUNT(row) == OD_COUNT(COLUMNS), "a value for each column");
     return db->backend->put_row(db, NULL, row, error);
 }

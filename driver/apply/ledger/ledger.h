@@ -16,7 +16,7 @@ typedef struct od_ledger {
     const od_run *runs;  /* the store's, since its last reset */
     size_t run_count;
 
-    const char *other_store; /* the id in the last entry, if that is not our store's */
+    const char *other_store; /* the id in the last entry, if that is not of our store and layer */
     const char *owner;       /* words for the policy of that store, if it is surely another; else NULL */
     int64_t run;             /* the last of the store's runs that the target holds, or 0 */
     size_t next;             /* the first of `runs` that it lacks, or `run_count` */
@@ -27,6 +27,7 @@ typedef struct od_ledger {
 
     const char *unfinished; /* those entries, with commas between them; NULL if there are none */
     size_t unfinished_count;
+    bool unfinished_rows;      /* they changed some */
     const char *unfinished_id; /* of the last */
     int64_t unfinished_run;
 } od_ledger;
@@ -36,7 +37,7 @@ typedef struct od_ledger_update {
     const od_apply_request *request;
     const od_apply_outcome *outcome;
     const od_changeset *missed;  /* the events after the ledger's run, if runs were caught up with */
-    const od_changeset *pending; /* NULL unless it has changes */
+    const od_changeset *pending; /* NULL unless it is part of a run */
     int64_t time;
 } od_ledger_update;
 

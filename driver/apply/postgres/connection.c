@@ -1,4 +1,4 @@
-/* PostGIS: the connection, the lock and the transaction. */
+/* PostGIS: the connection and the transaction. */
 #include "apply/postgres/postgres.h"
 
 #include <cpl_port.h>
@@ -19,8 +19,10 @@ static od_rejection rejection_of(const char *sqlstate)
 {
     if (!sqlstate)
         return OD_NOT_REJECTED;
-    if (EQUAL(sqlstate, "23505") || EQUAL(sqlstate, "23P01") || EQUAL(sqlstate, "23503"))
-        return OD_REJECTED_CONFLICT; /* unique, exclusion, foreign key */
+    if (EQUAL(sqlstate, "23505") || EQUAL(sqlstate, "23P01"))
+        return OD_REJECTED_CONFLICT; /* unique, exclusion */
+    if (EQUAL(sqlstate, "23503") || EQUAL(sqlstate, "23001"))
+        return OD_REJECTED_REFERENCE; /* foreign key, RESTRICT */
     if (EQUAL(sqlstate, "42501"))
         return OD_REJECTED_RIGHTS;
     /* These classes are of the connection, the transaction, resources, locks, an operator and the system. */
@@ -40,10 +42,14 @@ od_status od_postgres_check(od_postgres *pg, PGresult *result, od_error *error)
     const char *detail = PQresultErrorField(result, PG_DIAG_MESSAGE_DETAIL);
     const char *context = PQresultErrorField(result, PG_DIAG_CONTEXT);
     bool lost = PQstatus(pg->connection) != CONNECTION_OK;
-    pg->base.rejection = lost ? OD_NOT_REJECTED : rejection_of(PQresultErrorField(result, PG_DIAG_SQLSTATE));
+    const char *sqlstate = lost ? NULL : PQresultErrorField(result, PG_DIAG_SQLSTATE);
+    /* The server ends a deadlock by failing one side, which can then try again. */
+    od_status status = sqlstate && EQUAL(sqlstate, "40P01") ? OGRDELTA_CONFLICT : OGRDELTA_FAILED;
+    pg->base.rejection = rejection_of(sqlstate);
+    pg->was_locked = sqlstate && EQUAL(sqlstate, "55P03");
     if (!reason)
         reason = PQerrorMessage(pg->connection);
-    od_error_set(error, OGRDELTA_FAILED, "%s: %s%.*s%s%.600s%s%.300s", pg->base.label,
+    od_error_set(error, status, "%s: %s%.*s%s%.600s%s%.300s", pg->base.label,
                  lost ? "the connection was lost: " : "", (int)strcspn(reason, "\n"), reason,
                  detail ? ". " : "", detail ? detail : "", context && !detail ? ", in " : "",
                  context && !detail ? context : "");
@@ -51,7 +57,7 @@ od_status od_postgres_check(od_postgres *pg, PGresult *result, od_error *error)
     if (pg->base.rejection == OD_REJECTED_RIGHTS)
         return od_fail(error, "%s. Grant the role %s what it lacks, or connect as another", error->message,
                        PQuser(pg->connection));
-    return OGRDELTA_FAILED;
+    return status;
 }
 
 static od_status query(od_database *db, const char *sql, const char *const *values, od_answer *answer,
@@ -77,16 +83,6 @@ static od_status query(od_database *db, const char *sql, const char *const *valu
     return od_arena_check(&db->arena, error);
 }
 
-/* The lock belongs to the session, so it is still held while the store commits. */
-static od_status try_lock(od_target *target, bool *locked, od_error *error)
-{
-    od_answer answer;
-    OD_TRY(OD_ASK(target->db, &answer, error,
-                  "SELECT pg_try_advisory_lock(hashtext('ogrdelta'), hashtext(lower($1)))", target->sql));
-    *locked = *od_answer_at(&answer, 0, 0) == 't';
-    return OGRDELTA_OK;
-}
-
 static od_status begin(od_database *db, od_error *error)
 {
     OD_TRY(od_database_run(db, error, "BEGIN ISOLATION LEVEL %s",
@@ -94,9 +90,18 @@ static od_status begin(od_database *db, od_error *error)
     return od_database_run(db, error, "SET CONSTRAINTS ALL DEFERRED");
 }
 
-static od_status exclude_writers(od_target *target, od_error *error)
+static od_status exclude_writers(od_database *db, od_error *error)
 {
-    return od_database_run(target->db, error, "LOCK TABLE %s IN SHARE ROW EXCLUSIVE MODE", target->sql);
+    OD_TRY(od_postgres_lock_tables(db, error));
+    for (size_t i = 0; db->rehearses && i < db->target_count; i++)
+        OD_TRY(od_postgres_protect_sequences(&db->targets[i], error));
+    return od_postgres_defer_foreign_keys(db, true, error);
+}
+
+static od_status check_constraints(od_database *db, od_error *error)
+{
+    OD_TRY(od_database_run(db, error, "SET CONSTRAINTS ALL IMMEDIATE"));
+    return od_postgres_defer_foreign_keys(db, false, error);
 }
 
 static od_status commit(od_database *db, od_error *error)
@@ -119,7 +124,9 @@ static void close_database(od_database *db)
 
 static const char *const SYSTEM_COLUMNS[] = {"tableoid", "xmin", "cmin", "xmax", "cmax", "ctid", NULL};
 
-static const od_backend BACKEND = {.try_lock = try_lock,
+static const od_backend BACKEND = {.try_lock = od_postgres_try_lock,
+                                   .list_foreign_keys = od_postgres_list_foreign_keys,
+                                   .check_constraints = check_constraints,
                                    .begin = begin,
                                    .find_schema = od_postgres_find_schema,
                                    .describe = od_postgres_describe,

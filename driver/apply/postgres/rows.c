@@ -138,17 +138,22 @@ static const char *write_sql(od_database *db, const od_statement *what)
                                    : ") = ROW(",
                          i, od_postgres_type(what->columns[i]));
     od_put_text(&sql, inserts ? " FROM (" : what->verb == OD_UPDATE ? ") FROM (" : " USING (");
+    /* A foreign key's action gives a row a new address, to which currtid2 follows it. */
+    bool follows = !inserts && !target->row_number && target->cascades;
+    const char *table = od_arena_printf(&db->arena, "split_part(s.ogrdelta_%zu, ' ', 1)::oid", what->count),
+               *address = od_arena_printf(&db->arena, "split_part(s.ogrdelta_%zu, ' ', 2)::tid", what->count);
+    if (follows)
+        od_buffer_printf(&sql, "SELECT *, currtid2(%s::regclass::text, %s) AS address FROM (", table,
+                         address);
     for (size_t i = 0; i < what->count + !inserts; i++)
         od_buffer_printf(&sql, "%s unnest($%zu::%s[]) AS ogrdelta_%zu", i ? "," : "SELECT", i + 1,
                          i < what->count && is_bytes(what->columns[i]) ? "bytea" : "text", i);
-    od_put_text(&sql, ") s");
+    od_put_text(&sql, follows ? ") s) s" : ") s");
     if (!inserts && target->row_number)
         od_buffer_printf(&sql, " WHERE t.%s = s.ogrdelta_%zu::int8", target->row_number, what->count);
     else if (!inserts)
-        od_buffer_printf(&sql,
-                         " WHERE t.ctid = split_part(s.ogrdelta_%zu, ' ', 2)::tid AND t.tableoid = "
-                         "split_part(s.ogrdelta_%zu, ' ', 1)::oid",
-                         what->count, what->count);
+        od_buffer_printf(&sql, " WHERE t.ctid = %s AND t.tableoid = %s", follows ? "s.address" : address,
+                         table);
     if (what->moved)
         od_buffer_printf(&sql, " RETURNING %s", handle_sql(target));
     return (const char *)od_arena_take(&db->arena, &sql).data;

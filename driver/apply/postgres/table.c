@@ -45,7 +45,6 @@ enum {
     IS_IDENTITY,
     IS_GENERATED,
     IS_UNIQUE,
-    IS_REFERENCED,
     SEQUENCE,
     IS_DOMAIN
 };
@@ -67,7 +66,6 @@ static const char COLUMNS[] =
     " EXISTS (SELECT FROM pg_index WHERE indrelid = attrelid AND (indisunique OR indisexclusion)"
     "  AND (attnum = ANY (indkey) OR EXISTS (SELECT FROM pg_depend WHERE classid = 'pg_class'::regclass"
     "   AND objid = indexrelid AND refobjid = attrelid AND refobjsubid = attnum))),"
-    " EXISTS (SELECT FROM pg_constraint WHERE confrelid = attrelid AND attnum = ANY (confkey)),"
     " coalesce((SELECT min(seqrelid::regclass::text) FROM pg_attrdef d JOIN pg_depend ON objid = d.oid"
     "  AND classid = 'pg_attrdef'::regclass JOIN pg_sequence ON seqrelid = refobjid"
     "  WHERE adrelid = attrelid AND adnum = attnum),"
@@ -76,7 +74,7 @@ static const char COLUMNS[] =
     " FROM types JOIN pg_attribute ON attrelid = $1::oid AND attnum = number JOIN pg_type t ON t.oid = type"
     " WHERE typbasetype = 0 AND NOT (typcategory = 'A' AND typelem <> 0) ORDER BY attnum";
 
-enum { TABLE_OID, TABLE_NAME, TABLE_KIND, HAS_HEIRS, HAS_TRIGGERS, HIDES_ROWS, IS_OURS };
+enum { TABLE_OID, TABLE_NAME, TABLE_KIND, HAS_HEIRS, HAS_TRIGGERS, HIDES_ROWS, IS_OURS, IS_READ_ONLY };
 
 /* Partitions and heirs may have triggers of their own. A foreign key to the table itself can cascade. Our own
  * tables are known by what make_table gives them. */
@@ -85,7 +83,9 @@ static const char TABLE[] =
     " OR EXISTS (SELECT FROM pg_trigger WHERE (NOT tgisinternal OR tgconstrrelid = c.oid)"
     "  AND tgrelid IN (SELECT c.oid UNION SELECT relid FROM pg_partition_tree(c.oid))),"
     " row_security_active(c.oid), 'fillfactor=90' = ANY (reloptions) AND EXISTS (SELECT FROM pg_attribute"
-    "  WHERE attrelid = c.oid AND attnum = 1 AND attname ~ '^ogc_fid' AND atttypid = 'int8'::regtype)"
+    "  WHERE attrelid = c.oid AND attnum = 1 AND attname ~ '^ogc_fid' AND atttypid = 'int8'::regtype),"
+    " NOT has_any_column_privilege(c.oid, 'UPDATE') OR pg_is_in_recovery()"
+    "  OR current_setting('default_transaction_read_only')::bool"
     " FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace"
     " WHERE nspname::text = $1 AND relname::text IN ($2, lower($2)) ORDER BY relname::text <> $2";
 
@@ -104,7 +104,6 @@ static od_field field_of_row(const od_answer *found, size_t row)
                        .sequence = found->cells[row * found->width + SEQUENCE],
                        .keeps_type = is_true(found, row, IS_DOMAIN),
                        .is_unique = is_true(found, row, IS_UNIQUE),
-                       .is_referenced = is_true(found, row, IS_REFERENCED),
                        .is_list = is_true(found, row, IS_LIST),
                        .is_identity = is_true(found, row, IS_IDENTITY),
                        .is_generated = is_true(found, row, IS_GENERATED)};
@@ -221,6 +220,7 @@ od_status od_postgres_describe(od_target *target, od_error *error)
     target->has_triggers = is_true(&found, 0, HAS_TRIGGERS);
     target->hides_rows = is_true(&found, 0, HIDES_ROWS);
     target->is_ours = is_true(&found, 0, IS_OURS);
+    target->is_read_only = is_true(&found, 0, IS_READ_ONLY);
     target->sql = od_target_qualify(target, target->name);
     char kind = *od_answer_at(&found, 0, TABLE_KIND);
     if (kind != 'r' && kind != 'p')
@@ -279,10 +279,26 @@ static od_status move_sequence(od_target *target, const od_field *column, od_err
 
 od_status od_postgres_finish(od_target *target, od_error *error)
 {
-    OD_TRY(od_database_run(target->db, error, "SET CONSTRAINTS ALL IMMEDIATE"));
     for (const od_field *column = target->columns; column < target->columns + target->column_count; column++)
         if (column->is_written && column->sequence && column->storage == OD_AS_INTEGER && !column->is_list)
             OD_TRY(move_sequence(target, column, error));
+    return OGRDELTA_OK;
+}
+
+/* A sequence that is altered gets a new file, which a rollback drops. */
+od_status od_postgres_protect_sequences(od_target *target, od_error *error)
+{
+    for (size_t i = 0; i < target->column_count; i++) {
+        const char *sequence = target->columns[i].sequence;
+        od_answer owned = {0};
+        if (sequence)
+            OD_TRY(
+                OD_ASK(target->db, &owned, error,
+                       "SELECT 1 FROM pg_class WHERE oid = $1::regclass AND pg_has_role(relowner, 'USAGE')",
+                       sequence));
+        if (owned.rows)
+            OD_TRY(od_database_run(target->db, error, "ALTER SEQUENCE %s CACHE 1", sequence));
+    }
     return OGRDELTA_OK;
 }
 

@@ -14,8 +14,7 @@ enum { LOCK_BYTE = 0x40000400, BUSY_MILLISECONDS = 60000 };
 od_status od_sqlite_fail(od_sqlite *lite, od_error *error)
 {
     int code = sqlite3_extended_errcode(lite->connection), kind = code & 0xFF;
-    if (code == SQLITE_CONSTRAINT_UNIQUE || code == SQLITE_CONSTRAINT_PRIMARYKEY ||
-        code == SQLITE_CONSTRAINT_FOREIGNKEY)
+    if (code == SQLITE_CONSTRAINT_UNIQUE || code == SQLITE_CONSTRAINT_PRIMARYKEY)
         lite->base.rejection = OD_REJECTED_CONFLICT;
     else if (kind == SQLITE_CONSTRAINT || kind == SQLITE_MISMATCH || kind == SQLITE_TOOBIG)
         lite->base.rejection = OD_REJECTED_ROW;
@@ -67,16 +66,16 @@ static od_status query(od_database *db, const char *sql, const char *const *valu
     return status;
 }
 
-static od_status try_lock(od_target *target, bool *locked, od_error *error)
+static od_status try_lock(od_database *db, bool *locked, od_error *error)
 {
-    od_sqlite *lite = od_sqlite_of(target->db);
-    *locked = lite->lock < 0 || od_lock_byte(lite->lock, LOCK_BYTE, target->db->writable);
+    od_sqlite *lite = od_sqlite_of(db);
+    *locked = lite->lock < 0 || od_lock_byte(lite->lock, LOCK_BYTE, db->writable);
     if (!*locked && errno != EAGAIN)
-        return od_fail(error, "cannot lock %s: %s", target->db->label, strerror(errno));
+        return od_fail(error, "cannot lock %s: %s", db->label, strerror(errno));
     if (!*locked) /* so another apply may be filling it */
         lite->made = false;
     if (*locked && lite->lock >= 0 && od_file_is_removed(lite->lock))
-        return od_fail_as(error, OGRDELTA_CONFLICT, "the target %s was removed meanwhile", target->db->label);
+        return od_fail_as(error, OGRDELTA_CONFLICT, "the target %s was removed meanwhile", db->label);
     return OGRDELTA_OK;
 }
 
@@ -107,10 +106,12 @@ static od_status begin_writing(od_sqlite *lite, od_error *error)
         OD_TRY(od_database_run(db, error, "PRAGMA journal_mode = DELETE"));
     OD_TRY(od_database_run(db, error, "PRAGMA synchronous = EXTRA"));
     OD_TRY(od_database_run(db, error, "PRAGMA cache_size = -64000"));
+    OD_TRY(od_database_run(db, error, "PRAGMA foreign_keys = ON"));
     if (GDALDatasetStartTransaction(lite->dataset, FALSE) != OGRERR_NONE)
         return od_sqlite_fail(lite, error);
     OD_TRY(od_database_run(db, error, "COMMIT"));
-    return od_database_run(db, error, "BEGIN IMMEDIATE");
+    OD_TRY(od_database_run(db, error, "BEGIN IMMEDIATE"));
+    return od_database_run(db, error, "PRAGMA defer_foreign_keys = ON");
 }
 
 static od_status begin(od_database *db, od_error *error)
@@ -145,17 +146,12 @@ static od_status find_schema(od_target *target, bool qualified, od_error *error)
     return OGRDELTA_OK;
 }
 
+/* The transaction keeps other writers out of the whole file. */
 static od_status check_transaction(od_database *db, od_error *error)
 {
     if (sqlite3_get_autocommit(od_sqlite_of(db)->connection))
         return od_fail(error, "%s: the transaction has ended early", db->label);
     return OGRDELTA_OK;
-}
-
-/* The transaction keeps them out of the whole file. */
-static od_status exclude_writers(od_target *target, od_error *error)
-{
-    return check_transaction(target->db, error);
 }
 
 static od_status expect_many(od_target *target, od_error *error)
@@ -214,9 +210,10 @@ static const od_backend BACKEND = {.try_lock = try_lock,
                                    .describe = od_sqlite_describe,
                                    .expect_many = expect_many,
                                    .finish = finish,
-                                   .exclude_writers = exclude_writers,
+                                   .exclude_writers = check_transaction,
+                                   .list_foreign_keys = od_sqlite_list_foreign_keys,
+                                   .check_constraints = od_sqlite_check_foreign_keys,
                                    .query = query,
-
                                    .make_log = od_sqlite_make_log,
                                    .add_columns = od_sqlite_add_columns,
                                    .widen = od_sqlite_widen,

@@ -47,6 +47,13 @@ od_status od_sqlite_add_indexes(od_target *target, const od_field *const *key, s
 /* The type of a new column, as SQL. */
 const char *od_sqlite_type(const od_sqlite *lite, const od_field *column);
 
+/* foreign_keys.c */
+
+od_status od_sqlite_list_foreign_keys(od_database *db, od_answer *answer, od_error *error);
+
+/* Fails, and names a row, if a commit would fail for a foreign key. */
+od_status od_sqlite_check_foreign_keys(od_database *db, od_error *error);
+
 /* widen.c */
 
 od_status od_sqlite_widen(od_target *target, const od_field *column, const od_field *wider, od_error *error);

@@ -124,6 +124,7 @@ od_status od_sqlite_describe(od_target *target, od_error *error)
                           target->db->label, target->name);
     OD_TRY(OD_ASK(target->db, &found, error, TRIGGERS, target->name));
     target->has_triggers = found.rows > 0;
+    target->is_read_only = sqlite3_db_readonly(lite->connection, "main") == 1;
     OD_TRY(OD_ASK(target->db, &found, error,
                   "SELECT 1 FROM pragma_index_list($1) WHERE name GLOB '*_delta_key*'", target->name));
     target->is_ours = found.rows > 0;

@@ -1,9 +1,11 @@
 /* What the back ends share of a connection. */
+#include <cpl_multiproc.h>
 #include <cpl_string.h>
 #include <stdarg.h>
 #include <stdlib.h>
 
 #include "apply/target/target.h"
+#include "base/progress.h"
 
 const char *od_database_file(const char *name)
 {
@@ -25,6 +27,26 @@ void od_database_close(od_database *db)
     db->backend->close(db);
     od_arena_free(&db->arena);
     free(db);
+}
+
+od_status od_database_lock(od_database *db, GDALProgressFunc progress, void *progress_data, od_error *error)
+{
+    for (;;) {
+        bool locked = false;
+        OD_TRY(db->backend->try_lock(db, &locked, error));
+        if (locked)
+            return OGRDELTA_OK;
+        OD_TRY(od_progress(progress, progress_data, 0, error));
+        CPLSleep(0.05);
+    }
+}
+
+od_status od_database_exclude_writers(od_database *db, od_error *error)
+{
+    if (db->is_locked || !db->writable)
+        return OGRDELTA_OK;
+    db->is_locked = true;
+    return db->backend->exclude_writers(db, error);
 }
 
 od_status od_database_run(od_database *db, od_error *error, const char *format, ...)

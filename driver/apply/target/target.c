@@ -1,12 +1,10 @@
 /* What the back ends share of a table and its columns. */
 #include "apply/target/target.h"
 
-#include <cpl_multiproc.h>
 #include <cpl_string.h>
 
 #include "base/field.h"
 #include "base/number.h"
-#include "base/progress.h"
 #include "base/wkb.h"
 
 const od_field od_span_columns[OD_SPAN_COLUMNS] = {OD_TIME_FIELD("valid_from"), OD_TIME_FIELD("valid_to"),
@@ -29,18 +27,6 @@ od_status od_target_describe(od_target *target, od_error *error)
     target->name = od_lower_name(&target->db->arena, target->name);
     target->sql = od_target_qualify(target, target->name);
     return target->db->backend->describe(target, error);
-}
-
-od_status od_target_lock(od_target *target, GDALProgressFunc progress, void *progress_data, od_error *error)
-{
-    for (;;) {
-        bool locked = false;
-        OD_TRY(target->db->backend->try_lock(target, &locked, error));
-        if (locked)
-            return OGRDELTA_OK;
-        OD_TRY(od_progress(progress, progress_data, 0, error));
-        CPLSleep(0.05);
-    }
 }
 
 od_status od_target_find_log(const od_target *target, const char *name, od_target *log, od_error *error)

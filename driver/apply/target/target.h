@@ -51,7 +51,6 @@ typedef struct od_field {
     bool is_identity;      /* no update may name it */
     bool is_generated;     /* the database computes it */
     bool is_unique;        /* it is part of a unique index or an exclusion constraint */
-    bool is_referenced;    /* by a foreign key */
     bool is_written;       /* this transaction gives it values */
     bool keeps_type;       /* more hangs on its type than its values, as on a domain, so it is not widened */
     const char *base_type; /* PostgreSQL: its type as SQL, without domains and modifiers; or NULL */
@@ -100,7 +99,8 @@ typedef struct od_backend od_backend;
 /* Why a statement failed, where another row or another value might have passed. */
 typedef enum od_rejection {
     OD_NOT_REJECTED,
-    OD_REJECTED_CONFLICT, /* with another row, so it may pass later */
+    OD_REJECTED_CONFLICT,  /* with another row's unique values, so it may pass later */
+    OD_REJECTED_REFERENCE, /* by a foreign key, so it may pass later too */
     OD_REJECTED_RIGHTS,
     OD_REJECTED_ROW,
 } od_rejection;
@@ -114,7 +114,36 @@ typedef struct od_database {
     bool in_doubt;          /* a commit failed, but may have taken effect */
     bool recodes_geometry;  /* into a format of its own, which does not hold every geometry */
     od_rejection rejection; /* of the last failure */
+
+    struct od_target *targets; /* the tables of all layers */
+    size_t target_count;
+    bool rehearses;   /* it is written to, but will not be committed */
+    bool is_locked;   /* other writers are kept out of the targets */
+    bool defers;      /* the foreign keys that `can_defer` wait for the end of the transaction */
+    bool may_defer;   /* they do not, and there are some */
+    size_t key_waits; /* how often a foreign key has made a row wait */
 } od_database;
+
+/* One column of a foreign key of a target. */
+typedef struct od_foreign_key {
+    const char *name, *column;
+    struct od_target *parent; /* NULL if that table is no target */
+    bool cascades;            /* it deletes or alters rows, and a write to a target can set that off */
+    bool can_defer; /* it is not deferrable, but this role can make it so. Set in its first column */
+} od_foreign_key;
+
+/* The columns of a back end's list of foreign keys. The last two are 0 or 1. */
+enum {
+    OD_KEY_SCHEMA,
+    OD_KEY_TABLE,
+    OD_KEY_COLUMN,
+    OD_KEY_PARENT_SCHEMA,
+    OD_KEY_PARENT_TABLE,
+    OD_KEY_PARENT_COLUMN,
+    OD_KEY_NAME,
+    OD_KEY_ACTS,
+    OD_KEY_CAN_DEFER
+};
 
 typedef struct od_target {
     od_database *db;
@@ -129,7 +158,14 @@ typedef struct od_target {
     size_t column_count;
     bool has_triggers;   /* or rules or constraints, that can alter a write or delete other rows */
     bool hides_rows;     /* row-level security applies to this role */
+    bool is_read_only;   /* for this role or process */
     const char *warning; /* from `finish`, or NULL */
+
+    /* From od_targets_link. */
+    od_foreign_key *foreign_keys;
+    size_t foreign_key_count;
+    bool cascades;         /* one of them does */
+    od_strings referenced; /* its columns that a foreign key of any table refers to */
 
     /* For the back ends. */
     bool schema_exists;
@@ -154,7 +190,14 @@ typedef struct od_statement {
 struct od_backend {
     /* The connection. */
 
+    /* Takes the locks that keep other applies out of the targets until the database is closed: all of them,
+     * or none if one is not free. It comes before the transaction. */
+    od_status (*try_lock)(od_database *db, bool *locked, od_error *error);
     od_status (*begin)(od_database *db, od_error *error);
+    /* A row for each column of each foreign key of any table, in the order of the tables. */
+    od_status (*list_foreign_keys)(od_database *db, od_answer *answer, od_error *error);
+    /* Keeps all other writers out of the targets until the transaction ends. */
+    od_status (*exclude_writers)(od_database *db, od_error *error);
     /* `values` fill $1 and on, and end with NULL. `answer` may be NULL. */
     od_status (*query)(od_database *db, const char *sql, const char *const *values, od_answer *answer,
                        od_error *error);
@@ -167,6 +210,8 @@ struct od_backend {
      */
     od_status (*spells)(od_database *db, const od_field *column, const od_value *sent, od_span found,
                         bool *same, od_error *error);
+    /* Once the rows of all targets are written: runs the checks and triggers that wait for that. */
+    od_status (*check_constraints)(od_database *db, od_error *error);
     od_status (*commit)(od_database *db, od_error *error);
     /* Undoes what was not committed. */
     void (*close)(od_database *db);
@@ -176,14 +221,10 @@ struct od_backend {
     /* Sets `schema`, which may hold the usual one, and takes it out of `name`. With `qualified`, a dot surely
      * follows a schema. */
     od_status (*find_schema)(od_target *target, bool qualified, od_error *error);
-    /* Takes the lock that keeps other applies out until the database is closed, if it is free. */
-    od_status (*try_lock)(od_target *target, bool *locked, od_error *error);
     /* Finds out whether the table exists, and its columns. */
     od_status (*describe)(od_target *target, od_error *error);
     /* Fails if the role lacks a privilege that some later delta will need. May be NULL. */
     od_status (*check_rights)(od_target *target, bool deletes, od_error *error);
-    /* Keeps all other writers out of the table until the transaction ends. */
-    od_status (*exclude_writers)(od_target *target, od_error *error);
     /* Makes a table of ours beside the target's. */
     od_status (*make_log)(od_target *target, const char *name, const od_field *columns, size_t count,
                           od_error *error);
@@ -191,15 +232,14 @@ struct od_backend {
     od_status (*add_columns)(od_target *target, const od_field *columns, size_t count, od_error *error);
     /* Gives a column the type of `wider`, keeps its values, and describes the table again. */
     od_status (*widen)(od_target *target, const od_field *column, const od_field *wider, od_error *error);
-    /* Gives a new table, once it is filled, its unique key and its spatial index. In a history table, the key
+    /* Gives a new table its unique key and its spatial index. In a history table, the key
      * is unique among the open versions. */
     od_status (*add_indexes)(od_target *target, const od_field *const *key, size_t count, od_error *error);
     od_status (*read)(od_target *target, const od_selection *what, od_error *error);
     /* Says that much of the table is about to be written, so that an index is better made anew by `finish`.
      * May be NULL. */
     od_status (*expect_many)(od_target *target, od_error *error);
-    /* Once all rows are written: runs the checks and triggers that wait for that, and brings up to date what
-     * the database keeps about the table, such as its extent or its sequences. */
+    /* Brings up to date what the database keeps about the table, such as its extent or its sequences. */
     od_status (*finish)(od_target *target, od_error *error);
 
     const char *const *reserved_names; /* that no column may have; NULL ends them */
@@ -214,6 +254,12 @@ struct od_backend {
 /* A writable database that is a missing file is made, and goes away again unless something is committed. */
 od_status od_database_open(const char *name, bool writable, od_database **db, od_error *error);
 void od_database_close(od_database *db);
+
+/* Waits until no other apply has any of the targets. It comes before the transaction. */
+od_status od_database_lock(od_database *db, GDALProgressFunc progress, void *progress_data, od_error *error);
+
+/* Comes before the first write to a target that exists. A second call does nothing. */
+od_status od_database_exclude_writers(od_database *db, od_error *error);
 
 /* The file that a database's name stands for, or NULL for a server. */
 const char *od_database_file(const char *name);
@@ -245,9 +291,6 @@ od_status od_target_find(od_database *db, const char *schema, const char *name, 
 /* Describes the table. One that is missing under its name is sought, and will be made, under `lower_names`.
  */
 od_status od_target_describe(od_target *target, od_error *error);
-
-/* Waits until no other apply has the table. It comes before the transaction. */
-od_status od_target_lock(od_target *target, GDALProgressFunc progress, void *progress_data, od_error *error);
 
 /* Describes a table of ours beside the target. */
 od_status od_target_find_log(const od_target *target, const char *name, od_target *log, od_error *error);
@@ -282,6 +325,9 @@ OGRwkbGeometryType od_shape_named(const char *name);
 
 /* Any WKB as a geometry value, which may lie in the arena. */
 od_status od_wkb_adopt(od_span wkb, od_arena *arena, od_value *value, od_error *error);
+
+/* foreign_keys.c: once the targets are described, finds the foreign keys from and to them. */
+od_status od_targets_link(od_database *db, od_error *error);
 
 /* lower_name.c: the name in lower case, with an underscore wherever it would need quotes. */
 const char *od_lower_name(od_arena *arena, const char *name);

@@ -188,7 +188,7 @@ od_status od_columns_provide(od_row_plan *plan, od_target *target, od_caster *ca
     outcome->made_table = !target->exists;
     for (size_t i = 0; i < count && target->exists; i++)
         od_strings_add(&outcome->added_columns, &outcome->arena, fields[i].name);
-    if (plan->request->dry_run)
+    if (!target->db->writable)
         return count ? pretend(target, fields, count, error) : OGRDELTA_OK;
     target->db->changed |= count > 0;
     if (count)

@@ -57,6 +57,8 @@ static od_status judge_difference(comparison *state, od_planned_row *planned, si
         field->is_generated || field->is_identity
             ? "The database fills that column itself. Make it an ordinary one, or give the source's another "
               "name with source.rename"
+        : target->cascades && found->tag == OD_NULL
+            ? "A foreign key sets it to null if the row that it refers to goes. Mend the delivery"
         : target->has_triggers || target->hides_rows
             ? "The column's type, a trigger, a rule or row-level security has altered or held back the "
               "write. Change that, or mend the delivery"
@@ -156,6 +158,13 @@ od_status od_compare_all_columns(od_target_row *row, od_error *error)
 
 static od_status not_done(const od_target *target, od_span key, bool live, od_error *error)
 {
+    if (live && target->cascades)
+        return od_fail(
+            error,
+            "%s: the row with key %s was written to %s, but is not there. It refers to a row that "
+            "goes, and ON DELETE CASCADE took it along; or a trigger, a rule or row-level security "
+            "held it back. Mend the delivery, or change the table",
+            target->db->label, od_key_show(key).text, target->name);
     return od_fail(
         error,
         "%s: the row with key %s was %s %s, but %s. A trigger, a rule or row-level security has held back "

@@ -39,9 +39,8 @@ bool od_spare_value(od_caster *caster, const od_field *field, const od_value *va
     int bits = attempt < 6 ? 30 - 8 * (attempt / 2) : 10 - (attempt - 6) / 2;
     int64_t step = (attempt % 2 ? -1 : 1) * (1 + (int64_t)draw(seed, 1U << bits));
     if (attempt == 0) {
-        /* A foreign key would follow the row to a null, and never come back. */
         *spare = od_text(NULL);
-        return !field->is_referenced;
+        return true;
     }
     if (value->tag == OD_INTEGER)
         other.integer = (int64_t)((uint64_t)value->integer + (uint64_t)step);

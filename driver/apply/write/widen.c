@@ -112,7 +112,7 @@ static od_status widen(od_target_row *row, choice *one, od_apply_outcome *outcom
     if (chosen == one->count)
         return OGRDELTA_OK;
     od_strings_add(&outcome->widened_columns, &outcome->arena, field->name);
-    if (row->plan->request->dry_run) {
+    if (!target->db->writable) {
         target->columns[field - target->columns] = one->wider[chosen];
         return OGRDELTA_OK;
     }
@@ -149,7 +149,7 @@ od_status od_columns_widen(od_target_row *row, od_apply_outcome *outcome, od_err
     for (size_t i = 0; i < count; i++)
         if (choices[i].needed)
             OD_TRY(widen(row, &choices[i], outcome, error));
-    if (plan->request->dry_run || !outcome->widened_columns.count)
+    if (!target->db->writable || !outcome->widened_columns.count)
         return OGRDELTA_OK;
     /* A table that is rewritten gives its rows new addresses. */
     OD_TRY(od_plan_sort(plan, error));

@@ -1,5 +1,6 @@
-/* Carrying out a plan: the target gets the columns that it lacks, and then its rows, which are read back to
- * prove that they arrived. A dry run goes through the same steps, and sends nothing. */
+/* Carrying out the plans: the targets get the columns that they lack, and then their rows, which are read
+ * back to prove that they arrived. A database that is not writable goes through the same steps, and is sent
+ * nothing. */
 #ifndef OD_APPLY_WRITE_H
 #define OD_APPLY_WRITE_H
 
@@ -22,11 +23,65 @@ typedef struct od_target_row {
     od_table_reader *reader; /* has the row as it was delivered */
 } od_target_row;
 
-/* write.c */
+/* To retire is to set retired_at, or in a history table valid_to. */
+typedef enum od_action { OD_DO_DELETE, OD_DO_RETIRE, OD_DO_UPDATE, OD_DO_INSERT, OD_ACTION_COUNT } od_action;
 
-/* The plan has been located, if the target exists. Rows are retired at `time`. */
-od_status od_write_plan(od_row_plan *plan, od_target *target, int64_t time, od_apply_outcome *outcome,
-                        od_error *error);
+/* The writing of one target. It starts with the first five members set. */
+typedef struct od_writer {
+    od_row_plan *plan; /* located, if the target exists */
+    od_target *target;
+    od_apply_outcome *outcome;
+    int64_t time; /* at which rows are retired */
+    bool is_idle; /* the target is only to stay as it is */
+
+    od_target_row row;
+    od_statement statement;
+    od_buffer tasks;                /* one for each row to write, in the order of the actions */
+    size_t counts[OD_ACTION_COUNT]; /* of those */
+    size_t done, count;
+    bool may_wait;     /* a row that conflicts with another is put off */
+    od_buffer put_off; /* tasks */
+    uint64_t seed;
+    bool crowded; /* a spare value had to be near the real ones */
+
+    bool is_ordered, is_filled; /* it has its place among the writers; its inserts have been tried */
+    bool deletes_last;          /* other rows may first have to move away from those that it deletes */
+    bool is_counted;
+    uint64_t rows_before;
+    od_buffer bystanders; /* see cascades.c */
+} od_writer;
+
+/* tables.c */
+
+/* There is a writer for each of the database's targets, in their order. After a failure in one target,
+ * `*culprit` is its writer. */
+od_status od_write_tables(od_writer *writers, const od_writer **culprit, od_error *error);
+
+/* rows.c */
+
+/* Lists the tasks, and counts them in the outcome. */
+od_status od_writer_list(od_writer *writer, od_error *error);
+
+/* The row that a task changes, or NULL if it inserts one. */
+const char *od_writer_handle(const od_writer *writer, size_t task);
+
+/* Writes the rows of one action. With `may_wait`, those that conflict with other rows are put off. */
+od_status od_writer_write(od_writer *writer, od_action action, bool may_wait, od_error *error);
+
+/* Tries the rows that were put off again, for as long as that helps, and sets `*progress` if any passed.
+ * `error` then describes the last of those that are left. */
+od_status od_writer_retry(od_writer *writer, bool *progress, od_error *error);
+
+/* The same, after the rows that wait for each other's unique values have given up their own. */
+od_status od_writer_break_cycles(od_writer *writer, bool *progress, od_error *error);
+
+/* cascades.c */
+
+/* Before any row is written: notes the live rows that no task is for. */
+od_status od_bystanders_note(od_writer *writer, od_error *error);
+
+/* Fails if a foreign key has since deleted one of them, or changed what it refers to. */
+od_status od_bystanders_check(od_writer *writer, od_error *error);
 
 /* target_row.c */
 
