@@ -377,8 +377,9 @@ OGRDELTA_API void ogrdelta_register(void);
  */
 typedef struct ogrdelta_table ogrdelta_table;
 
-/* The name of table `index`, or NULL past the last. `delta_before` and `delta_held` are not listed. Where
- * several layers are shown, these and `delta_history` end in a layer's name, as in `delta_held_parcels`. */
+/* The name of table `index`, or NULL past the last. `delta_before` and `delta_held` are not listed. In a
+ * dataset they end in a layer's name, as in `delta_held_parcels`, and so does `delta_history` where several
+ * layers are shown. Where only one is, the short names work too. */
 OGRDELTA_API const char *ogrdelta_table_name(const ogrdelta_delta *delta, int index);
 
 /* `*table` is NULL if there is none of that name. */

@@ -11,7 +11,7 @@ void od_delta_name_tables(ogrdelta_delta *layer)
 {
     const char *own = layer->tracker->policy->layer;
     for (size_t i = 0; i < OD_COUNT(TABLES); i++)
-        layer->table_names[i] = layer->whole->layer_count > 1
+        layer->table_names[i] = (i ? layer->whole != layer : layer->whole->layer_count > 1)
                                     ? od_arena_printf(&layer->arena, "%s_%s", TABLES[i].name, own)
                                     : TABLES[i].name;
     if (layer->options.mode != OD_MODE_HISTORY)

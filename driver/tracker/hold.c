@@ -144,8 +144,9 @@ static od_status tell(const od_policy *policy, od_changeset *changeset, bool is_
             &text, "the delivery has %s bad row%s. Mend the delivery, or add `bad_rows: hold` to the policy:",
             od_grouped(findings->bad_rows).text, findings->bad_rows == 1 ? "" : "s");
     else
-        od_buffer_printf(&text, "%s row%s held back, in the layer delta_held:", od_grouped(held).text,
-                         held == 1 ? " is" : "s are");
+        od_buffer_printf(&text, "%s row%s held back, in the layer delta_held%s%s:", od_grouped(held).text,
+                         held == 1 ? " is" : "s are", policy->dataset ? "_" : "",
+                         policy->dataset ? policy->layer : "");
     od_status status = list_reasons(findings, refused ? 20 : 5, &text, error);
     if (findings->lookalikes.size)
         od_buffer_printf(&text, "\n  Not deleted, as a bad row is like them: %.*s",

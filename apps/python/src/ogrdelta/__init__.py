@@ -8,7 +8,19 @@ The work is done by the C library. Warnings go to the logger "ogrdelta".
 """
 
 from ogrdelta.commands import apply, diff, init, open
-from ogrdelta.delta import Delta, Table
+from ogrdelta.delta import Delta, Layer, Table
 from ogrdelta.errors import Conflict, Error, PolicyError, Refused
 
-__all__ = ["Conflict", "Delta", "Error", "PolicyError", "Refused", "Table", "apply", "diff", "init", "open"]
+__all__ = [
+    "Conflict",
+    "Delta",
+    "Error",
+    "Layer",
+    "PolicyError",
+    "Refused",
+    "Table",
+    "apply",
+    "diff",
+    "init",
+    "open",
+]

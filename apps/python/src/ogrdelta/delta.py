@@ -1,41 +1,20 @@
-"""An open delta, and its rows as Arrow."""
+"""An open delta, its layers, and their rows as Arrow."""
 
 import os
-import threading
-import weakref
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from contextlib import contextmanager
-from ctypes import (
-    CFUNCTYPE,
-    PYFUNCTYPE,
-    Structure,
-    c_char_p,
-    c_int64,
-    c_size_t,
-    c_void_p,
-    py_object,
-    pythonapi,
-    sizeof,
-)
+from ctypes import c_int64, c_void_p
 from itertools import count, takewhile
 from typing import Any, Self
 
 from ogrdelta import library
 from ogrdelta.errors import Status, error_of
+from ogrdelta.handle import Handle
 from ogrdelta.items import members_of, outcome, warn
 from ogrdelta.library import Progress, encode, encode_list, reporting
 
 _COUNTS = ["inserted", "updated", "deleted", "rehashed", "unchanged", "held"]
-
-
-class _ArrowArrayStream(Structure):
-    _fields_ = [("getters", c_void_p * 3), ("release", CFUNCTYPE(None, c_void_p)), ("private_data", c_void_p)]
-
-
-_CAPSULE_NAME = b"arrow_array_stream"  # a capsule does not copy it
-_new_capsule = PYFUNCTYPE(py_object, c_void_p, c_char_p, c_void_p)(("PyCapsule_New", pythonapi))
-_allocate = PYFUNCTYPE(c_void_p, c_size_t, c_size_t)(("PyMem_RawCalloc", pythonapi))
 
 
 class _Rows(ABC):
@@ -67,27 +46,71 @@ class _Rows(ABC):
         return geopandas.GeoDataFrame(table.to_pandas(**how))
 
 
-class Delta(_Rows):
-    """What `open` and `diff` give. Its rows are those of its first table. Closing it commits nothing."""
+class Layer(_Rows):
+    """One layer's part of a delta."""
 
+    name: str
     metadata: dict[str, Any]  # the members of `status -json`
     counts: dict[str, int]  # the rows of each kind, and those that are held
-    warnings: list[str]
+    schema_changes: list[str]  # a sentence for each
     refusal: str | None  # under `inspect`, why a guard refuses it
     tables: list[str]  # not those that open only by name
 
-    def __init__(self, handle: c_void_p) -> None:
+    def __init__(self, handle: Handle, pointer: c_void_p) -> None:
         c = library.load().c
-        self._handle, self._lock = handle, threading.Lock()
-        self._close = weakref.finalize(self, c.ogrdelta_close, handle)
-        self._streams: list[int] = []
-        self.metadata = members_of(library.decode_items(c.ogrdelta_metadata(handle)))
+        self._handle, self._pointer = handle, pointer
+        self.metadata = members_of(library.decode_items(c.ogrdelta_metadata(pointer)))
+        self.name = self.metadata["layer"]
         self.counts = {kind: self.metadata.get(kind, 0) for kind in _COUNTS}
-        self.warnings = warn(map(os.fsdecode, iter(lambda: c.ogrdelta_take_warning(handle), None)))
-        refusal = c.ogrdelta_refusal(handle)
+        self.schema_changes = self.metadata.get("schema_changes", [])
+        refusal = c.ogrdelta_refusal(pointer)
         self.refusal = refusal and library.load().redact(os.fsdecode(refusal))
-        names = takewhile(bool, (c.ogrdelta_table_name(handle, index) for index in count()))
+        names = takewhile(bool, (c.ogrdelta_table_name(pointer, index) for index in count()))
         self.tables = [os.fsdecode(name) for name in names]
+
+    def __repr__(self) -> str:
+        counts = ", ".join(f"{rows:,} {kind}" for kind, rows in self.counts.items() if rows)
+        return f"<ogrdelta.{type(self).__name__} {self.name}: {counts or 'no rows'}>"
+
+    def table(self, name: str | None = None) -> "Table":
+        """One of `tables`, or one such as `delta_before` or `delta_held`. The only one needs no name."""
+        if name is None and len(self.tables) > 1:
+            remedy = f"Take one, as in delta.table({self.tables[0]!r}), or go through delta.layers"
+            raise error_of(Status.USAGE, f"this delta has several tables: {', '.join(self.tables)}. {remedy}")
+        name, table = self.tables[0] if name is None else name, c_void_p()
+        with self.handle() as handle:
+            library.load().check("table_get", handle, encode(name), table)
+            if not table:
+                raise error_of(
+                    Status.USAGE, f"this delta has no table {name}; it has {', '.join(self.tables)}"
+                )
+            return Table(self, name, library.load().c.ogrdelta_table_rows(table))
+
+    def __arrow_c_stream__(self, requested_schema: object = None) -> object:
+        return self.table().__arrow_c_stream__()
+
+    @contextmanager
+    def handle(self) -> Iterator[c_void_p]:
+        """The ogrdelta_delta of the C API. It stays open during the block, whatever another thread does."""
+        with self._handle.retained():
+            yield self._pointer
+
+
+class Delta(Layer):
+    """What `open` and `diff` give. It speaks for all its layers, so its counts are the totals. Closing it
+    commits nothing."""
+
+    layers: dict[str, Layer]  # in the policy's order; just one, unless it is a dataset
+    is_dataset: bool
+    warnings: list[str]
+
+    def __init__(self, pointer: c_void_p) -> None:
+        c = library.load().c
+        super().__init__(Handle(pointer), pointer)
+        parts = takewhile(bool, (c_void_p(c.ogrdelta_layer(pointer, index)) for index in count()))
+        self.layers = {layer.name: layer for layer in (Layer(self._handle, part) for part in parts)}
+        self.is_dataset = bool(c.ogrdelta_is_dataset(pointer))
+        self.warnings = warn(map(os.fsdecode, iter(lambda: c.ogrdelta_take_warning(pointer), None)))
 
     def __enter__(self) -> Self:
         return self
@@ -95,26 +118,10 @@ class Delta(_Rows):
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def __repr__(self) -> str:
-        counts = ", ".join(f"{rows:,} {kind}" for kind, rows in self.counts.items() if rows)
-        return f"<ogrdelta.Delta {self.tables[0]}: {counts or 'no rows'}>"
-
     @property
     def id(self) -> str | None:
         """DELTA_ID. A comparison has none."""
         return self.metadata.get("delta_id")
-
-    def table(self, name: str | None = None) -> "Table":
-        """The first table, or one such as `delta_before` or `delta_held`."""
-        name, table = self.tables[0] if name is None else name, c_void_p()
-        with self.handle() as handle:
-            library.load().check("table_get", handle, encode(name), table)
-            if not table:
-                raise error_of(Status.USAGE, f"this delta has no table {name}")
-            return Table(self, name, library.load().c.ogrdelta_table_rows(table))
-
-    def __arrow_c_stream__(self, requested_schema: object = None) -> object:
-        return self._stream(self.tables[0])
 
     def export(
         self, output: str | os.PathLike[str], *arguments: str, progress: Progress | None = None
@@ -139,47 +146,17 @@ class Delta(_Rows):
 
     def close(self) -> None:
         """A reader that has taken a stream can still finish it."""
-        with self._lock:
-            for address in self._streams:
-                if release := _ArrowArrayStream.from_address(address).release:
-                    release(address)
-            self._streams.clear()
-            self._close()
-
-    @contextmanager
-    def handle(self) -> Iterator[c_void_p]:
-        """The ogrdelta_delta of the C API. It stays open during the block, whatever another thread does."""
-        c = library.load().c
-        with self._lock:
-            if not self._close.alive:
-                raise error_of(Status.FAILED, "the delta is closed")
-            c.ogrdelta_retain(self._handle)
-        try:
-            yield self._handle
-        finally:
-            c.ogrdelta_close(self._handle)
-
-    def _stream(self, name: str) -> object:
-        # A destructor in ctypes would destroy an exception that is on its way. So the capsule has none: its
-        # 40 bytes stay, and `close` releases a stream that no reader took.
-        with self.handle() as handle:
-            address = _allocate(1, sizeof(_ArrowArrayStream))
-            if not address:
-                raise MemoryError
-            library.load().check("arrow_stream", handle, encode(name), address)
-        with self._lock:
-            self._streams.append(address)
-        return _new_capsule(address, _CAPSULE_NAME, None)
+        self._handle.close()
 
 
 class Table(_Rows):
     """One table of a delta. `len` gives its rows."""
 
-    def __init__(self, delta: Delta, name: str, rows: int) -> None:
-        self.name, self._delta, self._rows = name, delta, rows
+    def __init__(self, layer: Layer, name: str, rows: int) -> None:
+        self.name, self.layer, self._rows = name, layer, rows
 
     def __len__(self) -> int:
         return self._rows
 
     def __arrow_c_stream__(self, requested_schema: object = None) -> object:
-        return self._delta._stream(self.name)
+        return self.layer._handle.stream(self.layer._pointer, self.name)

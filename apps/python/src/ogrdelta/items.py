@@ -13,7 +13,8 @@ from ogrdelta import library
 from ogrdelta.errors import Status, error_of
 
 _FLAGS = {"id": "DELTA_ID", "oo": "SOURCE_OPTION"}
-_REPEATED = {"SOURCE_OPTION", "SOURCE_DRIVER"}
+_REPEATED = {"SOURCE_OPTION", "SOURCE_DRIVER", "HOLD", "LAYER"}
+_LISTS = (list, tuple, set, frozenset)
 
 # These may look like numbers without being any.
 _TEXTS = re.compile(r"(.*_)?(id|version|layer|columns?|source|store|target|table|consumer)")
@@ -24,6 +25,8 @@ def _text(value: object) -> str:
         return "YES" if value else "NO"
     if isinstance(value, date):
         return value.isoformat()
+    if isinstance(value, _LISTS):
+        return ",".join(map(_text, value))
     return os.fsdecode(value) if isinstance(value, bytes | os.PathLike) else str(value)
 
 
@@ -36,20 +39,30 @@ def options_of(arguments: Mapping[str, object], **flags: str) -> "ctypes.Array[c
             continue
         if name == "COMMIT":
             raise error_of(Status.USAGE, "the option commit is for ogr2ogr. In Python, call Delta.commit()")
-        if isinstance(value, Mapping):
-            value = [f"{key}={_text(part)}" for key, part in value.items()]
-        texts = [*map(_text, value)] if isinstance(value, list | tuple | set | frozenset) else [_text(value)]
-        options += [f"{name}={text}" for text in (texts if name in _REPEATED else [",".join(texts)])]
+        if isinstance(value, Mapping):  # the source's open options, or a value for each layer
+            sign = "=" if name == "SOURCE_OPTION" else ": "
+            options += [f"{name}={key}{sign}{_text(part)}" for key, part in value.items()]
+        else:
+            parts = value if name in _REPEATED and isinstance(value, _LISTS) else [value]
+            options += [f"{name}={_text(part)}" for part in parts]
     return library.encode_list(options)
 
 
+def _value(name: str, text: str) -> object:
+    if name == "schema_changes":
+        return text.split("\n")
+    return int(text) if re.fullmatch(r"0|-?[1-9][0-9]*", text) and not _TEXTS.fullmatch(name) else text
+
+
 def members_of(items: Iterable[tuple[str, str]]) -> dict[str, Any]:
-    """As -json gives them: names in lower case, and counts as numbers."""
-    named = ((name.lower(), value) for name, value in items)
-    return {
-        name: int(value) if re.fullmatch(r"0|-?[1-9][0-9]*", value) and not _TEXTS.fullmatch(name) else value
-        for name, value in named
-    }
+    """As -json gives them: names in lower case, counts as numbers, and an outcome's layers in `layers`."""
+    members: dict[str, Any] = {}
+    own = members
+    for name, text in items:
+        if name == "LAYER" and "layer" in own:
+            own = members.setdefault("layers", {})[text] = {}
+        own[name.lower()] = _value(name.lower(), text)
+    return members
 
 
 def warn(texts: Iterable[str]) -> list[str]:

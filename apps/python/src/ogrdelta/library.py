@@ -36,6 +36,8 @@ _SIGNATURES: Signatures = {
     "ogrdelta_commit": (c_int, [c_void_p, POINTER(c_int64), ERROR]),
     "ogrdelta_retain": (c_void_p, [c_void_p]),
     "ogrdelta_close": (None, [c_void_p]),
+    "ogrdelta_is_dataset": (c_int, [c_void_p]),
+    "ogrdelta_layer": (c_void_p, [c_void_p, c_int]),
     "ogrdelta_metadata": (TEXTS, [c_void_p]),
     "ogrdelta_take_warning": (c_char_p, [c_void_p]),
     "ogrdelta_refusal": (c_char_p, [c_void_p]),
