@@ -9,6 +9,10 @@ from contextlib import contextmanager
 
 import pytest
 
+from support import layers
+from support.datasets import Town
+from support.layers import square
+
 # For this folder's name pytest would import QGIS, which changes how the driver behaves in all suites.
 sys.modules.setdefault("qgis", types.ModuleType("qgis"))
 
@@ -33,6 +37,23 @@ class Remote:
 
     def scans(self):
         return self.said().count("computing the delta")
+
+
+@pytest.fixture
+def town(project):
+    """The project as a dataset, with a week pending: polygons, points in degrees, and a plain table."""
+    town = Town(project.folder)
+    town.policy(layers={"trees": {"identity_column": "name", "source": {"path": "trees.gpkg"}}, "roads": {}})
+    town.policy(hash={"geometry": {"grid_size": "1 mm"}})
+    for v, last in ("old", 3), ("new", 4):
+        town.send(parcels=[(1, "old", square(20)), (2, v, square(40)), (last, v, square(20 * last))])
+        town.send(roads=[(1, "old", "LINESTRING (0 20,100 20)")])
+        town.send("id v", owners=[(1, v), (2, v)])
+        trees = [(1, "oak", v, "POINT (4.51166 0.000045)")]
+        layers.write(town.folder / "trees.gpkg", trees, "id name v geometry", layer="trees", crs="EPSG:4326")
+        if v == "old":
+            town.take()
+    return town
 
 
 @pytest.fixture(scope="module")

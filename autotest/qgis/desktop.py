@@ -52,6 +52,9 @@ class Desktop:
         self.canvas.setLayers(self.layers)
         return len(self.layers)
 
+    def counts(self) -> dict[str, int]:
+        return {layer.name(): layer.featureCount() for layer in self.layers}
+
     def clear(self) -> None:
         self.canvas.setLayers([])
         self.layers = []

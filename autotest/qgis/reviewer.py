@@ -22,7 +22,7 @@ from qgis.core import (
     QgsProject,
     QgsVectorLayer,
 )
-from qgis.PyQt.QtCore import QEventLoop, QItemSelectionModel, Qt, QTimer
+from qgis.PyQt.QtCore import QEventLoop, QItemSelectionModel, QPoint, Qt, QTimer
 from qgis.PyQt.QtTest import QTest
 from qgis.PyQt.QtWidgets import QApplication, QMessageBox
 
@@ -64,6 +64,11 @@ class Reviewer:
     def choose(self, kind: str) -> dict[str, Any]:
         self.panel.kind.setCurrentText(kind)
         self.panel.kind.activated.emit(self.panel.kind.currentIndex())
+        return self.look()
+
+    def choose_layer(self, position: int) -> dict[str, Any]:
+        spot = self.panel.layers.visualItemRect(self.panel.layers.item(position)).topLeft()
+        QTest.mouseClick(self.panel.layers.viewport(), Qt.LeftButton, pos=spot + QPoint(5, 5))
         return self.look()
 
     def select(self, *positions: int) -> dict[str, Any]:
@@ -109,12 +114,16 @@ class Reviewer:
         panel, rows = self.panel, self.panel.rows
         lines = map(panel.values.topLevelItem, range(panel.values.topLevelItemCount()))
         boxes = [band.asGeometry().boundingBox() for band in panel.drawing.bands] if panel.drawing else []
+        columns = [column for column in range(rows.columnCount()) if not panel.list.isColumnHidden(column)]
         buttons = ["hold", "release", "approver"]
         return {
             "counts": panel.counts.text(),
             "notes": panel.notes.toPlainText() if panel.notes.isVisible() else "",
+            "lines": [
+                panel.layers.item(i).text() for i in range(panel.layers.count() * panel.layers.isVisible())
+            ],
             "rows": [
-                [rows.index(row, column).data() for column in range(3)] for row in range(rows.rowCount())
+                [rows.index(row, column).data() for column in columns] for row in range(rows.rowCount())
             ],
             "selected": sorted(index.row() for index in panel.list.selectionModel().selectedRows()),
             "values": [[*map(line.text, range(3)), line.font(0).bold()] for line in lines],

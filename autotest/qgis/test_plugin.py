@@ -4,6 +4,7 @@ import contextlib
 import json
 import os
 import re
+import shutil
 import sqlite3
 from pathlib import Path
 
@@ -86,6 +87,42 @@ def test_a_review_from_opening_to_approval(week, qgis):
     assert (seen["rows"], seen["layers"], seen["outlines"], seen["enabled"]) == ([], [], [], [])
     assert values(layers.read("city.gpkg")) == [(1, "old"), (2, "old"), (3, "old"), (4, "old"), (5, "new")]
     assert qgis.click("opener")["rows"] == [ROWS[0], ROWS[3]]
+
+
+def test_a_dataset_is_reviewed_held_and_approved_as_one(town, qgis):
+    seen = qgis.click("opener")
+    assert seen["counts"] == "1 inserted, 4 updated, 1 deleted, 2 unchanged"
+    assert seen["lines"][:3] == [
+        "All layers",
+        "parcels: 1 inserted, 1 updated, 1 deleted, 1 unchanged",
+        "owners: 0 inserted, 2 updated, 0 deleted, 0 unchanged",
+    ]
+    assert seen["layers"] == ["trees: changes", "parcels: changes", "trees: before", "parcels: before"]
+    assert [row[:3] for row in seen["rows"][2:4]] == [["parcels", "deleted", "3"], ["owners", "updated", "1"]]
+    assert qgis.choose_layer(4)["rows"] == []
+    assert qgis.choose_layer(3)["rows"] == [["trees", "updated", "oak", "v"]]
+    assert qgis.select_on_map("trees: changes", "v = 'new'")["selected"] == [5]
+
+    qgis.choose_layer(2)
+    assert qgis.select(1)["values"][0] == ["v", '"old"', '"new"', True]
+    seen = qgis.click("hold")  # parcels has a row 2 as well
+    assert seen["rows"][-1] == ["owners", "held: updated", "2", "held by you"]
+    assert seen["counts"].endswith(", 1 held") and seen["lines"][2].endswith(", 1 held")
+    assert "NOT" not in seen["notes"] and " = 2" not in seen["notes"]
+    qgis.type("output", town.folder / "out.gpkg")
+    seen = qgis.approve()
+    assert "All layers go together" in seen["asked"] and "Run 2 is committed" in seen["notes"]
+    assert [len(layers.read("out.gpkg", name)) for name in ("parcels", "owners", "trees")] == [3, 1, 1]
+    assert town.changes() == {"parcels": {}, "owners": {"updated": [2]}, "trees": {}, "roads": {}}
+
+
+def test_one_layer_refuses_a_dataset(town, qgis):
+    town.policy(layers={"parcels": {"apply": {"require_delete_ratio_below": 0.1}}})
+    seen = qgis.click("opener")
+    assert ["Refused" in line for line in seen["lines"]] == [False, True, False, False, False]
+    assert seen["notes"].startswith("parcels: ") and "approver" not in seen["enabled"]
+    qgis.type("condition", "parcels: delta_kind = 'deleted'")
+    assert "approver" in qgis.click("opener")["enabled"]
 
 
 def test_without_a_target_it_writes_a_file_or_says_that_it_only_commits(week, qgis):
@@ -301,6 +338,23 @@ def test_a_policy_is_created_and_applied(project, qgis):
     done = qgis.tool("apply", wanted)
     assert (done["RUN"], done["INSERTED"], done["HELD"]) == (1, 2, 1)
     assert [row["id"] for row in layers.read("city.gpkg")] == [1, 2]
+
+
+def test_the_tools_take_all_layers(town, qgis):
+    shutil.copy(town.delivery, "new.gpkg")
+    town.send(parcels=[(1, "old", square(20))])
+    town.send("id v", owners=[(1, "new"), (2, "old")])
+    old, new = (f"{town.folder}/{name}.gpkg|layername=roads" for name in ("town", "new"))
+    done = qgis.tool(
+        "compare", {"OLD": old, "NEW": new, "ALL": True, "KEY": ["id"], "OUTPUT": town.folder / "out.gpkg"}
+    )
+    assert (done["INSERTED"], done["UPDATED"]) == (2, 1)
+    assert_mentions(done["log"], "parcels: 2 inserted", "owners: Key: id")
+    assert sorted(qgis.look()["layers"]) == ["owners", "parcels"] and qgis.legend("parcels")[0] == "inserted"
+
+    policy = town.folder / "made.yaml"
+    qgis.tool("init", {"SOURCE": old, "ALL": True, "KEY": ["id"], "OUTPUT": policy})
+    assert list(town.ogrdelta("status", policy, "-json").json["layers"]) == ["parcels", "roads", "owners"]
 
 
 def test_a_policy_is_created_for_postgis(project, qgis, database):

@@ -86,6 +86,18 @@ def test_the_kinds_are_coloured_with_no_set_up(project, qgis, prefix, shapes):
     assert qgis.scans() == 1
 
 
+@pytest.mark.parametrize("prefix", ["DELTA:", ""])
+def test_a_dataset_offers_its_layers_after_one_scan(town, qgis, prefix):
+    assert qgis.add(f"{prefix}{town.policy_path}") == 4
+    assert qgis.counts() == {"parcels": 3, "owners": 2, "trees": 1, "roads": 0}
+    spots = [[20 * i + 5, 5] for i in (1, 2, 3, 4)]
+    assert [kind_of(pixel) for pixel in qgis.draw(VIEW, spots)] == [None, *KINDS[1:]]
+    qgis.reload()
+    assert qgis.scans() == 1
+    assert qgis.load(f"{town.name}|layername=delta_before_owners") == 1
+    assert ([row["v"] for row in qgis.table()], qgis.scans()) == (["old", "old"], 1)
+
+
 def test_open_options_and_the_other_kinds(project, qgis):
     make_pending(project)
     qgis.load(f"{project.name}|option:FORCE=YES")

@@ -14,10 +14,10 @@ from qgis.core import (
     QgsVectorFileWriter,
 )
 
-from ogrdelta_qgis.snapshot import LAYER, LAYER_OPTIONS, Snapshot
+from ogrdelta_qgis.snapshot import LAYER_OPTIONS, Snapshot
 
 # It hides the copy's row numbers, which would be taken for a possible key.
-_VRT = """<OGRVRTDataSource><OGRVRTLayer name="{layer}">
+_VRT = """<OGRVRTDataSource><OGRVRTLayer name="rows">
 <SrcDataSource relativeToVRT="1">{file}</SrcDataSource></OGRVRTLayer></OGRVRTDataSource>"""
 
 
@@ -25,7 +25,7 @@ def copy_of(source: Any, stem: Path, context: Any, progress: Progress) -> Path:
     """Write the features of any layer to files of that stem, and return the dataset."""
     file, view = stem.with_suffix(".gpkg"), stem.with_suffix(".vrt")
     how = QgsVectorFileWriter.SaveVectorOptions()
-    how.driverName, how.layerName, how.layerOptions = "GPKG", LAYER, [*LAYER_OPTIONS, "SPATIAL_INDEX=NO"]
+    how.driverName, how.layerName, how.layerOptions = "GPKG", "rows", [*LAYER_OPTIONS, "SPATIAL_INDEX=NO"]
     writer = QgsVectorFileWriter.create(
         str(file), source.fields(), source.wkbType(), source.sourceCrs(), context.transformContext(), how
     )
@@ -39,11 +39,11 @@ def copy_of(source: Any, stem: Path, context: Any, progress: Progress) -> Path:
         rows += 1
     failure = writer.hasError() and writer.errorMessage()
     del writer  # closes the file
-    if failure or len(Snapshot(file)) != rows:
+    if failure or len(Snapshot(file, gdal.OpenEx(str(file), gdal.OF_VECTOR), "rows")) != rows:
         raise QgsProcessingException(
             f"Cannot copy {source.sourceName()} to {file}: {failure or 'it lacks rows'}"
         )
-    view.write_text(_VRT.format(layer=LAYER, file=file.name))
+    view.write_text(_VRT.format(file=file.name))
     return view
 
 
@@ -52,11 +52,11 @@ def dataset_of(layer: Any) -> tuple[str, str | None]:
     provider = layer.providerType()
     if provider not in ("ogr", "postgres", "delimitedtext"):
         raise QgsProcessingException(
-            f"A policy needs a file or PostGIS, and {layer.name()} is neither. Export it"
+            f"This needs a file or PostGIS, and {layer.name()} is neither. Export it"
         )
     if layer.subsetString():
-        remedy = "Clear it, and write it in the policy as source.where"
-        raise QgsProcessingException(f"{layer.name()} has a filter, which the policy would lack. {remedy}")
+        remedy = "Clear it. In a policy, write it as source.where"
+        raise QgsProcessingException(f"{layer.name()} has a filter, which would be ignored. {remedy}")
     if provider == "postgres":
         uri = QgsDataSourceUri(layer.source())
         return f"PG:{uri.connectionInfo()}", ".".join(filter(None, [uri.schema(), uri.table()]))

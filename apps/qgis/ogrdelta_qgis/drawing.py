@@ -6,7 +6,6 @@ from typing import Any
 
 from qgis.core import (
     Qgis,
-    QgsCoordinateReferenceSystem,
     QgsGeometry,
     QgsProject,
     QgsProviderRegistry,
@@ -20,8 +19,7 @@ from qgis.PyQt import sip
 from qgis.PyQt.QtCore import Qt
 from qgis.PyQt.QtGui import QColor
 
-from ogrdelta_qgis.review import Review, Row
-from ogrdelta_qgis.snapshot import Snapshot
+from ogrdelta_qgis.review import Review, Row, Section
 
 _STYLES = {
     QgsWkbTypes.PointGeometry: "delta_points.qml",
@@ -35,22 +33,25 @@ def colour_by_kind(layer: Any) -> None:
         layer.loadNamedStyle(str(Path(__file__).with_name(style)))
 
 
-def _colour_all(layer: Any, colour: str) -> None:
+def _colour(layer: Any, role: str) -> None:
+    if role == "changes":
+        colour_by_kind(layer)
+        return
     symbol = QgsSymbol.defaultSymbol(layer.geometryType())
-    symbol.setColor(QColor(colour))
+    symbol.setColor(QColor("#99CC79A7" if role == "held" else "#99909090"))
     layer.setRenderer(QgsSingleSymbolRenderer(symbol))
 
 
-def _layers(rows: Snapshot, name: str) -> list[Any]:
-    """One for each type of geometry."""
+def _layers(review: Review) -> dict[str, list[Any]]:
+    """For each table of the review's copy, a layer for each type of geometry."""
     query = QgsProviderRegistry.instance().providerMetadata("ogr").querySublayers
     options = QgsProviderSublayerDetails.LayerOptions(QgsProject.instance().transformContext())
-    found = query(str(rows.path), Qgis.SublayerQueryFlag.ResolveGeometryType) if len(rows) else []
-    layers = [details.toLayer(options) for details in found]
-    for layer in layers:
-        layer.setName(name)
-        layer.setReadOnly(True)
-    return [layer for layer in layers if layer.geometryType() in _STYLES]
+    options.loadDefaultStyle = False
+    layers: dict[str, list[Any]] = {}
+    for details in query(str(review.path), Qgis.SublayerQueryFlag.ResolveGeometryType):
+        if QgsWkbTypes.geometryType(details.wkbType()) in _STYLES:
+            layers.setdefault(details.name(), []).append(details.toLayer(options))
+    return layers
 
 
 def _geometry(feature: Any) -> Any:
@@ -66,35 +67,47 @@ class Drawing:
     def __init__(self, iface: Any, review: Review, on_select: Callable[[list[int]], None]) -> None:
         self.canvas, self.on_select = iface.mapCanvas(), on_select
         self.bands: list[Any] = []
-        held, changes = _layers(review.held, "held"), _layers(review.changes, "changes")
-        before = _layers(review.before, "before")
-        for layer in changes:
-            colour_by_kind(layer)
-        for layers, colour in (held, "#99CC79A7"), (before, "#99909090"):
-            for layer in layers:
-                _colour_all(layer, colour)
-        self.signs = [(layer, -1) for layer in held] + [(layer, 1) for layer in changes]
-        self.layers = held + changes + before
-        self.crs = self.layers[0].crs() if self.layers else QgsCoordinateReferenceSystem()
+        self.sections: list[tuple[Any, Section]] = []  # behind each layer in which rows can be selected
+        self.crs: dict[Section, Any] = {}
+        found = _layers(review) if review.sections else {}
+        roles: dict[str, list[Any]] = {"held": [], "changes": [], "before": []}  # from the top
+        for section in review.sections:
+            for role, rows in (
+                ("held" if section.is_held else "changes", section.rows),
+                ("before", section.before),
+            ):
+                for layer in found.get(rows.name, []) if rows else []:
+                    layer.setName(f"{section.layer.name}: " * review.delta.is_dataset + role)
+                    layer.setReadOnly(True)
+                    _colour(layer, role)
+                    roles[role].append(layer)
+                    self.crs[section] = layer.crs()
+                    self.sections += [(layer, section)] if rows is section.rows else []
+        # Points lie over lines, and lines over polygons.
+        self.layers = [
+            layer
+            for layers in roles.values()
+            for layer in sorted(layers, key=lambda layer: layer.geometryType())
+        ]
         project = QgsProject.instance()
-        self.group = project.layerTreeRoot().insertGroup(0, f"Review of {review.delta.metadata['layer']}")
+        self.group = project.layerTreeRoot().insertGroup(0, f"Review of {review.delta.name}")
         for layer in project.addMapLayers(self.layers, False) or []:
             self.group.addLayer(layer)
             layer.selectionChanged.connect(self._tell_selection)
         # In an empty project this sets the CRS and zooms out, which must not come after the zoom to a row.
         iface.layerTreeCanvasBridge().setCanvasLayers()
-        if changes:
-            iface.setActiveLayer(changes[0])  # for the selection tools
+        if roles["changes"]:
+            iface.setActiveLayer(roles["changes"][0])  # for the selection tools
 
     def _tell_selection(self) -> None:
-        present = ((layer, sign) for layer, sign in self.signs if not sip.isdeleted(layer))
-        self.on_select([sign * fid for layer, sign in present for fid in layer.selectedFeatureIds()])
+        present = ((layer, section) for layer, section in self.sections if not sip.isdeleted(layer))
+        self.on_select([own.start + fid - 1 for layer, own in present for fid in layer.selectedFeatureIds()])
 
     def show(self, row: Row | None, zoom: bool = False) -> None:
         """The old shape is dashed, and lies under the new."""
         while self.bands:
             self.canvas.scene().removeItem(self.bands.pop())
-        if not row:
+        if not row or row.section not in self.crs:
             return
         is_gone = row.get("delta_kind") == "deleted"
         boxes = []
@@ -102,7 +115,7 @@ class Drawing:
             if (geometry := _geometry(feature)).isEmpty():
                 continue
             band = QgsRubberBand(self.canvas, geometry.type())
-            band.setToGeometry(geometry, self.crs)
+            band.setToGeometry(geometry, self.crs[row.section])
             band.setStrokeColor(QColor("#555555" if is_old else "black"))
             band.setLineStyle(Qt.PenStyle.DashLine if is_old else Qt.PenStyle.SolidLine)
             band.setFillColor(QColor("transparent"))

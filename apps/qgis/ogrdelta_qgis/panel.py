@@ -10,12 +10,12 @@ from ogrdelta.library import Progress
 from qgis.core import QgsApplication
 from qgis.gui import QgsDockWidget, QgsFileWidget
 from qgis.PyQt import uic
-from qgis.PyQt.QtCore import QItemSelection, QItemSelectionModel, Qt
+from qgis.PyQt.QtCore import QItemSelection, QItemSelectionModel, QSignalBlocker, Qt
 from qgis.PyQt.QtWidgets import QHeaderView, QMessageBox, QTreeWidgetItem
 
 from ogrdelta_qgis import wording
 from ogrdelta_qgis.drawing import Drawing
-from ogrdelta_qgis.review import Review, any_of
+from ogrdelta_qgis.review import KINDS, Review, holds_of
 from ogrdelta_qgis.rows import Rows
 from ogrdelta_qgis.work import Task
 
@@ -33,8 +33,8 @@ class Panel(QgsDockWidget):  # type: ignore[misc]
         self.review: Review | None = None
         self.drawing: Drawing | None = None
         self.task: Task | None = None
-        self.holds: set[str] = set()  # a condition for each row that the user holds
-        self.position = 0  # where the list was, before it was read again
+        self.holds: set[tuple[str, str]] = set()  # the layer and a condition, of each row that the user holds
+        self.number = 0  # of the row that was looked at, before the delta was read again
         self.digest: int | None = None  # of the last review of this delivery
         self.list.setModel(self.rows)
         self.values.header().setSectionResizeMode(QHeaderView.Stretch)
@@ -48,7 +48,8 @@ class Panel(QgsDockWidget):  # type: ignore[misc]
             (self.condition.returnPressed, self.open),
             (self.accept.clicked, self.open),
             (self.opener.clicked, self.open),
-            (self.kind.activated, self.list_kind),
+            (self.layers.itemSelectionChanged, self.list_rows),
+            (self.kind.activated, self.list_rows),
             (self.list.selectionModel().currentRowChanged, self.show_row),
             (self.list.selectionModel().selectionChanged, self.enable),
             (self.previous.clicked, lambda: self.go_to(self.list.currentIndex().row() - 1)),
@@ -63,7 +64,7 @@ class Panel(QgsDockWidget):  # type: ignore[misc]
 
     def start_afresh(self, *_: object) -> None:
         """What was decided for one delivery does not carry over to the next."""
-        self.holds, self.position, self.digest = set(), 0, None
+        self.holds, self.number, self.digest = set(), 0, None
         self.condition.clear()
         self.accept.setChecked(False)
         self.present(None)
@@ -97,7 +98,7 @@ class Panel(QgsDockWidget):  # type: ignore[misc]
         options: dict[str, object] = {
             "source": self.source.filePath() or None,
             "accept": self.accept.isChecked(),
-            "hold": any_of([*filter(str.strip, [self.condition.text()]), *sorted(self.holds)]),
+            "hold": [*filter(None, [self.condition.text().strip()]), *holds_of(self.holds)],
         }
         self.present(None)
         self.start(f"Reading {policy.name}", lambda progress: Review(policy, options, progress), self.present)
@@ -107,7 +108,8 @@ class Panel(QgsDockWidget):  # type: ignore[misc]
             self.drawing.remove()
         self.review, self.drawing = review, Drawing(self.iface, review, self.select) if review else None
         self.kind.clear()
-        self.counts.clear()
+        self.counts.setText(wording.headline(review.delta) if review else "")
+        self.show_layers()
         self.tell(wording.notes(review) if review else "", bool(review and review.delta.refusal))
         if review:
             if self.digest not in (None, review.digest):
@@ -115,39 +117,44 @@ class Panel(QgsDockWidget):  # type: ignore[misc]
                     f"These are NOT the changes that you saw before. Look again.\n{wording.notes(review)}",
                     is_urgent=True,
                 )
-                self.position = 0
+                self.number = 0
             self.digest = review.digest
-            refused = "Refused: " if review.delta.refusal else ""
-            self.counts.setText(refused + wording.counts(review.delta.counts))
-            self.kind.addItem("All rows")
-            self.kind.addItems([kind for kind, numbers in review.numbers.items() if numbers])
+            self.kind.addItems(["All rows", *(kind for kind in KINDS if kind in review.kinds)])
         self.target.setText(review and review.target or "")
         self.target.setVisible(bool(self.target.text()))
         self.output.setVisible(not self.target.text())
-        self.list_kind()
-        self.go_to(self.position)
+        self.list_rows()
+        self.go_to(self.number)
+
+    def show_layers(self) -> None:
+        """A dataset has a line for each. The one that is chosen narrows the list."""
+        lines = wording.layer_lines(self.review.delta) if self.review else []
+        with QSignalBlocker(self.layers):
+            self.layers.clear()
+            self.layers.addItems(["All layers", *lines])
+            self.layers.setCurrentRow(0)
+        self.layers.setVisible(bool(lines))
+        self.list.setColumnHidden(0, not lines)
 
     def tell(self, text: str, is_urgent: bool = False) -> None:
         self.notes.setPlainText(text)
         self.notes.setVisible(bool(text))
-        self.splitter.setSizes([5000 if is_urgent else 1000, 7000])
+        self.splitter.setSizes([2000, 5000 if is_urgent else 1000, 7000])
 
     def enable(self, *_: object) -> None:
-        idle, selected = not self.task, self.selected()
+        idle, kinds = not self.task, {self.review.kinds[number] for number in self.selected() if self.review}
         self.inputs.setEnabled(idle)
         self.browser.setEnabled(idle and bool(self.review))
         self.working.setVisible(not idle)
         self.opener.setEnabled(bool(self.policy.filePath()))
-        self.hold.setEnabled(any(number > 0 for number in selected))
-        self.release.setEnabled(bool(self.holds) and any(number < 0 for number in selected))
+        self.hold.setEnabled(bool(kinds - {"held"}))
+        self.release.setEnabled(bool(self.holds) and "held" in kinds)
         self.approver.setEnabled(bool(idle and self.review and not self.review.delta.refusal))
 
-    def list_kind(self, *_: object) -> None:
-        numbers = []
-        if review := self.review:
-            everything = [*range(1, len(review.changes) + 1), *review.numbers["held"]]
-            numbers = review.numbers.get(self.kind.currentText(), everything)
-        self.rows.show(review, numbers)
+    def list_rows(self, *_: object) -> None:
+        layer = [None, *(self.review.delta.layers if self.review else ())][self.layers.currentRow()]
+        kind = self.kind.currentText() if self.kind.currentIndex() else None
+        self.rows.show(self.review, self.review.numbers(layer, kind) if self.review else [])
         self.show_row(self.list.currentIndex())
         self.enable()
 
@@ -164,11 +171,11 @@ class Panel(QgsDockWidget):  # type: ignore[misc]
         self.drawing.show(row, self.zoom.isChecked())
         if not row:
             return
-        self.position = index.row()
-        self.place.setText(f"{self.position + 1:,} of {len(self.rows.numbers):,}")
+        self.number = self.rows.numbers[index.row()]
+        self.place.setText(f"{index.row() + 1:,} of {len(self.rows.numbers):,}")
         bold = self.values.font()
         bold.setBold(True)
-        for *texts, is_change in wording.values(self.review, row):
+        for *texts, is_change in wording.values(row):
             item = QTreeWidgetItem(self.values, texts)
             for column, text in enumerate(texts):
                 item.setFont(column, bold if is_change else self.values.font())
@@ -181,12 +188,13 @@ class Panel(QgsDockWidget):  # type: ignore[misc]
     def select(self, numbers: list[int]) -> None:
         """The list follows a selection on the map, which stays where it is."""
         self.kind.setCurrentIndex(0)
-        self.list_kind()
-        if not self.review or not numbers:
+        self.layers.setCurrentRow(0)
+        self.list_rows()
+        if not numbers:
             return
-        selection, changes = QItemSelection(), len(self.review.changes)
+        selection = QItemSelection()
         for number in numbers:
-            index = self.rows.index(number - 1 if number > 0 else changes - number - 1, 0)
+            index = self.rows.index(number, 1)
             selection.select(index, index)
         follows = self.zoom.isChecked()
         self.zoom.setChecked(False)
@@ -198,14 +206,14 @@ class Panel(QgsDockWidget):  # type: ignore[misc]
 
     def hold_selected(self, hold: bool) -> None:
         assert self.review
-        numbers = [number for number in self.selected() if (number > 0) == hold]
+        numbers = [number for number in self.selected() if (self.review.kinds[number] != "held") == hold]
         if hold and len(self.holds) + len(numbers) > MOST_HELD:
             remedy = "For more, write a condition under Hold, such as delta_kind = 'deleted'."
             self.tell(
                 f"At most {MOST_HELD:,} selected rows can be held. {remedy}\n{wording.notes(self.review)}"
             )
             return
-        conditions = {self.review.row(number).condition(self.review.key) for number in numbers}
+        conditions = {(row.section.layer.name, row.condition()) for row in map(self.review.row, numbers)}
         self.holds = self.holds | conditions if hold else self.holds - conditions
         self.open()
 

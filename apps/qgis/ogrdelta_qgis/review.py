@@ -2,10 +2,11 @@
 
 import os
 import shutil
+import sys
 import weakref
-from bisect import bisect_left
-from collections.abc import Sequence
-from dataclasses import dataclass
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 from tempfile import mkdtemp
 from typing import Any
@@ -19,25 +20,41 @@ from ogrdelta_qgis import snapshot
 from ogrdelta_qgis.snapshot import Snapshot
 from ogrdelta_qgis.work import part_of
 
-KINDS = ["inserted", "updated", "deleted", "rehashed"]
+KINDS = ["inserted", "updated", "deleted", "rehashed", "held"]
+
+
+@dataclass(eq=False)
+class Section:
+    """A layer's changes, or its held rows. A review numbers the rows of its sections through, from 0."""
+
+    layer: ogrdelta.Layer
+    is_held: bool
+    start: int  # the number of the first row
+    rows: Snapshot
+    before: Snapshot | None  # a row for each of `updated`
+    updated: list[int] = field(default_factory=list)  # FIDs
+
+    @property
+    def key(self) -> list[str]:
+        return list(self.layer.metadata["identity_column"].split(","))
 
 
 @dataclass(frozen=True)
 class Row:
     """A change or a held row. The features are OGR's."""
 
+    section: Section
     feature: Any
     before: Any  # of an update that is not held; else None
-    is_held: bool
 
     def get(self, name: str) -> Any:
         """None also if there is no such field."""
         index = self.feature.GetFieldIndex(name)
         return self.feature.GetField(index) if index >= 0 else None
 
-    def condition(self, key: Sequence[str]) -> str:
+    def condition(self) -> str:
         """OGR SQL that selects this row. Its hash stands in for a key that SQL cannot spell."""
-        terms = [_equality(self.feature, name) for name in key]
+        terms = [_equality(self.feature, name) for name in self.section.key]
         if None in terms:
             digest = "delta_old_hash" if self.get("delta_kind") == "deleted" else "delta_new_hash"
             terms += [_equality(self.feature, name) for name in (digest, "delta_kind")]
@@ -48,29 +65,37 @@ def _equality(feature: Any, name: str) -> str | None:
     index = feature.GetFieldIndex(name)
     if index < 0:
         return None
-    field, kind = '"' + name.replace('"', '\\"') + '"', feature.GetFieldType(index)
+    column, kind = '"' + name.replace('"', '\\"') + '"', feature.GetFieldType(index)
     if not feature.IsFieldSetAndNotNull(index):
-        return f"{field} IS NULL"
+        return f"{column} IS NULL"
     if kind in (ogr.OFTInteger, ogr.OFTInteger64):
-        return f"{field} = {feature.GetFieldAsInteger64(index)}"
+        return f"{column} = {feature.GetFieldAsInteger64(index)}"
     if kind == ogr.OFTReal:
-        return f"{field} = {feature.GetFieldAsDouble(index)!r}"
+        return f"{column} = {feature.GetFieldAsDouble(index)!r}"
     if kind in (ogr.OFTDate, ogr.OFTTime, ogr.OFTDateTime):
-        return f"CAST({field} AS character(40)) = '{feature.GetFieldAsString(index)}'"  # or zones are ignored
+        return (
+            f"CAST({column} AS character(40)) = '{feature.GetFieldAsString(index)}'"  # or zones are ignored
+        )
     text = os.fsdecode(feature.GetFieldAsString(index))  # it gives bytes for what is not UTF-8
     if kind != ogr.OFTString:
         return None
     pattern = text.translate({ord(mark): "!" + mark for mark in "!%_"})  # `=` would ignore case
     pattern = pattern[:-1] + "_" if pattern.endswith("\\") else pattern  # no literal can end so
-    return f"{field} LIKE '" + pattern.replace("'", "\\'") + "' ESCAPE '!'"
+    return f"{column} LIKE '" + pattern.replace("'", "\\'") + "' ESCAPE '!'"
 
 
-def any_of(conditions: Sequence[str]) -> str | None:
+def _any_of(conditions: Sequence[str]) -> str:
     """Joined as a balanced tree, since OGR SQL limits the depth."""
-    if len(conditions) < 2:
-        return conditions[0] if conditions else None
     half = len(conditions) // 2
-    return f"({any_of(conditions[:half])}) OR ({any_of(conditions[half:])})"
+    return f"({_any_of(conditions[:half])}) OR ({_any_of(conditions[half:])})" if half else conditions[0]
+
+
+def holds_of(rows: Iterable[tuple[str, str]]) -> list[str]:
+    """Values for the option `hold`, from each row's layer and condition."""
+    layers: dict[str, list[str]] = {}
+    for layer, condition in sorted(rows):
+        layers.setdefault(layer, []).append(condition)
+    return [f"{layer}: {_any_of(conditions)}" for layer, conditions in layers.items()]
 
 
 class Review:
@@ -81,30 +106,48 @@ class Review:
         self._policy_bytes = policy.read_bytes()
         folder = mkdtemp(prefix="ogrdelta-")
         weakref.finalize(self, shutil.rmtree, folder, ignore_errors=True)
-        paths = [Path(folder, f"{name}.gpkg") for name in ("changes", "before", "held")]
+        self.path = Path(folder, "review.gpkg")
         scanning = part_of(progress, 0, 0.6)
         with ogrdelta.open(policy, inspect="ALL", detail=True, progress=scanning, **options) as self.delta:
-            snapshot.write(self.delta, None, paths[0], part_of(progress, 0.6, 0.85))
-            snapshot.write(self.delta, "delta_before", paths[1], part_of(progress, 0.85, 0.95))
-            snapshot.write(self.delta, "delta_held", paths[2], part_of(progress, 0.95, 1))
-        self.changes, self.before, self.held = map(Snapshot, paths)
-        self.key: list[str] = self.delta.metadata["identity_column"].split(",")
+            layers = self.delta.layers.values()
+            changes, before, held = (
+                [layer.table(name) for layer in layers] for name in (None, "delta_before", "delta_held")
+            )
+            copies = snapshot.take([*changes, *before, *held], self.path, part_of(progress, 0.6, 1))
         self.target: str | None = self.delta.metadata.get("apply_target")
-        # A row's number is its FID among the changes, or minus its FID among the held rows.
-        self.numbers: dict[str, list[int]] = {kind: [] for kind in [*KINDS, "held"]}
-        self.digest = 0  # of the changes, whichever of them are held
-        for rows in self.changes, self.held:
-            for fid, kind, hashes in rows.listing():
-                self.digest += hash(hashes)
-                self.numbers["held" if rows is self.held else kind].append(-fid if rows is self.held else fid)
+        self.sections: list[Section] = []
+        self.kinds: list[str] = []  # of each row
+        self.digest = hash(tuple(self.delta.schema_changes))  # of the changes, whichever of them are held
+        for table, old in zip(changes, before, strict=True):
+            if table in copies:
+                self._add(Section(table.layer, False, len(self.kinds), copies[table], copies.get(old)))
+        for table in filter(len, held):
+            self._add(Section(table.layer, True, len(self.kinds), copies[table], None))
+
+    def _add(self, section: Section) -> None:
+        self.sections.append(section)
+        for fid, kind, hashes in section.rows.listing():
+            self.digest += hash((section.layer.name, hashes))
+            self.kinds.append("held" if section.is_held else sys.intern(kind))
+            if self.kinds[-1] == "updated":
+                section.updated.append(fid)
+
+    def numbers(self, layer: str | None, kind: str | None) -> list[int]:
+        """Of the rows of that layer and that kind. None stands for any."""
+        return [
+            number
+            for section in self.sections
+            if layer in (None, section.layer.name)
+            for number in range(section.start, section.start + len(section.rows))
+            if kind in (None, self.kinds[number])
+        ]
 
     def row(self, number: int) -> Row:
-        if number < 0:
-            return Row(self.held[-number], None, is_held=True)
-        feature, before = self.changes[number], None
-        if feature["delta_kind"] == "updated":
-            before = self.before[bisect_left(self.numbers["updated"], number) + 1]
-        return Row(feature, before, is_held=False)
+        section = self.sections[bisect_right(self.sections, number, key=lambda section: section.start) - 1]
+        fid, before = number - section.start + 1, None
+        if section.before and self.kinds[number] == "updated":
+            before = section.before[bisect_left(section.updated, fid) + 1]
+        return Row(section, section.rows[fid], before)
 
     def approve(self, output: str, progress: Progress) -> str:
         """Hand the delta on, to the target or else to `output` if any, and commit. Says what was done."""
@@ -115,7 +158,8 @@ class Review:
         options: dict[str, Any] = {**self.options, "delta_id": self.delta.id}
         if self.target:
             done = ogrdelta.apply(self.policy, progress=progress, **options)
-            handed_on = f"{done['table']} in {done['target']} is up to date."
+            tables = [own["table"] for own in done.get("layers", {"": done}).values()]
+            handed_on = f"{', '.join(tables)} in {done['target']} {'are' if tables[1:] else 'is'} up to date."
         else:
             with ogrdelta.open(self.policy, progress=part_of(progress, 0, 0.5), **options) as delta:
                 done = delta.export(output, progress=part_of(progress, 0.5, 1)) if output else {}

@@ -8,7 +8,7 @@ from qgis.PyQt.QtCore import QAbstractTableModel, Qt
 from ogrdelta_qgis import wording
 from ogrdelta_qgis.review import Review
 
-_HEADINGS = ["Kind", "Key", "What"]
+_HEADINGS = ["Layer", "Kind", "Key", "What"]
 
 
 class Rows(QAbstractTableModel):  # type: ignore[misc]
@@ -33,4 +33,4 @@ class Rows(QAbstractTableModel):  # type: ignore[misc]
     def data(self, index: Any, role: int = Qt.ItemDataRole.DisplayRole) -> str | None:
         if role != Qt.ItemDataRole.DisplayRole or not self.review:
             return None
-        return wording.summary(self.review, self.review.row(self.numbers[index.row()]))[int(index.column())]
+        return wording.summary(self.review.row(self.numbers[index.row()]))[int(index.column())]

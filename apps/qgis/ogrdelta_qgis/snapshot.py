@@ -1,7 +1,7 @@
-"""A delta's table, copied to a GeoPackage. So the map and the list keep showing the delta that was opened."""
+"""A delta's tables, copied to a GeoPackage. So the map and the list keep showing what was opened."""
 
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import closing
 from ctypes import POINTER, byref, c_char_p, c_int, c_void_p
 from functools import cache
@@ -14,8 +14,10 @@ from ogrdelta.errors import Status, error_of
 from ogrdelta.library import TEXTS, Progress, encode, encode_list, reporting
 from osgeo import gdal
 
+from ogrdelta_qgis.work import part_of
+
 # Names that no delivery has.
-LAYER, FID = "rows", "ogrdelta_row"
+FID = "ogrdelta_row"
 LAYER_OPTIONS = [f"FID={FID}", "GEOMETRY_NAME=ogrdelta_shape"]
 
 
@@ -36,37 +38,15 @@ class _Gdal(library.Library):
 _load = cache(_Gdal)
 
 
-def write(delta: ogrdelta.Delta, name: str | None, path: Path, progress: Progress) -> None:
-    """Copy the table of that name, or the first. Its rows keep their order, and count from 1."""
-    c, table = _load(library.path()).c, delta.table(name)
-    words = ["-f", "GPKG", "-nln", LAYER, "-unsetFid", "-unsetFieldWidth", "-progress"]
-    words += [word for option in LAYER_OPTIONS for word in ("-lco", option)]
-    with delta.handle() as handle, reporting(progress) as report:
-        gdal.ErrorReset()
-        source = c_void_p(c.ogrdelta_dataset(handle))
-        options = c.GDALVectorTranslateOptionsNew(encode_list([*words, name] if name else words), None)
-        c.GDALVectorTranslateOptionsSetProgress(options, report, None)
-        written = source and c.GDALVectorTranslate(encode(path), None, 1, byref(source), options, None)
-        c.GDALClose(written)
-        c.GDALClose(source)
-        c.GDALVectorTranslateOptionsFree(options)
-        reason = gdal.GetLastErrorMsg() or "it lacks rows"
-        if not written or len(Snapshot(path)) != len(table):
-            raise error_of(Status.FAILED, f"cannot copy {table.name} to {path}: {reason}")
-
-
 class Snapshot:
-    """Reads such a copy."""
+    """The copy of one table. Its rows keep their order, and count from 1."""
 
-    def __init__(self, path: Path) -> None:
-        self.path = path
-        self._dataset = gdal.OpenEx(str(path), gdal.OF_VECTOR)
-        if not self._dataset:
-            raise error_of(Status.FAILED, f"cannot read {path}: {gdal.GetLastErrorMsg()}")
-        self._layer = self._dataset.GetLayer(0)
+    def __init__(self, path: Path, file: Any, name: str) -> None:
+        self.path, self._file, self.name = path, file, name
+        self._layer = file and file.GetLayerByName(name)
 
     def __len__(self) -> int:
-        return int(self._layer.GetFeatureCount())
+        return int(self._layer.GetFeatureCount()) if self._layer is not None else 0
 
     def __getitem__(self, fid: int) -> Any:
         """An ogr.Feature."""
@@ -76,4 +56,40 @@ class Snapshot:
         """Each row's FID, its kind, and its two hashes."""
         hashes = "ifnull(delta_old_hash, '') || ifnull(delta_new_hash, '')"
         with closing(sqlite3.connect(self.path)) as file:
-            yield from file.execute(f"SELECT {FID}, delta_kind, {hashes} FROM {LAYER} ORDER BY 1")
+            yield from file.execute(f"SELECT {FID}, delta_kind, {hashes} FROM {self.name} ORDER BY 1")
+
+
+def _copy(c: Any, table: ogrdelta.Table, path: Path, file: c_void_p, name: str, progress: Progress) -> None:
+    """`file` is the open GeoPackage, which the first call makes."""
+    words = ["-f", "GPKG", "-nln", name, "-unsetFid", "-unsetFieldWidth", "-progress"]
+    words += [word for option in LAYER_OPTIONS for word in ("-lco", option)]
+    words += [] if table.name in table.layer.tables else [table.name]
+    with table.layer.handle() as handle, reporting(progress) as report:
+        gdal.ErrorReset()
+        source = c_void_p(c.ogrdelta_dataset(handle))
+        options = c.GDALVectorTranslateOptionsNew(encode_list(words), None)
+        c.GDALVectorTranslateOptionsSetProgress(options, report, None)
+        written = source and c.GDALVectorTranslate(encode(path), file, 1, byref(source), options, None)
+        c.GDALClose(source)
+        c.GDALVectorTranslateOptionsFree(options)
+        if not written:
+            raise error_of(Status.FAILED, f"cannot copy {table.name} to {path}: {gdal.GetLastErrorMsg()}")
+        file.value = written
+
+
+def take(tables: Sequence[ogrdelta.Table], path: Path, progress: Progress) -> dict[ogrdelta.Table, Snapshot]:
+    """Copy those that have rows into one new file."""
+    names = {table: f"rows_{number}" for number, table in enumerate(tables) if len(table)}
+    c, written = _load(library.path()).c, c_void_p()
+    done, rows = 0, sum(map(len, tables))
+    try:
+        for table, name in names.items():
+            _copy(c, table, path, written, name, part_of(progress, done / rows, (done + len(table)) / rows))
+            done += len(table)
+    finally:
+        c.GDALClose(written)
+    file = gdal.OpenEx(str(path), gdal.OF_VECTOR) if names else None
+    copies = {table: Snapshot(path, file, name) for table, name in names.items()}
+    if any(len(copy) != len(table) for table, copy in copies.items()):
+        raise error_of(Status.FAILED, f"the copy in {path} lacks rows: {gdal.GetLastErrorMsg()}")
+    return copies

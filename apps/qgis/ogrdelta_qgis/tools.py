@@ -1,9 +1,10 @@
 """The Processing tools. Processing runs each as a task."""
 
 import os
+from collections.abc import Iterable
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
+from typing import Any, ClassVar
 
 import ogrdelta
 from ogrdelta.library import Progress
@@ -70,6 +71,15 @@ def _key(layer: str) -> Any:
     )
 
 
+def _all() -> Any:
+    return core.QgsProcessingParameterBoolean("ALL", "Take all layers of their files or databases", False)
+
+
+def _tell(feedback: Any, lines: Iterable[str]) -> None:
+    for line in lines:
+        feedback.pushInfo(line)
+
+
 def _warn(feedback: Any, warnings: list[str | None]) -> None:
     for warning in filter(None, warnings):
         feedback.pushWarning(warning)
@@ -82,22 +92,24 @@ class _Colouring(core.QgsProcessingLayerPostProcessorInterface):  # type: ignore
 
 class Compare(_Tool):
     """Finds the features that were inserted, updated or deleted between two layers, as QGIS shows them: with
-    their filters, joins and unsaved edits. The log names the key, and the columns that were left out."""
+    their filters, joins and unsaved edits. The log names the key, and the columns that were left out.
+    Or compares all layers of the two files or databases, as they are saved."""
 
     title = "Compare two layers"
-    colouring: Any = None  # QGIS calls it after the tool is gone
+    colourings: ClassVar[dict[str, Any]] = {}  # QGIS calls them after the tool is gone
 
     def initAlgorithm(self, _: object = None) -> None:
         self.declare(
             core.QgsProcessingParameterFeatureSource("OLD", "Old layer", _ANY_LAYER),
             core.QgsProcessingParameterFeatureSource("NEW", "New layer", _ANY_LAYER),
             _key("NEW"),
+            _all(),
             core.QgsProcessingParameterVectorDestination("OUTPUT", "Changes"),
             numbers=_COUNTS,
         )
 
     def prepareAlgorithm(self, values: Values, context: Any, feedback: Any) -> bool:
-        self.files = []
+        self.files, self.datasets = [], []
         self.sources = [self.parameterAsSource(values, name, context) for name in ("OLD", "NEW")]
         for name in "OLD", "NEW":
             is_selection = isinstance(values.get(name), core.QgsProcessingFeatureSourceDefinition)
@@ -107,6 +119,10 @@ class Compare(_Tool):
                 raise QgsProcessingException(self.invalidSourceError(values, name))
             parts = core.QgsProviderRegistry.instance().decodeUri(layer.providerType(), layer.source())
             self.files.append(os.path.realpath(parts.get("path") or ""))
+            if self.parameterAsBool(values, "ALL", context):
+                if is_selection:
+                    raise QgsProcessingException("A selection does not go with taking all layers")
+                self.datasets.append(dataset_of(layer)[0])
         return True
 
     def work(self, values: Values, context: Any, feedback: Any, progress: Progress) -> Values:
@@ -116,27 +132,43 @@ class Compare(_Tool):
             raise QgsProcessingException(f"{self.output} is one of the inputs; write to another file")
         key = self.parameterAsFields(values, "KEY", context) or None
         with TemporaryDirectory(prefix="ogrdelta-") as folder:
-            old = copy_of(self.sources[0], Path(folder, "old"), context, part_of(progress, 0, 0.3))
-            new = copy_of(self.sources[1], Path(folder, "new"), context, part_of(progress, 0.3, 0.6))
-            with ogrdelta.diff(old, new, key=key, detail=True, progress=part_of(progress, 0.6, 0.9)) as delta:
-                done = delta.export(self.output, "-nln", "changes", progress=part_of(progress, 0.9, 1))
-        feedback.pushInfo(wording.counts(delta.counts))
-        for name, label in _CHOICES.items():
-            if name in delta.metadata:
-                feedback.pushInfo(f"{label}: {delta.metadata[name]}")
+            old, new = self.datasets or [
+                copy_of(source, Path(folder, stem), context, part_of(progress, start, start + 0.3))
+                for source, stem, start in zip(self.sources, ["old", "new"], [0, 0.3], strict=True)
+            ]
+            comparing = part_of(progress, 0 if self.datasets else 0.6, 0.9)
+            every = bool(self.datasets) or None
+            with ogrdelta.diff(old, new, key=key, all=every, detail=True, progress=comparing) as delta:
+                naming = [] if every else ["-nln", "changes"]
+                done = delta.export(self.output, *naming, progress=part_of(progress, 0.9, 1))
+                self.changed = [name for name, layer in delta.layers.items() if every and len(layer.table())]
+        _tell(feedback, [wording.counts(delta.counts), *wording.layer_lines(delta)])
+        _tell(
+            feedback, [*wording.metadata_lines(delta, _CHOICES), *wording.schema_lines(delta.schema_changes)]
+        )
         _warn(feedback, [*delta.warnings, *done["warnings"], done.get("lacks")])
         return {"OUTPUT": self.output, **{kind.upper(): delta.counts[kind] for kind in _COUNTS}}
 
     def postProcessAlgorithm(self, context: Any, feedback: Any) -> Values:
-        if context.willLoadLayerOnCompletion(self.output):
-            Compare.colouring = _Colouring()
-            context.layerToLoadOnCompletionDetails(self.output).setPostProcessor(Compare.colouring)
+        loading = context.layersToLoadOnCompletion()
+        if self.output not in loading:
+            return {}
+        sources = [f"{self.output}|layername={name}" for name in self.changed]
+        if sources:
+            project = loading.pop(self.output).project
+            for source, name in zip(sources, self.changed, strict=True):
+                loading[source] = context.LayerDetails(name, project, "OUTPUT")
+                loading[source].forceName = True
+            context.setLayersToLoadOnCompletion(loading)
+        Compare.colourings = {source: _Colouring() for source in sources or [self.output]}
+        for source, colouring in Compare.colourings.items():
+            context.layerToLoadOnCompletionDetails(source).setPostProcessor(colouring)
         return {}
 
 
 class Init(_Tool):
-    """Writes a policy for a layer that is delivered again and again, with the reason for each choice in a
-    comment. Given a later delivery too, it measures what it would otherwise guess."""
+    """Writes a policy for a layer, or a dataset, that is delivered again and again, with the reason for each
+    choice in a comment. Given a later delivery too, it measures what it would otherwise guess."""
 
     title = "Create a policy"
 
@@ -145,6 +177,7 @@ class Init(_Tool):
             core.QgsProcessingParameterVectorLayer("SOURCE", "Delivery", _ANY_LAYER),
             core.QgsProcessingParameterVectorLayer("NEWER", "A later delivery", _ANY_LAYER, optional=True),
             _key("SOURCE"),
+            _all(),
             core.QgsProcessingParameterFileDestination("OUTPUT", "Policy", "Policies (*.yaml *.yml *.delta)"),
             numbers=[],
         )
@@ -161,12 +194,13 @@ class Init(_Tool):
     def work(self, values: Values, context: Any, feedback: Any, progress: Progress) -> Values:
         output = self.parameterAsFileOutput(values, "OUTPUT", context)
         names = [name for name, _ in self.datasets]
-        layers = {layer for _, layer in self.datasets if layer}
+        every = self.parameterAsBool(values, "ALL", context) or None
+        layers = {layer for _, layer in self.datasets if layer and not every}
         if len(layers) > 1:
             raise QgsProcessingException(f"The layers must have one name, not {' and '.join(sorted(layers))}")
         key = self.parameterAsFields(values, "KEY", context) or None
         text = ogrdelta.init(
-            *names, key=key, layer=min(layers, default=None), policy=output, progress=progress
+            *names, key=key, all=every, layer=min(layers, default=None), policy=output, progress=progress
         )
         Path(output).write_text(text, "utf-8")
         feedback.pushConsoleInfo(text)
@@ -174,8 +208,8 @@ class Init(_Tool):
 
 
 class Apply(_Tool):
-    """Brings a table in PostGIS, a GeoPackage or SpatiaLite up to date in one transaction, and then commits
-    the delta. To look at the changes first, use Vector, ogrdelta, Review a delivery."""
+    """Brings a policy's tables in PostGIS, a GeoPackage or SpatiaLite up to date in one transaction, and then
+    commits the delta. To look at the changes first, use Vector, ogrdelta, Review a delivery."""
 
     title = "Apply a delta"
 
@@ -201,9 +235,11 @@ class Apply(_Tool):
             options[name] = self.parameterAsString(values, name, context) or None
         done = ogrdelta.apply(self.parameterAsFile(values, "POLICY", context), progress=progress, **options)
         counts = {kind: done.get(kind, 0) for kind in [*_COUNTS, "held"]}
-        written = {name[5:]: rows for name, rows in done.items() if name.startswith("rows_")}
         feedback.pushInfo(f"The delta: {wording.counts(counts)}")
-        feedback.pushInfo(f"{done['table']} in {done['target']}: {wording.counts(written)}")
+        for own in done.get("layers", {"": done}).values():
+            written = {name[5:]: rows for name, rows in own.items() if name.startswith("rows_")}
+            feedback.pushInfo(f"{own['table']} in {done['target']}: {wording.counts(written)}")
+        _tell(feedback, wording.schema_lines(done.get("schema_changes", [])))
         no_run = "A dry run: nothing was changed." if options["DRY_RUN"] else "There is no new run."
         feedback.pushInfo(f"Run {done['run']} is committed." if done["run"] else no_run)
         _warn(feedback, done["warnings"])

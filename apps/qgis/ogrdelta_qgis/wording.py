@@ -4,17 +4,16 @@ import os
 import re
 from typing import Any
 
+import ogrdelta
 from osgeo import ogr
 
 from ogrdelta_qgis.review import Review, Row
 
 _NOTES = {
-    "added_columns": "Columns that came: ",
-    "removed_columns": "Columns that went: ",
-    "ignored_columns": "Columns that are not compared: ",
-    "splits": "Splits: ",
-    "merges": "Merges: ",
-    "unsure": "Matches that are unsure: ",
+    "ignored_columns": "Columns that are not compared",
+    "splits": "Splits",
+    "merges": "Merges",
+    "unsure": "Matches that are unsure",
 }
 _UNSHOWN = {"delta_kind", "delta_changed_fields", "delta_shift", "delta_old_hash", "delta_new_hash"}
 
@@ -29,12 +28,35 @@ def plain(warning: str) -> str:
     return re.sub(r"\n  HOLD=.*", "\n  held by you", warning)
 
 
+def schema_lines(changes: list[str]) -> list[str]:
+    return ["Changes of schema:", *(f"  {change}" for change in changes)] if changes else []
+
+
+def metadata_lines(delta: ogrdelta.Delta, labels: dict[str, str]) -> list[str]:
+    """Those items of each layer, behind its name if there may be several."""
+    return [
+        f"{layer.name}: " * delta.is_dataset + f"{label}: {layer.metadata[name]}"
+        for layer in delta.layers.values()
+        for name, label in labels.items()
+        if layer.metadata.get(name)
+    ]
+
+
+def headline(layer: ogrdelta.Layer) -> str:
+    return ("Refused: " if layer.refusal else "") + counts(layer.counts)
+
+
+def layer_lines(delta: ogrdelta.Delta) -> list[str]:
+    """None, unless it is a dataset."""
+    return [f"{name}: {headline(layer)}" for name, layer in delta.layers.items() if delta.is_dataset]
+
+
 def notes(review: Review) -> str:
     """All that an approver must know besides the rows. A refusal comes first."""
     delta = review.delta
-    found = [f"{label}{delta.metadata[name]}" for name, label in _NOTES.items() if delta.metadata.get(name)]
     guards = delta.metadata.get("guards")
     passed = f"Guards that are passed:\n{guards}" if guards else None
+    found = [*schema_lines(delta.schema_changes), *metadata_lines(delta, _NOTES)]
     return "\n".join(filter(None, [delta.refusal or passed, *found, *map(plain, delta.warnings)]))
 
 
@@ -54,13 +76,13 @@ def value(feature: Any, name: str, quoted: bool = True) -> str:
     return f'"{text}"' if quoted else text
 
 
-def summary(review: Review, row: Row) -> list[str]:
-    """The kind, the key, and what changed or why the row is held."""
-    key = "|".join(value(row.feature, name, quoted=False) for name in review.key)
+def summary(row: Row) -> list[str]:
+    """The layer, the kind, the key, and what changed or why the row is held."""
+    key = "|".join(value(row.feature, name, quoted=False) for name in row.section.key)
     kind = row.get("delta_kind") or "bad row"
-    if row.is_held:
-        return [f"held: {kind}", key, _reason(row)]
-    return [kind, key, row.get("delta_changed_fields") or ""]
+    if row.section.is_held:
+        return [row.section.layer.name, f"held: {kind}", key, _reason(row)]
+    return [row.section.layer.name, kind, key, row.get("delta_changed_fields") or ""]
 
 
 def _reason(row: Row) -> str:
@@ -73,21 +95,22 @@ def _shape(feature: Any) -> str:
     return "" if not feature else "null" if shape is None else shape.ExportToIsoWkt()[:1000]
 
 
-def values(review: Review, row: Row) -> list[tuple[str, str, str, bool]]:
+def values(row: Row) -> list[tuple[str, str, str, bool]]:
     """Each field's name, its old and its new value, and whether it is a change. The changes come first."""
+    is_held, key = row.section.is_held, row.section.key
     old, new = (row.feature, None) if row.get("delta_kind") == "deleted" else (row.before, row.feature)
     changed = f",{row.get('delta_changed_fields') or ''},"
     names = [name for name in row.feature.keys() if name not in _UNSHOWN]  # noqa: SIM118 (it is no dict)
-    lines = [(name, value(old, name), value(new, name)) for name in names[: -1 if row.is_held else None]]
+    lines = [(name, value(old, name), value(new, name)) for name in names[: -1 if is_held else None]]
     if row.feature.GetGeomFieldCount():
         lines.append(("geometry", _shape(old), _shape(new)))
-    if old and review.delta.metadata["keep"] == "hashes":
-        lines = [(name, was if name in review.key else "(not kept)", now) for name, was, now in lines]
+    if old and row.section.layer.metadata["keep"] == "hashes":
+        lines = [(name, was if name in key else "(not kept)", now) for name, was, now in lines]
     marked = sorted(((*line, f",{line[0]}," in changed) for line in lines), key=lambda line: not line[3])
     if shift := row.get("delta_shift"):
         unit = "m" if row.feature.GetGeomFieldDefnRef(0).GetSpatialRef() else "units"
         marked.insert(sum(line[3] for line in marked), ("moved by", "", f"{shift:,.3f} {unit}", True))
-    return [("held because", "", _reason(row), True), *marked] if row.is_held else marked
+    return [("held because", "", _reason(row), True), *marked] if is_held else marked
 
 
 def promise(review: Review, output: str, replaces: bool) -> str:
@@ -100,6 +123,8 @@ def promise(review: Review, output: str, replaces: bool) -> str:
         )
     else:
         action = "The changes will be committed WITHOUT being handed on. No later delta will have them."
+    whole = "All layers go together, as one run." if review.delta.is_dataset else None
+    schema = "The schema changes too: see the notes." if review.delta.schema_changes else None
     held = "Held rows stay pending." if review.delta.counts["held"] else None
     passed = "Guards are passed, and that is recorded." if "guards" in review.delta.metadata else None
-    return "\n\n".join(filter(None, [counts(review.delta.counts), action, held, passed]))
+    return "\n\n".join(filter(None, [counts(review.delta.counts), action, whole, schema, held, passed]))
