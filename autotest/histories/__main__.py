@@ -17,8 +17,9 @@ def main() -> int:
     parser.add_argument("first", type=int)
     parser.add_argument("last", type=int)
     parser.add_argument("--steps", type=int, default=40)
+    parser.add_argument("--every", type=int, default=1, help="from seed 1, 4 gives the datasets")
     arguments = parser.parse_args()
-    seeds = range(arguments.first, arguments.last + 1)
+    seeds = range(arguments.first, arguments.last + 1, arguments.every)
     failed = []
     tally: Counter[str] = Counter()
     with postgres.server() as server:

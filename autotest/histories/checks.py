@@ -5,6 +5,7 @@ from collections.abc import Iterable
 
 from osgeo import ogr
 
+from histories.companions import check_changes, table_of
 from histories.deliveries import rows_of
 from histories.events import check_events
 from histories.history import History
@@ -18,6 +19,10 @@ def check_pending(history: History) -> tuple[bool, State]:
     settings, before, held = history.settings, history.store.now, history.held
     options = f"SOURCE={history.source}", "ACCEPT=YES"
     delta = history.product.read(*options)
+    others = dict(before.others)
+    if history.companions:
+        others |= {name: history.companions.delivered[name] for name in history.tracked}
+        check_changes("the pending delta", history.product.others, before.others, others)
     history.product.note("pending", [(row["delta_kind"], history.slot_of(row)) for row in delta])
     assert len(set(map(history.slot_of, delta))) == len(delta), "a row is twice in the delta"
     if history.random.random() < 0.3:
@@ -45,7 +50,10 @@ def check_pending(history: History) -> tuple[bool, State]:
         delta = [row for row in delta if not held.selects(row)]
         assert _changes(history, left) == _changes(history, delta), f"HOLD={condition} leaves {left}"
         history.product.tally["holds"] += 1
-    return bool(delta), State(_after(history, delta), newest)
+    changed = bool(delta) or others != before.others
+    if history.companions and not changed:
+        changed = history.product.changes_schema("-source", history.source, "-accept")
+    return changed, State(_after(history, delta), newest, others)
 
 
 def _after(history: History, delta: list[Row]) -> dict[Slot, Row]:
@@ -78,6 +86,9 @@ def check_target(history: History) -> None:
     target, wanted = history.target, history.store.now.rows
     dataset = ogr.Open(target.name)
     rows = [row for row in rows_of(dataset.GetLayerByName(target.table)) if not row.get("retired_at")]
+    for name in set(history.tracked) & set(history.store.members.get(history.store.run, [])):
+        other = table_of(rows_of(dataset.GetLayerByName(target.table[:-1] + name)))
+        assert other == history.store.now.others.get(name, {}), f"the target has {other} in {name}"
     del dataset
     if history.settings.mode == "history":
         check_versions(history, rows)
@@ -210,6 +221,8 @@ def check_delta(history: History, option: str, delta: list[Row], base: int | Non
     store = history.store
     rows = {} if base is None or base == store.reset_run else dict(store.after[base].rows)
     wanted = store.after[end].rows
+    before = {} if base is None or base == store.reset_run else store.after[base].others
+    check_changes(option, history.product.others, before, store.after[end].others)
     for row in delta:
         slot, kind = history.slot_of(row), row["delta_kind"]
         old = rows.pop(slot, None)

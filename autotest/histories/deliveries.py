@@ -74,7 +74,7 @@ def rows_of(layer: Any) -> list[Row]:
 def _spelt(name: str, value: Any) -> Any:
     if value is None or value == "":
         return None
-    if name == "id" and not str(value).startswith("P"):
+    if name == "id" and not str(value).startswith(("P", "k")):
         return str(int(float(value)))
     return float(value) if name in NUMBERS else value
 

@@ -13,7 +13,7 @@ def check_events(history: History, option: str, delta: list[Row]) -> None:
     """For options such as "SINCE=2 UNTIL=3", they are the rows of the driver's `delta`, in its order."""
     flags = [f"-{one.lower()}" for one in option.split()]
     product = history.product
-    assert product.ogrdelta("events", *flags) == 0, product.said
+    assert product.ogrdelta("events", "-layer", "l", *flags) == 0, product.said
     events = [json.loads(line) for line in product.said.splitlines() if line.startswith("{")]
     found = [(event["op"], _id_of(event), event["source"].get("delta_seq")) for event in events]
     wanted = [(OPERATIONS[row["delta_kind"]], str(row["id"]), row.get("delta_seq")) for row in delta]

@@ -5,6 +5,7 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from random import Random
 
+from histories.companions import Companions
 from histories.deliveries import deliver
 from histories.holding import Held, spoil
 from histories.model import Slot, State, Store, Target
@@ -37,16 +38,20 @@ class History:
         self.source = ""  # the last delivery, unless that no longer fits the policy
         self.delivered: list[Row] = []
         self.held = Held()
+        self.companions = Companions(Random(f"layers {seed}"), folder) if seed % 4 == 1 else None
         self.write_policy()
 
     def write_policy(self) -> None:
-        policy = json.dumps(self.settings.policy(self.target.table))
+        own = self.settings.policy(self.target.table)
+        policy = json.dumps(self.companions.policy(own) if self.companions else own)
         self.product.policy.write_text(policy)
         self.product.note("policy", policy)
         self._prune()
 
     def deliver(self) -> None:
         self.world.edit()
+        if self.companions:
+            self.companions.deliver()
         if self.effective:
             self.effective += timedelta(days=self.extra.choice([7, 7, 7, 1, 0, -10]))
         rows = self.world.delivery()
@@ -56,14 +61,20 @@ class History:
         )
         self.product.note("delivery", self.source, len(self.delivered), "rows", self.held)
 
+    @property
+    def tracked(self) -> list[str]:
+        """The layers that the policy has beside `l`."""
+        return self.companions.tracked if self.companions else []
+
     def slot_of(self, row: Row) -> Slot:
         return self.settings.key_of(row), row.get("delta_seq") or 0
 
-    def add_run(self, run: int, state: State, effective: datetime | None) -> None:
+    def add_run(self, run: int, state: State, effective: datetime | None, members: list[str]) -> None:
         """The number is the product's, as an abandoned apply uses one up."""
         store = self.store
         store.before[run] = store.now
         store.effective = store.effective | {run: effective}
+        store.members = store.members | {run: members}
         store.run, store.now, store.after[run] = run, state, state
         self.target.in_step = False
         self._prune()

@@ -20,7 +20,7 @@ class Held:
     @property
     def hold(self) -> list[str]:
         """The value of HOLD, if there is one."""
-        return ["{} = '{}'".format(*self.condition)] if self.condition else []
+        return ["l: {} = '{}'".format(*self.condition)] if self.condition else []
 
     def selects(self, row: Row) -> bool:
         return self.condition is not None and row.get(self.condition[0]) == self.condition[1]

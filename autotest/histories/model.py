@@ -9,6 +9,7 @@ from support.layers import Row
 
 Key = tuple[Any, ...]
 Slot = tuple[Key, int]  # a key and a delta_seq
+Tables = dict[str, dict[str, str]]  # the other layers of a dataset: a value for each id
 
 
 class Rules(NamedTuple):
@@ -26,6 +27,7 @@ def view(row: Row, columns: Iterable[str]) -> tuple[Any, ...]:
 class State:
     rows: dict[Slot, Row] = field(default_factory=dict)  # as they were last handed on
     newest: dict[Key, float] = field(default_factory=dict)  # the highest rev that a batch has had for a key
+    others: Tables = field(default_factory=dict)
 
 
 @dataclass
@@ -35,9 +37,10 @@ class Store:
     after: dict[int, State] = field(default_factory=lambda: {0: State()})
     run: int = 0
     reset_run: int = 0  # the last one before the latest reset
-    # These two are replaced and never changed, so that a backup can share them.
+    # These are replaced and never changed, so that a backup can share them.
     effective: dict[int, datetime | None] = field(default_factory=dict)  # of each run; None for its commit's
     consumers: dict[str, int] = field(default_factory=dict)
+    members: dict[int, list[str]] = field(default_factory=dict)  # the other layers that took part in each run
 
     @property
     def has_runs(self) -> bool:

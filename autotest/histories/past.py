@@ -3,6 +3,7 @@
 from datetime import datetime
 
 from histories.checks import check_delta, check_rows
+from histories.companions import check_changes
 from histories.history import History
 from histories.model import Slot
 from histories.product import KILLED
@@ -11,7 +12,7 @@ from support.layers import Row
 
 def check_past(history: History, every_run: bool = False) -> None:
     """AS_OF of the last run and of one more, or of all; and HISTORY at each run."""
-    store = history.store
+    store, product = history.store, history.product
     if not store.has_runs:
         return
     times = _times(history)
@@ -21,6 +22,9 @@ def check_past(history: History, every_run: bool = False) -> None:
         rows = _read(history, wanted < history.pruned, f"AS_OF={option}")
         if rows is not None:
             _check_layer(history, f"AS_OF={option}", rows, wanted)
+            others = {name: store.after[wanted].others.get(name, {}) for name in store.members[wanted]}
+            assert product.others.keys() == others.keys(), f"AS_OF={option} has {list(product.others)}"
+            check_changes(f"AS_OF={option}", product.others, {}, others)
     _check_versions(history, times)
 
 

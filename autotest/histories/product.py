@@ -25,6 +25,7 @@ class Product:
         self.journal = folder / "p.store-journal"
         self.said = ""  # by the last program
         self.tally: Counter[str] = Counter()  # what was tried
+        self.others: dict[str, list[Row]] = {}
         self._duration = 0.15
 
     def note(self, *words: object) -> None:
@@ -61,11 +62,18 @@ class Product:
         return [row for row in self.rows(*options) if row["delta_kind"] != "unchanged"]
 
     def rows(self, *options: str) -> list[Row]:
+        """Those of the layer `l`. `others` gets those of the other layers."""
         dataset = self._open(*options)
-        return rows_of(dataset.GetLayer(0))
+        found = map(dataset.GetLayer, range(dataset.GetLayerCount()))
+        self.others = {layer.GetName(): rows_of(layer) for layer in found}
+        return self.others.pop("l")
+
+    def changes_schema(self, *flags: str) -> bool:
+        assert self.ogrdelta("status", "-json", *flags) == 0, self.said
+        return bool(json.loads(self.said.splitlines()[-1]).get("schema_changes"))
 
     def audit(self, layer: str, column: str) -> list[Any]:
-        dataset = self._open("AUDIT=YES")
+        dataset = self._open("AUDIT=YES", "LAYER=l")
         return [feature[column] for feature in dataset.GetLayerByName(layer)]
 
     def last_run(self) -> int:

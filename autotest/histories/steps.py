@@ -42,7 +42,7 @@ def take_delivery(history: History) -> None:
         target.in_step, target.may_lag = False, True
     if last > store.run:
         assert changed, "a delta without changes made a run"
-        history.add_run(last, state, history.effective)
+        history.add_run(last, state, history.effective, history.tracked)
     elif not changed:
         if status == KILLED:  # the scan may or may not have been recorded
             assert _commit(history, "commit", kill=False) == 0, product.said
@@ -58,6 +58,9 @@ def roll_back(history: History) -> None:
     random, product, store, target = history.random, history.product, history.store, history.target
     if not store.has_runs:
         return
+    if not set(store.members[store.run]) <= set(history.tracked):
+        assert product.ogrdelta("rollback") == 2, product.said
+        add_or_drop_a_layer(history)
     both = target.used and not target.foreign and random.random() < 0.6
     arguments = ["-target", target.name] if both else []
     status = product.ogrdelta("rollback", *arguments, kill=random.random() < 0.25)
@@ -71,7 +74,7 @@ def roll_back(history: History) -> None:
     target.in_step = False
     target.may_lag |= status == KILLED
     if last > store.run:
-        history.add_run(last, store.before[store.run], store.effective[store.run])
+        history.add_run(last, store.before[store.run], store.effective[store.run], store.members[store.run])
     if both and status == 0:
         check_target(history)
 
@@ -108,6 +111,13 @@ def change_a_setting(history: History) -> None:
         settings.ever_hashes = True
     settings.choose_mode(random)
     history.write_policy()
+
+
+def add_or_drop_a_layer(history: History) -> None:
+    if history.companions:
+        history.companions.tracked = ["m"] if "n" in history.tracked else ["m", "n"]
+        history.target.in_step = False
+        history.write_policy()
 
 
 def back_up_or_restore(history: History) -> None:
@@ -160,6 +170,8 @@ def play(history: History, steps: int) -> None:
     """Raises AssertionError or RuntimeError where the product and the model part."""
     product = history.product
     for step in [take_delivery, *history.random.choices(list(STEPS), list(STEPS.values()), k=steps)]:
+        if history.companions and history.companions.random.random() < 0.15:
+            add_or_drop_a_layer(history)
         step(history)
         check_store(history)
         check_past(history)
