@@ -125,7 +125,7 @@ function showCounts(choose) {
     countCard(kind, counts[kind], labelOf(kind), note, { test: (row) => row.kind === kind, total: counts[kind] }, choose);
   }
   const doubtful = Number(data.UNSURE ?? rows.filter(isDoubtful).length), related = rows.filter(isRelated).length;
-  if (doubtful) countCard("doubtful", doubtful, "doubtful", "matches, listed first", { test: isDoubtful, total: doubtful }, choose);
+  if (doubtful) countCard("doubtful", doubtful, "doubtful", data.layers ? "matches" : "matches, listed first", { test: isDoubtful, total: doubtful }, choose);
   const groups = ["split", "merge"].map((noun) => Number(data[`${noun.toUpperCase()}S`]) && plural(Number(data[`${noun.toUpperCase()}S`]), noun));
   if (related) countCard("related", related, "linked", listOf(groups.filter(Boolean)) || "old and new rows", { test: isRelated }, choose);
 }

@@ -13,7 +13,8 @@ function wholeData() {
 function layerData(index) {
   const layer = structuredClone(report.layers[index]);
   const shared = Object.entries(report).filter(([name]) => name !== name.toUpperCase() && name !== "layers");
-  const warnings = report.warnings.filter((warning) => warning.startsWith(`${layer.LAYER}: `));
+  const giversOf = (warning) => warning.split(": ")[0].replace(/ and \d+ more$/, "").split(", ");
+  const warnings = report.warnings.filter((warning) => warning.startsWith(`${layer.LAYER}: `) || giversOf(warning).includes(layer.LAYER));
   return { ...Object.fromEntries(shared), ...layer, warnings, whole: report, index };
 }
 
