@@ -1,8 +1,11 @@
 /* The input is a GeoJSON file. Each of its items must print as JSON that reads back the same, and have a
- * sound geometry or a refusal. */
+ * sound geometry or a refusal. What can be cut into features and parsed one by one must give the same items.
+ */
 #include "base/wkb.h"
 #include "fuzz.h"
 #include "source/read/geojson.h"
+#include "source/read/geojson_traits.h"
+#include "source/read/json_cutter.h"
 
 #define PATH "/vsimem/fuzz/features.json"
 
@@ -43,14 +46,46 @@ static bool reprint(od_span text, od_buffer *out)
     return sound;
 }
 
+/* Prints the features of the saved file as `reprint` does, but for the end. False if it cannot be cut. */
+static bool reprint_pieces(od_buffer *out)
+{
+    od_json_cutter cutter = {0};
+    od_json_piece piece = {0};
+    od_json_items *parser = NULL;
+    od_traits traits = {0};
+    od_buffer item = {0};
+    bool usual = od_json_cutter_open(&cutter, PATH), tidied;
+    od_put_text(out, "{\"features\":[");
+    while (usual && (usual = od_json_cutter_next(&cutter, &piece)) && piece.features.size) {
+        for (size_t i = 0; usual && i < OD_ITEM_COUNT(&piece.features, od_span); i++) {
+            item.size = 0;
+            usual = od_json_items_parse(&parser, OD_ITEMS(&piece.features, od_span)[i], &item, &tidied) &&
+                    od_traits_add(&traits, OD_ITEMS(&item, od_item), tidied) != OD_FEATURE_UNUSUAL;
+            od_put_text(out, piece.first + i ? "," : "");
+            if (usual)
+                od_item_print(OD_ITEMS(&item, od_item), out);
+        }
+    }
+    od_json_cutter_close(&cutter);
+    od_json_piece_free(&piece);
+    od_json_items_close(parser);
+    od_traits_free(&traits);
+    od_buffer_free(&item);
+    return usual;
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    od_buffer once = {0}, twice = {0};
+    od_buffer once = {0}, twice = {0}, cut = {0};
+    bool sound = reprint((od_span){data, size}, &once);
+    if (reprint_pieces(&cut) && sound)
+        REQUIRE(STARTS_WITH(od_buffer_text(&once), od_buffer_text(&cut)));
     /* Inside a collection, an item that is nested to the limit is too deep. */
-    if (reprint((od_span){data, size}, &once) && size < 2000)
+    if (sound && size < 2000)
         REQUIRE(reprint(od_buffer_span(&once), &twice) &&
                 !strcmp(od_buffer_text(&once), od_buffer_text(&twice)));
     od_buffer_free(&once);
     od_buffer_free(&twice);
+    od_buffer_free(&cut);
     return 0;
 }

@@ -190,7 +190,8 @@ static bool fits(const od_link *link, OGRFeatureDefnH layout)
 
 od_status od_input_open(od_source *source, const od_input *input, od_handle *handle, od_error *error)
 {
-    OD_TRY(od_handle_open(&source->opener, input->part, handle, error));
+    const od_part *part = input->sample.path && handle == &input->handle ? &input->sample.part : input->part;
+    OD_TRY(od_handle_open(&source->opener, part, handle, error));
     od_status status = OGRDELTA_OK;
     for (size_t i = 0; i < input->links.count && status == OGRDELTA_OK; i++)
         if (!fits(&input->links.items[i], OGR_L_GetLayerDefn(handle->layer)))

@@ -11,6 +11,7 @@
 #include "source/check/shapefile.h"
 #include "source/handle.h"
 #include "source/local.h"
+#include "source/read/geojson_sample.h"
 #include "source/source.h"
 #include "tabular/conventions.h"
 #include "tabular/spelling.h"
@@ -39,8 +40,9 @@ typedef struct od_links {
 
 /* What is known of a part from opening it. */
 typedef struct od_input {
-    const od_part *part; /* under the name of its copy, if it has one */
-    od_handle handle;    /* open between passes only for the first few parts */
+    const od_part *part;      /* under the name of its copy, if it has one */
+    od_handle handle;         /* open between passes only for the first few parts */
+    od_geojson_sample sample; /* if there is one, `handle` is on that, and lacks most rows */
     od_links links;
     uint64_t stamp;
     bool unfiltered;  /* every row that it has is to arrive */

@@ -67,7 +67,11 @@ static od_status open_input(od_source *source, od_georeference *reference, od_in
     od_gdal_errors_begin(&catcher, &source->opener.warnings, input->part->label);
     OD_GOTO(od_files_list(input->part, &scratch, &files, error));
     input->stamp = od_files_stamp(&files);
-    OD_GOTO(od_handle_open(&source->opener, input->part, &input->handle, error));
+    if (source->fast && !source->request.as_gdal)
+        od_geojson_sample_open(&source->opener, input->part, source->request.threads, &source->arena,
+                               &input->sample, &input->handle);
+    if (!input->sample.path)
+        OD_GOTO(od_handle_open(&source->opener, input->part, &input->handle, error));
     status = describe(source, reference, input, &files, error);
 cleanup:
     if (!od_input_is_kept(source, input))
@@ -152,6 +156,7 @@ void od_source_close(od_source *source)
         return;
     for (size_t i = 0; source->inputs && i < source->request.part_count; i++) {
         od_handle_close(&source->inputs[i].handle);
+        od_geojson_sample_free(&source->inputs[i].sample);
         od_buffer_free(&source->inputs[i].unparsed);
     }
     od_copies_free(&source->copies);

@@ -34,6 +34,8 @@ typedef struct od_source_request {
     od_strings *warnings;      /* added to, in `arena`, by od_source_open and od_source_end alone */
     od_arena *arena;
 
+    int threads; /* that opening may use */
+
     od_span conventions; /* from od_source_put_conventions in the last run, or empty */
 
     /* Take every value as GDAL's features give it, rounded and cut, as release 1.0 did. */

@@ -50,6 +50,7 @@ static od_status open_source(od_pending *run, od_error *error)
                                  .operations = &run->state.operations,
                                  .warnings = &made->warnings,
                                  .arena = &made->arena,
+                                 .threads = run->options->threads,
                                  .conventions = run->state.conventions,
                                  .as_gdal = run->as_gdal};
     OD_TRY(od_source_open(&request, &run->source, error));

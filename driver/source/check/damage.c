@@ -96,11 +96,14 @@ static bool is_one_of(const od_handle *handle, const char *const *drivers)
     return *drivers != NULL;
 }
 
-static int64_t declared_count(const od_handle *handle)
+static int64_t declared_count(const od_input *input)
 {
+    const od_handle *handle = &input->handle;
     /* These have the count in a header, or from the parse that opened them. */
     static const char *const counting[] = {"FlatGeobuf", "OpenFileGDB", "Parquet",
                                            "GeoJSON",    "GeoJSONSeq",  NULL};
+    if (input->sample.path)
+        return input->sample.features;
     if (od_handle_is(handle, "GPKG"))
         return geopackage_count(handle);
     if (is_one_of(handle, counting) && OGR_L_TestCapability(handle->layer, OLCFastFeatureCount))
@@ -121,7 +124,7 @@ od_status od_damage_inspect(od_source *source, od_input *input, const od_files *
         OD_TRY(inspect_behind(source, input, files, error));
     input->unfiltered =
         !handle->from_sql && !source->opener.policy.source.where && !od_handle_is(handle, "OGR_VRT");
-    input->declared = input->unfiltered ? declared_count(handle) : -1;
+    input->declared = input->unfiltered ? declared_count(input) : -1;
     input->expected = input->shapefile.records ? input->shapefile.records : input->declared;
     return OGRDELTA_OK;
 }

@@ -1,17 +1,20 @@
-/* Reads GeoJSON and GeoJSONSeq. Under the lock a cursor takes the next few features as trees, and it makes
- * their values and geometries after unlocking. */
+/* Reads GeoJSON and GeoJSONSeq. Under the lock a cursor takes the next few features, and it makes their
+ * values and geometries after unlocking. Of a file that has a sample it takes them as text, and parses that
+ * after unlocking too. */
 #include "source/read/geojson.h"
 
 #include "base/ascii.h"
 #include "base/number.h"
 #include "source/read/guessed_types.h"
+#include "source/read/json_cutter.h"
 #include "source/read/row_filter.h"
 #include "tabular/header.h"
 
-static const char *const to_features[] = {"features", NULL};
+const char *const od_path_to_features[] = {"features", NULL};
 
 typedef struct json_feed {
-    od_json_items *items;
+    od_json_items *items; /* of the file, or of its sample */
+    od_json_cutter cutter;
     const char *condition;
     od_properties properties;
     int id_field; /* the field named id, or -1 */
@@ -22,6 +25,8 @@ typedef struct json_feed {
 } json_feed;
 
 typedef struct json_cursor {
+    od_json_piece piece;
+    od_json_items *parser;
     od_buffer items;
     size_t at;
     uint64_t order;
@@ -42,54 +47,11 @@ static const char *file_of(const od_input *input)
     return STARTS_WITH_CI(name, driver) && name[strlen(driver)] == ':' ? name + strlen(driver) + 1 : name;
 }
 
-/* Whether the layer has no fields but the properties and the id. */
-static bool has_only_properties(const od_policy *policy, const od_handle *handle)
+bool od_geojson_is_plain(const od_policy *policy, const od_handle *handle)
 {
     return (od_handle_is(handle, "GeoJSON") || od_handle_is(handle, "GeoJSONSeq")) && !handle->from_sql &&
            !od_open_option(policy, "OGR_SCHEMA") && !od_open_option(policy, "FOREIGN_MEMBERS") &&
            OGR_FD_GetFieldIndex(OGR_L_GetLayerDefn(handle->layer), "stac_version") < 0;
-}
-
-static od_status start(od_feed *feed, od_error *error)
-{
-    const od_input *input = feed->input;
-    const od_policy *policy = &feed->source->opener.policy;
-    if (!has_only_properties(policy, &input->handle))
-        return od_json_check(feed, file_of(input), error);
-    OGRFeatureDefnH layout = OGR_L_GetLayerDefn(input->handle.layer);
-    json_feed *shared = od_arena_alloc(&feed->arena, 1, sizeof *shared);
-    if (!shared)
-        return od_no_memory(error);
-    *shared = (json_feed){.properties = od_properties_of(layout, policy, &feed->arena), .id_field = -1};
-    for (int i = 0; i < OGR_FD_GetFieldCount(layout); i++)
-        if (!strcmp(OGR_Fld_GetNameRef(OGR_FD_GetFieldDefn(layout, i)), "id"))
-            shared->id_field = i;
-    shared->id_field_is_fid = shared->id_field >= 0 && *OGR_L_GetFIDColumn(input->handle.layer);
-    shared->condition = od_row_condition(feed);
-    OD_TRY(od_arena_check(&feed->arena, error));
-    OD_TRY(od_json_items_open(file_of(input), input->part->label, to_features, &shared->items, error));
-    if (!shared->items && input->handle.has_bad_geometry)
-        return od_fail(error, "%s has a malformed geometry; correct it", input->part->label);
-    feed->shared = shared->items ? shared : NULL;
-    return OGRDELTA_OK;
-}
-
-static void stop(od_feed *feed)
-{
-    od_json_items_close(((json_feed *)feed->shared)->items);
-}
-
-static od_status join(od_cursor *cursor, od_error *error)
-{
-    const json_feed *shared = cursor->feed->shared;
-    return od_row_filter_open(&((json_cursor *)cursor->own)->filter, cursor->feed, shared->condition, error);
-}
-
-static void leave(od_cursor *cursor)
-{
-    json_cursor *own = cursor->own;
-    od_buffer_free(&own->items);
-    od_row_filter_close(&own->filter);
 }
 
 static bool as_integer(const od_item *item, int64_t *integer)
@@ -102,16 +64,16 @@ static bool as_integer(const od_item *item, int64_t *integer)
     return true;
 }
 
-/* Under the feed's lock. */
-static od_status take_items(od_feed *feed, json_cursor *own, od_error *error)
+static od_status fail_as_changed(const od_feed *feed, od_error *error)
 {
-    json_feed *shared = feed->shared;
-    od_gdal_errors catcher;
-    od_gdal_errors_begin(&catcher, &feed->source->opener.warnings, feed->input->part->label);
-    OD_TRY(od_gdal_errors_end(&catcher, od_json_items_read(shared->items, &own->items, error), error));
-    own->at = 0;
-    own->order = shared->taken;
-    OD_EACH_ITEM (feature, &own->items) {
+    return od_fail(error, "%s changed while it was read; try again when it is complete",
+                   feed->input->part->label);
+}
+
+static od_status read_items(json_feed *shared, od_buffer *items, od_error *error)
+{
+    OD_TRY(od_json_items_read(shared->items, items, error));
+    OD_EACH_ITEM (feature, items) {
         const od_item *id = shared->id ? NULL : od_item_member(feature, "id");
         const od_item *properties = shared->id ? NULL : od_item_member(feature, "properties");
         int64_t fid;
@@ -119,7 +81,109 @@ static od_status take_items(od_feed *feed, json_cursor *own, od_error *error)
             shared->id = as_integer(id, &fid) && fid >= 0 ? ID_IS_FID : ID_IS_FIELD;
         shared->taken++;
     }
+    return OGRDELTA_OK;
+}
+
+/* The first feature that has an id is in the sample. */
+static od_status start_cutting(od_feed *feed, od_error *error)
+{
+    json_feed *shared = feed->shared;
+    od_buffer items = {0};
+    od_status status;
+    do
+        status = read_items(shared, &items, error);
+    while (status == OGRDELTA_OK && items.size && !shared->id);
+    od_buffer_free(&items);
+    OD_TRY(status);
+    return od_json_cutter_open(&shared->cutter, file_of(feed->input)) ? OGRDELTA_OK
+                                                                      : fail_as_changed(feed, error);
+}
+
+static od_status start(od_feed *feed, od_error *error)
+{
+    const od_input *input = feed->input;
+    const od_policy *policy = &feed->source->opener.policy;
+    if (!od_geojson_is_plain(policy, &input->handle))
+        return od_json_check(feed, file_of(input), error);
+    OGRFeatureDefnH layout = OGR_L_GetLayerDefn(input->handle.layer);
+    json_feed *shared = od_arena_alloc(&feed->arena, 1, sizeof *shared);
+    if (!shared)
+        return od_no_memory(error);
+    *shared = (json_feed){.properties = od_properties_of(layout, policy, &feed->arena), .id_field = -1};
+    for (int i = 0; i < OGR_FD_GetFieldCount(layout); i++)
+        if (!strcmp(OGR_Fld_GetNameRef(OGR_FD_GetFieldDefn(layout, i)), "id"))
+            shared->id_field = i;
+    shared->id_field_is_fid = shared->id_field >= 0 && *OGR_L_GetFIDColumn(input->handle.layer);
+    shared->condition = od_row_condition(feed);
+    OD_TRY(od_arena_check(&feed->arena, error));
+    const char *sample = input->sample.path;
+    OD_TRY(od_json_items_open(sample ? sample : file_of(input), input->part->label, od_path_to_features,
+                              &shared->items, error));
+    if (!shared->items && sample)
+        return fail_as_changed(feed, error);
+    if (!shared->items && input->handle.has_bad_geometry)
+        return od_fail(error, "%s has a malformed geometry; correct it", input->part->label);
+    feed->shared = shared->items ? shared : NULL;
+    return sample ? start_cutting(feed, error) : OGRDELTA_OK;
+}
+
+static void stop(od_feed *feed)
+{
+    json_feed *shared = feed->shared;
+    od_json_items_close(shared->items);
+    od_json_cutter_close(&shared->cutter);
+}
+
+static od_status join(od_cursor *cursor, od_error *error)
+{
+    const json_feed *shared = cursor->feed->shared;
+    return od_row_filter_open(&((json_cursor *)cursor->own)->filter, cursor->feed, shared->condition, error);
+}
+
+static void leave(od_cursor *cursor)
+{
+    json_cursor *own = cursor->own;
+    od_json_piece_free(&own->piece);
+    od_json_items_close(own->parser);
+    od_buffer_free(&own->items);
+    od_row_filter_close(&own->filter);
+}
+
+/* Under the feed's lock. */
+static od_status take_features(od_feed *feed, json_cursor *own, od_error *error)
+{
+    json_feed *shared = feed->shared;
+    od_status status;
+    od_gdal_errors catcher;
+    od_gdal_errors_begin(&catcher, &feed->source->opener.warnings, feed->input->part->label);
+    if (feed->input->sample.path) {
+        bool cut = od_json_cutter_next(&shared->cutter, &own->piece);
+        status = cut || catcher.failed ? OGRDELTA_OK : fail_as_changed(feed, error);
+        own->order = own->piece.first;
+    } else {
+        own->order = shared->taken;
+        status = read_items(shared, &own->items, error);
+    }
     own->id_is_fid = shared->id == ID_IS_FID;
+    return od_gdal_errors_end(&catcher, status, error);
+}
+
+static od_status take_items(od_feed *feed, json_cursor *own, od_error *error)
+{
+    json_feed *shared = feed->shared;
+    own->at = own->items.size = 0;
+    od_lock(&feed->lock);
+    if (shared->failure.status == OGRDELTA_OK)
+        take_features(feed, own, &shared->failure);
+    od_status status = shared->failure.status;
+    od_unlock(&feed->lock);
+    if (status != OGRDELTA_OK)
+        return od_fail_as(error, status, "%s", shared->failure.message);
+    bool tidied;
+    for (size_t i = 0; i < OD_ITEM_COUNT(&own->piece.features, od_span); i++)
+        if (!od_json_items_parse(&own->parser, OD_ITEMS(&own->piece.features, od_span)[i], &own->items,
+                                 &tidied))
+            return own->items.failed ? od_no_memory(error) : fail_as_changed(feed, error);
     return OGRDELTA_OK;
 }
 
@@ -172,20 +236,12 @@ static od_status add_feature(od_cursor *cursor, const od_item *feature, uint64_t
 
 static od_status next(od_cursor *cursor, od_error *error)
 {
-    od_feed *feed = cursor->feed;
-    json_feed *shared = feed->shared;
     json_cursor *own = cursor->own;
     while (!od_cursor_is_full(cursor) && !(own->at == own->items.size && cursor->added)) {
         if (!cursor->added)
             od_arena_reset(cursor->arena);
         if (own->at == own->items.size) {
-            od_lock(&feed->lock);
-            if (shared->failure.status == OGRDELTA_OK)
-                take_items(feed, own, &shared->failure);
-            od_status status = shared->failure.status;
-            od_unlock(&feed->lock);
-            if (status != OGRDELTA_OK)
-                return od_fail_as(error, status, "%s", shared->failure.message);
+            OD_TRY(take_items(cursor->feed, own, error));
             if (!own->items.size)
                 break;
         }

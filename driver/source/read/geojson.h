@@ -7,6 +7,13 @@
 #include "source/internal.h"
 #include "source/read/json_items.h"
 
+/* geojson.c */
+
+extern const char *const od_path_to_features[];
+
+/* Whether it is GeoJSON or GeoJSONSeq, and has no fields but the properties and the id. */
+bool od_geojson_is_plain(const od_policy *policy, const od_handle *handle);
+
 /* geojson_values.c */
 
 /* Finds the field of a layer that a property belongs to. An arena owns it. */
@@ -28,6 +35,9 @@ const char *od_properties_find(const od_properties *properties, const od_item *o
 od_value od_property_value(const od_item *item, const od_column *column, od_type type, od_arena *arena);
 
 /* geojson_geometry.c */
+
+/* The OGRwkbGeometryType that an object names, or 0. */
+unsigned od_geojson_type(const od_item *geometry);
 
 /* The geometry of a feature, or a null. The arena owns the WKB. A fourth number of a position is its M,
  * unless `keep_m` is false. The caller adds the file and the row to an error. */

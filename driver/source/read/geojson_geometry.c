@@ -15,8 +15,7 @@ typedef struct builder {
     od_error *error;
 } builder;
 
-/* The OGRwkbGeometryType, or 0. */
-static unsigned type_of(const od_item *geometry)
+unsigned od_geojson_type(const od_item *geometry)
 {
     static const char *const names[] = {"Point",           "LineString",   "Polygon",           "MultiPoint",
                                         "MultiLineString", "MultiPolygon", "GeometryCollection"};
@@ -86,7 +85,7 @@ static od_status put_coordinates(builder *build, unsigned type, const od_item *c
 
 static od_status put_geometry(builder *build, const od_item *geometry, int depth)
 {
-    unsigned type = type_of(geometry);
+    unsigned type = od_geojson_type(geometry);
     const od_item *content =
         od_item_member(geometry, type == wkbGeometryCollection ? "geometries" : "coordinates");
     if (!type || !content || content->kind != OD_ITEM_ARRAY)
@@ -105,7 +104,7 @@ static od_status put_geometry(builder *build, const od_item *geometry, int depth
 od_status od_geojson_geometry(const od_item *feature, bool keep_m, od_arena *arena, od_value *value,
                               od_error *error)
 {
-    const od_item *geometry = type_of(feature) ? feature : od_item_member(feature, "geometry");
+    const od_item *geometry = od_geojson_type(feature) ? feature : od_item_member(feature, "geometry");
     *value = (od_value){.tag = OD_NULL};
     if (!geometry)
         return OGRDELTA_OK;
@@ -117,7 +116,8 @@ od_status od_geojson_geometry(const od_item *feature, bool keep_m, od_arena *are
         status = put_geometry(&build, geometry, 1);
     }
     od_span wkb = od_arena_take(arena, &build.wkb);
-    if (build.most_axes || type_of(geometry) != wkbPoint) /* GDAL reads a point without numbers as null */
+    if (build.most_axes ||
+        od_geojson_type(geometry) != wkbPoint) /* GDAL reads a point without numbers as null */
         *value = od_bytes(OD_GEOMETRY, wkb);
     return status == OGRDELTA_OK ? od_arena_check(arena, error) : status;
 }

@@ -68,7 +68,6 @@ static od_status check_feature(checker *check, const od_item *feature, uint64_t 
 
 static od_status check_layer(checker *check, od_feed *feed, OGRLayerH layer, od_error *error)
 {
-    const char *const to_features[] = {"features", NULL};
     const char *const to_geometries[] = {"objects", OGR_L_GetName(layer), "geometries", NULL};
     od_json_items *items = NULL;
     od_buffer taken = {0};
@@ -79,8 +78,8 @@ static od_status check_layer(checker *check, od_feed *feed, OGRLayerH layer, od_
     OD_GOTO(od_arena_check(&feed->arena, error));
     for (int i = 0; (size_t)i < check->properties.count; i++)
         check->used[i] = is_used(check, OGR_Fld_GetNameRef(OGR_FD_GetFieldDefn(check->layout, i)));
-    OD_GOTO(od_json_items_open(check->name, check->label, check->topojson ? to_geometries : to_features,
-                               &items, error));
+    OD_GOTO(od_json_items_open(check->name, check->label,
+                               check->topojson ? to_geometries : od_path_to_features, &items, error));
     for (uint64_t number = 0;
          items && (status = od_json_items_read(items, &taken, error)) == OGRDELTA_OK && taken.size;)
         OD_EACH_ITEM (feature, &taken)

@@ -271,25 +271,33 @@ static void read_chunk(od_json_items *items)
     items->ended = size < CHUNK;
 }
 
-od_status od_json_items_open(const char *name, const char *label, const char *const *path,
-                             od_json_items **items, od_error *error)
+static od_json_items *new_items(const char *const *path)
 {
     static const yajl_callbacks callbacks = {on_null,   on_boolean, NULL,   NULL,     on_number, on_string,
                                              on_object, on_name,    on_end, on_array, on_end};
+    od_json_items *made = calloc(1, sizeof *made);
+    if (!made || !(made->parser = yajl_alloc(&callbacks, NULL, made))) {
+        free(made);
+        return NULL;
+    }
+    yajl_config(made->parser, yajl_dont_validate_strings, 1);
+    yajl_config(made->parser, yajl_allow_multiple_values, 1);
+    made->path = path;
+    return made;
+}
+
+od_status od_json_items_open(const char *name, const char *label, const char *const *path,
+                             od_json_items **items, od_error *error)
+{
     VSIStatBufL info;
     *items = NULL;
     if (STARTS_WITH(name, "/vsistdin") || VSIStatL(name, &info) != 0 ||
         !(VSI_ISREG(info.st_mode) || VSI_ISDIR(info.st_mode))) /* an archive of one file opens as that file */
         return OGRDELTA_OK;
-    od_json_items *made = calloc(1, sizeof *made);
-    if (!made || !(made->parser = yajl_alloc(&callbacks, NULL, made))) {
-        free(made);
+    od_json_items *made = new_items(path);
+    if (!made)
         return od_no_memory(error);
-    }
-    yajl_config(made->parser, yajl_dont_validate_strings, 1);
-    yajl_config(made->parser, yajl_allow_multiple_values, 1);
     made->label = label;
-    made->path = path;
     if ((made->file = VSIFOpenL(name, "rb")))
         read_chunk(made);
     const char *start = od_buffer_text(&made->raw);
@@ -357,4 +365,47 @@ od_status od_json_items_read(od_json_items *items, od_buffer *out, od_error *err
     out->size = items->complete;
     items->complete = 0;
     return od_buffer_check(&items->nodes, error);
+}
+
+static bool parse_object(od_json_items **parser, od_span text, bool tidy_first, od_buffer *out)
+{
+    static const char *const nowhere[] = {NULL};
+    od_json_items *items = *parser = *parser ? *parser : new_items(nowhere);
+    if (!items)
+        return false;
+    if (tidy_first) {
+        items->ended = true;
+        od_put(&items->raw, text.data, text.size);
+        tidy(items);
+        text = od_buffer_span(&items->tidy);
+    }
+    size_t size = items->complete = out->size;
+    items->nodes = *out;
+    items->count = 0;
+    bool parsed = yajl_parse(items->parser, text.data, text.size) == yajl_status_ok && items->count == 1 &&
+                  !items->depth && !items->tidy.failed;
+    *out = items->nodes;
+    items->nodes = (od_buffer){0};
+    if (!parsed) { /* yajl does not recover */
+        out->size = size;
+        od_json_items_close(items);
+        *parser = NULL;
+    }
+    return parsed;
+}
+
+static bool may_have_surrogate(od_span text)
+{
+    const uint8_t *end = text.data + text.size;
+    for (const uint8_t *at = text.data; (at = memchr(at, '\\', (size_t)(end - at))) != NULL; at++)
+        if (end - at > 2 && at[1] == 'u' && od_lower(at[2]) == 'd')
+            return true;
+    return false;
+}
+
+/* Tidying takes time, and but for surrogates it changes only what yajl would refuse. */
+bool od_json_items_parse(od_json_items **parser, od_span text, od_buffer *out, bool *tidied)
+{
+    *tidied = may_have_surrogate(text) || !parse_object(parser, text, false, out);
+    return !*tidied || parse_object(parser, text, true, out);
 }

@@ -73,6 +73,11 @@ void od_json_items_close(od_json_items *items);
 /* Replaces the content of `out` with the next items, back to back. There are none at the end of the file. */
 od_status od_json_items_read(od_json_items *items, od_buffer *out, od_error *error);
 
+/* Appends the item that `text`, one JSON object, makes. False if it is none, or without memory. `*tidied`
+ * tells whether it has something that strict JSON lacks. `*parser` starts as NULL, and serves one thread
+ * until od_json_items_close. */
+bool od_json_items_parse(od_json_items **parser, od_span text, od_buffer *out, bool *tidied);
+
 #define OD_EACH_ITEM(item, buffer)                                                                           \
     for (const od_item *(item) = OD_ITEMS(buffer, od_item);                                                  \
          (buffer)->size && (const uint8_t *)(item) < (buffer)->data + (buffer)->size;                        \
