@@ -1,11 +1,19 @@
 import pytest
 
-from support.datasets import Town
+from support.datasets import Supplier, Town
 
 
 @pytest.fixture
 def town(tmp_path, monkeypatch):
     """A scratch project of several layers, whose folder is the working directory."""
     scratch = Town(tmp_path / "town")
+    monkeypatch.chdir(scratch.folder)
+    return scratch
+
+
+@pytest.fixture
+def supplier(tmp_path, monkeypatch):
+    """The same, with a zipped FileGDB that has domains and a relationship as its first delivery."""
+    scratch = Supplier(tmp_path / "city")
     monkeypatch.chdir(scratch.folder)
     return scratch

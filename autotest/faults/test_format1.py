@@ -75,6 +75,8 @@ def test_a_store_of_format_1_goes_on(project, name):
     project.commit()
     assert format_of(project.store) == 2
     assert_holds(project.audit("delta_runs")[:-1], expected["recall"]["delta_runs"])
+    audit = project.open(AUDIT="YES", DETAIL="YES")
+    assert {run["schema_changes"] for run in audit.GetLayerByName("delta_runs")} == {None}
     assert project.look().rows == []
     project.ogrdelta("verify", "policy.yaml")
 

@@ -1,6 +1,8 @@
 /* The input is a letter that names a stored structure, then its bytes. What can be read must be usable, and
  * must be written again as bytes that read back the same. */
+#include "base/domain.h"
 #include "base/record.h"
+#include "base/relationship.h"
 #include "base/wkb.h"
 #include "diff/changes.h"
 #include "fuzz.h"
@@ -80,8 +82,16 @@ static bool copy_schema(od_span bytes, od_arena *arena, od_buffer *out)
     od_schema schema;
     if (!od_schema_get(bytes, arena, &schema))
         return false;
-    for (const od_column *column = schema.columns; column && column < schema.columns + schema.count; column++)
+    for (const od_column *column = schema.columns; column && column < schema.columns + schema.count;
+         column++) {
+        od_domain domain;
         REQUIRE(od_schema_find(&schema, column->name, column->is_geometry) >= 0);
+        if (od_domain_get(column->domain_bytes, arena, &domain))
+            REQUIRE(!domain.pairs[domain.count].pszCode);
+    }
+    od_reader reader = od_reader_of(schema.relationships);
+    for (od_relationship next; od_relationship_get(&reader, arena, &next);)
+        GDALDestroyRelationship(od_relationship_make(&next));
     od_schema_put(out, &schema);
     return true;
 }

@@ -13,7 +13,7 @@ from typing import Any
 
 from osgeo import gdal
 
-from support import layers
+from support import geodatabase, layers
 from support.layers import Row
 from support.project import Delta, Project, warnings
 
@@ -62,3 +62,35 @@ class Town(Project):
     def take(self, **options: Any) -> dict[str, dict[str, list[Any]]]:
         """As `changes`, and commit."""
         return self.changes(True, **options)
+
+
+class Supplier(Town):
+    """Its layers are those of `geodatabase`."""
+
+    def __init__(self, folder: Path) -> None:
+        super().__init__(folder)
+        self.delivery = folder / "city.gdb.zip"
+        owners = {"attributes": ["name"], "geometry": {"method": "none"}}
+        self.policy(
+            source=self.delivery.name,
+            layers={
+                "owners": {"identity_column": "owner_id", "hash": owners},
+                "parcels": {
+                    "identity_column": "pin",
+                    "hash": {"attributes": ["owner_id", "land_use", "floors"]},
+                },
+                "trees": {"identity_column": "tree_id", "hash": {"attributes": ["land_use", "height"]}},
+            },
+        )
+        self.deliver_city()
+
+    def deliver_city(self, **contents: Any) -> Path:
+        """Write the delivery anew. See `geodatabase.write`."""
+        return geodatabase.write(self.delivery, **contents)
+
+    def changes(self, commit: bool = False, **options: Any) -> dict[str, dict[str, list[Any]]]:
+        """For each layer, the keys of each kind of change."""
+        return {
+            name: Delta(rows, [self.settings["layers"][name]["identity_column"]]).changes
+            for name, rows in self.rows(commit, **options).items()
+        }

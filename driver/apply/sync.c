@@ -143,7 +143,7 @@ static od_status follow_pending(od_job *job, od_error *error)
     const od_changeset *pending = job->inputs[OD_INPUT_PENDING] = sync->dataset->changesets[job - sync->jobs];
     if (!pending)
         return OGRDELTA_OK;
-    sync->makes_run |= od_tally_changes(od_changeset_tally(pending)) || pending->schema_changes.count;
+    sync->makes_run |= od_changeset_makes_run(pending);
     return od_job_follow(job, OD_INPUT_PENDING, error);
 }
 

@@ -9,13 +9,25 @@
 #include "base/record.h"
 #include "base/wkb.h"
 
+#if GDAL_VERSION_NUM < GDAL_COMPUTE_VERSION(3, 7, 0)
+#define OGR_Fld_GetComment(field) ""
+#define OGR_Fld_SetComment(field, comment) (void)0
+#endif
+
+static const char *unless_empty(const char *text)
+{
+    return *text ? text : NULL;
+}
+
 od_column od_column_of_field(OGRFieldDefnH field)
 {
     return (od_column){.name = OGR_Fld_GetNameRef(field),
                        .type = OGR_Fld_GetType(field),
                        .subtype = OGR_Fld_GetSubType(field),
                        .width = OGR_Fld_GetWidth(field),
-                       .precision = OGR_Fld_GetPrecision(field)};
+                       .precision = OGR_Fld_GetPrecision(field),
+                       .alias = unless_empty(OGR_Fld_GetAlternativeNameRef(field)),
+                       .comment = unless_empty(OGR_Fld_GetComment(field))};
 }
 
 OGRFieldDefnH od_field_of_column(const od_column *column)
@@ -24,6 +36,8 @@ OGRFieldDefnH od_field_of_column(const od_column *column)
     OGR_Fld_SetSubType(field, column->subtype);
     OGR_Fld_SetWidth(field, column->width);
     OGR_Fld_SetPrecision(field, column->precision);
+    OGR_Fld_SetAlternativeName(field, column->alias ? column->alias : "");
+    OGR_Fld_SetComment(field, column->comment ? column->comment : "");
     return field;
 }
 
@@ -71,7 +85,11 @@ static od_value moment_of(const OGRField *raw, OGRFieldType type)
 
 od_value od_field_get(OGRFeatureH feature, int index, const od_column *column, od_arena *arena)
 {
-    const OGRField *raw = OGR_F_GetRawFieldRef(feature, index);
+    return od_raw_field_get(OGR_F_GetRawFieldRef(feature, index), column, arena);
+}
+
+od_value od_raw_field_get(const OGRField *raw, const od_column *column, od_arena *arena)
+{
     if (OGR_RawField_IsUnset(raw) || OGR_RawField_IsNull(raw))
         return (od_value){.tag = OD_NULL};
     switch (column->type) {

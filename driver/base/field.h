@@ -6,18 +6,19 @@
 #include "base/schema.h"
 #include "base/value.h"
 
-/* The column of a field. It borrows the field's name. */
+/* The column of a field. It borrows the field's texts, and has no domain. */
 od_column od_column_of_field(OGRFieldDefnH field);
 
 /* The column that the items of a list would have. For any other column, the type stays. */
 od_column od_column_of_items(const od_column *list);
 
-/* A new field for the column. The caller destroys it. */
+/* A new field for the column, without its domain. The caller destroys it. */
 OGRFieldDefnH od_field_of_column(const od_column *column);
 
 /* Field `index` of the feature, which `column` describes. The value borrows from the feature, or for a
  * list from the arena. */
 od_value od_field_get(OGRFeatureH feature, int index, const od_column *column, od_arena *arena);
+od_value od_raw_field_get(const OGRField *raw, const od_column *column, od_arena *arena);
 
 /* The geometry, or a null for NULL. The arena owns the WKB. */
 od_status od_geometry_get(OGRGeometryH geometry, od_arena *arena, od_value *value, od_error *error);

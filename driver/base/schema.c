@@ -3,6 +3,21 @@
 #include "base/names.h"
 #include "base/record.h"
 
+bool od_same_domain(const od_column *a, const od_column *b)
+{
+    return a->domain && b->domain && strcmp(a->domain, b->domain) == 0 &&
+           od_span_equal(a->domain_bytes, b->domain_bytes);
+}
+
+/* The first column with the domain of column `at`. Many may share one of thousands of codes. */
+static size_t first_with_domain(const od_schema *schema, size_t at)
+{
+    size_t first = 0;
+    while (first < at && !od_same_domain(&schema->columns[first], &schema->columns[at]))
+        first++;
+    return first;
+}
+
 int od_schema_add(od_schema *schema, od_arena *arena, const od_column *column)
 {
     if (schema->count == schema->capacity) {
@@ -19,7 +34,25 @@ int od_schema_add(od_schema *schema, od_arena *arena, const od_column *column)
     *added = *column;
     added->name = od_arena_text(arena, column->name);
     added->crs = od_arena_text(arena, column->crs);
+    added->alias = od_arena_text(arena, column->alias);
+    added->comment = od_arena_text(arena, column->comment);
+    added->domain = od_arena_text(arena, column->domain);
+    if (column->domain) {
+        size_t first = first_with_domain(schema, schema->count);
+        added->domain_bytes = first < schema->count ? schema->columns[first].domain_bytes
+                                                    : od_arena_span(arena, column->domain_bytes);
+    }
     return (int)schema->count++;
+}
+
+od_schema od_schema_copy(const od_schema *schema, od_arena *arena)
+{
+    od_schema copy = {.alias = od_arena_text(arena, schema->alias),
+                      .comment = od_arena_text(arena, schema->comment),
+                      .relationships = od_arena_span(arena, schema->relationships)};
+    for (size_t i = 0; i < schema->count; i++)
+        od_schema_add(&copy, arena, &schema->columns[i]);
+    return copy;
 }
 
 int od_schema_find(const od_schema *schema, const char *name, bool is_geometry)
@@ -82,7 +115,52 @@ void od_column_widen(od_column *column, const od_column *other)
         column->width = column->precision = 0;
     else if (other->width > column->width)
         column->width = other->width;
+    if (common_type(column->type, other->type) != column->type)
+        column->domain = NULL;
     column->type = common_type(column->type, other->type);
+}
+
+static void put_notes(od_buffer *out, const od_schema *schema)
+{
+    bool any = schema->alias || schema->comment || schema->relationships.size;
+    for (size_t i = 0; i < schema->count; i++)
+        any |= schema->columns[i].alias || schema->columns[i].comment || schema->columns[i].domain;
+    if (!any)
+        return;
+    od_record_put_text(out, schema->alias);
+    od_record_put_text(out, schema->comment);
+    od_put_span(out, schema->relationships);
+    for (size_t i = 0; i < schema->count; i++) {
+        const od_column *column = &schema->columns[i];
+        od_record_put_text(out, column->alias);
+        od_record_put_text(out, column->comment);
+        od_record_put_text(out, column->domain);
+        if (!column->domain)
+            continue;
+        size_t first = first_with_domain(schema, i);
+        od_put_varint(out, first);
+        if (first == i)
+            od_put_span(out, column->domain_bytes);
+    }
+}
+
+static void get_notes(od_reader *reader, od_arena *arena, od_schema *schema)
+{
+    schema->alias = od_record_get_text(reader, arena);
+    schema->comment = od_record_get_text(reader, arena);
+    schema->relationships = od_arena_span(arena, od_get_span(reader));
+    for (size_t i = 0; i < schema->count; i++) {
+        od_column *column = &schema->columns[i];
+        column->alias = od_record_get_text(reader, arena);
+        column->comment = od_record_get_text(reader, arena);
+        column->domain = od_record_get_text(reader, arena);
+        if (!column->domain)
+            continue;
+        uint64_t first = od_get_varint(reader);
+        reader->failed |= first > i || column->is_geometry;
+        column->domain_bytes =
+            first < i ? schema->columns[first].domain_bytes : od_arena_span(arena, od_get_span(reader));
+    }
 }
 
 void od_schema_put(od_buffer *out, const od_schema *schema)
@@ -99,6 +177,7 @@ void od_schema_put(od_buffer *out, const od_schema *schema)
         od_put_varint(out, (unsigned)column->precision);
         od_put_varint(out, (unsigned)column->shape);
     }
+    put_notes(out, schema);
 }
 
 bool od_schema_get(od_span bytes, od_arena *arena, od_schema *schema)
@@ -120,5 +199,7 @@ bool od_schema_get(od_span bytes, od_arena *arena, od_schema *schema)
         column.subtype = (OGRFieldSubType)subtype;
         od_schema_add(schema, arena, &column);
     }
+    if (reader.left)
+        get_notes(&reader, arena, schema);
     return !reader.failed && !reader.left && !arena->failed;
 }

@@ -29,6 +29,7 @@ typedef struct od_changeset {
     od_findings findings;
     od_strings warnings;
     od_strings schema_changes; /* a sentence for each, since the run before */
+    bool needs_run;            /* even if no row has changed */
     od_strings tripped;        /* "key: reason" for each guard that objects, also if ACCEPT passes it */
     const char *refusal;       /* why a guard refuses it, or NULL */
     od_causes causes;          /* if it is refused */
@@ -45,6 +46,12 @@ void od_changeset_free(od_changeset *changeset);
 static inline const od_tally *od_changeset_tally(const od_changeset *changeset)
 {
     return &changeset->findings.changes.tally;
+}
+
+/* Whether committing it makes a run, and does not only record a scan. */
+static inline bool od_changeset_makes_run(const od_changeset *changeset)
+{
+    return changeset->needs_run || od_tally_changes(od_changeset_tally(changeset)) > 0;
 }
 
 /* OGRDELTA_REFUSED, with the reason, if a guard refuses it. */

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <utility>
 
 #include "ogr/layer.h"
 
@@ -57,7 +58,11 @@ bool Layer::MendFormat(ArrowSchema *column, int field)
 
 int Layer::GetArrowSchema(struct ArrowArrayStream *stream, struct ArrowSchema *schema)
 {
-    if (const int failure = OGRLayer::GetArrowSchema(stream, schema))
+    // With a dataset to ask, GDAL would take the codes of a domain for indexes into a list of its labels.
+    GDALDataset *dataset = std::exchange(m_dataset, nullptr);
+    const int failure = OGRLayer::GetArrowSchema(stream, schema);
+    m_dataset = dataset;
+    if (failure)
         return failure;
     ArrowSchema **column = schema->children + m_aosArrowArrayStreamOptions.FetchBool("INCLUDE_FID", true);
     for (int field = 0; field < m_definition->GetFieldCount(); field++) {

@@ -22,12 +22,14 @@ Dataset::Dataset(ogrdelta_delta *delta, od_export *watch, const od_command *comm
     : m_delta(ogrdelta_retain(delta), ogrdelta_close), m_watch(watch), m_command(command)
 {
     Describe(delta, this);
+    od_catalogue_fill(&m_catalogue, delta);
     while (ogrdelta_table_name(delta, m_layerCount))
         m_layerCount++;
 }
 
 Dataset::~Dataset()
 {
+    od_catalogue_free(&m_catalogue);
     od_share_note_close(m_delta.get());
 }
 
@@ -73,6 +75,7 @@ OGRLayer *Dataset::FindLayer(const char *name) const
     m_layers.emplace_back(table, std::make_unique<Layer>(const_cast<Dataset *>(this), table, cursor,
                                                          index < 0 ? nullptr : m_watch, index,
                                                          od_fid_column(table, m_command)));
+    od_catalogue_introduce(&m_catalogue, table, OGRLayer::ToHandle(m_layers.back().second.get()));
     if (index >= 0 && ogrdelta_is_dataset(m_delta.get()))
         Describe(ogrdelta_layer(m_delta.get(), index), m_layers.back().second.get());
     return m_layers.back().second.get();
@@ -92,6 +95,35 @@ int Dataset::TestCapability(const char *capability) OD_CONST
 {
     return EQUAL(capability, ODsCCurveGeometries) || EQUAL(capability, ODsCMeasuredGeometries) ||
            EQUAL(capability, ODsCZGeometries);
+}
+
+std::vector<std::string> Dataset::GetFieldDomainNames(CSLConstList) const
+{
+    std::vector<std::string> names(m_catalogue.domain_count);
+    for (size_t i = 0; i < names.size(); i++)
+        names[i] = OGR_FldDomain_GetName(m_catalogue.domains[i].handle);
+    return names;
+}
+
+const OGRFieldDomain *Dataset::GetFieldDomain(const std::string &name) const
+{
+    return OGRFieldDomain::FromHandle(od_catalogue_domain(&m_catalogue, name.c_str()));
+}
+
+std::vector<std::string> Dataset::GetRelationshipNames(CSLConstList) const
+{
+    std::vector<std::string> names(m_catalogue.relationship_count);
+    for (size_t i = 0; i < names.size(); i++)
+        names[i] = GDALRelationshipGetName(m_catalogue.relationships[i]);
+    return names;
+}
+
+const GDALRelationship *Dataset::GetRelationship(const std::string &name) const
+{
+    for (size_t i = 0; i < m_catalogue.relationship_count; i++)
+        if (name == GDALRelationshipGetName(m_catalogue.relationships[i]))
+            return GDALRelationship::FromHandle(m_catalogue.relationships[i]);
+    return nullptr;
 }
 
 const Layer *Dataset::FailedLayer() const

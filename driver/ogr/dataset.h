@@ -4,6 +4,7 @@
 
 #include <vector>
 
+#include "api/catalogue.h"
 #include "ogr/layer.h"
 
 namespace ogrdelta
@@ -22,6 +23,10 @@ public:
     OGRLayer *GetLayerByName(const char *name) override;
     int TestCapability(const char *capability) OD_CONST override;
     OGRLayer *ExecuteSQL(const char *statement, OGRGeometry *filter, const char *dialect) override;
+    std::vector<std::string> GetFieldDomainNames(CSLConstList options) const override;
+    const OGRFieldDomain *GetFieldDomain(const std::string &name) const override;
+    std::vector<std::string> GetRelationshipNames(CSLConstList options) const override;
+    const GDALRelationship *GetRelationship(const std::string &name) const override;
 
     // A layer on which a read has failed, or null.
     const Layer *FailedLayer() const;
@@ -35,6 +40,7 @@ private:
     od_export *m_watch;
     const od_command *m_command;
     int m_layerCount = 0;
+    mutable od_catalogue m_catalogue = {};
     mutable std::vector<std::pair<ogrdelta_table *, std::unique_ptr<Layer>>>
         m_layers; // those asked for so far
 };

@@ -1,9 +1,10 @@
 #include <stdlib.h>
 
+#include "base/domain.h"
 #include "base/field.h"
 #include "source/internal.h"
 
-static const char *renamed(const od_policy *policy, const char *name, od_arena *arena)
+const char *od_column_name(const od_policy *policy, const char *name, od_arena *arena)
 {
     int at = od_strings_find_name(&policy->source.rename_from, name);
     return od_arena_copy(arena, od_trim(od_span_of(at < 0 ? name : policy->source.rename_to.items[at])));
@@ -26,11 +27,11 @@ static const char *fid_name(const od_policy *policy, OGRLayerH layer, od_arena *
 {
     const char *name = OGR_L_GetFIDColumn(layer);
     name = name && *name ? name : "fid";
-    const char *wanted = renamed(policy, name, scratch);
+    const char *wanted = od_column_name(policy, name, scratch);
     OGRFeatureDefnH layout = OGR_L_GetLayerDefn(layer);
     for (int i = 0; i < OGR_FD_GetFieldCount(layout); i++) {
         const char *field = OGR_Fld_GetNameRef(OGR_FD_GetFieldDefn(layout, i));
-        if (od_name_equal(renamed(policy, field, scratch), wanted))
+        if (od_name_equal(od_column_name(policy, field, scratch), wanted))
             return NULL;
     }
     return policy_needs(policy, wanted) ? name : NULL;
@@ -39,6 +40,8 @@ static const char *fid_name(const od_policy *policy, OGRLayerH layer, od_arena *
 static od_link *add_link(od_source *source, od_input *input, od_link_kind kind, int index, od_column own)
 {
     own.name = od_arena_text(&source->arena, own.name);
+    own.alias = od_arena_text(&source->arena, own.alias);
+    own.comment = od_arena_text(&source->arena, own.comment);
     input->links.items[input->links.count] = (od_link){.kind = kind, .index = index, .own = own};
     return &input->links.items[input->links.count++];
 }
@@ -70,7 +73,7 @@ static void add_fid(od_source *source, od_input *input, const char *name, od_are
     const od_policy *policy = &source->opener.policy;
     od_link *link = add_link(source, input, OD_LINK_FID, 0, (od_column){.name = name, .type = OFTInteger64});
     link->is_key = !source->request.as_gdal && !input->handle.table &&
-                   od_strings_find_name(&policy->identity, renamed(policy, name, scratch)) >= 0;
+                   od_strings_find_name(&policy->identity, od_column_name(policy, name, scratch)) >= 0;
 }
 
 static od_status list_links(od_source *source, od_input *input, od_arena *scratch, od_error *error)
@@ -159,6 +162,51 @@ static void merge(od_source *source, od_input *input, const od_schema *named)
     }
 }
 
+static void read_domain(od_source *source, const od_handle *handle, const od_link *link)
+{
+    OGRFieldDefnH field = OGR_FD_GetFieldDefn(OGR_L_GetLayerDefn(handle->layer), link->index);
+    const char *name = OGR_Fld_GetDomainName(field);
+    od_column *column = &source->schema.columns[link->column];
+    OGRFieldDomainH domain = *name ? GDALDatasetGetFieldDomain(handle->dataset, name) : NULL;
+    if (domain && column->type == link->own.type) {
+        column->domain = od_arena_text(&source->arena, name);
+        column->domain_bytes = od_domain_bytes(domain, &source->arena);
+    }
+}
+
+static const char *item_of(OGRLayerH layer, const char *name, od_arena *arena)
+{
+    const char *text = GDALGetMetadataItem(layer, name, NULL);
+    return text && *text ? od_arena_text(arena, text) : NULL;
+}
+
+/* What the supplier says of the layer and its columns; of several parts, the last. What GDAL cannot read of
+ * it keeps no row from being read. */
+static void read_notes(od_source *source, const od_input *input)
+{
+    const od_handle *handle = &input->handle;
+    GDALDriverH driver = GDALGetDatasetDriver(handle->dataset);
+    od_gdal_errors ignored;
+    source->format = handle->table || !driver ? NULL
+                     : handle->from_sql       ? "SQL"
+                                              : GDALGetDriverShortName(driver);
+    od_gdal_errors_begin(&ignored, NULL, "");
+    for (size_t i = 0; i < input->links.count; i++)
+        if (input->links.items[i].kind == OD_LINK_FIELD && !input->links.items[i].is_dictionary)
+            read_domain(source, handle, &input->links.items[i]);
+    if (!handle->from_sql) {
+        source->schema.alias = item_of(handle->layer, "ALIAS_NAME", &source->arena);
+        source->schema.comment = item_of(handle->layer, "DESCRIPTION", &source->arena);
+        source->schema.relationships = od_relationships_read(&source->opener.policy, handle, &source->arena);
+    }
+    od_gdal_errors_end(&ignored, OGRDELTA_OK, NULL);
+}
+
+const char *od_source_format(const od_source *source)
+{
+    return source->format;
+}
+
 od_status od_columns_link(od_source *source, od_input *input, od_error *error)
 {
     od_status status;
@@ -167,11 +215,12 @@ od_status od_columns_link(od_source *source, od_input *input, od_error *error)
     OD_GOTO(list_links(source, input, &scratch, error));
     for (size_t i = 0; i < input->links.count; i++) {
         od_column column = input->links.items[i].own;
-        column.name = renamed(&source->opener.policy, column.name, &scratch);
+        column.name = od_column_name(&source->opener.policy, column.name, &scratch);
         od_schema_add(&named, &scratch, &column);
     }
     OD_GOTO(refuse_twins(source, input, &named, &scratch, error));
     merge(source, input, &named);
+    read_notes(source, input);
     status = od_arena_check(&source->arena, error);
 cleanup:
     od_arena_free(&scratch);

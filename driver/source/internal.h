@@ -90,6 +90,7 @@ struct od_source {
     od_conventions conventions;
     od_arena arena;
     od_schema schema;
+    const char *format;
     od_input *inputs;
     const od_part **lacking; /* for each column */
     char **config;           /* the thread-local options of the thread that opened it */
@@ -188,7 +189,13 @@ static inline bool od_is_arrow(const od_handle *handle)
     return od_handle_is(handle, "Parquet") || od_handle_is(handle, "Arrow");
 }
 
+/* relationships.c: those of the handle's layer, for od_schema, if the policy has all their tables. */
+od_span od_relationships_read(const od_policy *policy, const od_handle *handle, od_arena *arena);
+
 /* columns.c */
+
+/* What the policy calls a field of the delivery. */
+const char *od_column_name(const od_policy *policy, const char *name, od_arena *arena);
 
 /* Links the columns of the open part, and adds them to the schema. */
 od_status od_columns_link(od_source *source, od_input *input, od_error *error);

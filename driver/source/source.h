@@ -58,6 +58,10 @@ bool od_source_is_reading(void);
  * rows come in. The FID is a column if the policy names it as a key, a hashed or an ordering column. */
 const od_schema *od_source_schema(const od_source *source);
 
+/* What gave the columns their types: the name of GDAL's driver, or "SQL" for a query. NULL for a CSV file or
+ * a spreadsheet, which has none of its own. */
+const char *od_source_format(const od_source *source);
+
 /* The first part that lacks the column, or NULL. Its rows hold a null there. */
 const od_part *od_source_lacks(const od_source *source, size_t column);
 

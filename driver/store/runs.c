@@ -27,6 +27,8 @@ od_status od_runs_add(od_store *store, const od_run *run, od_error *error)
     od_put_varint(&out, run->dating);
     if (run->dating != OD_DATED_BY_COMMIT)
         od_put_varint(&out, od_zigzag((uint64_t)run->effective));
+    if (run->schema_changes.count)
+        od_record_put_strings(&out, &run->schema_changes);
     return od_sql_put(store, "INSERT INTO runs VALUES (?, ?)", od_row_id(store, (uint32_t)run->number), &out,
                       error);
 }
@@ -55,6 +57,8 @@ static bool get_run(od_span content, od_arena *arena, od_run *run)
     run->dating = reader.left ? (od_dating)od_get_varint(&reader) : OD_DATED_BY_COMMIT;
     run->effective = run->dating == OD_DATED_BY_COMMIT ? run->time / 1000 * 1000
                                                        : (int64_t)od_unzigzag(od_get_varint(&reader));
+    if (reader.left)
+        run->schema_changes = od_record_get_strings(&reader, arena);
     return !reader.failed && !reader.left;
 }
 
@@ -72,6 +76,7 @@ od_status od_runs_next(od_store *store, int64_t after, od_arena *arena, od_run *
     if (!row)
         return od_store_damaged(store, RUNS, error);
     run->number = sqlite3_column_int64(row, 0) - od_row_id(store, 0);
+    run->layer = od_arena_text(arena, store->head.layer);
     OD_TRY(
         od_unseal(store, od_sql_span(row, 1), (uint64_t)sqlite3_column_int64(row, 0), RUNS, &content, error));
     if (!get_run(content, arena, run) || run->base > after || run->number <= after ||
@@ -126,6 +131,16 @@ static int by_lineage(const void *a, const void *b)
     return OD_ORDER(!strstr(left->lineage, "\"policy_text\""), !strstr(right->lineage, "\"policy_text\""));
 }
 
+static void add_schema_changes(od_strings *total, od_run part, od_arena *arena)
+{
+    for (size_t i = 0; i < part.schema_changes.count; i++) {
+        const char *change = part.schema_changes.items[i];
+        od_strings_add(
+            total, arena,
+            STARTS_WITH(change, OD_OF_LAYER) ? change : od_arena_printf(arena, "%s: %s", part.layer, change));
+    }
+}
+
 void od_runs_merge(od_buffer *runs, od_arena *arena)
 {
     od_run *all = OD_ITEMS(runs, od_run);
@@ -134,10 +149,15 @@ void od_runs_merge(od_buffer *runs, od_arena *arena)
     od_sort(all, count, sizeof *all, offsetof(od_run, number), by_lineage);
     for (size_t i = 0; i < count; i++) {
         if (!kept || all[kept - 1].number != all[i].number) {
-            all[kept++] = all[i];
+            od_run first = all[kept++] = all[i];
+            if (i + 1 < count && all[i + 1].number == first.number) {
+                all[kept - 1].schema_changes = (od_strings){0};
+                add_schema_changes(&all[kept - 1].schema_changes, first, arena);
+            }
             continue;
         }
         od_run *total = &all[kept - 1];
+        add_schema_changes(&total->schema_changes, all[i], arena);
         for (size_t kind = 0; kind < OD_KIND_COUNT; kind++)
             total->counts[kind] += all[i].counts[kind];
         total->base = total->base > all[i].base ? total->base : all[i].base;

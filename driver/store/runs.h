@@ -9,8 +9,8 @@
 typedef enum od_dating { OD_DATED_BY_COMMIT, OD_DATED_BY_NAME, OD_DATED_BY_OPTION } od_dating;
 
 /* Stored as its members in order, from `base`: numbers as varints, texts as record values, and the state
- * behind a varint length. The runs of format 1 end before `source_mark`, and one that its commit dates ends
- * before `effective`. */
+ * behind a varint length. The runs of format 1 end before `source_mark`, and one that its commit dates has no
+ * `effective`. `schema_changes` is there only if it has any. */
 typedef struct od_run {
     int64_t number;
     int64_t base;   /* the run before it */
@@ -27,7 +27,12 @@ typedef struct od_run {
     uint64_t source_mark; /* of its delivery's files: see od_files_mark. 0 if there is none */
     od_dating dating;
     int64_t effective; /* the time that its delivery speaks of: as `time`, in whole milliseconds */
+    od_strings schema_changes;
+    const char *layer; /* it is not stored */
 } od_run;
+
+/* A change of schema that begins so names its layer itself. */
+#define OD_OF_LAYER "layer "
 
 /* The first run after `after`; its number is 0 if there is none. */
 od_status od_runs_next(od_store *store, int64_t after, od_arena *arena, od_run *run, od_error *error);

@@ -42,6 +42,9 @@ void od_state_put(od_buffer *out, const od_state *state)
     od_put_varint(out, state->read_as_gdal);
     od_put_span(out, state->conventions);
     od_put_varint(out, state->holds_rows);
+    od_record_put_text(out, state->format);
+    od_record_put_strings(out, &state->schema_changes);
+    od_put_varint(out, (uint64_t)state->base_run);
 }
 
 static od_operations get_operations(od_reader *reader, od_arena *arena)
@@ -78,6 +81,11 @@ bool od_state_get(od_span bytes, od_arena *arena, od_state *state)
     if (reader.left)
         state->conventions = od_arena_span(arena, od_get_span(&reader));
     state->holds_rows = reader.left && od_get_varint(&reader);
+    if (reader.left) {
+        state->format = od_record_get_text(&reader, arena);
+        state->schema_changes = od_record_get_strings(&reader, arena);
+        state->base_run = (int64_t)od_get_varint(&reader);
+    }
     bool mark_fits = state->mark.tag == OD_NULL || od_is_number(&state->mark) || od_is_moment(&state->mark);
     return !reader.failed && !reader.left && !arena->failed && mark_fits && state->date.tag <= OD_INTEGER;
 }

@@ -25,12 +25,19 @@ typedef struct od_state {
     od_span conventions; /* the columns' decimal marks and date orders: see tabular/conventions.h */
 
     bool holds_rows; /* the scan held rows back, so the next one passes none by */
+
+    const char *format; /* see od_source_format; NULL also in a state of format 1 */
+
+    /* The scan's changes of schema, and the run that it started from. While that is the last run, no run has
+     * them. */
+    od_strings schema_changes;
+    int64_t base_run;
 } od_state;
 
 /* The members in order: the definition and the schema each behind a varint length; `complete` and `started`
  * as varints; a count and three texts for each operation; the rest as record values. A state of format 1 ends
  * before `read_as_gdal`, a varint, which then counts as true. `conventions` has a varint length, and
- * `holds_rows` is a varint. */
+ * `holds_rows` and `base_run` are varints. */
 void od_state_put(od_buffer *out, const od_state *state);
 bool od_state_get(od_span bytes, od_arena *arena, od_state *state);
 

@@ -49,6 +49,7 @@ typedef struct auditor {
     od_arena arena;
     od_buffer runs, batch, key;
     bool dated;       /* the runs show their effective times */
+    bool detailed;    /* and their changes of schema */
     bool names_layer; /* in a first column */
 } auditor;
 
@@ -66,7 +67,7 @@ static od_status flush(auditor *state, od_error *error)
     return OGRDELTA_OK;
 }
 
-/* `row` may end in a `delta_seq` or an `effective_at` that the table does not show. */
+/* `row` may end in columns, such as `delta_seq`, that the table does not show. */
 static od_status add_row(auditor *state, const od_value *row, size_t count, od_error *error)
 {
     enum { BATCH_SIZE = 256 << 10 };
@@ -173,7 +174,8 @@ static od_status add_run(auditor *state, const od_run *run, int64_t reset_run, b
                             run->undoes ? od_integer(run->undoes) : od_text(NULL),
                             od_text(run->delta_id),
                             od_text(run->store_id),
-                            od_time(run->effective)};
+                            od_time(run->effective),
+                            text_or_null(od_strings_joined(&run->schema_changes, "\n", &state->arena))};
     return add_row(state, row, OD_COUNT(row), error);
 }
 
@@ -273,6 +275,8 @@ static od_status add_runs(auditor *state, int64_t reset_run, od_error *error)
         state->dated |= runs[i].dating == OD_DATED_BY_OPTION;
     if (state->dated)
         od_schema_add(&state->table->schema, &state->table->arena, &(od_column)TIME("effective_at"));
+    if (state->detailed)
+        od_schema_add(&state->table->schema, &state->table->arena, &(od_column)TEXT("schema_changes"));
     OD_TRY(od_arena_check(&state->table->arena, error));
     for (size_t i = 0; i < count; i++)
         OD_TRY(add_run(state, &runs[i], reset_run, i + 1 < count && runs[i + 1].undoes == runs[i].number,
@@ -303,6 +307,7 @@ od_status od_audit_new(const od_audit_request *request, ogrdelta_table **made, o
     od_status status;
     int which = request->which;
     auditor state = {.dated = request->detail,
+                     .detailed = request->detail,
                      .names_layer = request->layers[0]->is_layer && which >= OD_AUDIT_HASHES};
     OD_TRY(od_table_new(&(od_table_request){.name = od_audit_names[which], .view = OD_VIEW_RECORDS},
                         &state.table, error));

@@ -63,6 +63,13 @@ static OGRFieldType type_for(const od_value *value)
                                        : OFTString;
 }
 
+/* It loses its domain, and keeps its alias and its comment. */
+static void retype(od_column *column, OGRFieldType type)
+{
+    *column =
+        (od_column){.name = column->name, .type = type, .alias = column->alias, .comment = column->comment};
+}
+
 static void fit_value(od_column *column, const od_column *origin, const od_value *value)
 {
     od_wkb_type type;
@@ -77,12 +84,12 @@ static void fit_value(od_column *column, const od_column *origin, const od_value
     column->width = column->precision = 0;
     /* GeoJSON and Shapefile flip between whole numbers and reals all the time. */
     if (column->type == OFTInteger64 && od_is_number(value) && !od_field_holds(column, value))
-        column->type = OFTReal;
+        retype(column, OFTReal);
     if (!od_field_holds(column, value))
         od_column_widen(column,
                         od_field_type_holds(origin, value) ? origin : &(od_column){.type = type_for(value)});
     if (!od_field_holds(column, value))
-        *column = (od_column){.name = column->name, .type = OFTString};
+        retype(column, OFTString);
 }
 
 static od_status fit_row(ogrdelta_table *table, const od_side *side, od_error *error)
@@ -113,6 +120,10 @@ static od_status start_columns(ogrdelta_table *table, od_error *error)
 {
     const od_layouts *layouts = &table->of.changeset->layouts;
     table->columns_of = od_arena_alloc(&table->arena, layouts->count, sizeof(int *));
+    if (layouts->current) {
+        table->schema.alias = od_current_layout(layouts)->schema.alias;
+        table->schema.comment = od_current_layout(layouts)->schema.comment;
+    }
     for (uint32_t number = 1; table->columns_of && number <= layouts->count; number++) {
         const od_schema *schema = &od_layout_of(layouts, number)->schema;
         int *columns = table->columns_of[number - 1] =

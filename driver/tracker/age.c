@@ -26,7 +26,7 @@ static void check_time(const od_pending *pending, const od_run *run, const od_ru
     bool is_now = run->dating == OD_DATED_BY_COMMIT;
     od_value now = od_time(is_now ? od_now() : run->effective), before = od_time(last->effective);
     if ((run->dating != OD_DATED_BY_OPTION && last->dating != OD_DATED_BY_OPTION) ||
-        (is_now && !od_tally_changes(od_changeset_tally(pending->changeset))) ||
+        (is_now && !od_changeset_makes_run(pending->changeset)) ||
         od_moment_micros(&now.moment) >= last->effective)
         return;
     od_strings_add(&objections->guards, arena, "EFFECTIVE");
@@ -71,8 +71,7 @@ od_status od_pending_date(const od_pending *pending, od_run *run, od_objections 
     od_status status;
     const od_intake *intake = &pending->intake;
     od_run last;
-    bool makes_run =
-        od_tally_changes(od_changeset_tally(pending->changeset)) && !pending->tracker->is_temporary;
+    bool makes_run = od_changeset_makes_run(pending->changeset) && !pending->tracker->is_temporary;
     date_run(pending, run);
     for (size_t i = 0; makes_run && intake->provenance.files && i < intake->parts.count; i++)
         run->source_mark = od_files_mark(&intake->files[i], run->source_mark);

@@ -41,6 +41,7 @@ od_status od_changeset_prepare(const od_tracker *tracker, od_changeset *changese
     commit.run.source_name = changeset->source_name;
     commit.run.policy_version = changeset->policy_version;
     commit.run.policy_digest = digest;
+    commit.run.schema_changes = changeset->schema_changes;
     if (layouts->current > layouts->stored)
         commit.new_layout = od_current_layout(layouts)->bytes;
     commit.refreshed = od_entries_sorted(&findings->refreshed);

@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include "tracker/schema_changes.h"
+
 static od_status make_room(od_dataset *dataset, size_t count, od_error *error)
 {
     od_tracker **trackers = od_arena_alloc(&dataset->arena, count, sizeof(void *));
@@ -247,6 +249,7 @@ od_status od_dataset_unite(od_dataset *dataset, od_error *error)
     od_run latest = {0}; /* layers with paths of their own may have files of several dates */
     if (!od_dataset_has_layers(dataset))
         return OGRDELTA_OK;
+    OD_TRY(od_schema_changes_of_layers(dataset, error));
     OD_TRY(find_id(dataset, id, error));
     for (size_t i = 0; i < dataset->count; i++) {
         const od_commit *commit = dataset->changesets[i] ? dataset->changesets[i]->commit : NULL;

@@ -74,6 +74,7 @@ static od_status replay_layer(od_dataset *dataset, size_t at, const od_timeline 
     replay.run = replay.kind == OD_REPLAY_RUN     ? until.number
                  : since.number > until.reset_run ? since.number
                                                   : 0;
+    replay.joined_since = stretch->after && !replay.run;
     replay.until = replay.until ? until.number : 0;
     replay.since_date = replay.until_date = (od_date){0};
     return od_dataset_blame(tracker, od_tracker_replay(tracker, replay, &dataset->changesets[at], error),

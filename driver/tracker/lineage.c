@@ -97,6 +97,7 @@ static void put_run(od_buffer *out, const od_run *run, const char *layer, od_are
         od_json_integer(out, ogrdelta_kind_name((ogrdelta_kind)kind), (int64_t)run->counts[kind]);
     put_list(out, "overrides", run->overrides, arena);
     put_list(out, "undeclared_columns", run->undeclared, arena);
+    od_json_strings(out, "schema_changes", &run->schema_changes);
     od_json_text(out, "policy_version", run->policy_version);
     od_json_text(out, "policy_digest", run->policy_digest);
     od_json_raw(out, NULL, run->lineage);

@@ -4,6 +4,7 @@
 
 #include "base/progress.h"
 #include "diff/guards.h"
+#include "tracker/schema_changes.h"
 
 static bool same_text(const char *a, const char *b)
 {
@@ -95,8 +96,13 @@ static od_status define(od_pending *run, od_error *error)
     const od_schema *schema = run->source ? od_source_schema(run->source)
                               : stored    ? &stored->schema
                                           : &(od_schema){0};
-    for (size_t i = 0; i < schema->count; i++)
-        od_schema_add(&state->schema, &made->arena, &schema->columns[i]);
+    state->schema = od_schema_copy(schema, &made->arena);
+    state->format = run->source ? od_arena_text(&made->arena, od_source_format(run->source))
+                    : stored    ? stored->format
+                                : NULL;
+    od_schema_changes_find(run->tracker, state, made);
+    state->schema_changes = made->schema_changes;
+    state->base_run = made->base_run;
     if (run->source)
         OD_TRY(od_columns_audit(run, error));
     OD_TRY(od_definition_make(run->tracker->policy, &state->schema, stored ? &stored->definition : NULL,
@@ -241,12 +247,10 @@ static bool has_new_rules(const od_pending *run)
 {
     const od_state *stored = run->tracker->state;
     od_arena *arena = &run->changeset->arena;
-    od_schema schema = {0};
+    od_schema schema = od_schema_copy(&stored->schema, arena);
     od_definition definition;
     od_buffer before = {0}, now = {0};
     od_error reported_later;
-    for (size_t i = 0; i < stored->schema.count; i++)
-        od_schema_add(&schema, arena, &stored->schema.columns[i]);
     if (od_definition_make(run->tracker->policy, &schema, &stored->definition, arena, &definition,
                            &reported_later))
         return true;

@@ -4,6 +4,7 @@
 
 #include "store/consumers.h"
 #include "tracker/builder.h"
+#include "tracker/schema_changes.h"
 
 static od_operations pinned_operations(const od_tracker *tracker)
 {
@@ -43,6 +44,7 @@ static od_status replay_run(const od_tracker *tracker, const od_run *run, bool u
     }
     made->base_run = run->base;
     made->source_name = run->source_name;
+    made->schema_changes = run->schema_changes;
     (void)snprintf(made->id, sizeof made->id, "%s", run->delta_id);
     OD_TRY(show_as(tracker, run, made, error));
     return od_replay_run(&tracker->store, stretch, &made->findings.changes, error);
@@ -106,6 +108,8 @@ static od_status replay_since(const od_tracker *tracker, od_replay replay, od_ch
     if ((since ? since : stretch.until.number) < head->pruned_run)
         return pruned(head, error);
     stretch.after = since ? since : stretch.until.reset_run;
+    if (since || replay.joined_since)
+        OD_TRY(od_schema_changes_read(tracker, stretch.after, stretch.until.number, made, error));
     OD_TRY(od_runs_get(tracker->store.summary, stretch.until.number, &made->arena, &run, error));
     OD_TRY(show_as(tracker, &run, made, error));
     OD_TRY(od_replay_net(&tracker->store, &made->layouts, pinned_operations(tracker), stretch,
@@ -198,6 +202,7 @@ static od_status undo(const od_tracker *tracker, const od_run *last, od_changese
     } else if (od_state_get(last->state_before, &made->arena, &before)) {
         made->policy_version = before.policy_version;
         before.operations = pinned_operations(tracker);
+        od_schema_changes_find(tracker, &before, made);
         OD_TRY(od_changeset_use_state(tracker, made, &before, error));
     } else {
         return od_store_damaged(tracker->store.summary, "its list of runs", error);

@@ -40,8 +40,10 @@ static const char *total_of(const char *const *rule, const char *name, const od_
             sum += CPLAtoGIntBig(value);
         for (const char *line = value; rule == LINES && line; line = strchr(line, '\n')) {
             line += *line == '\n';
-            od_buffer_printf(&lines, "%s%s: %.*s", lines.size ? "\n" : "", value_of(layer, "LAYER"),
-                             (int)strcspn(line, "\n"), line);
+            od_put_text(&lines, lines.size ? "\n" : "");
+            if (!STARTS_WITH(line, OD_OF_LAYER))
+                od_buffer_printf(&lines, "%s: ", value_of(layer, "LAYER"));
+            od_put(&lines, line, strcspn(line, "\n"));
         }
     }
     if (chosen && rule == LINES)

@@ -133,7 +133,7 @@ od_status od_tracker_commit(const od_tracker *tracker, const od_changeset *const
     for (size_t i = 0; i < count; i++) {
         OD_TRY(od_changeset_check(changesets[i], error));
         writes |= changesets[i]->commit != NULL;
-        changes |= od_tally_changes(od_changeset_tally(changesets[i])) > 0;
+        changes |= od_changeset_makes_run(changesets[i]);
     }
     if (!writes) {
         const od_changeset *first = count ? changesets[0] : NULL;

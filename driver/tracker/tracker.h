@@ -111,6 +111,7 @@ typedef struct od_replay {
     const char *consumer;
     bool unchanged;     /* the live rows that did not change are wanted too */
     bool as_of;         /* a dataset shows only the layers that took part in the last of the runs */
+    bool joined_since;  /* `run` is 0 because the layer joined its dataset after the run that was asked for */
     bool with_features; /* events keep those that the store still has */
     bool accept;        /* versions that were pruned are left out, with a warning; else they are an error */
 } od_replay;
