@@ -160,6 +160,7 @@ static const cli_flag FLAGS[] = {
     {"catch-up", NULL, "CATCH_UP_ONLY",
      "Only bring the target to the store's last run, and read no delivery"},
     {"dry-run", NULL, "DRY_RUN", "Print the plan, and change nothing"},
+    {"layer", "NAME,...", "LAYER", "With -dry-run: only these layers of a dataset"},
     {0}};
 
 const cli_command cli_apply = {

@@ -82,7 +82,9 @@ static int run(const cli_call *call)
 }
 
 static const cli_flag FLAGS[] = {
-    {"repair", NULL, "REPAIR", "Mend the target; from the delivery, if the store was lost or reset"}, {0}};
+    {"repair", NULL, "REPAIR", "Mend the target; from the delivery, if the store was lost or reset"},
+    {"layer", "NAME,...", "LAYER", "Only the tables of these layers of a dataset"},
+    {0}};
 
 const cli_command cli_verify = {.name = "verify",
                                 .usage = "POLICY [-target DST] [-repair]",
