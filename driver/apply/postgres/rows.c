@@ -148,6 +148,9 @@ static const char *write_sql(od_database *db, const od_statement *what)
     for (size_t i = 0; i < what->count + !inserts; i++)
         od_buffer_printf(&sql, "%s unnest($%zu::%s[]) AS ogrdelta_%zu", i ? "," : "SELECT", i + 1,
                          i < what->count && is_bytes(what->columns[i]) ? "bytea" : "text", i);
+    if (what->moved)
+        od_buffer_printf(&sql, ", generate_series(0, cardinality($%zu::text[]) - 1) AS place",
+                         what->count + 1);
     od_put_text(&sql, follows ? ") s) s" : ") s");
     if (!inserts && target->row_number)
         od_buffer_printf(&sql, " WHERE t.%s = s.ogrdelta_%zu::int8", target->row_number, what->count);
@@ -155,7 +158,7 @@ static const char *write_sql(od_database *db, const od_statement *what)
         od_buffer_printf(&sql, " WHERE t.ctid = %s AND t.tableoid = %s", follows ? "s.address" : address,
                          table);
     if (what->moved)
-        od_buffer_printf(&sql, " RETURNING %s", handle_sql(target));
+        od_buffer_printf(&sql, " RETURNING s.place, %s", handle_sql(target));
     return (const char *)od_arena_take(&db->arena, &sql).data;
 }
 
@@ -261,8 +264,9 @@ static od_status await_batch(od_postgres *pg, od_error *error)
     for (PGresult *result; (result = PQgetResult(pg->connection)) != NULL;) {
         if (status == OGRDELTA_OK && (status = od_postgres_check(pg, result, error)) != OGRDELTA_OK)
             continue;
-        if (pg->statement->moved && PQntuples(result))
-            *pg->statement->moved = od_arena_text(&pg->base.arena, PQgetvalue(result, 0, 0));
+        for (int row = 0; pg->statement->moved && row < PQntuples(result); row++)
+            pg->statement->moved[CPLAtoGIntBig(PQgetvalue(result, row, 0))] =
+                od_arena_text(&pg->base.arena, PQgetvalue(result, row, 1));
         PQclear(result);
     }
     return status;
@@ -307,7 +311,7 @@ od_status od_postgres_put_row(od_database *db, const char *handle, const od_valu
     if (what->verb != OD_INSERT)
         put_item(pg, &arrays[what->count], NULL, &address);
     bool full = ++pg->batched >= what->target->batch_size || pg->batched_size >= LARGEST_BATCH;
-    return full ? send_batch(pg, error) : OGRDELTA_OK;
+    return full && !what->moved ? send_batch(pg, error) : OGRDELTA_OK;
 }
 
 od_status od_postgres_end_rows(od_database *db, od_error *error)

@@ -100,6 +100,7 @@ od_status od_sqlite_start_rows(od_database *db, const od_statement *what, od_err
     od_sqlite *lite = od_sqlite_of(db);
     od_buffer sql = {0};
     lite->statement = what;
+    lite->rows_put = 0;
     what->target->changed = true;
     od_buffer_printf(&sql, "%s %s", verbs[what->verb], what->target->sql);
     for (size_t i = 0; i < what->count; i++)
@@ -180,11 +181,13 @@ od_status od_sqlite_put_row(od_database *db, const char *handle, const od_value 
         sqlite3_bind_int64(lite->prepared, (int)what->count + 1, CPLAtoGIntBig(handle));
     int code = sqlite3_step(lite->prepared);
     if (code == SQLITE_ROW && what->moved) {
-        *what->moved = od_arena_text(&db->arena, (const char *)sqlite3_column_text(lite->prepared, 0));
+        what->moved[lite->rows_put] =
+            od_arena_text(&db->arena, (const char *)sqlite3_column_text(lite->prepared, 0));
         code = sqlite3_step(lite->prepared);
     }
     od_status status = code == SQLITE_DONE ? OGRDELTA_OK : od_sqlite_fail(lite, error);
     sqlite3_reset(lite->prepared);
+    lite->rows_put++;
     return status;
 }
 

@@ -18,6 +18,7 @@ typedef struct od_sqlite {
 
     /* While rows are written. */
     const od_statement *statement;
+    size_t rows_put; /* with it */
     sqlite3_stmt *prepared;
     od_buffer cell;
 } od_sqlite;

@@ -184,7 +184,7 @@ typedef struct od_statement {
     od_target *target;
     const od_field *const *columns;
     size_t count;
-    const char **moved; /* if not NULL, it gets the handle that an updated row has afterwards */
+    const char **moved; /* if not NULL, it gets the handle that each updated row has afterwards */
 } od_statement;
 
 struct od_backend {

@@ -100,7 +100,8 @@ od_status od_bystanders_note(od_writer *writer, od_error *error)
 {
     reading state = {.writer = writer};
     for (size_t i = 0; i < writer->count - writer->counts[OD_DO_INSERT]; i++)
-        od_put(&state.touched, (const void *)&(const char *){od_writer_handle(writer, i)}, sizeof(char *));
+        od_put(&state.touched, (const void *)od_task_handle(writer, OD_ITEMS(&writer->tasks, od_task) + i),
+               sizeof(char *));
     if (state.touched.size)
         qsort(state.touched.data, OD_ITEM_COUNT(&state.touched, char *), sizeof(char *), by_text);
     od_status status = state.touched.failed ? od_no_memory(error)

@@ -5,38 +5,29 @@
  * time. A row that only conflicts with another is put off until the others are written. */
 #include "apply/write/write.h"
 
-/* The write of one row. */
-typedef struct task {
-    uint64_t order; /* the action, above the planned row's order */
-    uint32_t row;   /* among the planned rows and then the extra ones */
-    bool clashes;   /* it was put off for another row's unique value */
-} task;
+enum { FEW = 16, MOST_KEY_WAITS = 1000, MOST_CLASHES = 200 };
 
-enum { FEW = 16, MOST_KEY_WAITS = 1000, INPUT_SHIFT = 32, ACTION_SHIFT = 40 };
-
-static od_action action_of(const task *one)
-{
-    return (od_action)(one->order >> ACTION_SHIFT);
-}
-
-static od_planned_row *planned_of(const od_writer *writer, const task *one)
+od_planned_row *od_task_row(const od_writer *writer, const od_task *one)
 {
     return one->row < od_plan_size(writer->plan) ? od_plan_first(writer->plan) + one->row : NULL;
 }
 
-static const od_extra_row *extra_of(const od_writer *writer, const task *one)
+static od_extra_row *extra_of(const od_writer *writer, const od_task *one)
 {
     return OD_ITEMS(&writer->plan->extra, od_extra_row) + (one->row - od_plan_size(writer->plan));
 }
 
-static const char *handle_of(const od_writer *writer, const task *one)
+const char **od_task_handle(const od_writer *writer, const od_task *one)
 {
-    return planned_of(writer, one) ? planned_of(writer, one)->handle : extra_of(writer, one)->handle;
+    return od_task_row(writer, one) ? &od_task_row(writer, one)->handle : &extra_of(writer, one)->handle;
 }
 
-const char *od_writer_handle(const od_writer *writer, size_t number)
+size_t od_tasks_alike(const od_task *tasks, size_t count)
 {
-    return handle_of(writer, OD_ITEMS(&writer->tasks, task) + number);
+    size_t alike = 1;
+    while (alike < count && tasks[alike].action == tasks->action && tasks[alike].input == tasks->input)
+        alike++;
+    return alike;
 }
 
 /* The time, as finely as the column keeps it. */
@@ -58,38 +49,49 @@ static od_status map_retirement(od_writer *writer, od_error *error)
 }
 
 /* Puts the row's key before the database's reason. */
-static od_status name_row(od_writer *writer, const task *one, od_rejection rejection, od_error *error)
+static od_status name_row(od_writer *writer, const od_task *one, od_rejection rejection, od_error *error)
 {
     od_span key;
-    if (planned_of(writer, one))
-        OD_TRY(od_plan_key(writer->plan, planned_of(writer, one), &key, error));
+    if (od_task_row(writer, one))
+        OD_TRY(od_plan_key(writer->plan, od_task_row(writer, one), &key, error));
     else
         key = extra_of(writer, one)->key;
     size_t size = strlen(error->message);
     return od_fail(error, "cannot %s the row with key %s: %.*s%s",
-                   action_of(one) < OD_DO_UPDATE ? "remove" : "write", od_key_show(key).text,
+                   one->action < OD_DO_UPDATE ? "remove" : "write", od_key_show(key).text,
                    (int)(size - (size && error->message[size - 1] == '.')), error->message,
                    rejection == OD_REJECTED_RIGHTS
                        ? ""
                        : ". Mend the delivery, or change the table so that it takes the row");
 }
 
+static od_status put_off(od_writer *writer, const od_task *tasks, size_t count, od_rejection rejection,
+                         od_error *error)
+{
+    for (size_t i = 0; i < count; i++) {
+        od_task waiting = tasks[i];
+        waiting.clashes = rejection == OD_REJECTED_CONFLICT;
+        writer->clashes += waiting.clashes;
+        od_put(&writer->put_off, &waiting, sizeof waiting);
+    }
+    return od_buffer_check(&writer->put_off, error);
+}
+
 /* Notes a row that the database has rejected for the reason in `error`, or fails for it. */
-static od_status reject(od_writer *writer, const task *one, od_rejection rejection, od_error *error)
+static od_status reject(od_writer *writer, const od_task *one, od_rejection rejection, od_error *error)
 {
     od_database *db = writer->target->db;
-    bool misfit = rejection == OD_REJECTED_ROW && action_of(one) >= OD_DO_UPDATE;
+    bool misfit = rejection == OD_REJECTED_ROW && one->action >= OD_DO_UPDATE;
     const char *reason = misfit ? od_arena_text(&writer->plan->arena, error->message) : NULL;
     od_status status = name_row(writer, one, rejection, error);
     if (misfit)
-        return od_misfit_add(writer->plan, planned_of(writer, one), reason, error);
+        return od_misfit_add(writer->plan, od_task_row(writer, one), reason, error);
     if ((rejection != OD_REJECTED_CONFLICT && rejection != OD_REJECTED_REFERENCE) || !writer->may_wait)
         return status;
     /* So many rows are quicker written anew with the keys deferred, than tried one by one. */
     if (rejection == OD_REJECTED_REFERENCE && ++db->key_waits > MOST_KEY_WAITS && db->may_defer)
         return status;
-    od_put(&writer->put_off, &(task){one->order, one->row, rejection == OD_REJECTED_CONFLICT}, sizeof *one);
-    return od_buffer_check(&writer->put_off, error);
+    return put_off(writer, one, 1, rejection, error);
 }
 
 /* Without triggers, a row that fails leaves no trace. */
@@ -99,10 +101,10 @@ static bool needs_savepoints(const od_writer *writer)
     return db->writable && (!db->backend->rejects_singly || writer->target->has_triggers);
 }
 
-static od_status put_task(od_writer *writer, const task *one, od_error *error)
+static od_status put_task(od_writer *writer, const od_task *one, od_error *error)
 {
     writer->target->db->rejection = OD_NOT_REJECTED;
-    od_status status = writer->target->db->backend->put_row(writer->target->db, handle_of(writer, one),
+    od_status status = writer->target->db->backend->put_row(writer->target->db, *od_task_handle(writer, one),
                                                             writer->row.values, error);
     if (status == OGRDELTA_OK || !writer->target->db->rejection || needs_savepoints(writer))
         return status;
@@ -110,24 +112,24 @@ static od_status put_task(od_writer *writer, const task *one, od_error *error)
 }
 
 /* Tasks that share a statement. */
-static od_status send_alike(od_writer *writer, const task *tasks, size_t count, od_error *error)
+static od_status send_alike(od_writer *writer, const od_task *tasks, size_t count, od_error *error)
 {
     const od_apply_request *request = writer->plan->request;
     const od_backend *backend = writer->target->db->backend;
     od_target_row *row = &writer->row;
-    od_action what = action_of(tasks);
+    od_action what = tasks->action;
     od_verb verb = what == OD_DO_INSERT ? OD_INSERT : what == OD_DO_DELETE ? OD_DELETE : OD_UPDATE;
     row->count = 0;
     if (what >= OD_DO_UPDATE)
-        od_target_row_map(row, (od_input_number)(uint8_t)(tasks->order >> INPUT_SHIFT), verb);
+        od_target_row_map(row, tasks->input, verb);
     else if (verb == OD_UPDATE)
         OD_TRY(map_retirement(writer, error));
     writer->statement = (od_statement){verb, row->target, row->fields, row->count, NULL};
     bool sends = writer->target->db->writable && (row->count || verb == OD_DELETE);
     if (sends)
         OD_TRY(backend->start_rows(writer->target->db, &writer->statement, error));
-    for (const task *one = tasks; one < tasks + count; one++) {
-        od_planned_row *planned = planned_of(writer, one);
+    for (const od_task *one = tasks; one < tasks + count; one++) {
+        od_planned_row *planned = od_task_row(writer, one);
         OD_TRY(od_request_progress(request, writer->done++, writer->count, error));
         if (what >= OD_DO_UPDATE && !planned->is_misfit)
             OD_TRY(od_target_row_cast(row, planned, error));
@@ -139,25 +141,22 @@ static od_status send_alike(od_writer *writer, const task *tasks, size_t count, 
     return sends ? backend->end_rows(writer->target->db, error) : OGRDELTA_OK;
 }
 
-static od_status send(od_writer *writer, const task *tasks, size_t count, od_error *error)
+static od_status send(od_writer *writer, const od_task *tasks, size_t count, od_error *error)
 {
-    for (size_t first = 0, end = 1; tasks && first < count; end++) {
-        if (end < count && tasks[end].order >> INPUT_SHIFT == tasks[first].order >> INPUT_SHIFT)
-            continue;
-        OD_TRY(send_alike(writer, tasks + first, end - first, error));
-        first = end;
+    for (size_t first = 0, alike = 0; first < count; first += alike) {
+        alike = od_tasks_alike(tasks + first, count - first);
+        OD_TRY(send_alike(writer, tasks + first, alike, error));
     }
     return OGRDELTA_OK;
 }
 
-static od_status begin_attempt(od_writer *writer, od_error *error)
+od_status od_writer_begin_attempt(od_writer *writer, od_error *error)
 {
     writer->target->db->rejection = OD_NOT_REJECTED;
     return od_database_run(writer->target->db, error, "SAVEPOINT ogrdelta");
 }
 
-/* Undoes an attempt that the database rejected. That is no failure, but `error` keeps the reason. */
-static od_status end_attempt(od_writer *writer, od_status status, od_rejection *rejection, od_error *error)
+od_status od_writer_end_attempt(od_writer *writer, od_status status, od_rejection *rejection, od_error *error)
 {
     *rejection = status == OGRDELTA_OK ? OD_NOT_REJECTED : writer->target->db->rejection;
     OD_TRY(*rejection ? od_database_run(writer->target->db, error, "ROLLBACK TO ogrdelta") : status);
@@ -166,7 +165,7 @@ static od_status end_attempt(od_writer *writer, od_status status, od_rejection *
 
 /* With `may_wait`, rows that conflict with others go to `put_off`, and `error` describes the last. */
 // NOLINTNEXTLINE(misc-no-recursion): each level halves the count
-static od_status write_tasks(od_writer *writer, const task *tasks, size_t count, bool may_wait,
+static od_status write_tasks(od_writer *writer, const od_task *tasks, size_t count, bool may_wait,
                              od_error *error)
 {
     od_rejection rejection;
@@ -175,10 +174,15 @@ static od_status write_tasks(od_writer *writer, const task *tasks, size_t count,
     writer->may_wait = may_wait;
     if (!needs_savepoints(writer))
         return send(writer, tasks, count, error);
-    OD_TRY(begin_attempt(writer, error));
-    OD_TRY(end_attempt(writer, send(writer, tasks, count, error), &rejection, error));
+    OD_TRY(od_writer_begin_attempt(writer, error));
+    OD_TRY(od_writer_end_attempt(writer, send(writer, tasks, count, error), &rejection, error));
     if (!rejection)
         return OGRDELTA_OK;
+    /* Where so many rows clash, it is quicker to have all give up their values than to find out which must.
+     */
+    if (rejection == OD_REJECTED_CONFLICT && may_wait && writer->clashes > MOST_CLASHES &&
+        !writer->has_swapped)
+        return put_off(writer, tasks, count, rejection, error);
     if (count > 1) {
         size_t part = count <= FEW ? 1 : (count + 1) / 2;
         for (size_t done = 0; done < count; done += part)
@@ -196,55 +200,18 @@ od_status od_writer_write(od_writer *writer, od_action action, bool may_wait, od
         first += writer->counts[earlier];
     if (!writer->counts[action])
         return OGRDELTA_OK;
-    return write_tasks(writer, OD_ITEMS(&writer->tasks, task) + first, writer->counts[action], may_wait,
+    return write_tasks(writer, OD_ITEMS(&writer->tasks, od_task) + first, writer->counts[action], may_wait,
                        error);
-}
-
-static od_status set_value(od_writer *writer, od_planned_row *planned, const od_field *const *field,
-                           const od_value *value, od_error *error)
-{
-    const od_backend *backend = writer->target->db->backend;
-    writer->statement = (od_statement){OD_UPDATE, writer->target, field, 1, &planned->handle};
-    OD_TRY(backend->start_rows(writer->target->db, &writer->statement, error));
-    OD_TRY(backend->put_row(writer->target->db, planned->handle, value, error));
-    return backend->end_rows(writer->target->db, error);
-}
-
-/* Has a row that waits for its update give up its unique values, as far as the table lets it. */
-static od_status free_unique_values(od_writer *writer, od_planned_row *planned, od_error *error)
-{
-    od_target_row *row = &writer->row;
-    od_target_row_map(row, od_input_of(planned), OD_UPDATE);
-    OD_TRY(od_request_progress(writer->plan->request, writer->done++, writer->count, error));
-    OD_TRY(od_target_row_cast(row, planned, error));
-    for (size_t i = 0; i < row->count; i++) {
-        od_rejection rejection = OD_REJECTED_CONFLICT;
-        if (!row->fields[i]->is_unique || row->mappings[i].key || row->sources[i] < 0)
-            continue;
-        /* A foreign key would follow the row to a null, and never come back. */
-        int first = od_strings_find_name(&row->target->referenced, row->fields[i]->name) >= 0;
-        for (int attempt = first; rejection && attempt < OD_SPARE_ATTEMPTS; attempt++) {
-            od_value spare;
-            if (!od_spare_value(&row->caster, row->fields[i], &row->values[i], attempt, &writer->seed,
-                                &spare))
-                continue;
-            OD_TRY(begin_attempt(writer, error));
-            OD_TRY(end_attempt(writer, set_value(writer, planned, &row->fields[i], &spare, error), &rejection,
-                               error));
-            writer->crowded |= attempt > 2;
-        }
-    }
-    return OGRDELTA_OK;
 }
 
 /* Tries the rows that were put off in the opposite order, which undoes a shift of values in one pass. */
 static od_status retry(od_writer *writer, bool *progress, od_error *error)
 {
     od_buffer waiting = writer->put_off;
-    task *tasks = OD_ITEMS(&waiting, task);
-    size_t count = OD_ITEM_COUNT(&waiting, task);
+    od_task *tasks = OD_ITEMS(&waiting, od_task);
+    size_t count = OD_ITEM_COUNT(&waiting, od_task);
     for (size_t i = 0; i < count / 2; i++) {
-        task first = tasks[i];
+        od_task first = tasks[i];
         tasks[i] = tasks[count - 1 - i];
         tasks[count - 1 - i] = first;
     }
@@ -259,24 +226,6 @@ od_status od_writer_retry(od_writer *writer, bool *progress, od_error *error)
 {
     for (bool helps = true; helps; *progress |= helps)
         OD_TRY(retry(writer, &helps, error));
-    return OGRDELTA_OK;
-}
-
-/* A spare value may be just the one that another row needs, so it can take several rounds. */
-od_status od_writer_break_cycles(od_writer *writer, bool *progress, od_error *error)
-{
-    enum { ROUNDS_IN_VAIN = 3 };
-    for (int in_vain = 0; writer->put_off.size && in_vain < ROUNDS_IN_VAIN;) {
-        size_t count = OD_ITEM_COUNT(&writer->put_off, task);
-        const task *tasks = OD_ITEMS(&writer->put_off, task);
-        for (size_t i = 0; i < count; i++)
-            if (action_of(&tasks[i]) == OD_DO_UPDATE && tasks[i].clashes)
-                OD_TRY(free_unique_values(writer, planned_of(writer, &tasks[i]), error));
-        OD_TRY(od_writer_retry(writer, progress, error));
-        in_vain = OD_ITEM_COUNT(&writer->put_off, task) < count ? 0 : in_vain + 1;
-        if (!writer->crowded)
-            break;
-    }
     return OGRDELTA_OK;
 }
 
@@ -305,19 +254,20 @@ od_status od_writer_list(od_writer *writer, od_error *error)
         od_action what = removal;
         if (row && !choose_action(row, &what))
             continue;
-        if (what >= OD_DO_UPDATE)
+        od_task one = {.order = (uint64_t)what << 40, .row = (uint32_t)i, .action = (uint8_t)what};
+        if (what >= OD_DO_UPDATE) {
             row->to_compare = true;
-        od_put(tasks,
-               &(task){(uint64_t)what << ACTION_SHIFT | (what < OD_DO_UPDATE ? 0 : row->order), (uint32_t)i,
-                       false},
-               sizeof(task));
+            one.order |= row->order;
+            one.input = (uint8_t)od_input_of(row);
+        }
+        od_put(tasks, &one, sizeof one);
         writer->counts[what]++;
     }
-    writer->count = OD_ITEM_COUNT(tasks, task);
+    writer->count = OD_ITEM_COUNT(tasks, od_task);
     writer->outcome->deleted = writer->counts[OD_DO_DELETE];
     writer->outcome->retired = writer->counts[OD_DO_RETIRE];
     writer->outcome->updated = writer->counts[OD_DO_UPDATE];
     writer->outcome->inserted = writer->counts[OD_DO_INSERT];
-    od_sort(tasks->data, writer->count, sizeof(task), offsetof(task, order), NULL);
+    od_sort(tasks->data, writer->count, sizeof(od_task), offsetof(od_task, order), NULL);
     return od_buffer_check(tasks, error);
 }

@@ -165,7 +165,10 @@ static od_status remove_first(const tables *all, od_writer *writer, od_error *er
 static od_status remove_last(const tables *all, od_writer *writer, od_error *error)
 {
     (void)all;
-    return writer->deletes_last ? od_writer_write(writer, OD_DO_DELETE, true, error) : OGRDELTA_OK;
+    if (!writer->deletes_last)
+        return OGRDELTA_OK;
+    writer->deletes_last = false;
+    return od_writer_write(writer, OD_DO_DELETE, true, error);
 }
 
 /* Whether a write that is still to come could let an insert pass that fails now. */
@@ -186,8 +189,7 @@ static od_status fill(const tables *all, od_writer *writer, od_error *error)
     if (has_misfits(all)) /* nothing will be committed, so only the other misfits matter */
         return od_writer_write(writer, OD_DO_INSERT, true, error);
     OD_TRY(od_writer_retry(writer, &progress, error));
-    if (!writer->deletes_last || !writer->counts[OD_DO_DELETE])
-        OD_TRY(od_writer_break_cycles(writer, &progress, error));
+    OD_TRY(od_writer_break_cycles(writer, &progress, error));
     OD_TRY(od_writer_write(writer, OD_DO_INSERT, inserts_may_wait(all, writer), error));
     writer->is_filled = true;
     return writer->counts[OD_DO_INSERT] ? od_writer_retry(writer, &progress, error) : OGRDELTA_OK;
@@ -219,15 +221,20 @@ static od_status check_none_waits(const tables *all, od_writer *writer, od_error
     return writer->put_off.size ? OGRDELTA_FAILED : OGRDELTA_OK;
 }
 
+static od_status settle(const tables *all, od_error *error)
+{
+    OD_TRY(parents_first(all, check_misfits, error));
+    OD_TRY(retry_all(all, od_writer_retry, error));
+    return retry_all(all, od_writer_break_cycles, error);
+}
+
 static od_status write_rows(const tables *all, od_error *error)
 {
     OD_TRY(children_first(all, remove_first, error));
     OD_TRY(parents_first(all, fill, error));
-    OD_TRY(parents_first(all, check_misfits, error));
-    OD_TRY(retry_all(all, od_writer_retry, error));
+    OD_TRY(settle(all, error));
     OD_TRY(children_first(all, remove_last, error));
-    OD_TRY(retry_all(all, od_writer_retry, error));
-    OD_TRY(retry_all(all, od_writer_break_cycles, error));
+    OD_TRY(settle(all, error));
     OD_TRY(parents_first(all, check_misfits, error));
     return parents_first(all, check_none_waits, error);
 }

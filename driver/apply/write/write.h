@@ -26,6 +26,14 @@ typedef struct od_target_row {
 /* To retire is to set retired_at, or in a history table valid_to. */
 typedef enum od_action { OD_DO_DELETE, OD_DO_RETIRE, OD_DO_UPDATE, OD_DO_INSERT, OD_ACTION_COUNT } od_action;
 
+/* The write of one row. */
+typedef struct od_task {
+    uint64_t order;        /* the action, above the planned row's order */
+    uint32_t row;          /* among the planned rows and then the extra ones */
+    uint8_t action, input; /* a removal has no input */
+    bool clashes;          /* it was put off for another row's unique value */
+} od_task;
+
 /* The writing of one target. It starts with the first five members set. */
 typedef struct od_writer {
     od_row_plan *plan; /* located, if the target exists */
@@ -41,11 +49,13 @@ typedef struct od_writer {
     size_t done, count;
     bool may_wait;     /* a row that conflicts with another is put off */
     od_buffer put_off; /* tasks */
+    size_t clashes;    /* how often a row was put off for a unique value */
+    bool has_swapped;  /* od_writer_break_cycles has had its turn */
     uint64_t seed;
     bool crowded; /* a spare value had to be near the real ones */
 
     bool is_ordered, is_filled; /* it has its place among the writers; its inserts have been tried */
-    bool deletes_last;          /* other rows may first have to move away from those that it deletes */
+    bool deletes_last;          /* its deletes still wait for other rows to move away */
     bool is_counted;
     uint64_t rows_before;
     od_buffer bystanders; /* see cascades.c */
@@ -62,8 +72,19 @@ od_status od_write_tables(od_writer *writers, const od_writer **culprit, od_erro
 /* Lists the tasks, and counts them in the outcome. */
 od_status od_writer_list(od_writer *writer, od_error *error);
 
-/* The row that a task changes, or NULL if it inserts one. */
-const char *od_writer_handle(const od_writer *writer, size_t task);
+/* NULL for an extra row. */
+od_planned_row *od_task_row(const od_writer *writer, const od_task *one);
+
+/* Where the handle of the row that the task changes is kept. */
+const char **od_task_handle(const od_writer *writer, const od_task *one);
+
+/* How many of the tasks, from the first on, can share a statement. */
+size_t od_tasks_alike(const od_task *tasks, size_t count);
+
+/* An attempt that the database rejects is undone. That is no failure, but `error` keeps the reason. */
+od_status od_writer_begin_attempt(od_writer *writer, od_error *error);
+od_status od_writer_end_attempt(od_writer *writer, od_status status, od_rejection *rejection,
+                                od_error *error);
 
 /* Writes the rows of one action. With `may_wait`, those that conflict with other rows are put off. */
 od_status od_writer_write(od_writer *writer, od_action action, bool may_wait, od_error *error);
@@ -72,7 +93,9 @@ od_status od_writer_write(od_writer *writer, od_action action, bool may_wait, od
  * `error` then describes the last of those that are left. */
 od_status od_writer_retry(od_writer *writer, bool *progress, od_error *error);
 
-/* The same, after the rows that wait for each other's unique values have given up their own. */
+/* swaps.c */
+
+/* As od_writer_retry, after the rows that wait for each other's unique values have given up their own. */
 od_status od_writer_break_cycles(od_writer *writer, bool *progress, od_error *error);
 
 /* cascades.c */
