@@ -14,8 +14,9 @@ static const cli_command *const COMMANDS[] = {
 
 static void list_commands(void)
 {
-    cli_print(CLI_PLAIN, "Usage: ogrdelta COMMAND [flags] ...\n\n"
-                         "Finds the features of a vector layer that changed since the last delivery.\n\n");
+    cli_print(CLI_PLAIN,
+              "Usage: ogrdelta COMMAND [flags] ...\n\n"
+              "Finds the features that changed since the last delivery, in one layer or many.\n\n");
     for (const cli_command *const *command = COMMANDS; *command; command++) {
         cli_print(CLI_BOLD, "  %-10s", (*command)->name);
         cli_print(CLI_PLAIN, "%s\n", (*command)->summary);

@@ -16,6 +16,8 @@ _ogrdelta() {
         done_part=${typed%"${typed##*,}"}
     elif [[ $previous == ?(-)-run ]]; then
         words=LAST
+    elif [[ $previous == ?(-)-commit ]]; then
+        words=$("$program" "$command" -help 2>/dev/null | sed -n 's/^  -commit \([^ ]\+\).*/\1/p' | tr '|' ' ')
     fi
     mapfile -t COMPREPLY < <(compgen -P "$done_part" -W "$words" -- "${typed#"$done_part"}")
 }

@@ -8,6 +8,7 @@ import pytest
 
 from support import build
 from support.layers import points
+from support.pages import DOCS, Page
 from support.project import assert_mentions
 
 pytestmark = pytest.mark.deb
@@ -50,6 +51,11 @@ def test_it_depends_on_the_libraries_that_it_links(package, shell):
 
 def test_ogr2ogr_finds_the_driver_with_no_variable_set(installed, main_job):
     main_job(installed)
+
+
+def test_the_tutorial_runs_with_nothing_replaced(installed):
+    tutorial = Page(DOCS / "tutorial.md")
+    tutorial.check(installed(tutorial.script).stdout)
 
 
 def test_python_finds_the_package_with_no_variable_set(installed, project):

@@ -39,6 +39,7 @@ def test_commands_and_values_are_completed(complete):
     assert complete("help", "sta") == ["status"]
     assert complete("status", "--js") == ["--json"]
     assert complete("filter", "policy.yaml", "-kinds", "inserted,d") == ["inserted,deleted"]
+    assert complete("tiles", "policy.yaml", "-commit", "") == ["YES", "NO"]
     assert complete("status", "pol") == [], "bash itself completes files"
 
 

@@ -32,7 +32,12 @@ install(FILES apps/ogrdelta.bash DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-compl
 
 install(DIRECTORY data/ DESTINATION ${CMAKE_INSTALL_DATADIR}/ogrdelta
         FILES_MATCHING PATTERN policy.schema.json PATTERN *.qml REGEX "/data/[^/.]+$" EXCLUDE)
-install(FILES LICENSE data/example.c TYPE DOC)
+file(GLOB examples CONFIGURE_DEPENDS data/*/policy.yaml)
+list(TRANSFORM examples REPLACE "/policy.yaml$" "")
+install(DIRECTORY ${examples} DESTINATION ${CMAKE_INSTALL_DATADIR}/ogrdelta/examples
+        REGEX "\\.store(-journal)?$|__pycache__" EXCLUDE)
+install(FILES data/README.md DESTINATION ${CMAKE_INSTALL_DATADIR}/ogrdelta/examples)
+install(FILES README.md LICENSE data/example.c TYPE DOC)
 install(FILES ${PROJECT_BINARY_DIR}/LICENSE.leaflet TYPE DOC OPTIONAL)
 install(DIRECTORY docs TYPE DOC)
 
