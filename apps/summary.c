@@ -232,8 +232,10 @@ void cli_report_uncommitted(const cli_call *call, const char *policy, ogrdelta_d
                             const char *objection)
 {
     report_outcome(call, policy, delta, 0, objection, NULL);
-    if (ogrdelta_is_pending(delta))
+    if (ogrdelta_is_pending(delta) && cli_given(call, "layer") && ogrdelta_hides_changes(delta))
+        cli_warn("nothing committed, because %s. " OD_NARROWED_WORDS, objection);
+    else if (ogrdelta_is_pending(delta))
         cli_warn("nothing committed, because %s. The delta stays pending; commit it with `ogrdelta commit "
-                 "%s%s`, or add -commit YES",
+                 "%s%s` and the same options, or add -commit YES",
                  objection, policy, od_commit_flags(delta).text);
 }

@@ -107,9 +107,19 @@ def test_a_narrowed_look_commits_nothing(week):
     export = EXPORTERS["ogr2ogr"]("out.gpkg", "-oo", "LAYER=parcels,owners")
     said = week.run(*export).stderr
     assert "LAYER leaves out" in said and "Warning" not in said and len(keys("out.gpkg")) == 2
+    assert "committed together" in said and "ogrdelta commit" not in said
     week.run(*export, "-oo", "COMMIT=YES", status=1)
     assert "LAYER leaves out" in week.ogrdelta("filter", "policy.yaml", "out.gpkg", "-layer", "owners").stderr
     assert week.stored() == before
+
+
+def test_the_advice_commits_no_other_delta(week):
+    hold = "owners: id = 3"
+    said = week.run(*EXPORTERS["ogr2ogr"]("out.gpkg", "-oo", f"HOLD={hold}", "-where", "id > 0")).stderr
+    advice = said.split("`")[1].split()[1:]
+    week.ogrdelta(*advice, status=1)
+    week.ogrdelta(*advice, "-hold", hold)
+    assert week.changes()["owners"] == {"inserted": [3]}
 
 
 def test_the_one_layer_that_changed_may_go_to_a_file_of_one_layer(week, export):

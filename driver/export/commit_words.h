@@ -4,6 +4,7 @@
 
 #include <inttypes.h>
 #include <stdio.h>
+#include <string.h>
 
 #include "ogrdelta.h"
 
@@ -22,6 +23,9 @@ static inline od_words od_count_words(const ogrdelta_delta *delta)
             size += snprintf(words.text + size, sizeof words.text - (size_t)size, "%s%" PRId64 " %s",
                              size ? ", " : "", count, ogrdelta_kind_name((ogrdelta_kind)i));
     }
+    const char *held = ogrdelta_item(delta, "HELD");
+    if (strcmp(held, "0") != 0)
+        (void)snprintf(words.text + size, sizeof words.text - (size_t)size, ", %s held", held);
     return words;
 }
 
@@ -38,21 +42,24 @@ static inline od_words od_commit_words(const ogrdelta_delta *delta, int64_t run)
     return words;
 }
 
-/* The flags that `ogrdelta commit` needs for a consumer's delta, behind a blank; else "". Runs may come at
- * any time, so they name the delta. */
+/* The flags for an `ogrdelta commit` of just this delta, behind a blank. Without its id, that would take
+ * another delivery, later runs, or the rows that are held. */
 static inline od_words od_commit_flags(const ogrdelta_delta *delta)
 {
     od_words words = {""};
     const char *name = ogrdelta_item(delta, "CONSUMER");
+    int size = snprintf(words.text, sizeof words.text, " -id %s%s", ogrdelta_item(delta, "DELTA_ID"),
+                        name ? " -consumer '" : "");
     if (!name)
         return words;
-    int size =
-        snprintf(words.text, sizeof words.text, " -id %s -consumer '", ogrdelta_item(delta, "DELTA_ID"));
     for (; *name; name++)
         size += snprintf(words.text + size, sizeof words.text - (size_t)size, *name == '\'' ? "'\\''" : "%c",
                          *name);
     words.text[size] = '\'';
     return words;
 }
+
+/* In place of that advice, where LAYER leaves layers out. */
+#define OD_NARROWED_WORDS "The delta stays pending, as its layers are committed together"
 
 #endif

@@ -5,6 +5,7 @@
 
 #include <stdatomic.h>
 
+#include "api/delta.h"
 #include "export/commit_words.h"
 #include "export/layers.h"
 #include "export/losses.h"
@@ -114,10 +115,15 @@ static bool conclude(const od_export *watched, int status)
     const char *layer = ogrdelta_item(delta, "LAYER"), *objection = objection_to(watched, status);
     ogrdelta_error error;
     int64_t run = 0;
+    if (objection && od_delta_dataset(delta)->left_out) {
+        (void)fprintf(stderr, "ogrdelta: %s: nothing committed, because %s. " OD_NARROWED_WORDS "\n", layer,
+                      objection);
+        return true;
+    }
     if (objection) {
         (void)fprintf(stderr,
                       "ogrdelta: %s: nothing committed, because %s. The delta stays pending; commit it with "
-                      "`ogrdelta commit %s%s`, or export with -oo COMMIT=YES\n",
+                      "`ogrdelta commit %s%s` and the same options, or export with -oo COMMIT=YES\n",
                       layer, objection, watched->policy, od_commit_flags(delta).text);
         return true;
     }

@@ -13,12 +13,6 @@ extern "C" {
 namespace
 {
 
-std::string CountsOf(const ogrdelta_delta *delta)
-{
-    const std::string text = od_count_words(delta).text, held = ogrdelta_item(delta, "HELD");
-    return held == "0" ? text : text + ", " + held + " held";
-}
-
 std::string Line(const char *label, const char *text)
 {
     return text ? CPLString().Printf("  %-10s%s\n", label, text) : "";
@@ -27,7 +21,7 @@ std::string Line(const char *label, const char *text)
 std::string LayerLine(const ogrdelta_delta *layer)
 {
     return std::string("  ") + ogrdelta_item(layer, "LAYER") +
-           (ogrdelta_refusal(layer) ? ": refused: " : ": ") + CountsOf(layer) + "\n";
+           (ogrdelta_refusal(layer) ? ": refused: " : ": ") + od_count_words(layer).text + "\n";
 }
 
 std::string SchemaLines(const ogrdelta_delta *delta)
@@ -153,7 +147,7 @@ private:
             ogrdelta_consumers(delta, &consumers, &error) != OGRDELTA_OK)
             return Fail(error.status, error.message);
         text = std::string(ogrdelta_item(delta, "LAYER")) + (refusal ? ": refused: " : ": pending: ") +
-               CountsOf(delta) + "\n";
+               od_count_words(delta).text + "\n";
         for (int i = 0; ogrdelta_delta *layer = ogrdelta_layer(delta, i); i++)
             text += (layer == delta ? "" : LayerLine(layer)) + CausesOf(layer);
         text += SchemaLines(delta);
@@ -192,7 +186,7 @@ private:
         if (status != OGRDELTA_OK)
             return Fail(status, error.message);
         text = std::string(ogrdelta_item(delta, "LAYER")) + ": " + od_commit_words(delta, run).text + ": " +
-               CountsOf(delta);
+               od_count_words(delta).text;
         if (ogrdelta_makes_store(delta))
             text += std::string("; made the new store ") + ogrdelta_item(delta, "STORE");
         text += "\n";
