@@ -73,6 +73,14 @@ def test_a_layer_has_its_own_refusal(town):
     assert delta.refusal == f"owners: {delta.layers['owners'].refusal}"
 
 
+def test_apply_tells_what_it_did_to_each_table(town):
+    town.policy(apply={"mode": "upsert", "deletes": "hard", "target": "city.gpkg"})
+    plan = town.ogrdelta("apply", "policy.yaml", "-dry-run", "-json").json
+    assert ogrdelta.apply("policy.yaml", dry_run=True)["layers"] == plan["layers"]
+    done = ogrdelta.apply("policy.yaml")
+    assert (done["run"], done["rows_inserted"], done["layers"]["owners"]["rows_inserted"]) == (2, 6, 2)
+
+
 def test_diff_and_init_take_all_layers(town):
     town.delivery.rename("old.gpkg")
     town.send(owners=points(3, "y"))

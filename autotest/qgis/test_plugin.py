@@ -92,10 +92,12 @@ def test_a_review_from_opening_to_approval(week, qgis):
 def test_a_dataset_is_reviewed_held_and_approved_as_one(town, qgis):
     seen = qgis.click("opener")
     assert seen["counts"] == "1 inserted, 4 updated, 1 deleted, 2 unchanged"
-    assert seen["lines"][:3] == [
+    assert seen["lines"] == [
         "All layers",
-        "parcels: 1 inserted, 1 updated, 1 deleted, 1 unchanged",
-        "owners: 0 inserted, 2 updated, 0 deleted, 0 unchanged",
+        "parcels: 1 inserted, 1 updated, 1 deleted",
+        "owners: 2 updated",
+        "trees: 1 updated",
+        "roads: no changed rows",
     ]
     assert seen["layers"] == ["trees: changes", "parcels: changes", "trees: before", "parcels: before"]
     assert [row[:3] for row in seen["rows"][2:4]] == [["parcels", "deleted", "3"], ["owners", "updated", "1"]]
@@ -119,10 +121,13 @@ def test_a_dataset_is_reviewed_held_and_approved_as_one(town, qgis):
 def test_one_layer_refuses_a_dataset(town, qgis):
     town.policy(layers={"parcels": {"apply": {"require_delete_ratio_below": 0.1}}})
     seen = qgis.click("opener")
-    assert ["Refused" in line for line in seen["lines"]] == [False, True, False, False, False]
+    assert ["refused" in line for line in seen["lines"]] == [False, True, False, False, False]
     assert seen["notes"].startswith("parcels: ") and "approver" not in seen["enabled"]
     qgis.type("condition", "parcels: delta_kind = 'deleted'")
-    assert "approver" in qgis.click("opener")["enabled"]
+    town.policy(apply=TARGET)
+    qgis.click("opener")
+    assert_mentions(qgis.approve()["notes"], "Run 2 is committed", "parcels, owners", "are up to date")
+    assert sorted(row["id"] for row in layers.read("city.gpkg", "parcels")) == [1, 2, 3, 4]
 
 
 def test_without_a_target_it_writes_a_file_or_says_that_it_only_commits(week, qgis):
@@ -349,12 +354,16 @@ def test_the_tools_take_all_layers(town, qgis):
         "compare", {"OLD": old, "NEW": new, "ALL": True, "KEY": ["id"], "OUTPUT": town.folder / "out.gpkg"}
     )
     assert (done["INSERTED"], done["UPDATED"]) == (2, 1)
-    assert_mentions(done["log"], "parcels: 2 inserted", "owners: Key: id")
+    assert_mentions(done["log"], "parcels: 2 inserted", "owners", "Key: id")
     assert sorted(qgis.look()["layers"]) == ["owners", "parcels"] and qgis.legend("parcels")[0] == "inserted"
 
     policy = town.folder / "made.yaml"
     qgis.tool("init", {"SOURCE": old, "ALL": True, "KEY": ["id"], "OUTPUT": policy})
-    assert list(town.ogrdelta("status", policy, "-json").json["layers"]) == ["parcels", "roads", "owners"]
+    done = qgis.tool(
+        "apply", {"POLICY": policy, "TARGET": town.folder / "city.gpkg", "HOLD": "owners: id = 1"}
+    )
+    assert (done["RUN"], done["INSERTED"], done["HELD"]) == (1, 3, 1)
+    assert_mentions(done["log"], "roads in", "owners in", "city.gpkg: 1 inserted")
 
 
 def test_a_policy_is_created_for_postgis(project, qgis, database):

@@ -92,7 +92,7 @@ class Drawing:
         project = QgsProject.instance()
         self.group = project.layerTreeRoot().insertGroup(0, f"Review of {review.delta.name}")
         for layer in project.addMapLayers(self.layers, False) or []:
-            self.group.addLayer(layer)
+            self.group.addLayer(layer).setExpanded(layer in roles["changes"][:1])  # one legend serves all
             layer.selectionChanged.connect(self._tell_selection)
         # In an empty project this sets the CRS and zooms out, which must not come after the zoom to a row.
         iface.layerTreeCanvasBridge().setCanvasLayers()

@@ -108,7 +108,7 @@ class Panel(QgsDockWidget):  # type: ignore[misc]
             self.drawing.remove()
         self.review, self.drawing = review, Drawing(self.iface, review, self.select) if review else None
         self.kind.clear()
-        self.counts.setText(wording.headline(review.delta) if review else "")
+        self.counts.clear()
         self.show_layers()
         self.tell(wording.notes(review) if review else "", bool(review and review.delta.refusal))
         if review:
@@ -119,6 +119,9 @@ class Panel(QgsDockWidget):  # type: ignore[misc]
                 )
                 self.number = 0
             self.digest = review.digest
+            self.counts.setText(
+                ("Refused: " if review.delta.refusal else "") + wording.counts(review.delta.counts)
+            )
             self.kind.addItems(["All rows", *(kind for kind in KINDS if kind in review.kinds)])
         self.target.setText(review and review.target or "")
         self.target.setVisible(bool(self.target.text()))

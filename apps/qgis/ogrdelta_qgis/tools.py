@@ -109,7 +109,8 @@ class Compare(_Tool):
         )
 
     def prepareAlgorithm(self, values: Values, context: Any, feedback: Any) -> bool:
-        self.files, self.datasets = [], []
+        self.files = []
+        self.datasets: list[str | Path] = []
         self.sources = [self.parameterAsSource(values, name, context) for name in ("OLD", "NEW")]
         for name in "OLD", "NEW":
             is_selection = isinstance(values.get(name), core.QgsProcessingFeatureSourceDefinition)

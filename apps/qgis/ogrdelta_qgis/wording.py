@@ -33,22 +33,22 @@ def schema_lines(changes: list[str]) -> list[str]:
 
 
 def metadata_lines(delta: ogrdelta.Delta, labels: dict[str, str]) -> list[str]:
-    """Those items of each layer, behind its name if there may be several."""
-    return [
-        f"{layer.name}: " * delta.is_dataset + f"{label}: {layer.metadata[name]}"
-        for layer in delta.layers.values()
-        for name, label in labels.items()
-        if layer.metadata.get(name)
-    ]
-
-
-def headline(layer: ogrdelta.Layer) -> str:
-    return ("Refused: " if layer.refusal else "") + counts(layer.counts)
+    """Those items of the layers. In a dataset each stands once, behind the layers that have it."""
+    lines: dict[str, list[str]] = {}
+    for name, label in labels.items():
+        for layer in delta.layers.values():
+            if layer.metadata.get(name):
+                lines.setdefault(f"{label}: {layer.metadata[name]}", []).append(layer.name)
+    return [f"{', '.join(layers)}: " * delta.is_dataset + line for line, layers in lines.items()]
 
 
 def layer_lines(delta: ogrdelta.Delta) -> list[str]:
-    """None, unless it is a dataset."""
-    return [f"{name}: {headline(layer)}" for name, layer in delta.layers.items() if delta.is_dataset]
+    """What changes in each layer of a dataset."""
+    lines = []
+    for name, layer in delta.layers.items() if delta.is_dataset else ():
+        changes = counts({kind: rows for kind, rows in layer.counts.items() if rows and kind != "unchanged"})
+        lines.append(f"{name}: {'refused: ' if layer.refusal else ''}{changes or 'no changed rows'}")
+    return lines
 
 
 def notes(review: Review) -> str:
@@ -56,8 +56,8 @@ def notes(review: Review) -> str:
     delta = review.delta
     guards = delta.metadata.get("guards")
     passed = f"Guards that are passed:\n{guards}" if guards else None
-    found = [*schema_lines(delta.schema_changes), *metadata_lines(delta, _NOTES)]
-    return "\n".join(filter(None, [delta.refusal or passed, *found, *map(plain, delta.warnings)]))
+    found = [*schema_lines(delta.schema_changes), *map(plain, delta.warnings), *metadata_lines(delta, _NOTES)]
+    return "\n".join(filter(None, [delta.refusal or passed, *found]))
 
 
 def value(feature: Any, name: str, quoted: bool = True) -> str:
