@@ -39,7 +39,7 @@ def copy_of(source: Any, stem: Path, context: Any, progress: Progress) -> Path:
         rows += 1
     failure = writer.hasError() and writer.errorMessage()
     del writer  # closes the file
-    if failure or len(Snapshot(file, gdal.OpenEx(str(file), gdal.OF_VECTOR), "rows")) != rows:
+    if failure or len(Snapshot(gdal.OpenEx(str(file), gdal.OF_VECTOR), "rows")) != rows:
         raise QgsProcessingException(
             f"Cannot copy {source.sourceName()} to {file}: {failure or 'it lacks rows'}"
         )

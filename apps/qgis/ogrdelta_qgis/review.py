@@ -2,10 +2,12 @@
 
 import os
 import shutil
+import sqlite3
 import sys
 import weakref
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Sequence
+from contextlib import closing
 from dataclasses import dataclass, field
 from pathlib import Path
 from tempfile import mkdtemp
@@ -118,15 +120,18 @@ class Review:
         self.sections: list[Section] = []
         self.kinds: list[str] = []  # of each row
         self.digest = hash(tuple(self.delta.schema_changes))  # of the changes, whichever of them are held
-        for table, old in zip(changes, before, strict=True):
-            if table in copies:
-                self._add(Section(table.layer, False, len(self.kinds), copies[table], copies.get(old)))
-        for table in filter(len, held):
-            self._add(Section(table.layer, True, len(self.kinds), copies[table], None))
+        with closing(sqlite3.connect(self.path)) as file:
+            for table, old in zip(changes, before, strict=True):
+                if table in copies:
+                    self._add(
+                        Section(table.layer, False, len(self.kinds), copies[table], copies.get(old)), file
+                    )
+            for table in filter(len, held):
+                self._add(Section(table.layer, True, len(self.kinds), copies[table], None), file)
 
-    def _add(self, section: Section) -> None:
+    def _add(self, section: Section, file: sqlite3.Connection) -> None:
         self.sections.append(section)
-        for fid, kind, hashes in section.rows.listing():
+        for fid, kind, hashes in section.rows.listing(file):
             self.digest += hash((section.layer.name, hashes))
             self.kinds.append("held" if section.is_held else sys.intern(kind))
             if self.kinds[-1] == "updated":

@@ -2,7 +2,6 @@
 
 import sqlite3
 from collections.abc import Iterator, Sequence
-from contextlib import closing
 from ctypes import POINTER, byref, c_char_p, c_int, c_void_p
 from functools import cache
 from pathlib import Path
@@ -41,8 +40,8 @@ _load = cache(_Gdal)
 class Snapshot:
     """The copy of one table. Its rows keep their order, and count from 1."""
 
-    def __init__(self, path: Path, file: Any, name: str) -> None:
-        self.path, self._file, self.name = path, file, name
+    def __init__(self, file: Any, name: str) -> None:
+        self._file, self.name = file, name
         self._layer = file and file.GetLayerByName(name)
 
     def __len__(self) -> int:
@@ -52,11 +51,10 @@ class Snapshot:
         """An ogr.Feature."""
         return self._layer.GetFeature(fid)
 
-    def listing(self) -> Iterator[tuple[int, str, str]]:
+    def listing(self, file: sqlite3.Connection) -> Iterator[tuple[int, str, str]]:
         """Each row's FID, its kind, and its two hashes."""
         hashes = "ifnull(delta_old_hash, '') || ifnull(delta_new_hash, '')"
-        with closing(sqlite3.connect(self.path)) as file:
-            yield from file.execute(f"SELECT {FID}, delta_kind, {hashes} FROM {self.name} ORDER BY 1")
+        yield from file.execute(f"SELECT {FID}, delta_kind, {hashes} FROM {self.name} ORDER BY 1")
 
 
 def _copy(c: Any, table: ogrdelta.Table, path: Path, file: c_void_p, name: str, progress: Progress) -> None:
@@ -89,7 +87,7 @@ def take(tables: Sequence[ogrdelta.Table], path: Path, progress: Progress) -> di
     finally:
         c.GDALClose(written)
     file = gdal.OpenEx(str(path), gdal.OF_VECTOR) if names else None
-    copies = {table: Snapshot(path, file, name) for table, name in names.items()}
+    copies = {table: Snapshot(file, name) for table, name in names.items()}
     if any(len(copy) != len(table) for table, copy in copies.items()):
         raise error_of(Status.FAILED, f"the copy in {path} lacks rows: {gdal.GetLastErrorMsg()}")
     return copies
