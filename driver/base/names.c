@@ -45,6 +45,15 @@ const char *od_strings_joined(const od_strings *list, const char *separator, od_
     return (const char *)od_arena_take(arena, &joined).data;
 }
 
+const char *od_strings_some(const od_strings *list, od_arena *arena)
+{
+    enum { MOST = 20 };
+    if (list->count <= MOST)
+        return od_strings_joined(list, ", ", arena);
+    const char *first = od_strings_joined(&(od_strings){.items = list->items, .count = MOST}, ", ", arena);
+    return od_arena_printf(arena, "%s and %zu more", first, list->count - MOST);
+}
+
 static bool is_blank(uint8_t byte)
 {
     return byte == ' ' || (byte >= '\t' && byte <= '\r');

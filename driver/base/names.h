@@ -21,6 +21,9 @@ int od_strings_find_name(const od_strings *list, const char *name);
 void od_strings_join(const od_strings *list, const char *separator, od_buffer *out);
 const char *od_strings_joined(const od_strings *list, const char *separator, od_arena *arena);
 
+/* For a message: "a, b, c", or the first twenty "and 5 more". */
+const char *od_strings_some(const od_strings *list, od_arena *arena);
+
 /* Column names match in any letter case and Unicode form, and without outer blanks. Two names are the
  * same when their folded forms are. */
 const char *od_name_fold(od_arena *arena, const char *name);

@@ -61,6 +61,8 @@ typedef struct od_source_policy {
     const char *path;  /* as written, or NULL */
     const char *layer; /* NULL if not written */
     bool is_own;       /* one of `layers` names a path of its own, which the option SOURCE leaves alone */
+    bool is_shared; /* set by a scan: the delivery is a dataset's, and only what has the layer's name is the
+                       layer */
     const char *where, *sql, *crs, *fallback_crs;
     od_strings open_options; /* NAME=value */
     od_strings rename_from, rename_to;
@@ -179,6 +181,12 @@ od_status od_policy_load(const char *path, od_policy **policy, od_error *error);
 od_status od_policy_parse(const char *path, od_span bytes, od_policy **policy, od_error *error);
 
 void od_policy_free(od_policy *policy);
+
+/* What the delivery calls the layer. */
+static inline const char *od_policy_source_layer(const od_policy *policy)
+{
+    return policy->source.layer ? policy->source.layer : policy->layer;
+}
 
 /* The column's own entry of `hash.columns`, laid over "*" if `hashed`. The policy owns its list. */
 od_rule od_policy_rule(const od_policy *policy, const char *column, bool hashed);

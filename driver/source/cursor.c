@@ -215,7 +215,7 @@ od_status od_cursor_next(od_cursor *cursor, od_batch *batch, od_error *error)
         od_status status = next_in_part(cursor, error);
         if (status != OGRDELTA_OK || !cursor->added)
             od_feed_leave(cursor, status == OGRDELTA_OK);
-        OD_TRY(od_copies_explain(&cursor->source->copies, status, error));
+        OD_TRY(od_source_cache_explain(cursor->source->cache, status, error));
         batch->count = cursor->count;
     }
     return OGRDELTA_OK;

@@ -4,7 +4,7 @@
 #include <cpl_string.h>
 #include <ogr_api.h>
 
-enum { LAYERS_LISTED = 20 };
+#include "source/locate/dataset_name.h"
 
 /* With these left on, GDAL writes beside a file that it only reads. */
 static const char *const writing_options[] = {"CPL_VSIL_GZIP_WRITE_PROPERTIES", "SHAPE_RESTORE_SHX"};
@@ -68,14 +68,9 @@ static GDALDatasetH open_as_text(const char *name, char **options, od_gdal_error
     return dataset;
 }
 
-static od_status open_dataset(od_opener *opener, const od_part *part, od_handle *handle,
+static od_status open_in_gdal(od_opener *opener, const od_part *part, od_handle *handle,
                               od_gdal_errors *catcher, od_error *error)
 {
-    if (is_table(opener, part->name)) {
-        OD_TRY(od_table_file_open(&opener->policy, part->name, &handle->table, error));
-        handle->dataset = od_table_file_dataset(handle->table);
-        return OGRDELTA_OK;
-    }
     OD_TRY(od_sqlite_file_open(part, &handle->sqlite, error));
     /* A driver that lacks an option with @ in front says nothing of it. */
     char **options = CSLAddString(NULL, "@WRITE_GFS=NO");
@@ -97,6 +92,43 @@ static od_status open_dataset(od_opener *opener, const od_part *part, od_handle 
     return OGRDELTA_OK;
 }
 
+static od_status open_pooled(od_opener *opener, const od_part *part, od_handle *handle,
+                             od_gdal_errors *catcher, od_error *error)
+{
+    od_status status = OGRDELTA_OK;
+    od_buffer key = {0};
+    od_buffer_printf(&key, "%s\n", part->name);
+    od_strings_join(&opener->policy.source.open_options, "\n", &key);
+    od_strings_join(&opener->drivers, "\n", &key);
+    od_pooled *pooled = handle->pooled = key.failed ? NULL : od_pool_take(opener->pool, od_buffer_text(&key));
+    od_buffer_free(&key);
+    if (!pooled)
+        return od_no_memory(error);
+    if (!pooled->dataset) {
+        catcher->warnings = &pooled->warnings;
+        status = open_in_gdal(opener, part, handle, catcher, error);
+        catcher->warnings = &opener->warnings;
+        pooled->dataset = handle->dataset;
+        pooled->sqlite = handle->sqlite;
+    }
+    handle->dataset = pooled->dataset;
+    handle->sqlite = pooled->sqlite;
+    handle->sqlite.path = pooled->sqlite.path ? part->name : NULL;
+    for (size_t i = 0; i < pooled->warnings.count; i++)
+        CPLError(CE_Warning, CPLE_AppDefined, "%s", pooled->warnings.items[i].text);
+    return status;
+}
+
+static od_status open_dataset(od_opener *opener, const od_part *part, od_handle *handle,
+                              od_gdal_errors *catcher, od_error *error)
+{
+    if (!is_table(opener, part->name))
+        return (opener->pool ? open_pooled : open_in_gdal)(opener, part, handle, catcher, error);
+    OD_TRY(od_table_file_open(&opener->policy, part->name, &handle->table, error));
+    handle->dataset = od_table_file_dataset(handle->table);
+    return OGRDELTA_OK;
+}
+
 /* Some drivers report a failure for a name that they lack. A policy's names have no outer blanks. */
 static OGRLayerH layer_named(GDALDatasetH dataset, const char *name, od_gdal_errors *catcher)
 {
@@ -111,33 +143,65 @@ static OGRLayerH layer_named(GDALDatasetH dataset, const char *name, od_gdal_err
     return layer;
 }
 
-static od_status refuse_layers(const od_part *part, GDALDatasetH dataset, const char *wanted, od_error *error)
+static bool is_data(GDALDatasetH dataset, int index, const char *name)
 {
-    od_buffer names = {0};
-    int count = GDALDatasetGetLayerCount(dataset);
-    for (int i = 0; i < count && i < LAYERS_LISTED; i++) {
+    static const char *const tables[] = {"layer_styles", "qgis_projects", "ogr_empty_table", NULL};
+    const char *dot = strrchr(name, '.');
+    return !GDALDatasetIsLayerPrivate(dataset, index) &&
+           CSLFindString((CSLConstList)tables, dot ? dot + 1 : name) < 0;
+}
+
+static void list_layers(GDALDatasetH dataset, bool only_data, od_arena *arena, od_strings *names)
+{
+    for (int i = 0, count = GDALDatasetGetLayerCount(dataset); i < count; i++) {
         OGRLayerH layer = GDALDatasetGetLayer(dataset, i);
-        od_buffer_printf(&names, "%s%s", i ? ", " : "", layer ? OGR_L_GetName(layer) : "?");
+        if (layer && (!only_data || is_data(dataset, i, OGR_L_GetName(layer))))
+            od_strings_add(names, arena, OGR_L_GetName(layer));
     }
-    if (count > LAYERS_LISTED)
-        od_buffer_printf(&names, " and %d more", count - LAYERS_LISTED);
-    od_status status = count ? od_fail(error, "%s has no layer \"%s\"; set source.layer to one of: %s",
-                                       part->label, wanted, od_buffer_text(&names))
-                             : od_fail(error, "%s has no vector layer", part->label);
-    od_buffer_free(&names);
-    return status;
+}
+
+od_status od_refuse_layer(const od_policy *policy, const char *label, const od_strings *names,
+                          od_error *error)
+{
+    od_arena arena = {0};
+    const char *wanted = od_policy_source_layer(policy), *known = od_strings_some(names, &arena);
+    if (!names->count)
+        od_error_set(error, OGRDELTA_FAILED, "%s has no vector layer", label);
+    else
+        od_error_set(
+            error, OGRDELTA_FAILED, "%s has no layer \"%s\"; %sset source.layer to one of: %s", label,
+            wanted ? wanted : "",
+            policy->source.is_shared ? "get the delivery again, take the layer out of the policy, or " : "",
+            known);
+    od_arena_free(&arena);
+    return OGRDELTA_FAILED;
+}
+
+/* Whether a dataset's only layer is the one that is wanted, whatever its name. */
+static bool takes_only_layer(const od_policy *policy, const od_part *part, od_arena *arena)
+{
+    const char *only = policy->source.is_shared ? od_path_only_layer(part->name, arena) : NULL;
+    return policy->source.is_shared ? only && od_name_equal(only, od_policy_source_layer(policy))
+                                    : !policy->source.layer;
 }
 
 static od_status choose_layer(const od_policy *policy, const od_part *part, od_handle *handle,
                               od_gdal_errors *catcher, od_error *error)
 {
-    const char *wanted = policy->source.layer ? policy->source.layer : policy->layer;
+    od_status status = OGRDELTA_OK;
+    od_arena scratch = {0};
+    od_strings names = {0};
+    const char *wanted = od_policy_source_layer(policy);
     handle->layer = wanted ? layer_named(handle->dataset, wanted, catcher) : NULL;
-    if (!handle->layer && !policy->source.layer && GDALDatasetGetLayerCount(handle->dataset) == 1)
+    if (!handle->layer && takes_only_layer(policy, part, &scratch) &&
+        GDALDatasetGetLayerCount(handle->dataset) == 1)
         handle->layer = GDALDatasetGetLayer(handle->dataset, 0);
-    if (handle->layer || catcher->failed)
-        return OGRDELTA_OK;
-    return refuse_layers(part, handle->dataset, wanted ? wanted : "", error);
+    if (!handle->layer && !catcher->failed) {
+        list_layers(handle->dataset, false, &scratch, &names);
+        status = od_refuse_layer(policy, part->label, &names, error);
+    }
+    od_arena_free(&scratch);
+    return status;
 }
 
 /* The statement from its first word on, or NULL if it is no query. OGR's own SQL has statements that write
@@ -251,9 +315,36 @@ od_status od_handle_open(od_opener *opener, const od_part *part, od_handle *hand
         od_service_free(service);
     status = od_gdal_errors_end(&catcher, status, error);
     restore_options(before);
-    if (status != OGRDELTA_OK)
+    handle->failed = status != OGRDELTA_OK;
+    if (handle->failed)
         od_handle_close(handle);
     return status;
+}
+
+od_status od_handle_list(od_opener *opener, const od_part *part, od_arena *arena, od_strings *names,
+                         od_error *error)
+{
+    od_handle handle = {0};
+    char **before = set_options();
+    od_gdal_errors catcher;
+    od_gdal_errors_begin(&catcher, &opener->warnings, part->label);
+    catcher.opens_file = true;
+    od_status status = (opener->pool ? open_pooled : open_in_gdal)(opener, part, &handle, &catcher, error);
+    if (status == OGRDELTA_OK)
+        list_layers(handle.dataset, true, arena, names);
+    status = od_gdal_errors_end(&catcher, status, error);
+    restore_options(before);
+    handle.failed = status != OGRDELTA_OK;
+    od_handle_close(&handle);
+    return status;
+}
+
+/* Leaves a pooled dataset as its next user expects it. */
+static void reset_layer(OGRLayerH layer)
+{
+    OGR_L_SetAttributeFilter(layer, NULL);
+    OGR_L_SetIgnoredFields(layer, NULL);
+    OGR_L_ResetReading(layer);
 }
 
 static void close_dataset(od_handle *handle)
@@ -265,8 +356,10 @@ static void close_dataset(od_handle *handle)
         run(handle->dataset, "RESET default_transaction_read_only");
     if (handle->table)
         od_table_file_close(handle->table);
-    else
+    else if (!handle->pooled)
         GDALClose(handle->dataset);
+    else if (handle->layer && !handle->from_sql)
+        reset_layer(handle->layer);
 }
 
 void od_handle_close(od_handle *handle)
@@ -276,10 +369,13 @@ void od_handle_close(od_handle *handle)
         od_gdal_errors catcher;
         od_gdal_errors_begin(&catcher, NULL, "");
         close_dataset(handle);
-        od_gdal_errors_end(&catcher, OGRDELTA_OK, NULL);
+        handle->failed |= od_gdal_errors_end(&catcher, OGRDELTA_OK, NULL) != OGRDELTA_OK;
         restore_options(before);
     }
+    if (handle->pooled)
+        od_pool_return(handle->pooled, !handle->failed && !handle->service);
+    else
+        od_sqlite_file_close(&handle->sqlite);
     od_service_free(handle->service);
-    od_sqlite_file_close(&handle->sqlite);
     *handle = (od_handle){0};
 }

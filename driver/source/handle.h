@@ -5,7 +5,7 @@
 
 #include "base/gdal_errors.h"
 #include "source/check/service.h"
-#include "source/locate/sqlite_file.h"
+#include "source/pool.h"
 #include "tabular/table.h"
 
 /* What all parts are opened with. */
@@ -13,6 +13,7 @@ typedef struct od_opener {
     od_policy policy; /* a shallow copy, with the request's layer and open options laid over it */
     od_strings drivers;
     od_warnings warnings;
+    od_pool *pool; /* or NULL */
 } od_opener;
 
 /* Starts as {0}. One thread at a time may use it. */
@@ -21,14 +22,23 @@ typedef struct od_handle {
     OGRLayerH layer;
     od_table_file *table;
     od_sqlite_file sqlite;
+    od_pooled *pooled;   /* owns the dataset and `sqlite`, unless it is NULL */
     od_service *service; /* NULL unless the features may come from one */
-    bool from_sql;
+    bool from_sql, failed;
     bool has_bad_geometry; /* GDAL met one while it opened a GeoJSON file */
 } od_handle;
 
 /* It changes no file. After a failure the handle is closed. */
 od_status od_handle_open(od_opener *opener, const od_part *part, od_handle *handle, od_error *error);
 void od_handle_close(od_handle *handle);
+
+/* Adds the names of the part's layers, less the tables that a format or a viewer keeps for itself. */
+od_status od_handle_list(od_opener *opener, const od_part *part, od_arena *arena, od_strings *names,
+                         od_error *error);
+
+/* The error for a delivery that has these layers, and not the policy's. */
+od_status od_refuse_layer(const od_policy *policy, const char *label, const od_strings *names,
+                          od_error *error);
 
 /* Whether the driver of that short name has it open. */
 bool od_handle_is(const od_handle *handle, const char *driver);

@@ -8,9 +8,9 @@
 #include <stdatomic.h>
 
 #include "os/thread.h"
+#include "source/cache.h"
 #include "source/check/shapefile.h"
 #include "source/handle.h"
-#include "source/local.h"
 #include "source/read/geojson_sample.h"
 #include "source/source.h"
 #include "tabular/conventions.h"
@@ -86,7 +86,7 @@ typedef struct od_feed {
 struct od_source {
     od_source_request request;
     od_opener opener;
-    od_copies copies;
+    od_source_cache *cache, own_cache; /* the request's, or else its own */
     od_conventions conventions;
     od_arena arena;
     od_schema schema;
@@ -191,6 +191,16 @@ static inline bool od_is_arrow(const od_handle *handle)
 
 /* relationships.c: those of the handle's layer, for od_schema, if the policy has all their tables. */
 od_span od_relationships_read(const od_policy *policy, const od_handle *handle, od_arena *arena);
+
+/* catalog.c */
+
+/* Under the cache's lock. Replaces the request's parts with the files among and in them that are of its
+ * layer. */
+od_status od_catalog_choose(od_source *source, const od_local_request *request, od_error *error);
+
+/* See od_source_layers. */
+od_status od_catalog_list(od_source *source, const od_local_request *request, od_strings *names,
+                          od_error *error);
 
 /* columns.c */
 

@@ -18,25 +18,30 @@ enum { DEEPEST_VRT = 16 };
 
 typedef struct copy {
     const char *original, *folder, *path;
+    const char *failure; /* why it could not be made, or NULL */
 } copy;
+
+typedef struct known_name {
+    const char *name, *local;
+} known_name;
 
 typedef struct work {
     const od_local_request *request;
     od_copies *copies;
-    od_arena *arena;
-    od_buffer answers; /* od_saved_answer */
+    od_arena *arena, *lasting; /* the second is that of the copies */
+    od_buffer answers;         /* od_saved_answer */
     size_t files;
     od_strings open_vrts;
     od_zip_listing zip;
     od_error *error;
 } work;
 
-static const char *copy_of(const od_copies *copies, const char *original)
+static copy *copy_of(const od_copies *copies, const char *original)
 {
-    const copy *items = OD_ITEMS(&copies->items, copy);
+    copy *items = OD_ITEMS(&copies->items, copy);
     for (size_t i = OD_ITEM_COUNT(&copies->items, copy); i-- > 0;)
         if (strcmp(items[i].original, original) == 0)
-            return items[i].path;
+            return &items[i];
     return NULL;
 }
 
@@ -47,8 +52,8 @@ static od_status add_copy(work *w, const char *original, copy **made)
     *made = (copy *)od_buffer_reserve(&w->copies->items, sizeof **made);
     bool done = folder && *made && VSIMkdir(folder, 0700) == 0;
     if (done) {
-        **made = (copy){original, od_arena_text(w->arena, folder),
-                        od_path_join(w->arena, folder, od_path_leaf(original))};
+        **made = (copy){od_arena_text(w->lasting, original), od_arena_text(w->lasting, folder),
+                        od_path_join(w->lasting, folder, od_path_leaf(original)), NULL};
         w->copies->items.size += sizeof **made;
     }
     free(folder);
@@ -64,7 +69,7 @@ static bool is_service(const work *w, const char *url)
                             od_strings_find_name(&w->request->drivers, "WFS") >= 0));
 }
 
-static od_status make_local(work *w, const char *label, bool is_part, const char **name);
+static od_status make_local(work *w, const char *label, const od_part *part, const char **name);
 
 static od_status localize_sources(work *w, const char *vrt, CPLXMLNode *node, bool *changed)
 {
@@ -74,7 +79,7 @@ static od_status localize_sources(work *w, const char *vrt, CPLXMLNode *node, bo
             continue;
         }
         const char *source = od_vrt_source(vrt, node, w->arena), *local = source;
-        OD_TRY(make_local(w, od_path_label(w->arena, source), false, &local));
+        OD_TRY(make_local(w, od_path_label(w->arena, source), NULL, &local));
         *changed |= local != source;
         CPLSetXMLValue(node, "", local);
         CPLSetXMLValue(node, "#relativeToVRT", "0");
@@ -128,12 +133,15 @@ static od_status note_answer(work *w, const char *path, const char *label)
 /* Replaces `*path`, which is or lies in the remote file `holder`. */
 static od_status fetch(work *w, const char *holder, bool is_part, const char **path)
 {
-    copy *made;
-    if (!copy_of(w->copies, holder)) {
+    copy *made = copy_of(w->copies, holder);
+    if (!made) {
         OD_TRY(add_copy(w, holder, &made));
-        OD_TRY(od_download(holder, made->folder, w->arena, &made->path, w->error));
+        if (od_download(holder, made->folder, w->lasting, &made->path, w->error))
+            made->failure = od_arena_text(w->lasting, w->error->message);
     }
-    *path = od_archive_with_holder(*path, copy_of(w->copies, holder), w->arena);
+    if (made->failure)
+        return od_fail(w->error, "%s", made->failure);
+    *path = od_archive_with_holder(*path, made->path, w->arena);
     if (!is_part || od_path_is_remote(od_archive_holder(*path, w->arena)))
         return OGRDELTA_OK;
     od_parts unpacked;
@@ -142,31 +150,95 @@ static od_status fetch(work *w, const char *holder, bool is_part, const char **p
     return OGRDELTA_OK;
 }
 
-/* Leaves `*name` alone unless it is copied. */
-static od_status make_local(work *w, const char *label, bool is_part, const char **name)
+/* Replaces `*path` if it lies in a zip file. Many layers seek all over it, and each seek there inflates anew.
+ */
+static od_status unpack(work *w, const char *label, const char **path)
 {
-    od_dataset_name split = od_dataset_name_split(*name, w->arena);
-    const char *path = split.path, *holder = path ? od_archive_holder(path, w->arena) : NULL;
-    if (!path || is_service(w, holder))
+    od_archive_name zip = od_archive_name_split(*path, w->arena);
+    if (zip.kind != OD_ZIP)
         return OGRDELTA_OK;
+    copy *made = copy_of(w->copies, zip.outer);
+    if (!made) {
+        const char *root = od_archive_root(OD_ZIP, zip.outer, w->arena);
+        bool is_geodatabase = od_vsi_exists(od_path_join(w->arena, root, "a00000001.gdbtable"));
+        OD_TRY(add_copy(w, zip.outer, &made));
+        made->path = od_path_join(w->lasting, made->folder, is_geodatabase ? "unpacked.gdb" : "unpacked");
+        if (od_zip_unpack(zip.outer, made->path, label, w->arena, w->error))
+            made->failure = od_arena_text(w->lasting, w->error->message);
+    }
+    *path = od_path_join(w->arena, made->path, zip.inner);
+    return made->failure ? od_fail(w->error, "%s", made->failure) : OGRDELTA_OK;
+}
+
+/* Replaces `*path` if it is copied. `part` is NULL for the source of a VRT. */
+static od_status copy_and_check(work *w, const char *label, const od_part *part, const char **path)
+{
+    const char *original = *path, *holder = od_archive_holder(original, w->arena);
     bool on_server = od_path_is_on_server(holder);
     if (on_server)
-        OD_TRY(fetch(w, holder, is_part, &path));
-    if (od_path_is_remote(od_archive_holder(path, w->arena)))
+        OD_TRY(fetch(w, holder, part != NULL, path));
+    if (od_path_is_remote(od_archive_holder(*path, w->arena)))
         return OGRDELTA_OK;
-    if (on_server || !w->request->is_piece) {
-        OD_TRY(od_file_check(path, label, &w->zip, w->arena, w->error));
-        OD_TRY(note_answer(w, path, label));
-    }
-    if (!w->request->is_piece && od_is_sqlite_file(path) && od_process_has_open(path)) {
+    if (w->request->policy->source.is_shared)
+        OD_TRY(unpack(w, label, path));
+    if (on_server || !w->request->is_piece)
+        OD_TRY(od_file_check(*path, label, &w->zip, w->arena, w->error));
+    if (!w->request->is_piece && od_is_sqlite_file(*path) &&
+        ((part && part->is_live) || od_process_has_open(*path))) {
         copy *made;
-        OD_TRY(add_copy(w, path, &made));
-        OD_TRY(od_sqlite_file_copy(path, made->path, w->error));
-        path = made->path;
-    } else if (od_is_vrt(path)) {
-        OD_TRY(localize_vrt(w, holder == split.path && !od_archive_kind(holder) ? holder : path, &path));
+        OD_TRY(add_copy(w, *path, &made));
+        OD_TRY(od_sqlite_file_copy(*path, made->path, w->error));
+        *path = made->path;
+    } else if (od_is_vrt(*path)) {
+        OD_TRY(localize_vrt(w, holder == original && !od_archive_kind(holder) ? holder : *path, path));
     }
-    if (path != split.path)
+    return OGRDELTA_OK;
+}
+
+static unsigned long hash_of_known(const void *known)
+{
+    return CPLHashSetHashStr(((const known_name *)known)->name);
+}
+
+static int is_same_known(const void *a, const void *b)
+{
+    return strcmp(((const known_name *)a)->name, ((const known_name *)b)->name) == 0;
+}
+
+static void remember(work *w, const char *name, const char *local)
+{
+    od_copies *copies = w->copies;
+    known_name *known = copies->is_shared ? od_arena_alloc(w->lasting, 2, sizeof *known) : NULL;
+    if (!known)
+        return;
+    if (!copies->known)
+        copies->known = CPLHashSetNew(hash_of_known, is_same_known, NULL);
+    local = od_arena_text(w->lasting, local);
+    known[0] = (known_name){od_arena_text(w->lasting, name), local};
+    known[1] = (known_name){local, local};
+    CPLHashSetInsert(copies->known, &known[0]);
+    CPLHashSetInsert(copies->known, &known[1]);
+}
+
+/* Leaves `*name` alone unless it is copied. */
+static od_status make_local(work *w, const char *label, const od_part *part, const char **name)
+{
+    od_dataset_name split = od_dataset_name_split(*name, w->arena);
+    const char *holder = split.path ? od_archive_holder(split.path, w->arena) : NULL;
+    if (!holder || is_service(w, holder))
+        return OGRDELTA_OK;
+    const known_name *known =
+        w->copies->known ? CPLHashSetLookup(w->copies->known, &(known_name){.name = split.path}) : NULL;
+    const char *path = known ? known->local : split.path;
+    if (!known) {
+        OD_TRY(copy_and_check(w, label, part, &path));
+        remember(w, split.path, path);
+        OD_TRY(od_arena_check(w->lasting, w->error));
+    }
+    if (!od_path_is_remote(od_archive_holder(path, w->arena)) &&
+        (!w->request->is_piece || od_path_is_on_server(holder)))
+        OD_TRY(note_answer(w, path, label));
+    if (strcmp(path, split.path) != 0)
         *name = od_arena_printf(w->arena, "%s%s%s", split.prefix, path, split.suffix);
     return od_arena_check(w->arena, w->error);
 }
@@ -188,23 +260,42 @@ static od_status check_answers(work *w)
     return OGRDELTA_OK;
 }
 
+static od_status make_all_local(const od_local_request *request, od_copies *copies, od_part *parts,
+                                size_t count, bool are_all, od_error *error)
+{
+    work w = {.request = request,
+              .copies = copies,
+              .arena = request->names ? request->names : &copies->arena,
+              .lasting = &copies->arena,
+              .error = error};
+    od_status status = OGRDELTA_OK;
+    CPLPushErrorHandler(CPLQuietErrorHandler);
+    for (size_t i = 0; i < count && status == OGRDELTA_OK; i++)
+        status = make_local(&w, parts[i].label, &parts[i], &parts[i].name);
+    CPLPopErrorHandler();
+    status = status == OGRDELTA_OK && are_all ? check_answers(&w) : status;
+    od_buffer_free(&w.answers);
+    od_zip_listing_free(&w.zip);
+    return od_copies_explain(copies, status, error);
+}
+
 od_status od_parts_make_local(const od_local_request *request, const od_part *parts, size_t count,
                               od_copies *copies, const od_part **local, od_error *error)
 {
-    work w = {.request = request, .copies = copies, .arena = &copies->arena, .error = error};
-    od_part *items = od_arena_alloc(w.arena, count + 1, sizeof *items);
-    od_status status = od_arena_check(w.arena, error);
-    CPLPushErrorHandler(CPLQuietErrorHandler);
-    for (size_t i = 0; i < count && status == OGRDELTA_OK; i++) {
+    od_part *items =
+        od_arena_alloc(request->names ? request->names : &copies->arena, count + 1, sizeof *items);
+    if (!items)
+        return od_no_memory(error);
+    for (size_t i = 0; i < count; i++)
         items[i] = parts[i];
-        status = make_local(&w, parts[i].label, true, &items[i].name);
-    }
-    CPLPopErrorHandler();
-    status = status == OGRDELTA_OK ? check_answers(&w) : status;
-    od_buffer_free(&w.answers);
-    od_zip_listing_free(&w.zip);
     *local = items;
-    return od_copies_explain(copies, status, error);
+    return make_all_local(request, copies, items, count, true, error);
+}
+
+od_status od_part_make_local(const od_local_request *request, od_copies *copies, od_part *part,
+                             od_error *error)
+{
+    return make_all_local(request, copies, part, 1, false, error);
 }
 
 static void replace(od_error *error, const char *from, const char *to)
@@ -236,5 +327,7 @@ void od_copies_free(od_copies *copies)
     for (size_t i = 0; i < OD_ITEM_COUNT(&copies->items, copy); i++)
         VSIRmdirRecursive(OD_ITEMS(&copies->items, copy)[i].folder);
     od_buffer_free(&copies->items);
+    if (copies->known)
+        CPLHashSetDestroy(copies->known);
     od_arena_free(&copies->arena);
 }

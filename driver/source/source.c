@@ -41,6 +41,7 @@ static void prepare_opener(od_source *source)
     policy->source.dialect.conventions = &source->conventions;
     policy->source.dialect.as_release_1 = request->as_gdal;
     source->opener.drivers = request->drivers;
+    source->opener.pool = request->cache ? &request->cache->pool : NULL;
 }
 
 static od_status describe(od_source *source, od_georeference *reference, od_input *input,
@@ -99,22 +100,40 @@ static od_status find_lacking(od_source *source, od_error *error)
     return OGRDELTA_OK;
 }
 
+static od_local_request local_request(od_source *source)
+{
+    const od_source_request *request = &source->request;
+    return (od_local_request){&source->opener.policy, request->drivers, request->schema != NULL,
+                              request->warnings,      request->arena,   &source->arena};
+}
+
+static od_status make_local(od_source *source, const od_part **local, od_error *error)
+{
+    const od_source_request *request = &source->request;
+    od_local_request wanted = local_request(source);
+    od_lock(&source->cache->lock);
+    od_status status =
+        request->policy->source.is_shared ? od_catalog_choose(source, &wanted, error) : OGRDELTA_OK;
+    if (status == OGRDELTA_OK)
+        status = od_parts_make_local(&wanted, request->parts, request->part_count, &source->cache->copies,
+                                     local, error);
+    od_unlock(&source->cache->lock);
+    return status;
+}
+
 static od_status open_inputs(od_source *source, od_error *error)
 {
     const od_source_request *request = &source->request;
     od_georeference reference = {0};
-    prepare_opener(source);
+    const od_part *local = NULL;
     OD_TRY(od_conventions_open(&source->conventions, request->conventions, error));
     OD_TRY(od_georeference_init(source, &reference, error));
+    OD_TRY(make_local(source, &local, error));
     source->inputs = od_arena_alloc(&source->arena, request->part_count, sizeof *source->inputs);
     if (!source->inputs)
         return od_no_memory(error);
     for (size_t i = 0; request->schema && i < request->schema->count; i++)
         od_schema_add(&source->schema, &source->arena, &request->schema->columns[i]);
-    const od_part *local;
-    od_local_request wanted = {&source->opener.policy, request->drivers, request->schema != NULL,
-                               request->warnings, request->arena};
-    OD_TRY(od_parts_make_local(&wanted, request->parts, request->part_count, &source->copies, &local, error));
     for (size_t i = 0; i < request->part_count; i++) {
         source->inputs[i].part = &local[i];
         OD_TRY(open_input(source, &reference, &source->inputs[i], error));
@@ -124,9 +143,8 @@ static od_status open_inputs(od_source *source, od_error *error)
     return od_arena_check(&source->arena, error);
 }
 
-od_status od_source_open(const od_source_request *request, od_source **source, od_error *error)
+static od_status source_new(const od_source_request *request, od_source **source, od_error *error)
 {
-    *source = NULL;
     if (od_source_is_reading())
         return od_fail(error,
                        "%s: a delivery cannot lead to a policy; point source.path, or the VRT, at the data",
@@ -134,7 +152,7 @@ od_status od_source_open(const od_source_request *request, od_source **source, o
     if (request->part_count > OD_MAX_PARTS)
         return od_fail(error, "%s: the delivery has more than %s files; narrow source.path",
                        request->policy->path, od_grouped(OD_MAX_PARTS).text);
-    od_source *opened = calloc(1, sizeof *opened);
+    od_source *opened = *source = calloc(1, sizeof *opened);
     if (!opened)
         return od_no_memory(error);
     opened->request = *request;
@@ -142,11 +160,33 @@ od_status od_source_open(const od_source_request *request, od_source **source, o
     opened->fast = CPLTestBoolean(CPLGetConfigOption("OGRDELTA_FAST_READ", "YES"));
     opened->lock = OD_NEW_MUTEX;
     opened->opener.warnings.lock = OD_NEW_MUTEX;
-    od_status status = od_copies_explain(&opened->copies, open_inputs(opened, error), error);
+    opened->own_cache = OD_NEW_SOURCE_CACHE;
+    opened->own_cache.copies.is_shared = request->policy->source.is_shared;
+    opened->cache = request->cache ? request->cache : &opened->own_cache;
+    prepare_opener(opened);
+    return OGRDELTA_OK;
+}
+
+od_status od_source_open(const od_source_request *request, od_source **source, od_error *error)
+{
+    od_source *opened = *source = NULL;
+    OD_TRY(source_new(request, &opened, error));
+    od_status status = od_source_cache_explain(opened->cache, open_inputs(opened, error), error);
     if (status == OGRDELTA_OK)
         *source = opened;
     else
         od_source_close(opened);
+    return status;
+}
+
+od_status od_source_layers(const od_source_request *request, od_strings *names, od_error *error)
+{
+    od_source *source = NULL;
+    OD_TRY(source_new(request, &source, error));
+    od_local_request wanted = local_request(source);
+    od_status status =
+        od_source_cache_explain(source->cache, od_catalog_list(source, &wanted, names, error), error);
+    od_source_close(source);
     return status;
 }
 
@@ -159,7 +199,7 @@ void od_source_close(od_source *source)
         od_geojson_sample_free(&source->inputs[i].sample);
         od_buffer_free(&source->inputs[i].unparsed);
     }
-    od_copies_free(&source->copies);
+    od_source_cache_free(&source->own_cache);
     od_conventions_free(&source->conventions);
     CSLDestroy(source->config);
     od_arena_free(&source->arena);
@@ -169,6 +209,11 @@ void od_source_close(od_source *source)
 const od_schema *od_source_schema(const od_source *source)
 {
     return &source->schema;
+}
+
+const od_part *od_source_parts(const od_source *source)
+{
+    return source->request.parts;
 }
 
 const od_part *od_source_lacks(const od_source *source, size_t column)
@@ -229,6 +274,15 @@ od_status od_source_end(od_source *source, od_error *error)
             OD_TRY(od_damage_count(input, error));
     }
     return OGRDELTA_OK;
+}
+
+int64_t od_source_size(const od_source *source)
+{
+    int64_t rows = 0;
+    for (size_t i = 0; rows >= 0 && i < source->request.part_count; i++)
+        if (source->inputs[i].expected < 0 || __builtin_add_overflow(rows, source->inputs[i].expected, &rows))
+            rows = -1;
+    return rows;
 }
 
 int64_t od_source_expects(const od_source *source, size_t part)

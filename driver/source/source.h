@@ -35,6 +35,7 @@ typedef struct od_source_request {
     od_arena *arena;
 
     int threads; /* that opening may use */
+    struct od_source_cache *cache; /* shared with the sources of other layers, or NULL: see cache.h */
 
     od_span conventions; /* from od_source_put_conventions in the last run, or empty */
 
@@ -49,6 +50,13 @@ typedef struct od_source_request {
 /* Opens the parts and applies `layer`, `where`, `sql`, `rename`, `source.crs` and `crs`. */
 od_status od_source_open(const od_source_request *request, od_source **source, od_error *error);
 void od_source_close(od_source *source);
+
+/* Adds the layers that a delivery has, each once and in the request's arena, and opens none of them. The
+ * policy has source.is_shared, so that each file of a folder, an archive or a glob counts. */
+od_status od_source_layers(const od_source_request *request, od_strings *names, od_error *error);
+
+/* The parts that it reads. Under source.is_shared, these are the layer's own files. */
+const od_part *od_source_parts(const od_source *source);
 
 /* Whether this thread is inside GDAL on behalf of a source. A policy that is opened then, as through a VRT,
  * must be refused before it waits for any lock. od_source_open refuses it too. */
@@ -73,6 +81,9 @@ od_status od_source_add_column(od_source *source, const od_column *column, od_er
 
 /* Appends the decimal marks and date orders that are known so far: see tabular/conventions.h. */
 void od_source_put_conventions(const od_source *source, od_buffer *out);
+
+/* How many rows all parts say that they have, or -1. */
+int64_t od_source_size(const od_source *source);
 
 /* How many rows the part says that it has, or -1. */
 int64_t od_source_expects(const od_source *source, size_t part);

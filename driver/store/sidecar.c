@@ -81,6 +81,25 @@ od_status od_sidecar_leave(od_sidecar *sidecar, od_status status)
     return status;
 }
 
+void od_sidecar_adopt(od_sidecar *sidecar, od_store **connection)
+{
+    if (!*connection || !sidecar->is_stored || sidecar->summary)
+        return;
+    sidecar->summary = *connection;
+    *connection = NULL;
+    for (size_t i = 0; i < OD_COUNT(sidecar->summary->blocks); i++)
+        sidecar->summary->blocks[i].starts.size = 0;
+}
+
+void od_sidecar_hand_on(od_sidecar *sidecar, od_store **connection)
+{
+    if (*connection)
+        return;
+    od_store_release(sidecar->summary);
+    *connection = sidecar->summary;
+    sidecar->summary = NULL;
+}
+
 void od_sidecar_pause(od_sidecar *sidecar)
 {
     od_store_close(sidecar->summary);

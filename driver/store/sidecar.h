@@ -34,6 +34,12 @@ od_status od_sidecar_layers(const char *path, od_arena *arena, od_sidecar **laye
 od_status od_sidecar_enter(od_sidecar *sidecar, od_error *error);
 od_status od_sidecar_leave(od_sidecar *sidecar, od_status status);
 
+/* The layers of a dataset can take turns on one connection, which is quicker than opening one each. Adopt
+ * before entering, and hand on before leaving. `*connection` starts as NULL, and its owner closes it in the
+ * end. */
+void od_sidecar_adopt(od_sidecar *sidecar, od_store **connection);
+void od_sidecar_hand_on(od_sidecar *sidecar, od_store **connection);
+
 /* A pause closes the file, for a handle that may lie idle for hours. Its head stays. */
 void od_sidecar_pause(od_sidecar *sidecar);
 od_status od_sidecar_resume(od_sidecar *sidecar, od_error *error);

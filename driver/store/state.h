@@ -32,6 +32,8 @@ typedef struct od_state {
      * them. */
     od_strings schema_changes;
     int64_t base_run;
+
+    od_strings other_layers; /* those of a dataset's delivery that have been warned of */
 } od_state;
 
 /* The members in order: the definition and the schema each behind a varint length; `complete` and `started`

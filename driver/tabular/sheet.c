@@ -83,11 +83,25 @@ cleanup:
 /* The index of the sheet that the policy names, or -1. */
 static int named_sheet(const book *from)
 {
-    const char *name = from->policy->source.layer ? from->policy->source.layer : from->policy->layer;
+    const char *name = od_policy_source_layer(from->policy);
     for (int i = 0; name && i < GDALDatasetGetLayerCount(from->raw); i++)
         if (od_name_equal(OGR_L_GetName(GDALDatasetGetLayer(from->raw, i)), name))
             return i;
     return -1;
+}
+
+/* Where each layer of a dataset has its sheet, it converts no other. */
+static od_status add_own_sheet(book *from, od_error *error)
+{
+    int named = named_sheet(from);
+    bool complete, blank;
+    if (named >= 0)
+        return add_sheet(from, named, &complete, &blank, error);
+    return od_fail(
+        error,
+        "%s has no sheet \"%s\"; get the delivery again, take the layer out of the policy, or name its "
+        "sheet in source.layer",
+        from->path, od_policy_source_layer(from->policy));
 }
 
 /* If some sheets hold the policy's columns, the others are notes, unless the policy names them. */
@@ -139,7 +153,8 @@ static od_status convert(book *from, od_error *error)
     from->out = od_memory_dataset();
     if (!from->out)
         return od_fail(error, "cannot read %s: GDAL lacks its Memory driver", from->path);
-    OD_TRY(add_sheets(from, error));
+    bool is_layer = from->policy->source.is_shared && !from->policy->source.sql;
+    OD_TRY(is_layer ? add_own_sheet(from, error) : add_sheets(from, error));
     if (GDALDatasetGetLayerCount(from->out) > 0)
         return OGRDELTA_OK;
     return od_fail(error, "%s is empty, or has no header where source.header_row says", from->path);

@@ -69,12 +69,11 @@ cleanup:
 od_status od_pending_date(const od_pending *pending, od_run *run, od_objections *objections, od_error *error)
 {
     od_status status;
-    const od_intake *intake = &pending->intake;
     od_run last;
     bool makes_run = od_changeset_makes_run(pending->changeset) && !pending->tracker->is_temporary;
     date_run(pending, run);
-    for (size_t i = 0; makes_run && intake->provenance.files && i < intake->parts.count; i++)
-        run->source_mark = od_files_mark(&intake->files[i], run->source_mark);
+    if (makes_run)
+        run->source_mark = od_intake_mark(&pending->intake);
     OD_GOTO(od_standing_run(&pending->tracker->store, &pending->changeset->arena, &last, error));
     if (last.number)
         check_time(pending, run, &last, objections);

@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include "source/locate/sqlite_file.h"
+
 /* Some file systems keep whole seconds; the others tick at least every 10 ms. A date in the future is as good
  * as one in the past, as a new write would bring it back to now. */
 static bool is_stable(const od_file *file, int64_t now)
@@ -14,9 +16,8 @@ static void mix(uint64_t *stamp, uint64_t more)
     *stamp = (*stamp ^ more) * 0x9E3779B97F4A7C15 + 1;
 }
 
-/* Finds the parts that could be taken, and lists their files. */
-static od_status list_delivery(const od_policy *policy, const char *source, od_arena *arena,
-                               od_intake *intake, od_error *error)
+od_status od_intake_list(const od_policy *policy, const char *source, od_arena *arena, od_intake *intake,
+                         od_error *error)
 {
     od_parts *parts = &intake->parts;
     *intake = (od_intake){.provenance = {.files = true, .stable = true}};
@@ -31,6 +32,9 @@ static od_status list_delivery(const od_policy *policy, const char *source, od_a
     for (size_t i = 0; i < parts->count; i++) {
         od_files *files = &intake->files[i];
         OD_TRY(od_files_list(&parts->items[i], arena, files, error));
+        /* Layers must agree with each other, so a database that is in use is read as of one moment. */
+        parts->items[i].is_live = policy->dataset && od_sqlite_file_is_live(parts->items[i].name);
+        files->whole &= !parts->items[i].is_live;
         for (const char *at = parts->items[i].label; *at; at++)
             mix(&intake->provenance.stamp, (uint8_t)*at);
         mix(&intake->provenance.stamp, od_files_stamp(files));
@@ -46,7 +50,7 @@ od_status od_intake_stamp(const od_policy *policy, const char *source, od_proven
 {
     od_arena arena = {0};
     od_intake intake;
-    od_status status = list_delivery(policy, source, &arena, &intake, error);
+    od_status status = od_intake_list(policy, source, &arena, &intake, error);
     *provenance = intake.provenance;
     od_arena_free(&arena);
     return status;
@@ -90,7 +94,7 @@ static void name_source(od_intake *intake, od_arena *arena)
 {
     size_t count = intake->parts.count;
     if (count)
-        intake->name = intake->parts.items[0].label;
+        intake->name = od_arena_text(arena, intake->parts.items[0].label);
     if (count > 1)
         intake->name = od_arena_printf(arena, "%s and %zu more", intake->name, count - 1);
     for (size_t i = 0; i < count; i++)
@@ -98,24 +102,47 @@ static void name_source(od_intake *intake, od_arena *arena)
             intake->size += intake->files[i].items[j].size;
 }
 
-od_status od_intake_find(const od_tracker *tracker, const od_scan_options *options, bool everything,
+static bool takes_batches(const od_policy *policy, const od_intake *intake)
+{
+    return intake->parts.series && !policy->source.complete;
+}
+
+static bool may_skip(const od_policy *policy, const od_intake *intake)
+{
+    return policy->incremental.skip_if_unchanged && intake->provenance.files &&
+           !takes_batches(policy, intake);
+}
+
+od_status od_intake_digest(const od_policy *policy, od_arena *arena, od_intake *intake, od_error *error)
+{
+    bool needed = takes_batches(policy, intake) || may_skip(policy, intake) || policy->store.checksum;
+    for (size_t i = intake->digests.count; needed && i < intake->parts.count; i++) {
+        char digest[OD_DIGEST_TEXT];
+        OD_TRY(od_files_digest(&intake->files[i], digest, error));
+        od_strings_add(&intake->digests, arena, digest);
+    }
+    return od_arena_check(arena, error);
+}
+
+od_status od_intake_take(const od_tracker *tracker, const od_scan_options *options, bool everything,
                          od_arena *arena, od_intake *intake, od_error *error)
 {
     const od_policy *policy = tracker->policy;
-    od_strings digests = {0};
-    OD_TRY(list_delivery(policy, options->source, arena, intake, error));
-    bool batches = intake->parts.series && !policy->source.complete;
-    bool skips = policy->incremental.skip_if_unchanged && intake->provenance.files && !batches;
-    for (size_t i = 0; i < intake->parts.count && (batches || skips || policy->store.checksum); i++) {
-        char digest[OD_DIGEST_TEXT];
-        OD_TRY(od_files_digest(&intake->files[i], digest, error));
-        od_strings_add(&digests, arena, digest);
-    }
-    OD_TRY(od_arena_check(arena, error));
-    if (batches)
-        OD_TRY(od_series_choose(tracker, &digests, everything, arena, intake, error));
-    if (skips)
-        OD_TRY(digest_input(policy, options, &digests, arena, intake, error));
+    size_t listed = intake->parts.count;
+    if (takes_batches(policy, intake))
+        OD_TRY(od_series_choose(tracker, &intake->digests, everything, arena, intake, error));
+    if (may_skip(policy, intake))
+        OD_TRY(digest_input(policy, options, &intake->digests, arena, intake, error));
+    if (intake->parts.count != listed)
+        intake->mark = 0;
     name_source(intake, arena);
     return od_arena_check(arena, error);
+}
+
+uint64_t od_intake_mark(const od_intake *intake)
+{
+    uint64_t mark = intake->mark;
+    for (size_t i = 0; !intake->mark && intake->provenance.files && i < intake->parts.count; i++)
+        mark = od_files_mark(&intake->files[i], mark);
+    return mark;
 }

@@ -6,8 +6,10 @@
 
 /* An arena owns it. */
 typedef struct od_intake {
-    od_parts parts;  /* none if every file of a series has been taken */
-    od_files *files; /* for each part */
+    od_parts parts;     /* none if every file of a series has been taken */
+    od_files *files;    /* for each part */
+    od_strings digests; /* for each part before a series is narrowed, if od_intake_digest had to find them */
+    uint64_t mark;      /* see od_intake_mark, if it is known already; else 0 */
     od_provenance provenance;
     const char *name; /* of them all, for people */
     int64_t size;
@@ -18,11 +20,22 @@ typedef struct od_intake {
         absent; /* files of the series that were taken, are gone, and are later than one that is taken now */
 } od_intake;
 
-/* With `everything`, no file of a series counts as taken. */
-od_status od_intake_find(const od_tracker *tracker, const od_scan_options *options, bool everything,
+/* Finds the parts that could be taken, and lists their files. `source` replaces source.path, or is NULL. */
+od_status od_intake_list(const od_policy *policy, const char *source, od_arena *arena, od_intake *intake,
+                         od_error *error);
+
+/* Digests those files, if the policy needs that and it has not been done. The layers of a dataset that read
+ * one delivery each go on from a copy of the result. */
+od_status od_intake_digest(const od_policy *policy, od_arena *arena, od_intake *intake, od_error *error);
+
+/* Then chooses what this layer takes. With `everything`, no file of a series counts as taken. */
+od_status od_intake_take(const od_tracker *tracker, const od_scan_options *options, bool everything,
                          od_arena *arena, od_intake *intake, od_error *error);
 
-/* Fails if a file has changed since od_intake_find, so that its digest is not that of what was read. */
+/* od_files_mark of all parts; 0 if they are not just files. */
+uint64_t od_intake_mark(const od_intake *intake);
+
+/* Fails if a file has changed since od_intake_list, so that its digest is not that of what was read. */
 od_status od_intake_confirm(const od_intake *intake, od_arena *arena, od_error *error);
 
 /* The provenance of the delivery as it is now. `source` replaces source.path, or is NULL. */

@@ -33,7 +33,7 @@ static void put_sources(od_buffer *out, const od_intake *intake)
 static bool has_shared_source(const od_policy *policy)
 {
     for (size_t i = 0; policy->dataset && policy->dataset->layers[i] != policy; i++)
-        if (policy->source.path && !policy->source.is_own && !policy->dataset->layers[i]->source.is_own)
+        if (policy->source.is_shared && !policy->source.is_own && !policy->dataset->layers[i]->source.is_own)
             return true;
     return false;
 }

@@ -17,9 +17,10 @@ typedef struct od_scan_options {
     od_date effective;
     od_strings source_options, source_drivers;
     bool force, accept;
-    bool shows_bad_rows; /* they only refuse the delta, where they would fail the scan */
-    bool unchanged;      /* the unchanged rows are wanted too */
-    bool catch_up;       /* on a sharded store nothing is pending, and that is no error */
+    bool shows_bad_rows;           /* they only refuse the delta, where they would fail the scan */
+    bool unchanged;                /* the unchanged rows are wanted too */
+    bool catch_up;                 /* on a sharded store nothing is pending, and that is no error */
+    struct od_source_cache *cache; /* of a caller that reads the delivery itself too; else NULL */
     int threads;
 } od_scan_options;
 

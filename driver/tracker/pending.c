@@ -35,6 +35,8 @@ static void start_state(od_pending *run)
     run->state.conventions = stored->conventions;
     for (size_t i = 0; i < stored->undeclared.count; i++)
         od_strings_add(&run->state.undeclared, arena, stored->undeclared.items[i]);
+    for (size_t i = 0; i < stored->other_layers.count; i++)
+        od_strings_add(&run->state.other_layers, arena, stored->other_layers.items[i]);
 }
 
 /* Leaves no source for a delivery with neither rows nor fields, such as an empty GeoJSON file: it lacks no
@@ -52,8 +54,11 @@ static od_status open_source(od_pending *run, od_error *error)
                                  .warnings = &made->warnings,
                                  .arena = &made->arena,
                                  .threads = run->options->threads,
+                                 .cache = run->options->cache,
                                  .conventions = run->state.conventions,
                                  .as_gdal = run->as_gdal};
+    if (run->audits_layers)
+        OD_TRY(od_layers_audit(run, &request, error));
     OD_TRY(od_source_open(&request, &run->source, error));
     const od_schema *schema = od_source_schema(run->source);
     bool any = true;
@@ -133,7 +138,7 @@ static od_status compare(od_pending *run, od_error *error)
         od_window_make(run->tracker->policy, &run->state.schema, marked, run->state.started, everything);
     od_scan_request request = {.policy = run->tracker->policy,
                                .source = run->source,
-                               .parts = run->intake.parts.items,
+                               .parts = run->source ? od_source_parts(run->source) : NULL,
                                .remote = !run->intake.provenance.files,
                                .store = run->tracker->store.summary,
                                .head = made->head,
@@ -144,15 +149,15 @@ static od_status compare(od_pending *run, od_error *error)
                                .holds_bad_rows =
                                    run->tracker->policy->bad_rows.hold || run->options->shows_bad_rows,
                                .threads = run->options->threads,
-                               .progress = run->tracker->progress,
-                               .progress_data = run->tracker->progress_data};
+                               .progress = run->progress,
+                               .progress_data = run->progress_data};
     OD_TRY((run->skipped ? od_scan_skip : od_scan)(&request, &made->findings, error));
     OD_TRY(od_hold_selected(run->tracker->policy, made, &run->options->holds, error));
     if (run->tracker->policy->incremental.mode == OD_STATEFUL) {
         run->state.mark = marked ? marked->mark : od_text(NULL);
         od_window_raise(&run->window, &run->state.mark, &made->findings.mark);
     }
-    return od_intake_confirm(&run->intake, &made->arena, error);
+    return run->delivery ? OGRDELTA_OK : od_intake_confirm(&run->intake, &made->arena, error);
 }
 
 static od_status warn_of_hidden(const od_pending *run, od_error *error)
@@ -192,7 +197,12 @@ cleanup:
 static void excuse_corrections(const od_pending *run, od_case facts, od_objections *objections)
 {
     od_changeset *made = run->changeset;
-    od_pending again = {.tracker = run->tracker, .options = run->options, .as_gdal = true};
+    od_pending again = {.tracker = run->tracker,
+                        .options = run->options,
+                        .progress = run->progress,
+                        .progress_data = run->progress_data,
+                        .as_gdal = true,
+                        .delivery = run->delivery};
     od_objections left = {0};
     od_error ignored;
     if (!od_pending_begin(&again, &ignored) && !compare(&again, &ignored)) {
@@ -268,7 +278,12 @@ static od_status take_in(od_pending *run, od_error *error)
     bool redefined =
         stored && (run->new_rules || strcmp(stored->policy_version, run->tracker->policy->version) != 0 ||
                    !same_text(stored->where, run->state.where) || !same_text(stored->sql, run->state.sql));
-    OD_TRY(od_intake_find(run->tracker, run->options, everything || redefined, &made->arena, &run->intake,
+    if (run->delivery)
+        run->intake = *run->delivery;
+    else
+        OD_TRY(od_intake_list(run->tracker->policy, run->options->source, &made->arena, &run->intake, error));
+    OD_TRY(od_intake_digest(run->tracker->policy, &made->arena, &run->intake, error));
+    OD_TRY(od_intake_take(run->tracker, run->options, everything || redefined, &made->arena, &run->intake,
                           error));
     made->source_name = run->intake.name;
     made->provenance = run->intake.provenance;
@@ -313,6 +328,14 @@ od_status od_pending_end(od_pending *run, od_error *error)
     return od_changeset_prepare(run->tracker, run->changeset, commit, error);
 }
 
+od_status od_pending_compare(od_pending *run, od_error *error)
+{
+    OD_TRY(compare(run, error));
+    if (run->options->force)
+        OD_TRY(warn_of_hidden(run, error));
+    return od_pending_end(run, error);
+}
+
 /* Only a cluster finds what is pending on a sharded store. */
 static od_status skip_sharded(od_tracker *tracker, const od_scan_options *options, od_changeset **changeset,
                               od_error *error)
@@ -333,25 +356,31 @@ static od_status skip_sharded(od_tracker *tracker, const od_scan_options *option
     return OGRDELTA_OK;
 }
 
+od_scan_options od_scan_options_for(const od_policy *policy, const od_scan_options *options)
+{
+    od_scan_options own = *options;
+    if (policy->source.is_own) {
+        own.source = NULL;
+        own.source_options = own.source_drivers = (od_strings){0};
+    }
+    return own;
+}
+
 od_status od_tracker_scan(od_tracker *tracker, const od_scan_options *options, od_changeset **changeset,
                           od_error *error)
 {
     od_status status;
-    od_scan_options own = *options;
-    od_pending run = {.tracker = tracker, .options = &own};
+    od_scan_options own = od_scan_options_for(tracker->policy, options);
+    od_pending run = {.tracker = tracker,
+                      .options = &own,
+                      .progress = tracker->progress,
+                      .progress_data = tracker->progress_data};
     *changeset = NULL;
-    if (tracker->policy->source.is_own) {
-        own.source = NULL;
-        own.source_options = own.source_drivers = (od_strings){0};
-    }
     if (od_sidecar_is_sharded(&tracker->store))
         return skip_sharded(tracker, options, changeset, error);
     OD_GOTO(od_sidecar_enter(&tracker->store, error));
     OD_GOTO(od_pending_begin(&run, error));
-    OD_GOTO(compare(&run, error));
-    if (options->force)
-        OD_GOTO(warn_of_hidden(&run, error));
-    OD_GOTO(od_pending_end(&run, error));
+    OD_GOTO(od_pending_compare(&run, error));
     status = od_progress(tracker->progress, tracker->progress_data, 1, error);
 cleanup:
     od_source_close(run.source);

@@ -1,4 +1,5 @@
-/* The steps of od_tracker_scan before and after the comparing, for a cluster, which compares elsewhere. */
+/* The steps of od_tracker_scan before and after the comparing, for a cluster, which compares elsewhere, and
+ * for a dataset. */
 #ifndef OD_PENDING_H
 #define OD_PENDING_H
 
@@ -10,8 +11,14 @@
 typedef struct od_pending {
     od_tracker *tracker;
     const od_scan_options *options;
+    GDALProgressFunc progress; /* of comparing; may be NULL */
+    void *progress_data;
     bool as_gdal; /* see od_source_request */
     od_changeset *changeset;
+
+    /* For one of `layers`. */
+    const od_intake *delivery; /* listed and digested. The caller confirms it */
+    bool audits_layers;        /* it is the first to read that delivery */
 
     od_intake intake;
     od_source *source;      /* NULL if there is nothing to read */
@@ -23,8 +30,14 @@ typedef struct od_pending {
     od_window window;
 } od_pending;
 
+/* Without what concerns the shared source, if the layer has its own. */
+od_scan_options od_scan_options_for(const od_policy *policy, const od_scan_options *options);
+
 /* Finds and opens the delivery, and works out the definition and the layouts. */
 od_status od_pending_begin(od_pending *run, od_error *error);
+
+/* The rest of a scan: compares the source with the store, and calls od_pending_end. */
+od_status od_pending_compare(od_pending *run, od_error *error);
 
 /* With the changeset's findings filled in: runs the guards, and makes the commit ready. */
 od_status od_pending_end(od_pending *run, od_error *error);
@@ -39,5 +52,8 @@ od_status od_columns_complete(od_pending *run, od_error *error);
 
 /* column_audit.c: checks the delivery's columns against the policy, and warns of new undeclared ones. */
 od_status od_columns_audit(od_pending *run, od_error *error);
+
+/* layer_audit.c: warns of the delivery's layers that the policy lacks, unless it has done so before. */
+od_status od_layers_audit(od_pending *run, const od_source_request *request, od_error *error);
 
 #endif

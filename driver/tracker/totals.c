@@ -82,7 +82,9 @@ void od_warnings_total(const char *const *names, const od_strings *layers, size_
             const char *text = layers[first].items[i];
             od_buffer line = {0};
             size_t givers = 0;
-            if (has_text(&said, text))
+            if (STARTS_WITH(text, OD_OF_NO_LAYER))
+                od_strings_add(warnings, arena, text);
+            if (STARTS_WITH(text, OD_OF_NO_LAYER) || has_text(&said, text))
                 continue;
             for (size_t other = first; other < count; other++)
                 if (has_text(&layers[other], text) && givers++ < MOST_NAMED)

@@ -12,6 +12,9 @@
 #include "store/sidecar.h"
 #include "tracker/options.h"
 
+/* A warning that starts so is about the whole of a dataset, whichever layer has it. */
+#define OD_OF_NO_LAYER "the delivery "
+
 typedef struct od_tracker {
     od_arena arena;
     od_policy *policy;

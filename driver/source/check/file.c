@@ -6,6 +6,7 @@
 #include <zlib.h>
 
 #include "base/min_max.h"
+#include "os/file.h"
 #include "source/locate/archive.h"
 #include "source/locate/dataset_name.h"
 #include "source/locate/file_bytes.h"
@@ -35,8 +36,9 @@ static void list_checksums(const char *archive, size_t members, od_buffer *check
     free(tail);
 }
 
-/* A member that cannot be opened, as when it is encrypted, is left to its reader. */
-static bool has_listed_checksum(const char *member, const od_buffer *checksums)
+/* A member that cannot be opened, as when it is encrypted, is left to its reader. `copy`, unless it is NULL,
+ * gets the bytes. */
+static bool has_listed_checksum(const char *member, const od_buffer *checksums, VSILFILE *copy)
 {
     uint8_t chunk[CHUNK_SIZE];
     uint32_t checksum = 0;
@@ -44,8 +46,11 @@ static bool has_listed_checksum(const char *member, const od_buffer *checksums)
     if (!file)
         return true;
     uint64_t total = 0;
-    for (size_t size; (size = VSIFReadL(chunk, 1, sizeof chunk, file)) > 0; total += size)
+    for (size_t size; (size = VSIFReadL(chunk, 1, sizeof chunk, file)) > 0; total += size) {
         checksum = (uint32_t)crc32(checksum, chunk, (unsigned)size);
+        if (copy)
+            (void)VSIFWriteL(chunk, 1, size, copy);
+    }
     (void)VSIFCloseL(file);
     return total == od_file_size(member) && checksums->size &&
            bsearch(&checksum, checksums->data, OD_ITEM_COUNT(checksums, uint32_t), sizeof checksum,
@@ -59,25 +64,66 @@ void od_zip_listing_free(od_zip_listing *listing)
     *listing = (od_zip_listing){0};
 }
 
-/* Reads the members that are named as `inner`, whatever their extension, or lie within it. */
-static od_status check_zip(const char *archive, const char *inner, const char *label, od_zip_listing *zip,
-                           od_arena *arena, od_error *error)
+static od_status list_zip(const char *archive, od_zip_listing *zip, od_arena *arena, od_error *error)
 {
-    const char *root = od_archive_root(OD_ZIP, archive, arena),
-               *stem = od_path_beside(arena, inner, "", false);
+    const char *root = od_archive_root(OD_ZIP, archive, arena);
     if (!zip->root || strcmp(zip->root, root) != 0) {
         od_zip_listing_free(zip);
         *zip = (od_zip_listing){.root = root, .names = VSIReadDirRecursive(root)};
         list_checksums(archive, (size_t)CSLCount(zip->names), &zip->checksums);
     }
-    OD_TRY(od_buffer_check(&zip->checksums, error));
+    return od_buffer_check(&zip->checksums, error);
+}
+
+static od_status refuse_member(const char *label, const char *member, od_error *error)
+{
+    return od_fail(error, "%s is damaged: its member %s fails the checksum (CRC); get the delivery again",
+                   label, member);
+}
+
+/* Reads the members that are named as `inner`, whatever their extension, or lie within it. */
+static od_status check_zip(const char *archive, const char *inner, const char *label, od_zip_listing *zip,
+                           od_arena *arena, od_error *error)
+{
+    const char *stem = od_path_beside(arena, inner, "", false);
+    OD_TRY(list_zip(archive, zip, arena, error));
     for (char **name = zip->names; name && *name; name++)
         if (STARTS_WITH_CI(*name, stem) && (!*od_path_leaf(stem) || strchr("./", (*name)[strlen(stem)])) &&
-            *od_path_leaf(*name) && !has_listed_checksum(od_path_join(arena, root, *name), &zip->checksums))
-            return od_fail(error,
-                           "%s is damaged: its member %s fails the checksum (CRC); get the delivery again",
-                           label, *name);
+            *od_path_leaf(*name) &&
+            !has_listed_checksum(od_path_join(arena, zip->root, *name), &zip->checksums, NULL))
+            return refuse_member(label, *name, error);
     return OGRDELTA_OK;
+}
+
+static od_status unpack_member(const od_zip_listing *zip, const char *name, const char *folder,
+                               const char *label, od_arena *arena, od_error *error)
+{
+    const char *member = od_path_join(arena, zip->root, name), *path = od_path_join(arena, folder, name);
+    /* Its name must not lead out of the folder. */
+    if (!*od_path_leaf(name) || strstr(path + strlen(folder), "/../"))
+        return OGRDELTA_OK;
+    (void)VSIMkdirRecursive(od_path_folder(arena, path), 0700);
+    VSILFILE *copy = VSIFOpenL(path, "wb");
+    bool is_sound = !copy || has_listed_checksum(member, &zip->checksums, copy);
+    bool is_whole = copy && VSIFCloseL(copy) == 0 && od_file_size(path) == od_file_size(member);
+    if (!is_sound)
+        return refuse_member(label, name, error);
+    if (!is_whole)
+        return od_fail(
+            error, "%s: its member %s cannot be unpacked. It is encrypted, or %s has no room; set CPL_TMPDIR",
+            label, name, od_temporary_folder());
+    return OGRDELTA_OK;
+}
+
+od_status od_zip_unpack(const char *archive, const char *folder, const char *label, od_arena *arena,
+                        od_error *error)
+{
+    od_zip_listing zip = {0};
+    od_status status = list_zip(archive, &zip, arena, error);
+    for (char **name = zip.names; status == OGRDELTA_OK && name && *name; name++)
+        status = unpack_member(&zip, *name, folder, label, arena, error);
+    od_zip_listing_free(&zip);
+    return status;
 }
 
 static uint32_t load_big_u16(const uint8_t *at)

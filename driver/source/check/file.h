@@ -19,4 +19,8 @@ void od_zip_listing_free(od_zip_listing *listing);
 od_status od_file_check(const char *path, const char *label, od_zip_listing *zip, od_arena *arena,
                         od_error *error);
 
+/* Writes all members of a zip file into `folder`, which it makes, and checks each on the way. */
+od_status od_zip_unpack(const char *archive, const char *folder, const char *label, od_arena *arena,
+                        od_error *error);
+
 #endif

@@ -200,10 +200,10 @@ static int compare_texts(const void *a, const void *b)
     return strcmp(*(const char *const *)a, *(const char *const *)b);
 }
 
-static od_strings list_datasets(const char *root, od_arena *arena)
+static od_strings list_datasets(const char *root, bool deep, od_arena *arena)
 {
     od_strings sure = {0}, unsure = {0};
-    char **entries = VSIReadDirRecursive(root);
+    char **entries = deep ? VSIReadDirRecursive(root) : VSIReadDir(root);
     for (char **entry = entries; entry && *entry; entry++) {
         od_role role;
         const char *dataset = dataset_of(root, *entry, &role, arena);
@@ -215,6 +215,15 @@ static od_strings list_datasets(const char *root, od_arena *arena)
     if (found.count)
         qsort(found.items, found.count, sizeof *found.items, compare_texts);
     return found;
+}
+
+od_strings od_folder_datasets(const char *path, bool deep, od_arena *arena)
+{
+    bool is_dataset = od_path_is_remote(od_archive_holder(path, arena)) ||
+                      !od_dataset_name_split(path, arena).path || !od_path_is_folder(path) ||
+                      od_path_ending(path, ".gdb .gdb/") ||
+                      od_vsi_exists(od_path_join(arena, path, "a00000001.gdbtable"));
+    return is_dataset ? (od_strings){0} : list_datasets(path, deep, arena);
 }
 
 static od_strings those_named(const od_strings *datasets, const char *name, od_arena *arena)
@@ -229,7 +238,11 @@ static od_strings those_named(const od_strings *datasets, const char *name, od_a
 od_status od_archive_dataset(const od_policy *policy, const char *root, const char *label, od_arena *arena,
                              const char **name, od_error *error)
 {
-    od_strings all = list_datasets(root, arena), chosen = all;
+    od_strings all = list_datasets(root, true, arena), chosen = all;
+    if (all.count > 1 && policy->source.is_shared) {
+        *name = root;
+        return OGRDELTA_OK;
+    }
     if (all.count > 1)
         chosen = those_named(&all, policy->source.layer, arena);
     if (!chosen.count)

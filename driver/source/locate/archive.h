@@ -36,7 +36,12 @@ const char *od_archive_root(od_archive kind, const char *path, od_arena *arena);
 od_status od_archive_check(od_archive kind, const char *path, const char *label, od_arena *arena,
                            od_error *error);
 
-/* The name of the dataset under `root`: the only one, else the one named as the policy's layer. */
+/* The datasets in a folder or an archive, relative to it and sorted; with `deep`, also those in the folders
+ * within. None if `path` is itself a dataset. */
+od_strings od_folder_datasets(const char *path, bool deep, od_arena *arena);
+
+/* The name of the dataset under `root`: the only one, else the one named as the policy's layer; or, where
+ * layers share the archive, `root` itself. */
 od_status od_archive_dataset(const od_policy *policy, const char *root, const char *label, od_arena *arena,
                              const char **name, od_error *error);
 

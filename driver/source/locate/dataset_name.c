@@ -166,6 +166,16 @@ bool od_path_is_named(const char *path, const char *name, od_arena *arena)
            od_name_equal(od_path_beside(arena, inner, "", false), name);
 }
 
+const char *od_path_only_layer(const char *path, od_arena *arena)
+{
+    static const char formats[] =
+        ".shp .dbf .fgb .geojson .json .geojsonl .geojsons .jsonl .ndjson .csv .tsv .psv .txt "
+        ".parquet .geoparquet .arrow .arrows .feather .tab .mif";
+    const char *leaf = od_path_leaf(path);
+    leaf = od_arena_printf(arena, "%.*s", (int)(strlen(leaf) - od_path_ending(leaf, ".gz")), leaf);
+    return od_path_ending(leaf, formats) ? od_path_beside(arena, leaf, "", false) : NULL;
+}
+
 const char *od_path_sidecar(od_arena *arena, const char *path, const char *extension)
 {
     const char *sidecar = od_path_beside(arena, path, extension, false);

@@ -45,6 +45,9 @@ const char *od_path_sidecar(od_arena *arena, const char *path, const char *exten
 /* Whether the file is `name` with an extension: parcels.shp and parcels.csv.gz are named parcels. */
 bool od_path_is_named(const char *path, const char *name, od_arena *arena);
 
+/* For a format with one layer in each file, the name of that file without its extension. Else NULL. */
+const char *od_path_only_layer(const char *path, od_arena *arena);
+
 typedef enum od_role {
     OD_ROLE_NONE,  /* a sidecar, a style, a document, a policy, a store, or what a program left behind */
     OD_ROLE_MAYBE, /* its name does not tell */

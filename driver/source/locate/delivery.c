@@ -262,8 +262,12 @@ static od_status make_parts(search *s, od_dataset_name name, match *matches, siz
         if (!s->policy->source.complete || item->date == matches[count - 1].date)
             OD_TRY(unwrap(s, item));
         const char *label = od_path_label(s->arena, item->label);
-        items[i] = (od_part){od_arena_printf(s->arena, "%s%s%s", name.prefix, item->path, name.suffix), label,
-                             od_path_leaf(label), s->series, item->date};
+        items[i] = (od_part){od_arena_printf(s->arena, "%s%s%s", name.prefix, item->path, name.suffix),
+                             label,
+                             od_path_leaf(label),
+                             s->series,
+                             item->date,
+                             false};
     }
     *parts = (od_parts){items, items ? count : 0, s->series};
     return od_arena_check(s->arena, s->error);

@@ -14,6 +14,7 @@ typedef struct od_part {
     const char *base;  /* the label without its folder */
     bool dated;
     int64_t date; /* of a {date} name, in milliseconds since 1970 */
+    bool is_live; /* a SQLite database that is in use, and so is read from a copy. The caller sets this */
 } od_part;
 
 typedef struct od_parts {

@@ -30,6 +30,14 @@ static int64_t size_beside(const char *path, const char *suffix)
     return od_path_info(CPLSPrintf("%s%s", path, suffix), &info) ? (int64_t)info.size : -1;
 }
 
+bool od_sqlite_file_is_live(const char *path)
+{
+    char *real = od_is_sqlite_file(path) ? od_real_path(path) : NULL;
+    bool is_live = real && size_beside(real, "-wal") >= 0 && size_beside(real, "-shm") >= 0;
+    free(real);
+    return is_live;
+}
+
 static void put_uri(od_buffer *out, const char *path, bool immutable)
 {
     od_put_text(out, *path == '/' ? "file://" : "file:");
@@ -75,10 +83,11 @@ od_status od_sqlite_file_copy(const char *path, const char *copy, od_error *erro
     sqlite3_close(from);
     free(real);
     if (result != SQLITE_DONE)
-        return od_fail(error,
-                       "%s is open in this program, so it is read from a copy in %s, which cannot be made: "
-                       "%s. Close it, or set CPL_TMPDIR",
-                       path, od_temporary_folder(), sqlite3_errstr(result));
+        return od_fail(
+            error,
+            "%s is open in this program or another, so it is read from a copy in %s, which cannot be made: "
+            "%s. Close it, or set CPL_TMPDIR",
+            path, od_temporary_folder(), sqlite3_errstr(result));
     return OGRDELTA_OK;
 }
 

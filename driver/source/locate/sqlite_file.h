@@ -23,6 +23,9 @@ void od_sqlite_file_close(od_sqlite_file *file);
 /* Whether it is a SQLite file on a disk. */
 bool od_is_sqlite_file(const char *path);
 
+/* Whether it is one that some program has open in WAL mode. */
+bool od_sqlite_file_is_live(const char *path);
+
 /* Copies what is committed, through SQLite and under its locks. */
 od_status od_sqlite_file_copy(const char *path, const char *copy, od_error *error);
 

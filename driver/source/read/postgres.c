@@ -8,7 +8,7 @@
 #include <libpq-fe.h>
 #include <stdlib.h>
 
-#include "source/internal.h"
+#include "source/read/postgres_snapshot.h"
 
 #define FETCH "FETCH 500 FROM ogrdelta"
 #define CONTENT "ogrdelta has content"
@@ -141,6 +141,7 @@ static od_status open_session(od_feed *feed, od_error *error)
     if (*prelude)
         OD_TRY(finish_command(feed, PQexec(shared->connection, prelude), NULL, error));
     OD_TRY(finish_command(feed, PQexec(shared->connection, SETTINGS), NULL, error));
+    OD_TRY(od_snapshot_join(feed, shared->connection, error));
     return ask(feed, "SELECT set_config('search_path', $1, true)", search_path_of(feed), NULL, error);
 }
 
@@ -237,6 +238,7 @@ static od_status start(od_feed *feed, od_error *error)
         OD_GOTO(put_table_query(feed, &sql, error));
     OD_GOTO(od_buffer_check(&sql, error));
     OD_GOTO(ask(feed, od_buffer_text(&sql), NULL, NULL, error));
+    OD_GOTO(od_snapshot_check(feed, shared->connection, error));
     OD_GOTO(find_columns(feed, error));
     status = PQsendQuery(shared->connection, FETCH) ? OGRDELTA_OK : refuse(feed, error);
 cleanup:
