@@ -89,6 +89,23 @@ def test_our_table_is_widened_without_loss(target, project):
         assert target.sql("PRAGMA integrity_check") == [("ok",)]
 
 
+def test_a_column_whose_source_changes_its_type_becomes_text(target, project):
+    names = ["d", "t", "r", "b", "n"]
+    project.policy(hash={"attributes": names, "columns": {name: {"type": "text"} for name in names}})
+    project.policy(source={"complete": False})
+    old = (1, "2026/03/01", "2026/03/01 10:00:00.25+00", 1e21, True, 7, "2026/03/02")
+    target.take([old, (3, *[None] * 6)], "id d:date t:datetime r:float b:bool n:int unhashed:date")
+    outcome = target.take([(2, 1146614400000, "soon", "n/a", "maybe", "7a", 5)], "id d t r b n unhashed")
+    assert outcome["widened_columns"] == "d,t,r,b,n,unhashed"
+    assert_mentions(outcome["warning"], "the column d of things turns from date into text")
+    assert target.sql("SELECT d, n, unhashed FROM things ORDER BY id") == [
+        ("2026-03-01", "7", "2026-03-02"),
+        ("1146614400000", "7a", "5"),
+        (None, None, None),
+    ]
+    target.verify()
+
+
 @on(*ALL)
 def test_the_table_of_another_is_widened_only_on_request(target, project):
     target.load([], "id:int")

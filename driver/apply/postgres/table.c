@@ -406,27 +406,6 @@ od_status od_postgres_add_columns(od_target *target, const od_field *columns, si
     return od_postgres_describe(target, error);
 }
 
-od_status od_postgres_widen(od_target *target, const od_field *column, const od_field *wider, od_error *error)
-{
-    od_arena *arena = &target->db->arena;
-    const char *name = od_database_quote(target->db, column->name), *list = column->is_list ? "[]" : "";
-    od_field plain = *wider;
-    if (wider->storage != column->storage || wider->limit == 64 || wider->storage == OD_AS_TEXT)
-        plain.base_type = NULL;
-    const char *type = od_arena_printf(arena, "%s%s", od_postgres_type(&plain), plain.base_type ? "" : list);
-    const char *value = name;
-    if (column->storage == OD_AS_REAL) /* 0.1 stays 0.1 */
-        value = od_arena_printf(arena, "%s::text", name);
-    if (column->storage == OD_AS_GEOMETRY) {
-        value = od_arena_printf(arena, "ST_Multi(%s::geometry)", name);
-        type = od_arena_printf(arena, "%s(%s%s%s, %d)", type, od_shape_name(wider->shape),
-                               wider->z ? "Z" : "", wider->m ? "M" : "", wider->srid);
-    }
-    OD_TRY(od_database_run(target->db, error, "ALTER TABLE %s ALTER COLUMN %s TYPE %s USING %s::%s",
-                           target->sql, name, type, value, type));
-    return od_postgres_describe(target, error);
-}
-
 od_status od_postgres_add_indexes(od_target *target, const od_field *const *key, size_t count,
                                   od_error *error)
 {

@@ -104,8 +104,8 @@ od_status od_sqlite_widen(od_target *target, const od_field *column, const od_fi
     if (!EQUAL(od_target_column(target, column->name, is_geometry)->declared, type))
         return od_fail(error, "%s: its type cannot be found in the table's SQL. Change it by hand",
                        target->db->label);
-    /* Whole numbers and text are stored alike in either type. */
-    if (column->storage == OD_AS_INTEGER || column->storage == OD_AS_TEXT)
+    /* Whole numbers are stored alike in any type of number, and text in any length. */
+    if (column->storage == (wider->storage == OD_AS_TEXT ? OD_AS_TEXT : OD_AS_INTEGER))
         return OGRDELTA_OK;
     return convert_values(target, column, wider, error);
 }

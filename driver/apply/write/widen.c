@@ -2,7 +2,7 @@
  * that holds all the values to be written and all that it has already. */
 #include "apply/write/write.h"
 
-enum { MOST_WIDER = 3 };
+enum { MOST_WIDER = 4 };
 
 /* One column of the target. */
 typedef struct choice {
@@ -25,7 +25,7 @@ static void propose(choice *one, const od_field *field, od_storage storage, int 
         wider->shape = OGR_GT_GetCollection(field->shape);
 }
 
-static void propose_all(choice *one, const od_field *field, const od_backend *backend)
+static void propose_all(choice *one, const od_field *field, const od_target *target)
 {
     od_storage storage = field->storage;
     bool is_number = storage == OD_AS_INTEGER || storage == OD_AS_REAL;
@@ -35,18 +35,29 @@ static void propose_all(choice *one, const od_field *field, const od_backend *ba
         propose(one, field, storage, 64);
     if (storage == OD_AS_INTEGER)
         propose(one, field, OD_AS_REAL, 64);
-    if (is_number && backend->has_decimals)
+    if (is_number && target->db->backend->has_decimals)
         propose(one, field, OD_AS_DECIMAL, OD_NO_LIMIT);
     if (storage == OD_AS_DATE)
         propose(one, field, OD_AS_DATETIME, OD_NO_LIMIT);
     if ((!is_number && field->limit != OD_NO_LIMIT) ||
         (storage == OD_AS_GEOMETRY && field->shape >= wkbPoint && field->shape <= wkbPolygon))
         propose(one, field, storage, OD_NO_LIMIT);
+    /* Our table had the source's type, so a value of another shows that the source has changed it. */
+    if (target->is_ours && !field->is_list && storage >= OD_AS_INTEGER && storage <= OD_AS_DATETIME)
+        propose(one, field, OD_AS_TEXT, OD_NO_LIMIT);
+}
+
+static bool is_typed(const od_rule *rule)
+{
+    return rule && rule->type != OD_TYPE_TEXT;
 }
 
 static bool fits(const choice *one, const od_field *field, const od_value *value)
 {
     od_value converted;
+    if (field->storage == OD_AS_TEXT && one->mapping.field->storage != OD_AS_TEXT &&
+        (is_typed(one->mapping.key) || is_typed(one->mapping.hashed)))
+        return false;
     return od_cast(one->caster, &(od_mapping){field, one->mapping.key, one->mapping.hashed}, value,
                    &converted);
 }
@@ -112,6 +123,10 @@ static od_status widen(od_target_row *row, choice *one, od_apply_outcome *outcom
     if (chosen == one->count)
         return OGRDELTA_OK;
     od_strings_add(&outcome->widened_columns, &outcome->arena, field->name);
+    if (one->wider[chosen].storage == OD_AS_TEXT && field->storage != OD_AS_TEXT)
+        OD_WARN(outcome,
+                "the column %s of %s turns from %s into text, as the delivery has given it another type",
+                field->name, target->name, field->declared);
     if (!target->db->writable) {
         target->columns[field - target->columns] = one->wider[chosen];
         return OGRDELTA_OK;
@@ -138,7 +153,7 @@ od_status od_columns_widen(od_target_row *row, od_apply_outcome *outcome, od_err
         return od_no_memory(error);
     for (size_t i = 0; i < count; i++) {
         choices[i].caster = &row->caster;
-        propose_all(&choices[i], &target->columns[i], target->db->backend);
+        propose_all(&choices[i], &target->columns[i], target);
     }
     OD_TRY(see_planned(row, choices, error));
     for (size_t i = 0; i < count; i++)
