@@ -6,6 +6,7 @@
  *   W, then WKB
  *   D, then a date
  *   P, then a byte for the type of a column, and a cell as text, as PostgreSQL or another format has it
+ *   B, then rows of PostgreSQL's binary COPY
  */
 #include <cpl_string.h>
 #include <gdal.h>
@@ -168,6 +169,32 @@ static void check_cell(unsigned type, od_span text)
     od_arena_free(&arena);
 }
 
+/* Any bytes are refused as the rows of a COPY, or give values that a record can hold. */
+static void check_copy(od_span bytes)
+{
+    static const od_column columns[] = {{.type = OFTDateTime}, {.type = OFTReal}, {.is_geometry = true}};
+    od_arena arena = {0};
+    od_buffer copied = {0}, cells = {0}, record = {0};
+    od_put(&copied, bytes.data, bytes.size);
+    bool split = od_postgres_split_rows(&copied, false, OD_COUNT(columns), &cells);
+    REQUIRE(!split || OD_ITEM_COUNT(&cells, od_span) % OD_COUNT(columns) == 0);
+    for (size_t i = 0; split && i < OD_ITEM_COUNT(&cells, od_span); i++) {
+        od_span cell = OD_ITEMS(&cells, od_span)[i];
+        od_value value;
+        REQUIRE(!cell.data || !cell.data[cell.size]);
+        if (!cell.data || !od_postgres_binary_cell(&columns[i % OD_COUNT(columns)], 0, cell, &arena, &value))
+            continue;
+        REQUIRE(value.tag != OD_GEOMETRY || od_wkb_check(value.bytes));
+        record.size = 0;
+        od_record_put(&record, &value);
+        REQUIRE(od_record_read(od_buffer_span(&record), &arena, &value, 1));
+    }
+    od_buffer_free(&copied);
+    od_buffer_free(&cells);
+    od_buffer_free(&record);
+    od_arena_free(&arena);
+}
+
 static void remove_geopackage(void)
 {
     unlink(geopackage_path);
@@ -213,6 +240,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     unsigned letter = od_get_byte(&input);
     if (letter == 'G')
         check_geopackage(&input);
+    else if (letter == 'B')
+        check_copy(rest_of(&input));
     else if (letter == 'W')
         check_wkb(rest_of(&input));
     else if (letter == 'D')

@@ -290,6 +290,26 @@ static inline void assert_count(scene *s, const char *names, const char *keys, s
     reading_close(&r);
 }
 
+static inline void assert_same_rows(const reading *fast, const reading *slow)
+{
+    for (size_t i = 0; i < slow->count && i < fast->count; i++)
+        if (!od_span_equal(fast->rows[i].record, slow->rows[i].record) ||
+            fast->rows[i].number != slow->rows[i].number ||
+            (i && fast->rows[i].order == fast->rows[i - 1].order))
+            fail_msg("row %zu is\n%s\nand not\n%s", i, rows_text(fast, i, 1), rows_text(slow, i, 1));
+    assert_int_equal(fast->count, slow->count);
+}
+
+/* Without the fast paths; and with `as_gdal`, with nothing but GDAL's features. */
+static inline void open_slow(reading *slow, scene *s, const char *name, const char *keys, bool as_gdal)
+{
+    CPLSetConfigOption("OGRDELTA_FAST_READ", "NO");
+    reading_prepare(slow, s, name, keys);
+    slow->request.as_gdal = as_gdal;
+    assert_ok(s, reading_start(slow));
+    CPLSetConfigOption("OGRDELTA_FAST_READ", NULL);
+}
+
 /* Opening or reading must fail with those words, with the fast paths and without. */
 static inline od_status assert_refused(scene *s, const char *names, const char *keys, const char *words)
 {

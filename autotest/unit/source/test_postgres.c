@@ -159,10 +159,102 @@ static void queries_are_checked_and_cannot_write(void **state)
     assert_rows(s, connection, "", "1|a");
 }
 
+/* A copied table must give the rows that come as text; and with `as_gdal`, those of GDAL's features. */
+static void assert_copied_as_fetched(scene *s, const char *keys, bool as_gdal)
+{
+    reading slow, fast;
+    open_slow(&slow, s, connection, keys, as_gdal);
+    reading_open(&fast, s, connection, keys);
+    assert_ok(s, reading_pass(&slow, 1));
+    assert_true(slow.count > 1000);
+    assert_ok(s, reading_pass(&fast, 3));
+    assert_same_rows(&fast, &slow);
+    reading_close(&slow);
+    reading_close(&fast);
+}
+
+/* Each column is a type, and then some values for it, which the rows go through. */
+static void create_cycling(const char *const (*columns)[2], size_t count)
+{
+    od_buffer sql = {0};
+    od_put_text(&sql, "DROP TABLE IF EXISTS parcels; CREATE TABLE parcels AS SELECT i AS id, i AS n");
+    for (size_t i = 0; i < count; i++)
+        od_buffer_printf(&sql, ", (ARRAY[%s, NULL]::text[])[1 + i %% 17]::%s AS c%zu", columns[i][1],
+                         columns[i][0], i);
+    od_put_text(&sql, " FROM generate_series(-9, 2000) AS i; ALTER TABLE parcels ADD PRIMARY KEY (id)");
+    run(od_buffer_text(&sql));
+    od_buffer_free(&sql);
+}
+
+#define MOMENTS                                                                                              \
+    "'infinity', '-infinity', '4713-01-01 BC', '0001-12-31 23:59:59.5 BC', '0099-12-31', '0100-01-01', "     \
+    "'9999-12-31 23:59:59.999999', '10000-01-01', '294276-12-30 01:02:03.04', '1999-12-31 23:59:59.9996', "  \
+    "'1600-02-29 00:00:00.00001', (timestamp '2000-01-01' + i * interval '999.1234567 days')::text, "        \
+    "(timestamp '2000-01-01' - i * interval '1199 days 1.25 seconds')::text"
+#define SHAPES                                                                                               \
+    "'SRID=4326;POINT(1 2)', 'POINT ZM(1 2 3 4)', 'POINT EMPTY', 'SRID=4326;MULTIPOLYGON(((0 0,1 0,1 1,0 "   \
+    "0)))', 'GEOMETRYCOLLECTION M(LINESTRING M(0 0 1,1 1 2))'"
+
+static void a_copy_gives_the_same_values(void **state)
+{
+    enum { THAT_GDAL_READS = 12 };
+    static const char *const columns[][2] = {
+        {"smallint", "'-32768', '32767', '-1'"},
+        {"integer", "'-2147483648', '255', '0'"},
+        {"bigint", "'-9223372036854775807', '9223372036854775807', '128'"},
+        {"float8", "'-0', '1e-300', 'Infinity', (i / 7.0)::text"},
+        {"boolean", "'t', 'f'"},
+        {"text", "'', ' ', 'Köln', E'a\\t\\\\N\\n', repeat('x', 70000 * (i / 1990))"},
+        {"varchar(9)", "'a '"},
+        {"bytea", "'\\x00ff'"},
+        {"date", "'2026-03-04'"},
+        {"timestamptz", "'2026-03-04 05:06:07.25'"},
+        {"geometry", SHAPES ", 'CIRCULARSTRING(0 0,1 1,2 0)', 'TIN Z(((0 0 0,1 0 0,0 1 1,0 0 0)))'"},
+        {"geography", SHAPES},
+        {"timestamp", MOMENTS},
+        {"timestamptz", MOMENTS},
+        {"float8", "'NaN', '-NaN', '5e-324'"},
+        {"real", "'7.038531e-26', 'NaN', '0.1'"},
+        {"numeric", "'1e30', '0.10', 'NaN'"},
+        {"char(3)", "'a', ''"},
+        {"inet", "'192.0.2.1'"},
+        {"bytea", "''"},
+        {"jsonb", "'{\"a\": 1}', 'null'"},
+        {"timetz", "'24:00+01'"},
+        {"boolean[]", "'{t,NULL}', '{}'"},
+        {"float8[]", "'{{1},{2}}', '{0.1}'"},
+        {"pair", "'(,)', '(1,a)'"},
+        {"amount", "'7'"}};
+    static const char *const keys[] = {"source: {open_options: {PRELUDE_STATEMENTS: SET TimeZone = UTC}}",
+                                       "source: {where: \"id % 9 <> 1 -- most\"}"};
+    run("CREATE EXTENSION postgis; CREATE TYPE pair AS (a int, b text); CREATE DOMAIN amount AS int");
+    for (int as_gdal = 0; as_gdal < 2; as_gdal++) {
+        create_cycling(columns, as_gdal ? THAT_GDAL_READS : OD_COUNT(columns));
+        for (size_t i = 0; i < OD_COUNT(keys) - (size_t)as_gdal; i++)
+            assert_copied_as_fetched(*state, keys[i], as_gdal);
+    }
+}
+
+static void a_table_is_copied_unless_statements_have_a_limit(void **state)
+{
+    scene *s = *state;
+    run("CREATE VIEW seen AS SELECT 1 AS id, left(current_query(), 4) AS v;"
+        "CREATE VIEW failing AS SELECT i AS id, 1 / (9000 - i) AS v FROM generate_series(1, 9000) AS i");
+    assert_rows(s, connection, "source: {layer: seen}", "1|COPY");
+    assert_rows(s, connection, "source: {layer: seen, where: id = 2}", "");
+    assert_rows(s, connection,
+                "source: {layer: seen, open_options: {PRELUDE_STATEMENTS: SET statement_timeout = 99999}}",
+                "1|FETC");
+    assert_refused(s, connection, "source: {layer: failing}",
+                   "cannot be read whole: ERROR:  division by zero");
+    run("DROP VIEW seen, failing");
+}
+
 static void a_lost_connection_fails_the_pass(void **state)
 {
     scene *s = *state;
-    create("v text", "SELECT generate_series(1, 5000), 'a'");
+    /* The server cannot send that much ahead. */
+    create("v text", "SELECT generate_series(1, 5000), repeat('a', 1000)");
     reading r;
     od_cursor *cursor = NULL;
     od_batch batch;
@@ -187,6 +279,8 @@ int main(void)
         SCENE_TEST(bounds_keep_every_wanted_row),
         SCENE_TEST(a_pass_over_keys_skips_the_same_blank_rows),
         SCENE_TEST(queries_are_checked_and_cannot_write),
+        SCENE_TEST(a_copy_gives_the_same_values),
+        SCENE_TEST(a_table_is_copied_unless_statements_have_a_limit),
         SCENE_TEST(a_lost_connection_fails_the_pass),
     };
     return cmocka_run_group_tests(tests, start_server, stop_server);

@@ -124,26 +124,6 @@ static const od_row_reader *reader_of(reading *r)
     return reader;
 }
 
-static void assert_same_rows(const reading *fast, const reading *slow)
-{
-    for (size_t i = 0; i < slow->count && i < fast->count; i++)
-        if (!od_span_equal(fast->rows[i].record, slow->rows[i].record) ||
-            fast->rows[i].number != slow->rows[i].number ||
-            (i && fast->rows[i].order == fast->rows[i - 1].order))
-            fail_msg("row %zu is\n%s\nand not\n%s", i, rows_text(fast, i, 1), rows_text(slow, i, 1));
-    assert_int_equal(fast->count, slow->count);
-}
-
-/* Without the fast paths; and with `as_gdal`, with nothing but GDAL's features. */
-static void open_slow(reading *slow, scene *s, const char *name, const char *keys, bool as_gdal)
-{
-    CPLSetConfigOption("OGRDELTA_FAST_READ", "NO");
-    reading_prepare(slow, s, name, keys);
-    slow->request.as_gdal = as_gdal;
-    assert_ok(s, reading_start(slow));
-    CPLSetConfigOption("OGRDELTA_FAST_READ", NULL);
-}
-
 /* The FID is a column too. Each round has other threads and other eager columns. */
 static void assert_as_slow(scene *s, const char *name, const od_row_reader *reader, bool as_gdal)
 {

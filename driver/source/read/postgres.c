@@ -1,7 +1,8 @@
 /* Reads a table or a query of PostgreSQL through libpq, as GDAL's driver rounds long numbers and
  * microseconds, and drops infinite dates and the nulls in arrays. GDAL still finds the layer, its columns and
- * their CRSs. A pass is one cursor on the server, in a read-only transaction. One of our cursors locks the
- * connection, takes a page of rows, asks for the next, and converts its own after unlocking. */
+ * their CRSs. A pass is one read-only transaction. A table comes by a binary COPY, and a query as text
+ * from a cursor on the server. One of our cursors locks the connection, takes a page of rows, and converts
+ * them after unlocking. */
 #include "source/read/postgres.h"
 
 #include <cpl_string.h>
@@ -10,16 +11,28 @@
 
 #include "source/read/postgres_snapshot.h"
 
+#define DECLARE "DECLARE ogrdelta NO SCROLL CURSOR FOR "
 #define FETCH "FETCH 500 FROM ogrdelta"
 #define CONTENT "ogrdelta has content"
 
-/* Without the first, a scan of a large table starts wherever another one has got to. */
+/* Without the first two, a scan of a large table starts wherever another one has got to, or has no order. */
 static const char SETTINGS[] = "BEGIN; SET TRANSACTION READ ONLY; SET LOCAL synchronize_seqscans = off;"
+                               "SET LOCAL max_parallel_workers_per_gather = 0;"
                                "SET LOCAL standard_conforming_strings = on; SET LOCAL DateStyle = ISO;"
                                "SET LOCAL bytea_output = hex; SET LOCAL extra_float_digits = 3";
 
+enum { COPIED_PAGE = 1 << 16 };
+
+typedef struct page_column {
+    unsigned type;
+    bool is_binary;
+} page_column;
+
 typedef struct query_feed {
     PGconn *connection;
+    bool copies;
+    page_column *layout;
+    size_t width;
     int *columns;     /* in a page, for each column of the schema; or -1 */
     int fid, content; /* likewise */
     int64_t taken;
@@ -28,8 +41,10 @@ typedef struct query_feed {
 
 typedef struct page {
     PGresult *rows;
+    od_buffer copied;
+    od_buffer cells; /* od_span, within one of those two. A null has no `data` */
     int64_t first;
-    int next;
+    size_t count, next;
 } page;
 
 /* The length of the setting at `text`: name=value, where the value may be quoted. */
@@ -87,7 +102,9 @@ static od_status finish_command(od_feed *feed, PGresult *result, const char **an
     if (answer && PQntuples(result))
         *answer = od_arena_text(&feed->arena, PQgetvalue(result, 0, 0));
     PQclear(result);
-    return outcome == PGRES_COMMAND_OK || outcome == PGRES_TUPLES_OK ? OGRDELTA_OK : refuse(feed, error);
+    return outcome == PGRES_COMMAND_OK || outcome == PGRES_TUPLES_OK || outcome == PGRES_COPY_OUT
+               ? OGRDELTA_OK
+               : refuse(feed, error);
 }
 
 /* One statement, with one parameter or none. */
@@ -215,11 +232,64 @@ static od_status find_columns(od_feed *feed, od_error *error)
         if (input->handle.from_sql && link->kind != OD_LINK_FID && shared->columns[link->column] < 0)
             missing = link;
     }
+    shared->width = (size_t)PQnfields(result);
+    shared->layout = od_arena_alloc(&feed->arena, shared->width, sizeof *shared->layout);
+    for (int i = 0; shared->layout && i < PQnfields(result); i++)
+        shared->layout[i].type = PQftype(result, i);
     OD_TRY(finish_command(feed, result, NULL, error));
+    OD_TRY(od_arena_check(&feed->arena, error));
     if (missing)
         return od_fail(error, "%s: the result of source.sql has no column %s; name each column with AS",
                        input->part->label, missing->own.name);
     return OGRDELTA_OK;
+}
+
+static void choose_format(query_feed *shared, int at, const od_column *column)
+{
+    const char *zone = PQparameterStatus(shared->connection, "TimeZone");
+    bool in_utc = zone && (EQUAL(zone, "UTC") || EQUAL(zone, "Etc/UTC") || EQUAL(zone, "GMT"));
+    if (at >= 0)
+        shared->layout[at].is_binary = od_postgres_takes_binary(column, shared->layout[at].type, in_utc);
+}
+
+/* Copies the result of the cursor's query, whose locks keep the types as they are. A column that is not read
+ * as binary is made the text that a cursor sends. */
+static od_status start_copy(od_feed *feed, const char *query, od_error *error)
+{
+    query_feed *shared = feed->shared;
+    const od_links *links = &feed->input->links;
+    for (const od_link *link = links->items; link < links->items + links->count; link++)
+        choose_format(shared, shared->columns[link->column], &link->own);
+    choose_format(shared, shared->fid, &(od_column){.type = OFTInteger64});
+    choose_format(shared, shared->content, &(od_column){.type = OFTInteger, .subtype = OFSTBoolean});
+    od_buffer sql = {0};
+    od_put_text(&sql, "COPY (SELECT");
+    for (size_t i = 0; i < shared->width; i++) {
+        od_put_text(&sql, i ? ", " : " ");
+        if (shared->layout[i].is_binary)
+            od_buffer_printf(&sql, "c%zu", i);
+        else
+            od_buffer_printf(&sql, "CASE num_nulls(c%zu) WHEN 0 THEN concat(c%zu) END", i, i);
+    }
+    od_buffer_printf(&sql, " FROM (%s) AS q (c0", query);
+    for (size_t i = 1; i < shared->width; i++)
+        od_buffer_printf(&sql, ", c%zu", i);
+    od_put_text(&sql, ")) TO STDOUT (FORMAT binary)");
+    shared->copies = true;
+    od_status status = sql.failed ? od_no_memory(error) : ask(feed, od_buffer_text(&sql), NULL, NULL, error);
+    od_buffer_free(&sql);
+    return status;
+}
+
+/* A COPY is one long statement, which could run into a limit that each FETCH stays under. */
+static od_status ask_for_rows(od_feed *feed, const char *query, od_error *error)
+{
+    const char *limit = NULL;
+    if (feed->source->fast && !feed->input->handle.from_sql)
+        OD_TRY(ask(feed, "SHOW statement_timeout", NULL, &limit, error));
+    if (limit && strcmp(limit, "0") == 0)
+        return start_copy(feed, query, error);
+    return PQsendQuery(((query_feed *)feed->shared)->connection, FETCH) ? OGRDELTA_OK : refuse(feed, error);
 }
 
 static od_status start(od_feed *feed, od_error *error)
@@ -233,14 +303,14 @@ static od_status start(od_feed *feed, od_error *error)
     if (!shared || !(shared->columns = od_arena_alloc(&feed->arena, feed->source->schema.count, sizeof(int))))
         return od_no_memory(error);
     OD_GOTO(open_session(feed, error));
-    od_buffer_printf(&sql, "DECLARE ogrdelta NO SCROLL CURSOR FOR %s", query ? query : "");
+    od_buffer_printf(&sql, DECLARE "%s", query ? query : "");
     if (!query)
         OD_GOTO(put_table_query(feed, &sql, error));
     OD_GOTO(od_buffer_check(&sql, error));
     OD_GOTO(ask(feed, od_buffer_text(&sql), NULL, NULL, error));
     OD_GOTO(od_snapshot_check(feed, shared->connection, error));
     OD_GOTO(find_columns(feed, error));
-    status = PQsendQuery(shared->connection, FETCH) ? OGRDELTA_OK : refuse(feed, error);
+    status = ask_for_rows(feed, od_buffer_text(&sql) + strlen(DECLARE), error);
 cleanup:
     od_buffer_free(&sql);
     return status;
@@ -251,25 +321,22 @@ static void stop(od_feed *feed)
     PQfinish(((query_feed *)feed->shared)->connection);
 }
 
-static void drop_page(od_cursor *cursor)
+static void leave(od_cursor *cursor)
 {
     page *own = cursor->own;
     PQclear(own->rows);
-    *own = (page){0};
+    od_buffer_free(&own->copied);
+    od_buffer_free(&own->cells);
 }
 
-/* Under the feed's lock. */
-static od_status take_page(od_feed *feed, page *own, od_error *error)
+/* This and the next are called under the feed's lock. They leave `done` set unless there is more. */
+static od_status fetch_rows(od_feed *feed, page *own, od_error *error)
 {
     query_feed *shared = feed->shared;
-    if (shared->done)
-        return OGRDELTA_OK;
-    shared->done = true;
     own->rows = PQgetResult(shared->connection);
     if (PQresultStatus(own->rows) != PGRES_TUPLES_OK)
         return refuse(feed, error);
     PQclear(PQgetResult(shared->connection));
-    own->first = shared->taken;
     shared->taken += PQntuples(own->rows);
     if (PQntuples(own->rows) && !PQsendQuery(shared->connection, FETCH))
         return refuse(feed, error);
@@ -277,23 +344,69 @@ static od_status take_page(od_feed *feed, page *own, od_error *error)
     return OGRDELTA_OK;
 }
 
+/* Each message is a row, but for the last. */
+static od_status copy_rows(od_feed *feed, page *own, od_error *error)
+{
+    query_feed *shared = feed->shared;
+    for (; own->copied.size < COPIED_PAGE; shared->taken++) {
+        char *row;
+        int size = PQgetCopyData(shared->connection, &row, false);
+        if (size < 0)
+            return finish_command(feed, PQgetResult(shared->connection), NULL, error);
+        od_put(&own->copied, row, (size_t)size);
+        PQfreemem(row);
+        OD_TRY(od_buffer_check(&own->copied, error));
+    }
+    shared->done = false;
+    return OGRDELTA_OK;
+}
+
+static od_status take_page(od_feed *feed, page *own, od_error *error)
+{
+    query_feed *shared = feed->shared;
+    PQclear(own->rows);
+    own->rows = NULL;
+    own->copied.size = own->cells.size = own->count = own->next = 0;
+    od_lock(&feed->lock);
+    bool done = shared->done;
+    shared->done = true;
+    own->first = shared->taken;
+    od_status status = done ? OGRDELTA_OK : (shared->copies ? copy_rows : fetch_rows)(feed, own, error);
+    od_unlock(&feed->lock);
+    OD_TRY(status);
+    if (own->copied.size && !od_postgres_split_rows(&own->copied, !own->first, shared->width, &own->cells))
+        return od_fail(error,
+                       "%s cannot be read whole: the server's COPY is malformed; set OGRDELTA_FAST_READ=NO",
+                       feed->input->part->label);
+    for (int row = 0; row < PQntuples(own->rows); row++) {
+        for (int i = 0; (size_t)i < shared->width; i++) {
+            od_span cell = {PQgetisnull(own->rows, row, i) ? NULL : (uint8_t *)PQgetvalue(own->rows, row, i),
+                            (size_t)PQgetlength(own->rows, row, i)};
+            od_put(&own->cells, &cell, sizeof cell);
+        }
+    }
+    own->count =
+        shared->width ? OD_ITEM_COUNT(&own->cells, od_span) / shared->width : (size_t)PQntuples(own->rows);
+    return od_buffer_check(&own->cells, error);
+}
+
 static od_status next(od_cursor *cursor, od_error *error)
 {
-    od_feed *feed = cursor->feed;
-    const query_feed *shared = feed->shared;
+    const query_feed *shared = cursor->feed->shared;
     page *own = cursor->own;
-    if (own->next == PQntuples(own->rows)) {
-        drop_page(cursor);
-        od_lock(&feed->lock);
-        od_status status = take_page(feed, own, error);
-        od_unlock(&feed->lock);
-        OD_TRY(status);
-    }
-    for (; own->next < PQntuples(own->rows) && !od_cursor_is_full(cursor); own->next++) {
-        od_raw_row row = {.fid = own->first + own->next, .order = (uint64_t)(own->first + own->next)};
-        if (shared->fid >= 0)
-            row.fid = strtoll(PQgetvalue(own->rows, own->next, shared->fid), NULL, 10);
-        row.not_blank = shared->content >= 0 && *PQgetvalue(own->rows, own->next, shared->content) == 't';
+    if (own->next == own->count)
+        OD_TRY(take_page(cursor->feed, own, error));
+    for (; own->next < own->count && !od_cursor_is_full(cursor); own->next++) {
+        const od_span *cells =
+            shared->width ? OD_ITEMS(&own->cells, od_span) + own->next * shared->width : NULL;
+        int64_t order = own->first + (int64_t)own->next;
+        od_raw_row row = {.fid = order, .order = (uint64_t)order, .data = cells};
+        if (cells && shared->fid >= 0)
+            row.fid = shared->layout[shared->fid].is_binary || !cells[shared->fid].data
+                          ? od_postgres_integer(cells[shared->fid])
+                          : strtoll((const char *)cells[shared->fid].data, NULL, 10);
+        row.not_blank = cells && shared->content >= 0 && cells[shared->content].size &&
+                        *cells[shared->content].data == (shared->copies ? 1 : 't');
         OD_TRY(od_cursor_add(cursor, row, error));
     }
     return OGRDELTA_OK;
@@ -302,22 +415,19 @@ static od_status next(od_cursor *cursor, od_error *error)
 static od_status read_values(od_cursor *cursor, const od_links *links, od_error *error)
 {
     const query_feed *shared = cursor->feed->shared;
-    const page *own = cursor->own;
-    int row = (int)((int64_t)cursor->row.order - own->first);
+    const od_span *cells = cursor->row.data;
     for (const od_link *link = links->items; link < links->items + links->count; link++) {
-        int column = shared->columns[link->column];
+        int at = shared->columns[link->column];
         od_value *value = &cursor->values[link->column];
         *value = link->kind == OD_LINK_FID ? od_integer(cursor->row.fid) : od_text(NULL);
-        if (link->kind == OD_LINK_FID || column < 0 || PQgetisnull(own->rows, row, column))
+        if (link->kind == OD_LINK_FID || at < 0 || !cells[at].data)
             continue;
-        od_span text = {(const uint8_t *)PQgetvalue(own->rows, row, column),
-                        (size_t)PQgetlength(own->rows, row, column)};
-        if (!od_postgres_cell(&link->own, PQftype(own->rows, column), text, cursor->arena, value))
+        if (!(shared->layout[at].is_binary ? od_postgres_binary_cell : od_postgres_cell)(
+                &link->own, shared->layout[at].type, cells[at], cursor->arena, value))
             OD_TRY(od_cursor_reject(cursor, link, od_fail(error, "the geometry is malformed; correct it"),
                                     error));
     }
     return od_arena_check(cursor->arena, error);
 }
 
-const od_row_reader od_postgres_reader = {start,     stop, sizeof(page), NULL,
-                                          drop_page, next, read_values,  NULL};
+const od_row_reader od_postgres_reader = {start, stop, sizeof(page), NULL, leave, next, read_values, NULL};

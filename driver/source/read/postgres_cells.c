@@ -38,12 +38,8 @@ static bool read_wkt(char *text, od_arena *arena, od_value *value)
     return read;
 }
 
-static bool read_geometry(od_span text, od_arena *arena, od_value *value)
+bool od_postgres_geometry(uint8_t *wkb, size_t size, od_arena *arena, od_value *value)
 {
-    size_t size;
-    if (text.data[0] != '0' && text.data[0] != '\\')
-        return read_wkt((char *)text.data, arena, value);
-    uint8_t *wkb = from_hex(text, arena, &size);
     uint8_t *flags = wkb && size > WKB_HEADER + SRID_SIZE ? &wkb[wkb[0] ? WKB_HEADER - 1 : 1] : NULL;
     if (flags && *flags & HAS_SRID) {
         *flags ^= HAS_SRID;
@@ -52,6 +48,15 @@ static bool read_geometry(od_span text, od_arena *arena, od_value *value)
     }
     *value = od_text(NULL);
     return wkb && (!size || od_convert_wkb((od_span){wkb, size}, arena, value));
+}
+
+static bool read_geometry(od_span text, od_arena *arena, od_value *value)
+{
+    size_t size;
+    if (text.data[0] != '0' && text.data[0] != '\\')
+        return read_wkt((char *)text.data, arena, value);
+    uint8_t *wkb = from_hex(text, arena, &size);
+    return od_postgres_geometry(wkb, size, arena, value);
 }
 
 static od_value read_single(const od_column *column, unsigned type, od_span text, od_arena *arena)
