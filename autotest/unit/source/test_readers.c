@@ -339,6 +339,27 @@ static void shapefile_in_ranges(void **state)
     assert_as_slow(s, "a.shp", &od_feature_reader, false);
 }
 
+/* With deleted rows it has one range. A row that its index has lost is missed, in any range. */
+static void geodatabase_in_ranges(void **state)
+{
+    enum { ROWS = 3 * 4096 + 1, INDEX_HEADER = 16, OFFSET = 5 };
+    scene *s = *state;
+    seed = 8;
+    generate(s, "a.gdb", &(recipe){ROWS, 7, 7, wkbPolygon, areas, OD_COUNT(areas), 0},
+             "-f OpenFileGDB -nlt MULTIPOLYGON");
+    assert_as_gdal(s, "a.gdb", &od_feature_reader);
+    const char *index = at(s, "a.gdb/a00000009.gdbtablx");
+    od_span whole = read_bytes(s, index), damaged = od_arena_span(&s->arena, whole);
+    memset((uint8_t *)damaged.data + INDEX_HEADER + (size_t)4090 * OFFSET, 0, (size_t)10 * OFFSET);
+    write_bytes(index, damaged);
+    assert_refused(s, "a.gdb", "", "it declares 12,289 rows, but has 12,279");
+    write_bytes(index, whole);
+    GDALDatasetH dataset = GDALOpenEx(at(s, "a.gdb"), GDAL_OF_VECTOR | GDAL_OF_UPDATE, NULL, NULL, NULL);
+    assert_int_equal(OGR_L_DeleteFeature(GDALDatasetGetLayer(dataset, 0), 4096), OGRERR_NONE);
+    GDALClose(dataset);
+    assert_as_gdal(s, "a.gdb", &od_feature_reader);
+}
+
 #if GDAL_VERSION_NUM >= GDAL_COMPUTE_VERSION(3, 13, 0)
 static void arrow_with_every_type(void **state)
 {
@@ -373,6 +394,7 @@ int main(void)
         SCENE_TEST(flatgeobuf_with_every_type),
         SCENE_TEST(flatgeobuf_with_damage),
         SCENE_TEST(shapefile_in_ranges),
+        SCENE_TEST(geodatabase_in_ranges),
 #if GDAL_VERSION_NUM >= GDAL_COMPUTE_VERSION(3, 13, 0)
         SCENE_TEST(arrow_with_every_type),
 #endif

@@ -1,9 +1,11 @@
 /* Reads any layer with GetNextFeature. A cursor locks a lane, takes a chunk of features, and converts and
  * frees them after unlocking, so that one thread reads while the others hash. Most layers have one lane. A
- * Shapefile or a large CSV file has several, each with a handle of its own that takes the next range. */
+ * Shapefile, a FileGDB or a large CSV file has several, each with a handle of its own that takes the next
+ * range. */
 #include <math.h>
 #include <stdlib.h>
 
+#include "source/locate/dataset_name.h"
 #include "source/read/dbase_cells.h"
 #include "source/read/direct_values.h"
 #include "source/read/sqlite_cells.h"
@@ -28,6 +30,7 @@ typedef struct lane {
 typedef struct layer_feed {
     lane lanes[MAX_LANES];
     bool ranged, lazy_ignored;
+    int first_fid; /* that of the record at position 0 */
     atomic_uint joined;
     atomic_int_least64_t next_range;
     od_links sized; /* those whose values have no fixed size */
@@ -95,13 +98,17 @@ static void list_sized(const od_links *links, od_links *sized)
     }
 }
 
-/* Seeking within an archive, or over a network, is not cheap. */
-static bool has_ranges(const od_input *input)
+/* Seeking within an archive, or over a network, is not cheap. Nor is it in a FileGDB from which rows were
+ * deleted; and there an index may serve the pass's minimum. */
+static bool has_ranges(const od_input *input, const od_pass *pass)
 {
     VSIStatBufL info;
     const char *table = input->shapefile.paths[OD_DBF], *name = input->part->name;
     if (table)
         return !STARTS_WITH(table, "/vsi") && input->shapefile.records > RANGE_ROWS;
+    if (od_handle_is(&input->handle, "OpenFileGDB"))
+        return input->declared > RANGE_ROWS && pass->minimum.tag == OD_NULL && od_path_is_folder(name) &&
+               !STARTS_WITH(name, "/vsi") && OGR_L_TestCapability(input->handle.layer, OLCFastSetNextByIndex);
     return od_handle_is(&input->handle, "CSV") && !input->handle.from_sql && !STARTS_WITH(name, "/vsi") &&
            VSIStatL(name, &info) == 0 && VSI_ISREG(info.st_mode) && info.st_size > LARGE_CSV;
 }
@@ -128,7 +135,8 @@ static od_status start(od_feed *feed, od_error *error)
 
     const char *where = source->opener.policy.source.where;
     const od_range *range = &source->request.range;
-    shared->ranged = source->fast && !range->reader && !where && has_ranges(input);
+    shared->ranged = source->fast && !range->reader && !where && has_ranges(input, &source->pass);
+    shared->first_fid = !input->shapefile.records;
     const char *filter = shared->ranged ? NULL : od_pushdown_filter(feed);
     input->filtered = filter != NULL;
     shared->lazy_ignored = can_ignore_lazy(feed);
@@ -232,7 +240,7 @@ static OGRFeatureH next_in_ranges(layer_feed *shared, lane *from, int64_t record
             int64_t first = atomic_fetch_add(&shared->next_range, RANGE_ROWS);
             if (first >= records)
                 return NULL;
-            if (!from->ahead || OGR_F_GetFID(from->ahead) < first) {
+            if (!from->ahead || OGR_F_GetFID(from->ahead) - shared->first_fid < first) {
                 OGR_F_Destroy(from->ahead);
                 from->ahead = NULL;
                 if (OGR_L_SetNextByIndex(from->handle->layer, first) != OGRERR_NONE) {
@@ -246,7 +254,7 @@ static OGRFeatureH next_in_ranges(layer_feed *shared, lane *from, int64_t record
         from->ahead = NULL;
         if (!feature)
             return NULL;
-        from->position = OGR_F_GetFID(feature) + 1;
+        from->position = OGR_F_GetFID(feature) - shared->first_fid + 1;
         if (from->position <= from->range_end)
             return feature;
         from->ahead = feature;
@@ -370,10 +378,10 @@ static od_status fill_chunk(od_cursor *cursor, od_gdal_errors *catcher, od_error
     own->first_order = (uint64_t)from->position;
     size_t most = atomic_load(&from->users) > 1 ? CHUNK_ROWS : LONE_CHUNK_ROWS;
     for (size_t bytes = 0; !from->done && own->count < most && bytes < CHUNK_BYTES;) {
-        int64_t records = feed->input->shapefile.records;
+        int64_t records = feed->input->expected;
         catcher->lost_value = false;
         OGRFeatureH feature = !shared->ranged ? next_in_layer(feed, from)
-                              : records       ? next_in_ranges(shared, from, records)
+                              : records > 0   ? next_in_ranges(shared, from, records)
                                               : next_in_lines(shared, from);
         from->done = !feature;
         if (!feature)
