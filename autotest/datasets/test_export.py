@@ -210,8 +210,10 @@ def test_gdal_driver_delta_speaks_as_the_command_does(week):
     assert status == week.ogrdelta("status", "policy.yaml", "-json").json
     assert status["layers"]["owners"]["inserted"] == 1
     assert "owners: 1 inserted" in run("status", "policy.yaml").stdout
+    assert list(run("status", "policy.yaml", "--layer", "owners", "-f", "json").json["layers"]) == ["owners"]
     holds = ["--hold", "owners: id IN (3, 4)", "--hold", "parcels: id = 3"]
     assert run("status", "policy.yaml", *holds, "-f", "json").json["held"] == 2
-    run("commit", "policy.yaml", "--id", status["delta_id"], *holds, status=1)
+    other = run("commit", "policy.yaml", "--id", status["delta_id"], *holds, "-f", "json", status=1).json
+    assert not other["committed"] and other["delta_id"] in other["reason"]
     done = run("commit", "policy.yaml", "--id", status["delta_id"], "-f", "json").json
     assert (done["run"], done["layers"]["parcels"]["inserted"]) == (2, 1)

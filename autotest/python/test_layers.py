@@ -73,6 +73,16 @@ def test_a_layer_has_its_own_refusal(town):
     assert delta.refusal == f"owners: {delta.layers['owners'].refusal}"
 
 
+def test_changes_of_schema_are_a_list(town):
+    assert ogrdelta.open("policy.yaml").schema_changes == []
+    town.send("id v a b geometry", owners=[(key, v, 1, 2, shape) for key, v, shape in points(2)])
+    delta = ogrdelta.open("policy.yaml")
+    assert len(delta.schema_changes) == 2 and delta.layers["parcels"].schema_changes == []
+    assert delta.schema_changes == [f"owners: {change}" for change in delta.layers["owners"].schema_changes]
+    assert delta.schema_changes == town.ogrdelta("status", "policy.yaml", "-json").json["schema_changes"]
+    assert delta.schema_changes[1] in town.ogrdelta("commit", "policy.yaml").stdout
+
+
 def test_apply_tells_what_it_did_to_each_table(town):
     town.policy(apply={"mode": "upsert", "deletes": "hard", "target": "city.gpkg"})
     plan = town.ogrdelta("apply", "policy.yaml", "-dry-run", "-json").json

@@ -11,6 +11,8 @@ from pathlib import Path
 import pytest
 
 from support import build, layers
+from support.datasets import Supplier
+from support.geodatabase import TREES
 from support.layers import points, square
 from support.project import assert_mentions
 
@@ -128,6 +130,20 @@ def test_one_layer_refuses_a_dataset(town, qgis):
     qgis.click("opener")
     assert_mentions(qgis.approve()["notes"], "Run 2 is committed", "parcels, owners", "are up to date")
     assert sorted(row["id"] for row in layers.read("city.gpkg", "parcels")) == [1, 2, 3, 4]
+
+
+def test_a_change_of_schema_is_shown_before_it_is_approved(project, qgis):
+    supplier = Supplier(project.folder)
+    supplier.take()
+    trees = [(1, "F", *TREES[0][2:]), *TREES[1:]]
+    supplier.deliver_city(floors=(1, 50), trees=trees)
+    seen = qgis.click("opener")
+    assert_mentions(seen["notes"], "Changes of schema", "parcels: domain floors")
+    assert seen["values"][0] == ["land_use", '"C"', '"F"', True]
+    supplier.deliver_city(floors=(1, 60), trees=trees)
+    seen = qgis.approve()
+    assert "The schema changes too" in seen["asked"] and "has changed since" in seen["notes"]
+    assert "NOT the changes that you saw" in qgis.click("opener")["notes"]
 
 
 def test_without_a_target_it_writes_a_file_or_says_that_it_only_commits(week, qgis):

@@ -88,6 +88,7 @@ def test_the_kinds_are_coloured_with_no_set_up(project, qgis, prefix, shapes):
 
 @pytest.mark.parametrize("prefix", ["DELTA:", ""])
 def test_a_dataset_offers_its_layers_after_one_scan(town, qgis, prefix):
+    time.sleep(0.03)  # as in `deliver`
     assert qgis.add(f"{prefix}{town.policy_path}") == 4
     assert qgis.counts() == {"parcels": 3, "owners": 2, "trees": 1, "roads": 0}
     spots = [[20 * i + 5, 5] for i in (1, 2, 3, 4)]

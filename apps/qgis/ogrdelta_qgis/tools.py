@@ -147,7 +147,7 @@ class Compare(_Tool):
         _tell(
             feedback, [*wording.metadata_lines(delta, _CHOICES), *wording.schema_lines(delta.schema_changes)]
         )
-        _warn(feedback, [*delta.warnings, *done["warnings"], done.get("lacks")])
+        _warn(feedback, [*delta.warnings, *done["warnings"], done.get("lacks"), done.get("objection")])
         return {"OUTPUT": self.output, **{kind.upper(): delta.counts[kind] for kind in _COUNTS}}
 
     def postProcessAlgorithm(self, context: Any, feedback: Any) -> Values:
