@@ -1,12 +1,12 @@
 """A feature service, and an answer that was saved from one, is held to its own word."""
 
 import json
-import re
 from dataclasses import dataclass, field
 
 import pytest
 
-from support import build, web
+from support import web
+from support.pages import DOCS, Page
 from support.project import assert_mentions
 
 PAGE = 10
@@ -262,9 +262,7 @@ def test_counts_can_be_overruled(project, service, monkeypatch):
 def test_the_manuals_recipe_for_a_token(project, service, monkeypatch):
     service.token = "hunter2"
     assert_mentions(project.refusal(), "401")
-    (recipe,) = re.findall(
-        r"```sh\n(.*?HEADER_FILE.*?)```", (build.ROOT / "docs/guides/web-service.md").read_text(), re.DOTALL
-    )
+    (recipe,) = (text for text in Page(DOCS / "guides/web-service.md").blocks("sh") if "HEADER_FILE" in text)
     monkeypatch.setenv("TOKEN", service.token)
     done = project.run("bash", "-ec", recipe)
     assert "1 updated" in done.stderr
