@@ -1,88 +1,15 @@
 """Domains, aliases, comments and relationships reach the delta as they reach a plain copy."""
 
 import pytest
-from osgeo import gdal, ogr
+from osgeo import gdal
 
-from support import build, geodatabase
+from support import geodatabase, layers
+from support.domains import described, relationships, write_survey
 from support.project import warnings
-
-
-def described_domain(domain):
-    if domain.GetDomainType() == ogr.OFDT_CODED:
-        values = domain.GetEnumeration()
-    elif domain.GetDomainType() == ogr.OFDT_GLOB:
-        values = domain.GetGlob()
-    else:
-        values = (
-            domain.GetMinAsDouble(),
-            domain.IsMinInclusive(),
-            domain.GetMaxAsDouble(),
-            domain.IsMaxInclusive(),
-        )
-    policies = domain.GetSplitPolicy(), domain.GetMergePolicy()
-    return domain.GetName(), domain.GetDescription(), domain.GetFieldType(), policies, values
-
-
-def described(dataset):
-    """What a dataset says of its layers and their fields, other than ogrdelta's own."""
-    dataset = gdal.OpenEx(dataset) if isinstance(dataset, str) else dataset
-    found = {}
-    for layer in map(dataset.GetLayer, range(dataset.GetLayerCount())):
-        found[layer.GetName()] = [layer.GetMetadataItem(name) for name in ("ALIAS_NAME", "DESCRIPTION")]
-        for field in layer.schema:
-            if not field.GetName().startswith("delta_"):
-                name = field.GetDomainName()
-                found[layer.GetName(), field.GetName()] = {
-                    "alias": field.GetAlternativeName(),
-                    "comment": field.GetComment() if build.GDAL_VERSION >= (3, 7) else "",
-                    "domain": name and described_domain(dataset.GetFieldDomain(name)),
-                }
-    return found
-
-
-def relationships(dataset):
-    dataset = gdal.OpenEx(dataset) if isinstance(dataset, str) else dataset
-    return {
-        link.GetName(): (
-            (link.GetLeftTableName(), link.GetLeftTableFields()),
-            (link.GetRightTableName(), link.GetRightTableFields()),
-            (link.GetCardinality(), link.GetType(), link.GetForwardPathLabel(), link.GetBackwardPathLabel()),
-        )
-        for link in map(dataset.GetRelationship, dataset.GetRelationshipNames() or [])
-    }
 
 
 def codes(dataset):
     return dataset.GetFieldDomain("land_use").GetEnumeration()
-
-
-def write_survey(path, rows=((1, 10, "A1"), (2, 30, "B2")), kinds=None):
-    """A GeoPackage with the layer `things`, whose codes are numbers."""
-    path.unlink(missing_ok=True)
-    dataset = gdal.GetDriverByName("GPKG").Create(str(path), 0, 0, 0, gdal.GDT_Unknown)
-    for domain in [
-        ogr.CreateRangeFieldDomain("ids", "", ogr.OFTInteger, 0, 0, False, 99, True),
-        ogr.CreateCodedFieldDomain("kinds", "", ogr.OFTInteger, 0, kinds or {10: "Oak", 20: "Élm", 30: None}),
-        ogr.CreateGlobFieldDomain("tags", "A letter first", ogr.OFTString, 0, "[A-Z]*"),
-    ]:
-        assert dataset.AddFieldDomain(domain)
-    layer = dataset.CreateLayer("things", None, ogr.wkbNone, ["DESCRIPTION=Counted in May"])
-    for name, kind, domain in [
-        ("id", ogr.OFTInteger, "ids"),
-        ("v", ogr.OFTInteger, "kinds"),
-        ("tag", ogr.OFTString, "tags"),
-    ]:
-        field = ogr.FieldDefn(name, kind)
-        field.SetDomainName(domain)
-        field.SetAlternativeName(f"The {name}")
-        if build.GDAL_VERSION >= (3, 7):
-            field.SetComment(f"About the {name}")
-        layer.CreateField(field)
-    for row in rows:
-        feature = ogr.Feature(layer.GetLayerDefn())
-        feature["id"], feature["v"], feature["tag"] = row
-        layer.CreateFeature(feature)
-    return str(path)
 
 
 @pytest.fixture
@@ -190,3 +117,20 @@ def test_arrow_has_the_codes_themselves(project, survey):
     delta = project.open()
     batches = delta.GetLayer(0).GetArrowStreamAsNumPy()
     assert [list(batch["v"]) for batch in batches] == [[10, 30]]
+
+
+@pytest.mark.parquet
+def test_parquet_has_the_codes_themselves(project, survey):
+    write_survey(project.folder / "things.gpkg", [(1, 20, "A"), (2, 10, "B"), (3, 77, "C")])
+    project.ogrdelta("filter", "policy.yaml", "out.parquet")
+    assert [row["v"] for row in layers.read(project.folder / "out.parquet")] == [20, 10, 77]
+
+
+def test_a_renamed_column_and_its_former_self_do_not_share_an_alias(supplier):
+    supplier.policy(layers={"owners": None, "parcels": None, "trees": {"hash": {"attributes": ["land_use"]}}})
+    supplier.take()
+    supplier.policy(layers={"trees": {"source": {"rename": {"height": "metres"}}}})
+    supplier.deliver_city(trees=geodatabase.TREES[1:])
+    found = described(supplier.open(ACCEPT="YES"))
+    assert (found["trees", "metres"]["alias"], found["trees", "height"]["alias"]) == ("Height in metres", "")
+    supplier.export(ACCEPT="YES")

@@ -90,6 +90,21 @@ def test_layers_that_came_and_went(town):
     assert sorted(changes(town, "-consumer", "web")) == sorted(logged(town)[1] + logged(town)[2])
 
 
+def test_layers_of_the_delivery_that_the_policy_lacks(town):
+    town.send(parcels=points(3), owners=points(2), trees=points(1))
+    town.take()
+    town.send(trees=None, benches=points(1))
+    town.take()
+    town.policy(layers={"parcels": None})
+    town.take()
+    town.take()
+    assert logged(town) == [
+        [],
+        ["layer trees went from the delivery", "layer benches came into the delivery"],
+        ["layer parcels was removed"],
+    ]
+
+
 def test_a_rollback_undoes_a_change_of_schema(town):
     town.send(parcels=points(3), owners=points(2))
     town.take()

@@ -26,7 +26,7 @@ LAND_USE = {"R": "Residential", "C": "Commercial", "F": "Forest"}
 LAYERS = {
     "owners": (
         ogr.wkbNone,
-        [("owner_id", ogr.OFTInteger, "Owner number", ""), ("name", ogr.OFTString, "", "")],
+        [("owner_id", ogr.OFTInteger, "Owner's number", ""), ("name", ogr.OFTString, "", "")],
     ),
     "parcels": (
         ogr.wkbMultiPolygon,

@@ -73,9 +73,10 @@ static void add_relationship(od_catalogue *catalogue, const ogrdelta_delta *delt
     catalogue->relationships[catalogue->relationship_count++] = od_relationship_make(from);
 }
 
-void od_catalogue_fill(od_catalogue *catalogue, const ogrdelta_delta *delta)
+void od_catalogue_fill(od_catalogue *catalogue, const ogrdelta_delta *delta, const char *driver)
 {
     od_arena texts = {0};
+    catalogue->driver = driver;
     for (size_t i = 0; i < delta->layer_count; i++) {
         const od_schema *schema = schema_of(&delta->layers[i]);
         for (size_t at = 0; at < schema->count; at++)
@@ -98,15 +99,37 @@ void od_catalogue_free(od_catalogue *catalogue)
     CPLFree((void *)catalogue->relationships);
 }
 
+/* GDAL's Parquet and Arrow writers take whole-number codes for positions in a list of labels. They then fail
+ * on a code that the domain lacks, and Parquet numbers the others anew. */
+static bool spoils_codes(const char *driver, const od_column *column)
+{
+    return driver && (EQUAL(driver, "Parquet") || EQUAL(driver, "Arrow")) &&
+           (column->type == OFTInteger || column->type == OFTInteger64);
+}
+
+/* A GeoPackage refuses a table with one alias twice, as when a deleted row brings back a renamed column. */
+static bool repeats_alias(const char *driver, const od_schema *schema, size_t at)
+{
+    const char *alias = !driver || EQUAL(driver, "GPKG") ? schema->columns[at].alias : NULL;
+    for (size_t i = 0; alias && i < at; i++)
+        if (schema->columns[i].alias && strcmp(schema->columns[i].alias, alias) == 0)
+            return true;
+    return false;
+}
+
 void od_catalogue_introduce(od_catalogue *catalogue, const ogrdelta_table *table, OGRLayerH layer)
 {
     const od_schema *schema = &table->schema;
-    int field = 0;
+    int fields = 0;
     for (size_t i = 0; i < schema->count; i++) {
-        if (schema->columns[i].domain)
-            OGR_Fld_SetDomainName(OGR_FD_GetFieldDefn(OGR_L_GetLayerDefn(layer), field),
-                                  add_domain(catalogue, &schema->columns[i]));
-        field += !schema->columns[i].is_geometry;
+        const od_column *column = &schema->columns[i];
+        if (column->is_geometry)
+            continue;
+        OGRFieldDefnH field = OGR_FD_GetFieldDefn(OGR_L_GetLayerDefn(layer), fields++);
+        if (column->domain && !spoils_codes(catalogue->driver, column))
+            OGR_Fld_SetDomainName(field, add_domain(catalogue, column));
+        if (repeats_alias(catalogue->driver, schema, i))
+            OGR_Fld_SetAlternativeName(field, "");
     }
     if (schema->alias)
         GDALSetMetadataItem(layer, "ALIAS_NAME", schema->alias, NULL);

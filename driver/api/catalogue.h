@@ -11,6 +11,7 @@ extern "C" {
 
 /* Starts as {0}. It borrows from the delta. */
 typedef struct od_catalogue {
+    const char *driver;
     struct od_listed_domain {
         OGRFieldDomainH handle;
         const struct od_column *column; /* the first that has it */
@@ -20,8 +21,9 @@ typedef struct od_catalogue {
     size_t relationship_count;
 } od_catalogue;
 
-/* It makes no table. */
-void od_catalogue_fill(od_catalogue *catalogue, const ogrdelta_delta *delta);
+/* It makes no table. `driver` is the one that the delta will be written with, or NULL if that is not known.
+ */
+void od_catalogue_fill(od_catalogue *catalogue, const ogrdelta_delta *delta, const char *driver);
 void od_catalogue_free(od_catalogue *catalogue);
 
 /* Gives the layer its table's alias and comment, and ties its fields to their domains. It adds those that

@@ -22,7 +22,7 @@ Dataset::Dataset(ogrdelta_delta *delta, od_export *watch, const od_command *comm
     : m_delta(ogrdelta_retain(delta), ogrdelta_close), m_watch(watch), m_command(command)
 {
     Describe(delta, this);
-    od_catalogue_fill(&m_catalogue, delta);
+    od_catalogue_fill(&m_catalogue, delta, command ? od_driver_of(command) : nullptr);
     while (ogrdelta_table_name(delta, m_layerCount))
         m_layerCount++;
 }

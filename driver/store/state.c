@@ -46,6 +46,7 @@ void od_state_put(od_buffer *out, const od_state *state)
     od_record_put_strings(out, &state->schema_changes);
     od_put_varint(out, (uint64_t)state->base_run);
     od_record_put_strings(out, &state->other_layers);
+    od_record_put_strings(out, &state->all_layers);
 }
 
 static od_operations get_operations(od_reader *reader, od_arena *arena)
@@ -89,6 +90,8 @@ bool od_state_get(od_span bytes, od_arena *arena, od_state *state)
     }
     if (reader.left)
         state->other_layers = od_record_get_strings(&reader, arena);
+    if (reader.left)
+        state->all_layers = od_record_get_strings(&reader, arena);
     bool mark_fits = state->mark.tag == OD_NULL || od_is_number(&state->mark) || od_is_moment(&state->mark);
     return !reader.failed && !reader.left && !arena->failed && mark_fits && state->date.tag <= OD_INTEGER;
 }

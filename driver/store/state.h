@@ -34,6 +34,7 @@ typedef struct od_state {
     int64_t base_run;
 
     od_strings other_layers; /* those of a dataset's delivery that have been warned of */
+    od_strings all_layers;   /* of that delivery, if this is the layer that lists them */
 } od_state;
 
 /* The members in order: the definition and the schema each behind a varint length; `complete` and `started`

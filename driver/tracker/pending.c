@@ -33,6 +33,8 @@ static void start_state(od_pending *run)
     run->state.operations = stored->operations;
     run->state.date = stored->date;
     run->state.conventions = stored->conventions;
+    if (run->audits_layers)
+        run->state.all_layers = stored->all_layers;
     for (size_t i = 0; i < stored->undeclared.count; i++)
         od_strings_add(&run->state.undeclared, arena, stored->undeclared.items[i]);
     for (size_t i = 0; i < stored->other_layers.count; i++)

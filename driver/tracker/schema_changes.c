@@ -144,11 +144,24 @@ static int partner_of(const od_schema *schema, const od_schema *from, size_t at)
     return stayed ? (int)at : od_schema_partner(schema, from, column);
 }
 
+/* A delivery's only layer is often named after its file. */
+static void list_missing(const od_strings *layers, const od_strings *others, const char *verb,
+                         od_changeset *made)
+{
+    if (!others->count || (others->count == 1 && layers->count == 1))
+        return;
+    for (size_t i = 0; i < layers->count; i++)
+        if (od_strings_find_name(others, layers->items[i]) < 0)
+            SAY(made, OD_OF_LAYER "%s %s the delivery", layers->items[i], verb);
+}
+
 /* Each format has types of its own, and most have no domains. So those are compared only within one. */
 static void compare_states(const od_state *before, const od_state *now, od_changeset *made)
 {
     bool same_format = before->format && now->format && strcmp(before->format, now->format) == 0;
     bool roughly = same_format && follows_the_rows(now->format);
+    list_missing(&before->all_layers, &now->all_layers, "went from", made);
+    list_missing(&now->all_layers, &before->all_layers, "came into", made);
     for (size_t i = 0; i < before->schema.count; i++)
         if (partner_of(&now->schema, &before->schema, i) < 0)
             SAY(made, "column %s was removed", name_of(&before->schema, &before->schema.columns[i]));

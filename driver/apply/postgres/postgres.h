@@ -62,6 +62,11 @@ od_status od_postgres_add_indexes(od_target *target, const od_field *const *key,
 /* The type that a column's values are cast to, as SQL. */
 const char *od_postgres_type(const od_field *column);
 
+/* comments.c */
+
+od_status od_postgres_annotate(od_target *target, const od_field *field, const od_column *about, bool is_new,
+                               od_error *error);
+
 /* rows.c */
 
 od_status od_postgres_read(od_target *target, const od_selection *what, od_error *error);

@@ -15,6 +15,7 @@ typedef struct od_sqlite {
     bool made; /* by this apply, and nothing has been committed to it */
     GDALDatasetH dataset;
     sqlite3 *connection; /* NULL if the file is missing */
+    int drafts;          /* of domains, so far */
 
     /* While rows are written. */
     const od_statement *statement;
@@ -78,6 +79,11 @@ void od_geopackage_put_geometry(od_buffer *out, od_span wkb, int srid);
 
 /* The WKB in a blob; the whole of a blob that has no header. */
 od_span od_geopackage_wkb(od_span blob);
+
+/* data_columns.c */
+
+od_status od_geopackage_annotate(od_target *target, const od_field *field, const od_column *about,
+                                 bool is_new, od_error *error);
 
 /* rows.c */
 

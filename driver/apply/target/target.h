@@ -230,6 +230,10 @@ struct od_backend {
                           od_error *error);
     /* Adds the columns, and makes the table if it is missing. */
     od_status (*add_columns)(od_target *target, const od_field *columns, size_t count, od_error *error);
+    /* Records the alias, comment and domain of `about` for a column, or with a NULL `field` for the table, as
+     * far as the database has a place for them. Unless that is new, only its domain is brought up to date. */
+    od_status (*annotate)(od_target *target, const od_field *field, const od_column *about, bool is_new,
+                          od_error *error);
     /* Gives a column the type of `wider`, keeps its values, and describes the table again. */
     od_status (*widen)(od_target *target, const od_field *column, const od_field *wider, od_error *error);
     /* Gives a new table its unique key and its spatial index. In a history table, the key

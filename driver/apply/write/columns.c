@@ -163,6 +163,31 @@ static od_status lend_srids(od_row_plan *plan, od_target *target, od_error *erro
     return OGRDELTA_OK;
 }
 
+/* New columns get what the supplier says of them, and in a table of ours the domains follow the delivery's.
+ */
+static od_status annotate(const od_row_plan *plan, od_target *target, const od_schema *added, bool made_table,
+                          od_error *error)
+{
+    const od_backend *backend = target->db->backend;
+    const od_schema *schema = plan->schema;
+    bool changed = false;
+    for (size_t i = 0; target->is_ours && i < OD_INPUT_COUNT; i++)
+        changed |= plan->inputs[i].table && plan->inputs[i].table->of.changeset->schema_changes.count;
+    if (made_table)
+        OD_TRY(backend->annotate(
+            target, NULL, &(od_column){.alias = schema->alias, .comment = schema->comment}, true, error));
+    for (size_t i = 0; (changed || added->count) && i < schema->count; i++) {
+        const od_column *column = &schema->columns[i];
+        if (!column->alias && !column->comment && !column->domain)
+            continue;
+        const od_field *field = od_target_column_for(target, schema, column);
+        bool is_new = od_schema_find(added, column->name, false) >= 0;
+        if (field && (is_new || changed))
+            OD_TRY(backend->annotate(target, field, column, is_new, error));
+    }
+    return OGRDELTA_OK;
+}
+
 od_status od_columns_provide(od_row_plan *plan, od_target *target, od_caster *caster,
                              od_apply_outcome *outcome, od_error *error)
 {
@@ -193,5 +218,6 @@ od_status od_columns_provide(od_row_plan *plan, od_target *target, od_caster *ca
     target->db->changed |= count > 0;
     if (count)
         OD_TRY(target->db->backend->add_columns(target, fields, count, error));
+    OD_TRY(annotate(plan, target, &missing, outcome->made_table, error));
     return od_plan_size(plan) ? lend_srids(plan, target, error) : OGRDELTA_OK;
 }
