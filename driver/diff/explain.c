@@ -129,10 +129,11 @@ od_status od_guards_explain(const od_case *facts, const od_objections *objection
                             od_buffer *out, od_error *error)
 {
     const uint64_t *counts = facts->findings->changes.tally.counts;
-    od_buffer_printf(out,
-                     "the delta of %s is refused: %s inserted, %s updated, %s deleted. Nothing was changed.",
-                     facts->policy->layer, od_grouped(counts[OGRDELTA_INSERTED]).text,
-                     od_grouped(counts[OGRDELTA_UPDATED]).text, od_grouped(counts[OGRDELTA_DELETED]).text);
+    /* A dataset puts the layer's name in front. */
+    od_buffer_printf(out, facts->policy->dataset ? "the delta" : "the delta of %s", facts->policy->layer);
+    od_buffer_printf(out, " is refused: %s inserted, %s updated, %s deleted. Nothing was changed.",
+                     od_grouped(counts[OGRDELTA_INSERTED]).text, od_grouped(counts[OGRDELTA_UPDATED]).text,
+                     od_grouped(counts[OGRDELTA_DELETED]).text);
     for (size_t i = 0; i < objections->guards.count; i++)
         od_buffer_printf(out, "\n  %s: %s.", objections->guards.items[i], objections->reasons.items[i]);
     if (objections->about_rows) {
