@@ -2,15 +2,10 @@
 #include "base/record.h"
 #include "diff/worker.h"
 
-static int64_t date_of(const od_worker *worker, const od_locator *locator)
-{
-    return worker->scanner->request->parts[locator->part].date;
-}
-
 void od_worker_note_repeat(od_worker *worker, od_key_fault fault, od_span key, const od_locator *locator)
 {
-    od_row_faults_repeat(&worker->scanner->faults, (od_repeat){locator->key, fault, date_of(worker, locator)},
-                         key);
+    od_row_faults_repeat(&worker->scanner->faults,
+                         (od_repeat){locator->key, fault, od_file_date(worker->scanner, locator)}, key);
 }
 
 /* With all of its values but a malformed geometry, and with what can be had of its sketch and its rank. */
@@ -83,7 +78,8 @@ od_status od_worker_check_key(od_worker *worker, od_delivered *row, bool *sound,
     od_span repeats = worker->scanner->repeats;
     const od_repeat *repeat =
         repeats.size
-            ? od_repeat_find(repeats, (od_repeat){row->locator.key, .date = date_of(worker, &row->locator)})
+            ? od_repeat_find(repeats, (od_repeat){row->locator.key,
+                                                  .date = od_file_date(worker->scanner, &row->locator)})
             : NULL;
     *sound = !repeat && (worker->judge.definition->paired || !od_key_is_null(row->side.version.key));
     return *sound ? OGRDELTA_OK : reject_key(worker, row, repeat, error);
@@ -104,7 +100,8 @@ static od_status is_mended(od_worker *worker, const od_locator *bad, const od_lo
     for (const od_locator *good = first; !*mended && good < end && good->key.high == bad->key.high; good++) {
         od_delivered row;
         OD_TRY(od_waiting_read(worker, good, false, &row, &rank, error));
-        *mended = good->key.low == bad->key.low && date_of(worker, good) > date_of(worker, bad) &&
+        *mended = good->key.low == bad->key.low &&
+                  od_file_date(worker->scanner, good) > od_file_date(worker->scanner, bad) &&
                   (!bad_rank.size || od_span_compare(rank, bad_rank) <= 0);
     }
 

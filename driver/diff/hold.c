@@ -169,7 +169,7 @@ static od_status find_strays(bad_rows *bad, const od_changes *rows, od_error *er
     uint64_t deleted = scanner->findings->changes.tally.counts[OGRDELTA_DELETED];
     for (size_t i = 0; i < OD_ITEM_COUNT(&rows->locators, od_locator); i++) {
         const od_locator *locator = &OD_ITEMS(&rows->locators, od_locator)[i];
-        od_repeat key = {locator->key, .date = scanner->request->parts[locator->part].date};
+        od_repeat key = {locator->key, .date = od_file_date(scanner, locator)};
         od_change change;
         od_put(&bad->keys, &(od_repeat){.key = locator->key}, sizeof key);
         OD_TRY(od_changes_read(rows, &worker->reader, locator->ref, &change, error));

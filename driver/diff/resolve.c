@@ -19,17 +19,14 @@ od_status od_waiting_read(od_worker *worker, const od_locator *locator, bool kee
     return od_arena_check(arena, error);
 }
 
-static int64_t date_of(const od_worker *worker, const od_locator *locator)
-{
-    return worker->scanner->request->parts[locator->part].date;
-}
-
 /* Below 0 if `a` stands before `b`: by rank, then the later file. */
 static int precedence(const od_worker *worker, const od_delivered *a, od_span a_rank, const od_delivered *b,
                       od_span b_rank)
 {
     int order = od_span_compare(a_rank, b_rank);
-    return order ? order : OD_ORDER(date_of(worker, &b->locator), date_of(worker, &a->locator));
+    return order ? order
+                 : OD_ORDER(od_file_date(worker->scanner, &b->locator),
+                            od_file_date(worker->scanner, &a->locator));
 }
 
 /* Makes the locator's row the winner, and forgets all other rows, as a key may have any number. */
@@ -73,7 +70,8 @@ static od_status choose(od_worker *worker, const od_locator *locators, size_t co
         od_delivered row;
         od_span rank;
         OD_TRY(od_waiting_read(worker, &locators[i], false, &row, &rank, error));
-        if (!deduplicates && date_of(worker, &locators[i]) == date_of(worker, &locators[i - 1]))
+        if (!deduplicates &&
+            od_file_date(worker->scanner, &locators[i]) == od_file_date(worker->scanner, &locators[i - 1]))
             od_worker_note_repeat(worker, OD_KEY_REPEATED, row.side.version.key, &locators[i]);
         int order = precedence(worker, &row, rank, winner, *winner_rank);
         /* Among equals the bytes decide, so that the order of the rows does not. */
@@ -148,7 +146,8 @@ static od_status resolve_group(od_worker *worker, const od_locator *locators, si
     OD_TRY(od_index_reach(worker->store, &scanner->index, locators->key, error));
     od_entry *entries = od_index_find(&scanner->index, locators->key, &entry_count);
     if (worker->judge.definition->paired) {
-        while (date_of(worker, &locators[older]) != date_of(worker, &locators[count - 1]))
+        while (od_file_date(worker->scanner, &locators[older]) !=
+               od_file_date(worker->scanner, &locators[count - 1]))
             older++;
         OD_TRY(od_pair(worker, locators + older, count - older, entries, entry_count, error));
     } else {

@@ -122,6 +122,12 @@ od_status od_worker_compare(od_worker *worker, od_delivered *row, const od_entry
 /* Leaves in `worker->rank` the `order_by` values of a row, whose columns are given. */
 od_status od_worker_rank(od_worker *worker, const int *columns, const od_value *row, od_error *error);
 
+/* The date of the file that a waiting row came from. */
+static inline int64_t od_file_date(const od_scanner *scanner, const od_locator *locator)
+{
+    return scanner->request->parts[locator->part].date;
+}
+
 /* bad_rows.c */
 
 /* Passes on the status of a step that can only fail for what the current row holds. */
