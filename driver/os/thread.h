@@ -25,6 +25,20 @@ typedef pthread_t od_thread;
 #define od_thread_start(thread, run, context) (pthread_create((thread), NULL, (run), (context)) == 0)
 #define od_thread_join(thread) pthread_join((thread), NULL)
 
+/* Runs it on the caller's thread and, as far as they can be had, on others up to `count` or 8 in all; and
+ * waits for them. */
+static inline void od_run_on_threads(int count, void *(*run)(void *), void *context)
+{
+    od_thread others[7];
+    int started = 0;
+    while (started + 1 < count && started < (int)(sizeof others / sizeof *others) &&
+           od_thread_start(&others[started], run, context))
+        started++;
+    run(context);
+    while (started--)
+        od_thread_join(others[started]);
+}
+
 /* Has these three called around each fork. */
 #define od_on_fork(before, in_parent, in_child) pthread_atfork((before), (in_parent), (in_child))
 

@@ -12,9 +12,10 @@
 #include "source/locate/archive.h"
 #include "source/locate/dataset_name.h"
 #include "source/locate/download.h"
+#include "source/locate/file_bytes.h"
 #include "source/locate/sqlite_file.h"
 
-enum { DEEPEST_VRT = 16 };
+enum { DEEPEST_VRT = 16, LARGE_ZIP = 1 << 18 };
 
 typedef struct copy {
     const char *original, *folder, *path;
@@ -163,11 +164,37 @@ static od_status unpack(work *w, const char *label, const char **path)
         bool is_geodatabase = od_vsi_exists(od_path_join(w->arena, root, "a00000001.gdbtable"));
         OD_TRY(add_copy(w, zip.outer, &made));
         made->path = od_path_join(w->lasting, made->folder, is_geodatabase ? "unpacked.gdb" : "unpacked");
-        if (od_zip_unpack(zip.outer, made->path, label, w->arena, w->error))
+        od_zip_request all = {zip.outer, label, "", made->path, w->request->threads, NULL};
+        od_status status = od_zip_check(&all, &w->zip, w->arena, w->error);
+        if (status == OGRDELTA_OK && all.not_copied)
+            status = od_fail(
+                w->error,
+                "%s: its member %s cannot be unpacked. It is encrypted, or %s has no room; set CPL_TMPDIR",
+                label, all.not_copied, od_temporary_folder());
+        if (status != OGRDELTA_OK)
             made->failure = od_arena_text(w->lasting, w->error->message);
     }
     *path = od_path_join(w->arena, made->path, zip.inner);
     return made->failure ? od_fail(w->error, "%s", made->failure) : OGRDELTA_OK;
+}
+
+/* Replaces `*path` if it is a large Shapefile or FileGDB in a zip file. Checking inflates it anyway, and
+ * threads can then read it in ranges. Without room it stays where it is. */
+static od_status unpack_for_ranges(work *w, const char *label, const char **path)
+{
+    od_archive_name zip = od_archive_name_split(*path, w->arena);
+    copy *made;
+    if (zip.kind != OD_ZIP || !od_path_ending(zip.inner, ".shp .gdb") || strstr(zip.inner, "../") ||
+        STARTS_WITH(zip.outer, "/vsi") || od_file_size(zip.outer) < LARGE_ZIP || add_copy(w, *path, &made))
+        return OGRDELTA_OK;
+    made->path = od_path_join(w->lasting, made->folder, zip.inner);
+    od_zip_request own = {zip.outer, label, zip.inner, made->folder, w->request->threads, NULL};
+    OD_TRY(od_zip_check(&own, &w->zip, w->arena, w->error));
+    if (own.not_copied || !od_vsi_exists(made->path))
+        (void)VSIRmdirRecursive(made->folder);
+    else
+        *path = made->path;
+    return OGRDELTA_OK;
 }
 
 /* Replaces `*path` if it is copied. `part` is NULL for the source of a VRT. */
@@ -181,6 +208,8 @@ static od_status copy_and_check(work *w, const char *label, const od_part *part,
         return OGRDELTA_OK;
     if (w->request->policy->source.is_shared)
         OD_TRY(unpack(w, label, path));
+    else if (part && w->request->threads)
+        OD_TRY(unpack_for_ranges(w, label, path));
     if (on_server || !w->request->is_piece)
         OD_TRY(od_file_check(*path, label, &w->zip, w->arena, w->error));
     if (!w->request->is_piece && od_is_sqlite_file(*path) &&

@@ -1,7 +1,7 @@
 /* Makes the parts of a delivery safe to hand to GDAL. A remote file is fetched, and a SQLite file that this
  * process has open is copied, because GDAL would cancel the locks on it. Each file is then checked for damage
  * that its reader would miss. The same goes for the sources of a VRT. A zip file that layers share is
- * unpacked. */
+ * unpacked, and so is a large Shapefile or FileGDB. */
 #ifndef OD_LOCAL_H
 #define OD_LOCAL_H
 
@@ -24,6 +24,7 @@ typedef struct od_local_request {
     od_strings *warnings; /* added to, in `arena`; may be NULL */
     od_arena *arena;
     od_arena *names; /* owns the local names; NULL for the arena of the copies */
+    int threads;     /* that may unpack. With none, a zip file is unpacked only if layers share it */
 } od_local_request;
 
 /* `local` is as `parts`, but for the names of those that were copied. */

@@ -103,8 +103,13 @@ static od_status find_lacking(od_source *source, od_error *error)
 static od_local_request local_request(od_source *source)
 {
     const od_source_request *request = &source->request;
-    return (od_local_request){&source->opener.policy, request->drivers, request->schema != NULL,
-                              request->warnings,      request->arena,   &source->arena};
+    return (od_local_request){&source->opener.policy,
+                              request->drivers,
+                              request->schema != NULL,
+                              request->warnings,
+                              request->arena,
+                              &source->arena,
+                              source->fast && request->part_count == 1 ? request->threads : 0};
 }
 
 static od_status make_local(od_source *source, const od_part **local, od_error *error)

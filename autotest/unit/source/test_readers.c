@@ -360,6 +360,73 @@ static void geodatabase_in_ranges(void **state)
     assert_as_gdal(s, "a.gdb", &od_feature_reader);
 }
 
+/* Zips the folder "in" under a new name, with a member `extra` that makes the file large. */
+static const char *zip_folder(scene *s, const char *extra)
+{
+    enum { LARGE = 300000 };
+    const char *archive = at(s, CPLSPrintf("%d.zip", (int)draw(1000000)));
+    char **names = VSIReadDirRecursive(at(s, "in"));
+    for (char **name = names; name && *name; name++)
+        if ((*name)[strlen(*name) - 1] != '/')
+            write_bytes(od_arena_printf(&s->arena, "/vsizip/%s/%s", archive, *name),
+                        read_bytes(s, at(s, CPLSPrintf("in/%s", *name))));
+    CSLDestroy(names);
+    uint8_t *noise = od_arena_alloc(&s->arena, LARGE, 1);
+    for (size_t i = 0; i < LARGE; i++)
+        noise[i] = (uint8_t)draw(256);
+    write_bytes(od_arena_printf(&s->arena, "/vsizip/%s/%s", archive, extra), (od_span){noise, LARGE});
+    return archive;
+}
+
+/* Without threads nothing is unpacked. */
+static od_status read_zipped(reading *r, scene *s, const char *archive, const char *inner, int threads)
+{
+    reading_prepare(r, s, "a.zip", "");
+    ((od_part *)r->request.parts)->name = od_arena_printf(&s->arena, "/vsizip/%s/%s", archive, inner);
+    r->request.threads = threads;
+    OD_TRY(reading_start(r));
+    return reading_pass(r, threads ? threads : 1);
+}
+
+static void assert_zipped(scene *s, const char *inner, const char *extra, bool is_unpacked)
+{
+    reading slow, fast;
+    const char *archive = zip_folder(s, extra);
+    assert_ok(s, read_zipped(&slow, s, archive, inner, 0));
+    assert_ok(s, read_zipped(&fast, s, archive, inner, 3));
+    assert_same_rows(&fast, &slow);
+    const char *local = od_arena_text(&s->arena, fast.source->inputs->part->name);
+    assert_true(STARTS_WITH(slow.source->inputs->part->name, "/vsizip/"));
+    assert_int_equal(!STARTS_WITH(local, "/vsizip/"), is_unpacked);
+    reading_close(&slow);
+    reading_close(&fast);
+    assert_int_equal(VSIStatL(local, &(VSIStatBufL){0}) != 0, is_unpacked);
+}
+
+static void zipped_files_are_unpacked_if_they_can_be(void **state)
+{
+    scene *s = *state;
+    put(s, "in/read.me", "");
+    deliver_many(s, "in/a.shp", 5000, "");
+    deliver_many(s, "in/b.gdb", 5000, "-f OpenFileGDB -nlt LINESTRING");
+    assert_zipped(s, "a.shp", "a.pdf", true);
+    assert_zipped(s, "b.gdb", "a.pdf", true);
+    assert_zipped(s, "a.shp", od_arena_printf(&s->arena, "a.%0300d", 0), false); /* too long for a file */
+
+    od_span table = read_bytes(s, at(s, "in/a.dbf"));
+    memset((uint8_t *)table.data + table.size / 2, 0, 500);
+    write_bytes(at(s, "in/a.dbf"), table);
+    const char *archive = zip_folder(s, "a.pdf"), *said[2];
+    for (int threads = 0; threads < 2; threads++) {
+        reading r;
+        assert_int_equal(read_zipped(&r, s, archive, "a.shp", threads), OGRDELTA_FAILED);
+        said[threads] = od_arena_text(&s->arena, s->error.message);
+        reading_close(&r);
+    }
+    assert_holds(said[0], ".zip/a.dbf is damaged");
+    assert_string_equal(said[1], said[0]);
+}
+
 #if GDAL_VERSION_NUM >= GDAL_COMPUTE_VERSION(3, 13, 0)
 static void arrow_with_every_type(void **state)
 {
@@ -395,6 +462,7 @@ int main(void)
         SCENE_TEST(flatgeobuf_with_damage),
         SCENE_TEST(shapefile_in_ranges),
         SCENE_TEST(geodatabase_in_ranges),
+        SCENE_TEST(zipped_files_are_unpacked_if_they_can_be),
 #if GDAL_VERSION_NUM >= GDAL_COMPUTE_VERSION(3, 13, 0)
         SCENE_TEST(arrow_with_every_type),
 #endif

@@ -2,129 +2,12 @@
 
 #include <cpl_string.h>
 #include <cpl_vsi.h>
-#include <stdlib.h>
-#include <zlib.h>
 
-#include "base/min_max.h"
-#include "os/file.h"
 #include "source/locate/archive.h"
 #include "source/locate/dataset_name.h"
 #include "source/locate/file_bytes.h"
 
 enum { CHUNK_SIZE = 1 << 16 };
-
-static int compare_checksums(const void *a, const void *b)
-{
-    uint32_t left = *(const uint32_t *)a, right = *(const uint32_t *)b;
-    return (left > right) - (left < right);
-}
-
-/* Appends the CRC of each record in the directory at the end of a zip file, sorted. GDAL does not hand them
- * out. */
-static void list_checksums(const char *archive, size_t members, od_buffer *checksums)
-{
-    enum { CRC_AT = 16, ROOM_FOR_RECORD = 1024, ROOM_FOR_COMMENTS = 1 << 18 };
-    size_t size = OD_MIN(od_file_size(archive), ROOM_FOR_COMMENTS + members * ROOM_FOR_RECORD);
-    uint8_t *tail = malloc(size + 1);
-    checksums->failed |= !tail;
-    size = tail ? od_file_read_tail(archive, tail, size) : 0;
-    for (size_t at = 0; at + CRC_AT + 4 <= size; at++)
-        if (memcmp(tail + at, "PK\1\2", 4) == 0)
-            od_put(checksums, &(uint32_t){od_load_u32(tail + at + CRC_AT)}, sizeof(uint32_t));
-    if (checksums->size)
-        qsort(checksums->data, OD_ITEM_COUNT(checksums, uint32_t), sizeof(uint32_t), compare_checksums);
-    free(tail);
-}
-
-/* A member that cannot be opened, as when it is encrypted, is left to its reader. `copy`, unless it is NULL,
- * gets the bytes. */
-static bool has_listed_checksum(const char *member, const od_buffer *checksums, VSILFILE *copy)
-{
-    uint8_t chunk[CHUNK_SIZE];
-    uint32_t checksum = 0;
-    VSILFILE *file = VSIFOpenL(member, "rb");
-    if (!file)
-        return true;
-    uint64_t total = 0;
-    for (size_t size; (size = VSIFReadL(chunk, 1, sizeof chunk, file)) > 0; total += size) {
-        checksum = (uint32_t)crc32(checksum, chunk, (unsigned)size);
-        if (copy)
-            (void)VSIFWriteL(chunk, 1, size, copy);
-    }
-    (void)VSIFCloseL(file);
-    return total == od_file_size(member) && checksums->size &&
-           bsearch(&checksum, checksums->data, OD_ITEM_COUNT(checksums, uint32_t), sizeof checksum,
-                   compare_checksums);
-}
-
-void od_zip_listing_free(od_zip_listing *listing)
-{
-    CSLDestroy(listing->names);
-    od_buffer_free(&listing->checksums);
-    *listing = (od_zip_listing){0};
-}
-
-static od_status list_zip(const char *archive, od_zip_listing *zip, od_arena *arena, od_error *error)
-{
-    const char *root = od_archive_root(OD_ZIP, archive, arena);
-    if (!zip->root || strcmp(zip->root, root) != 0) {
-        od_zip_listing_free(zip);
-        *zip = (od_zip_listing){.root = root, .names = VSIReadDirRecursive(root)};
-        list_checksums(archive, (size_t)CSLCount(zip->names), &zip->checksums);
-    }
-    return od_buffer_check(&zip->checksums, error);
-}
-
-static od_status refuse_member(const char *label, const char *member, od_error *error)
-{
-    return od_fail(error, "%s is damaged: its member %s fails the checksum (CRC); get the delivery again",
-                   label, member);
-}
-
-/* Reads the members that are named as `inner`, whatever their extension, or lie within it. */
-static od_status check_zip(const char *archive, const char *inner, const char *label, od_zip_listing *zip,
-                           od_arena *arena, od_error *error)
-{
-    const char *stem = od_path_beside(arena, inner, "", false);
-    OD_TRY(list_zip(archive, zip, arena, error));
-    for (char **name = zip->names; name && *name; name++)
-        if (STARTS_WITH_CI(*name, stem) && (!*od_path_leaf(stem) || strchr("./", (*name)[strlen(stem)])) &&
-            *od_path_leaf(*name) &&
-            !has_listed_checksum(od_path_join(arena, zip->root, *name), &zip->checksums, NULL))
-            return refuse_member(label, *name, error);
-    return OGRDELTA_OK;
-}
-
-static od_status unpack_member(const od_zip_listing *zip, const char *name, const char *folder,
-                               const char *label, od_arena *arena, od_error *error)
-{
-    const char *member = od_path_join(arena, zip->root, name), *path = od_path_join(arena, folder, name);
-    /* Its name must not lead out of the folder. */
-    if (!*od_path_leaf(name) || strstr(path + strlen(folder), "/../"))
-        return OGRDELTA_OK;
-    (void)VSIMkdirRecursive(od_path_folder(arena, path), 0700);
-    VSILFILE *copy = VSIFOpenL(path, "wb");
-    bool is_sound = !copy || has_listed_checksum(member, &zip->checksums, copy);
-    bool is_whole = copy && VSIFCloseL(copy) == 0 && od_file_size(path) == od_file_size(member);
-    if (!is_sound)
-        return refuse_member(label, name, error);
-    if (!is_whole)
-        return od_fail(
-            error, "%s: its member %s cannot be unpacked. It is encrypted, or %s has no room; set CPL_TMPDIR",
-            label, name, od_temporary_folder());
-    return OGRDELTA_OK;
-}
-
-od_status od_zip_unpack(const char *archive, const char *folder, const char *label, od_arena *arena,
-                        od_error *error)
-{
-    od_zip_listing zip = {0};
-    od_status status = list_zip(archive, &zip, arena, error);
-    for (char **name = zip.names; status == OGRDELTA_OK && name && *name; name++)
-        status = unpack_member(&zip, *name, folder, label, arena, error);
-    od_zip_listing_free(&zip);
-    return status;
-}
 
 static uint32_t load_big_u16(const uint8_t *at)
 {
@@ -229,11 +112,13 @@ od_status od_file_check(const char *path, const char *label, od_zip_listing *zip
     for (od_archive_name name = od_archive_name_split(path, arena); name.kind != OD_NO_ARCHIVE;
          name = od_archive_name_split(name.outer, arena))
         if (name.kind == OD_ZIP)
-            OD_TRY(check_zip(name.outer, name.inner, label, zip, arena, error));
+            OD_TRY(od_zip_check(&(od_zip_request){.archive = name.outer, .label = label, .inner = name.inner},
+                                zip, arena, error));
     uint8_t header[100] = {0};
     od_file_read(path, 0, header, sizeof header);
     if (memcmp(header, "PK\3\4", 4) == 0) /* a workbook, a .kmz or a .shz */
-        return check_zip(path, "", label, zip, arena, error);
+        return od_zip_check(&(od_zip_request){.archive = path, .label = label, .inner = ""}, zip, arena,
+                            error);
     if (memcmp(header, "SQLite format 3", 16) == 0)
         return check_sqlite(path, header, label, error);
     if (od_path_ending(path, ".geojsonl .geojsons .jsonl .ndjson"))

@@ -14,7 +14,7 @@
 #include "tabular/header.h"
 
 /* GDAL tells the formats apart by how a file starts, so a sample starts as its file does. */
-enum { SMALLEST_FILE = 1 << 18, SAME_START = 1 << 14, MOST_THREADS = 8, SIDES = 4 };
+enum { SMALLEST_FILE = 1 << 18, SAME_START = 1 << 14, SIDES = 4 };
 
 /* The geometry that reaches furthest to one side. */
 typedef struct outermost {
@@ -40,7 +40,6 @@ typedef struct sampler {
 
 typedef struct worker {
     sampler *sampler;
-    od_thread thread;
     od_json_items *parser;
     od_json_piece piece;
     od_buffer items, tidied, boxes; /* for each feature: its tree, a byte, and perhaps an od_box */
@@ -123,8 +122,8 @@ static bool choose_features(worker *w)
 
 static void *work(void *context)
 {
-    worker *w = context;
-    sampler *s = w->sampler;
+    sampler *s = context;
+    worker *w = &(worker){.sampler = s};
     CPLPushErrorHandler(CPLQuietErrorHandler);
     for (bool going = true; going && take_piece(w);) {
         going = parse_piece(w);
@@ -148,19 +147,10 @@ static void *work(void *context)
 
 static bool make_text(sampler *s, const char *path, int threads)
 {
-    worker workers[MOST_THREADS];
     if (!od_json_cutter_open(&s->cutter, path))
         return false;
     od_put(&s->text, s->cutter.head.data, s->cutter.head.size);
-    for (size_t i = 0; i < MOST_THREADS; i++)
-        workers[i] = (worker){.sampler = s};
-    int count = 1;
-    while (count < threads && count < MOST_THREADS &&
-           od_thread_start(&workers[count].thread, work, &workers[count]))
-        count++;
-    work(workers);
-    while (--count)
-        od_thread_join(workers[count].thread);
+    od_run_on_threads(threads, work, s);
     for (outermost *side = s->sides; side < s->sides + SIDES && side->json.size; side++) {
         begin_feature(s);
         od_buffer_printf(&s->text, "{\"type\":\"Feature\",\"properties\":{},\"geometry\":%s}",

@@ -6,7 +6,7 @@
 #define FEATURES "\"features\""
 #define RECORD_MARK '\x1E'
 
-enum { CHUNK = 1 << 15 };
+enum { CHUNK = 1 << 16 };
 
 /* At least doubles the text, so that a large feature is scanned only a few times. */
 static bool read_more(od_json_cutter *cutter, od_buffer *text)
