@@ -279,7 +279,8 @@ OGRDELTA_API ogrdelta_status ogrdelta_verify_target(const char *policy, const ch
  * would otherwise guess. It takes SOURCE_LAYER, SOURCE_OPTION and SOURCE_DRIVER; IDENTITY=a,b to name the
  * key; ALL=YES for every layer; MATCH=YES or NO to have `match` always or never, and not only where no key is
  * sound; and SIGNALS=YES for a catalogue. POLICY=path says where the text will be saved, so that source.path
- * can be relative. The caller frees the text with ogrdelta_free. */
+ * can be relative. With ALL, SOURCE_LAYER and IDENTITY may be repeated, and IDENTITY=layer: a,b is for one
+ * layer. The caller frees the text with ogrdelta_free. */
 OGRDELTA_API ogrdelta_status ogrdelta_suggest_policy(const char *source, const char *newer,
                                                      const char *const *options, GDALProgressFunc progress,
                                                      void *progress_data, char **yaml, ogrdelta_error *error);
@@ -287,7 +288,9 @@ OGRDELTA_API ogrdelta_status ogrdelta_suggest_policy(const char *source, const c
 /* The delta from one dataset to another. No guard applies, no file is left, and it cannot be committed. It
  * takes KINDS, DETAIL, FORCE, NUM_THREADS and the options of ogrdelta_suggest_policy, or POLICY=path. Its
  * metadata has OLD_SOURCE and NEW_SOURCE. Without a policy, it also says what was chosen: IDENTITY_REASON,
- * IGNORED_COLUMNS, ADDED_COLUMNS, REMOVED_COLUMNS, RENAMED_COLUMNS and CRS_NOTE. */
+ * IGNORED_COLUMNS, ADDED_COLUMNS, REMOVED_COLUMNS, RENAMED_COLUMNS and CRS_NOTE. With ALL=YES, or a policy
+ * that has `layers`, it is a dataset: each layer has those, and the whole has ADDED_LAYERS and
+ * REMOVED_LAYERS, with a line for each layer that only one side has. */
 OGRDELTA_API ogrdelta_status ogrdelta_compare(const char *older, const char *newer,
                                               const char *const *options, GDALProgressFunc progress,
                                               void *progress_data, ogrdelta_delta **delta,

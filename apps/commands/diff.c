@@ -190,6 +190,7 @@ static int print_delta(const cli_call *call, ogrdelta_delta *delta, bool with_ro
     print_item(delta, "went", "REMOVED_COLUMNS", NULL);
     print_item(delta, "renamed", "RENAMED_COLUMNS", NULL);
     print_item(delta, "crs", "CRS_NOTE", NULL);
+    cli_print_schema_changes(ogrdelta_metadata(delta), "");
     if (ogrdelta_count(delta, OGRDELTA_UPDATED))
         cli_print(CLI_BOLD, "\nColumns that changed\n");
     int status = cli_print_causes(call, delta);
@@ -222,14 +223,12 @@ static int print_dataset(const cli_call *call, ogrdelta_delta *delta)
     cli_print(CLI_PLAIN, "\n");
     for (int i = 0; (layer = ogrdelta_layer(delta, i)) != NULL; i++) {
         bool matched = has_made_ids(call, layer);
-        bool differs = ogrdelta_item(layer, "SCHEMA_CHANGES") || ogrdelta_item(layer, "ADDED_COLUMNS") ||
-                       ogrdelta_item(layer, "REMOVED_COLUMNS");
         cli_print(CLI_BOLD, "  %s", ogrdelta_item(layer, "LAYER"));
         cli_print(CLI_PLAIN, ": ");
         cli_print_counts(ogrdelta_metadata(layer));
-        cli_print(CLI_DIM, "; %s%s", matched ? "matched" : "key ",
+        cli_print(CLI_DIM, "; %s%s\n", matched ? "matched" : "key ",
                   matched ? "" : ogrdelta_item(layer, "IDENTITY_COLUMN"));
-        cli_print(CLI_YELLOW, "%s\n", differs ? "; its schema differs" : "");
+        cli_print_schema_changes(ogrdelta_metadata(layer), "    ");
     }
     print_lone_layers(delta, "ADDED_LAYERS", "NEW_SOURCE");
     print_lone_layers(delta, "REMOVED_LAYERS", "OLD_SOURCE");

@@ -87,6 +87,28 @@ def test_a_refused_layer_comes_first_and_holding_its_rows_frees_the_rest(town, r
     assert town.changes(ACCEPT="YES") == {"parcels": {"deleted": [3]}, "owners": {"inserted": [3]}}
 
 
+def test_a_change_of_schema_alone_is_shown_and_can_be_approved(town, report):
+    town.take()
+    town.send("id v <i>", owners=[(1, "Ada", "a"), (2, "Ben", "b"), (3, "Cem", "c")])
+    change = "column <i> was added, as String"
+    page = report()
+    assert page.texts("#schema li") == [f"owners: {change}"]
+    assert lines(page)[0][::6] == ["owners", "1 change of schema"]
+    command = page.text("#hand-on code")
+    go(page, "#layers a")
+    assert page.texts("#schema li") == [change]
+    town.run("sh", "-c", command)
+    assert report().text("#schema") == ""
+    assert report("-run", "3").texts("#schema li") == [f"owners: {change}"]
+
+
+def test_a_single_layer_shows_its_change_of_schema(project, report):
+    project.deliver(points(2))
+    project.commit()
+    project.deliver([(*row, 1) for row in points(2)], "id v geometry floors")
+    assert report().texts("#schema li") == ["column floors was added, as Integer64"]
+
+
 def test_nothing_is_offered_for_bad_rows_or_for_some_of_the_layers(town, report):
     page = report("-layer", "owners")
     assert [line[0] for line in lines(page)] == ["owners"]

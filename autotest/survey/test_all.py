@@ -6,7 +6,7 @@ import uuid
 import pytest
 from osgeo import gdal
 
-from support import geodatabase, layers
+from support import geodatabase, layers, web
 from support.datasets import Town
 from support.layers import square
 from support.project import assert_mentions
@@ -62,6 +62,39 @@ def test_a_zipped_geodatabase_needs_no_edit(survey, given):
     assert counts_of(survey.diff("-all", "a.gdb.zip", "b.gdb.zip")) == expected
 
 
+def test_a_zip_file_of_shapefiles_and_tables_is_fetched_once(survey, monkeypatch):
+    for name, edited in ("a", None), ("b", 2):
+        (survey.project.folder / name).mkdir()
+        survey.write(f"{name}/roads.shp", things(edited=edited), COLUMNS)
+        survey.write(f"{name}/trees.geojson", things(), COLUMNS)
+        survey.save(f"{name}/owners.csv", "owner;share", "A1;0,5", f"B2;{edited or 1},25")
+        shutil.make_archive(name, "zip", name)
+    expected = {"owners": (0, 1, 0), "roads": (0, 1, 0), "trees": (0, 0, 0)}
+    assert counts_of(survey.diff("-all", "a", "b")) == expected
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    with web.serve(
+        lambda request: web.Reply((survey.project.folder / request.path[1:]).read_bytes())
+    ) as server:
+        survey.init("-all", f"{server.url}/a.zip", f"{server.url}/b.zip")
+    assert [request.path for request in server.requests if request.method == "GET"] == ["/a.zip", "/b.zip"]
+    assert weeks(survey, "a.zip", "b.zip") == expected
+    assert_mentions(survey.project.ogrdelta("init", "a.zip", status=2).stderr, "-all", "-layer", "roads.shp")
+    assert survey.init("a.zip", "-layer", "roads")["identity_column"] == "code"
+
+
+def test_diff_says_how_the_schema_changed(survey):
+    geodatabase.write(survey.project.folder / "a.gdb.zip")
+    geodatabase.write(survey.project.folder / "b.gdb.zip", floors=(1, 60))
+    change = "domain floors changed from [1, 40] to [1, 60]"
+    found = survey.diff("-all", "a.gdb.zip", "b.gdb.zip")
+    assert (found["schema_changes"], found["layers"]["parcels"]["schema_changes"]) == (
+        [f"parcels: {change}"],
+        [change],
+    )
+    for flags in ["-all"], ["-layer", "parcels"]:
+        assert change in survey.project.ogrdelta("diff", "a.gdb.zip", "b.gdb.zip", *flags).stdout
+
+
 def test_odd_names_empty_layers_tables_and_styles(survey, supplier):
     names = ["null", "a: b", 'say "x" #1', "it's", "Straßen 道", "a,b"]
     supplier.send(COLUMNS, **dict.fromkeys(names, things(3)), empty=[], fills=[], layer_styles=things(1))
@@ -90,7 +123,9 @@ def test_layers_that_came_or_went(survey, supplier):
     found = survey.diff("-all", "a.gpkg", "town.gpkg")
     assert (found["added_layers"], found["removed_layers"]) == (["came"], ["gone"])
     assert (found["counts"], counts_of(found)) == ((0, 1, 0), {"kept": (0, 1, 0)})
-    assert survey.project.ogrdelta("diff", "-all", "a.gpkg", "town.gpkg").stdout.splitlines()[1:] == [
+    done = survey.project.ogrdelta("diff", "-all", "a.gpkg", "town.gpkg")
+    assert "policy" not in done.stderr
+    assert done.stdout.splitlines()[1:] == [
         "  kept: 0 inserted, 1 updated, 0 deleted, 19 unchanged; key code",
         "  came: only in town.gpkg",
         "  gone: only in a.gpkg",

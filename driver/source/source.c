@@ -195,6 +195,21 @@ od_status od_source_layers(const od_source_request *request, od_strings *names, 
     return status;
 }
 
+od_status od_source_first_part(const od_source_request *request, od_part *part, od_error *error)
+{
+    od_source *source = NULL;
+    const od_part *local = NULL;
+    OD_TRY(source_new(request, &source, error));
+    od_status status = od_source_cache_explain(source->cache, make_local(source, &local, error), error);
+    if (status == OGRDELTA_OK) {
+        *part = *local;
+        part->name = od_arena_text(request->arena, local->name);
+        status = od_arena_check(request->arena, error);
+    }
+    od_source_close(source);
+    return status;
+}
+
 void od_source_close(od_source *source)
 {
     if (!source)

@@ -34,7 +34,7 @@ typedef struct od_source_request {
     od_strings *warnings;      /* added to, in `arena`, by od_source_open and od_source_end alone */
     od_arena *arena;
 
-    int threads; /* that opening may use */
+    int threads;                   /* that opening may use */
     struct od_source_cache *cache; /* shared with the sources of other layers, or NULL: see cache.h */
 
     od_span conventions; /* from od_source_put_conventions in the last run, or empty */
@@ -54,6 +54,10 @@ void od_source_close(od_source *source);
 /* Adds the layers that a delivery has, each once and in the request's arena, and opens none of them. The
  * policy has source.is_shared, so that each file of a folder, an archive or a glob counts. */
 od_status od_source_layers(const od_source_request *request, od_strings *names, od_error *error);
+
+/* The first part that od_source_open would read, under the name that GDAL is given. That is in the request's
+ * arena, and may be a copy, which lasts as long as the request's cache. */
+od_status od_source_first_part(const od_source_request *request, od_part *part, od_error *error);
 
 /* The parts that it reads. Under source.is_shared, these are the layer's own files. */
 const od_part *od_source_parts(const od_source *source);

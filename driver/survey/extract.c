@@ -4,7 +4,6 @@
 
 #include "base/progress.h"
 #include "source/handle.h"
-#include "source/local.h"
 #include "source/locate/dataset_name.h"
 #include "survey/survey.h"
 
@@ -36,28 +35,24 @@ static const char *pick_layer(GDALDatasetH dataset, const char *like, const od_p
     return best;
 }
 
-/* Opens a dataset whose layer is not yet known. NULL if that fails. */
-static GDALDatasetH open_whole(od_survey *survey, const od_part *part, od_sqlite_file *sqlite)
-{
-    od_strings options = {0};
-    if (od_sqlite_file_open(part, sqlite, &(od_error){0}) != OGRDELTA_OK)
-        return NULL;
-    od_strings_add(&options, &survey->arena, "@WRITE_GFS=NO");
-    if (sqlite->immutable)
-        od_strings_add(&options, &survey->arena, "@IMMUTABLE=YES");
-    for (size_t i = 0; i < survey->options.scan.source_options.count; i++)
-        od_strings_add(&options, &survey->arena, survey->options.scan.source_options.items[i]);
-    return GDALOpenEx(sqlite->name ? sqlite->name : part->name, GDAL_OF_VECTOR | GDAL_OF_INTERNAL,
-                      survey->options.scan.source_drivers.items, options.items, NULL);
-}
-
 /* NULL if the file does not open; the source stage says why. */
 static const char *pick_layer_of_file(od_survey *survey, const od_part *part, const char *like)
 {
     od_gdal_errors catcher;
     od_sqlite_file sqlite = {0};
+    od_error ignored;
+    od_strings options = {0};
     od_gdal_errors_begin(&catcher, NULL, part->label);
-    GDALDatasetH dataset = open_whole(survey, part, &sqlite);
+    bool readable = od_sqlite_file_open(part, &sqlite, &ignored) == OGRDELTA_OK;
+    od_strings_add(&options, &survey->arena, "@WRITE_GFS=NO");
+    if (sqlite.immutable)
+        od_strings_add(&options, &survey->arena, "@IMMUTABLE=YES");
+    for (size_t i = 0; i < survey->options.scan.source_options.count; i++)
+        od_strings_add(&options, &survey->arena, survey->options.scan.source_options.items[i]);
+    GDALDatasetH dataset =
+        readable ? GDALOpenEx(sqlite.name ? sqlite.name : part->name, GDAL_OF_VECTOR | GDAL_OF_INTERNAL,
+                              survey->options.scan.source_drivers.items, options.items, NULL)
+                 : NULL;
     const char *layer = dataset && GDALDatasetGetLayerCount(dataset) > 1
                             ? pick_layer(dataset, like, part, &survey->arena)
                             : NULL;
@@ -114,18 +109,15 @@ static od_status look_inside(od_survey *survey, const od_part *part, const char 
     od_handle handle;
     od_opener opener = {.policy = *policy,
                         .drivers = survey->options.scan.source_drivers,
-                        .warnings.lock = PTHREAD_MUTEX_INITIALIZER};
+                        .warnings.lock = PTHREAD_MUTEX_INITIALIZER,
+                        .pool = &survey->options.scan.cache->pool};
     opener.policy.source.open_options = survey->options.scan.source_options;
-    opener.policy.source.layer = survey->options.scan.source_layer;
     opener.policy.layer = like ? like : policy->layer;
     od_status status = od_handle_open(&opener, part, &handle, error);
     if (status != OGRDELTA_OK && !survey->options.scan.source_layer &&
         od_dataset_name_split(part->name, &survey->arena).path &&
         (opener.policy.source.layer = pick_layer_of_file(survey, part, like)) != NULL)
         status = od_handle_open(&opener, part, &handle, error);
-    if (status != OGRDELTA_OK && !survey->options.scan.source_layer && strstr(error->message, "source.layer"))
-        return od_fail_as(error, OGRDELTA_USAGE,
-                          "name the layer with -layer, or take every one with -all. %s", error->message);
     OD_TRY(status);
     od_gdal_errors_begin(&catcher, NULL, part->label);
     note_layers(survey, &handle, extract);
@@ -238,23 +230,32 @@ static od_status take_schema(od_survey *survey, const od_source *source, const o
     return od_arena_check(&survey->arena, error);
 }
 
-/* Gives the extract its label. `parts` are local, and of a series only the newest. */
-static od_status locate(od_survey *survey, od_extract *extract, od_policy **policy, od_parts *parts,
-                        od_copies *copies, od_error *error)
+/* Gives the extract its label, and says how its delivery is opened. The caller frees `*policy`. */
+static od_status make_request(od_survey *survey, od_extract *extract, od_policy **policy,
+                              od_source_request *request, od_error *error)
 {
-    const od_part *local = NULL;
+    const od_scan_options *options = &survey->options.scan;
+    od_parts parts;
     OD_TRY(od_policy_parse(survey->comparing ? "diff" : "init", od_span_of(PROBE), policy, error));
-    (*policy)->source.layer = survey->options.scan.source_layer; /* it chooses among an archive's datasets */
-    OD_TRY(od_parts_find(*policy, extract->name, &survey->arena, parts, error));
-    for (; parts->series && parts->items[0].date != parts->items[parts->count - 1].date; parts->count--)
-        parts->items++;
+    (*policy)->source.layer = options->source_layer; /* it chooses among an archive's datasets */
+    (*policy)->source.is_shared = survey->all || survey->whole;
+    OD_TRY(od_parts_find(*policy, extract->name, &survey->arena, &parts, error));
+    for (; parts.series && parts.items[0].date != parts.items[parts.count - 1].date; parts.count--)
+        parts.items++;
     extract->label = od_path_leaf(od_path_label(&survey->arena, extract->name));
     if (!*extract->label)
-        extract->label = parts->items[0].base;
-    od_local_request wanted = {.policy = *policy, .drivers = survey->options.scan.source_drivers};
-    OD_TRY(od_parts_make_local(&wanted, parts->items, parts->count, copies, &local, error));
-    parts->items = (od_part *)local;
-    return OGRDELTA_OK;
+        extract->label = parts.items[0].base;
+    *request = (od_source_request){.policy = *policy,
+                                   .parts = parts.items,
+                                   .part_count = parts.count,
+                                   .open_options = options->source_options,
+                                   .drivers = options->source_drivers,
+                                   .operations = od_arena_alloc(&survey->arena, 1, sizeof(od_operations)),
+                                   /* A run gives them again. */
+                                   .warnings = od_arena_alloc(&survey->arena, 1, sizeof(od_strings)),
+                                   .arena = &survey->arena,
+                                   .cache = options->cache};
+    return od_arena_check(&survey->arena, error);
 }
 
 od_status od_extract_read(od_survey *survey, const char *like, od_extract *extract, od_error *error)
@@ -263,24 +264,14 @@ od_status od_extract_read(od_survey *survey, const char *like, od_extract *extra
     od_policy *policy = NULL;
     od_source *source = NULL;
     od_profiler profiler = {.cells = od_cells_new()};
-    od_parts parts;
-    od_copies copies = {0};
+    od_source_request request;
+    od_part first;
     extract->fid = extract->shape = -1;
     extract->box = OD_NO_BOX;
     OD_GOTO(profiler.cells ? OGRDELTA_OK : od_no_memory(error));
-    OD_GOTO(locate(survey, extract, &policy, &parts, &copies, error));
-    OD_GOTO(look_inside(survey, parts.items, like, policy, extract, &profiler.separator, error));
-    od_operations operations = {0};
-    od_strings warnings = {0}; /* a run gives them again */
-    od_source_request request = {.policy = policy,
-                                 .parts = parts.items,
-                                 .part_count = parts.count,
-                                 .layer = survey->options.scan.source_layer,
-                                 .open_options = survey->options.scan.source_options,
-                                 .drivers = survey->options.scan.source_drivers,
-                                 .operations = &operations,
-                                 .warnings = &warnings,
-                                 .arena = &survey->arena};
+    OD_GOTO(make_request(survey, extract, &policy, &request, error));
+    OD_GOTO(od_source_first_part(&request, &first, error));
+    OD_GOTO(look_inside(survey, &first, like, policy, extract, &profiler.separator, error));
     OD_GOTO(od_source_open(&request, &source, error));
     OD_GOTO(take_schema(survey, source, policy, extract, error));
     status = read_rows(survey, source, &profiler, extract, error);
@@ -290,37 +281,21 @@ cleanup:
     od_cells_free(profiler.cells);
     od_buffer_free(&profiler.key);
     od_arena_free(&profiler.arena);
-    od_copies_explain(&copies, status, error);
-    od_copies_free(&copies);
+    od_source_cache_explain(survey->options.scan.cache, status, error);
+    if (status != OGRDELTA_OK && error && !survey->options.scan.source_layer &&
+        strstr(error->message, "source.layer"))
+        return od_fail_as(error, OGRDELTA_USAGE,
+                          "name the layer with -layer, or take every one with -all. %s", error->message);
     return status;
 }
 
 od_status od_extract_list(od_survey *survey, od_extract *extract, od_strings *layers, od_error *error)
 {
-    od_status status;
     od_policy *policy = NULL;
-    od_parts parts;
-    od_copies copies = {0};
-    od_sqlite_file sqlite = {0};
-    od_gdal_errors catcher;
-    OD_GOTO(locate(survey, extract, &policy, &parts, &copies, error));
-    od_gdal_errors_begin(&catcher, NULL, parts.items->label);
-    GDALDatasetH dataset = open_whole(survey, parts.items, &sqlite);
-    for (int i = 0; dataset && i < GDALDatasetGetLayerCount(dataset); i++) {
-        OGRLayerH layer = GDALDatasetGetLayer(dataset, i);
-        if (layer && !GDALDatasetIsLayerPrivate(dataset, i) && !EQUAL(OGR_L_GetName(layer), "layer_styles"))
-            od_strings_add(layers, &survey->arena, OGR_L_GetName(layer));
-    }
-    if (dataset)
-        GDALClose(dataset);
-    else
-        status = od_fail(error, "%s cannot be opened: %s", parts.items->label,
-                         od_gdal_errors_reason(&catcher, "no driver of this GDAL reads it as vector data"));
-    status = od_gdal_errors_end(&catcher, status, error);
-cleanup:
-    od_sqlite_file_close(&sqlite);
+    od_source_request request;
+    od_status status = make_request(survey, extract, &policy, &request, error);
+    if (status == OGRDELTA_OK)
+        status = od_source_layers(&request, layers, error);
     od_policy_free(policy);
-    od_copies_explain(&copies, status, error);
-    od_copies_free(&copies);
     return status;
 }

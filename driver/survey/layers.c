@@ -234,6 +234,7 @@ od_status od_survey_make_all(od_survey *survey, const char *older, const char *n
 od_status od_survey_follow_policy(od_survey *survey, const od_policy *policy, od_error *error)
 {
     od_strings names[2] = {{0}}, known = {0};
+    survey->all = true;
     survey->extract_count = 2;
     survey->options.scan.source_layer = NULL;
     for (size_t i = 0; i < policy->layer_count; i++)

@@ -56,7 +56,10 @@ od_status od_survey_take_options(od_survey *survey, const char *const *options, 
     if (survey->must_match && survey->signals)
         return od_fail_as(error, OGRDELTA_USAGE,
                           "a catalogue's rows are known by their names; give -signals without -match");
-    return od_options_parse(passed.items, &survey->arena, &survey->options, error);
+    OD_TRY(od_options_parse(passed.items, &survey->arena, &survey->options, error));
+    survey->cache = OD_NEW_SOURCE_CACHE;
+    survey->options.scan.cache = &survey->cache;
+    return OGRDELTA_OK;
 }
 
 static void merge_spelling(od_spelling *all, const od_spelling *more)
@@ -317,5 +320,7 @@ void od_survey_free(od_survey *survey)
         od_survey_free(&survey->new_layers[i]);
     for (size_t side = 0; side < OD_COUNT(survey->extracts); side++)
         od_cell_hashes_close(&survey->extracts[side].cell_hashes);
+    if (survey->options.scan.cache == &survey->cache)
+        od_source_cache_free(&survey->cache);
     od_arena_free(&survey->arena);
 }

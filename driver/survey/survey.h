@@ -2,6 +2,7 @@
 #ifndef OD_SURVEY_H
 #define OD_SURVEY_H
 
+#include "source/cache.h"
 #include "source/source.h"
 #include "survey/cell_hashes.h"
 #include "survey/hints.h"
@@ -79,6 +80,7 @@ typedef struct od_survey {
     const char *identity, *policy_path;
     od_strings identities, wanted_layers; /* each IDENTITY and SOURCE_LAYER */
     od_options options;                   /* for reading the deliveries, and for showing the delta */
+    od_source_cache cache;                /* `options.scan` points to it, also in the survey of each layer */
 
     struct od_survey *layers, *new_layers; /* those of the policy; those that only the newer delivery has */
     size_t layer_count, new_layer_count;

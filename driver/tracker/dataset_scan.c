@@ -135,8 +135,8 @@ static od_status scan_layer(void *context, size_t at, size_t thread, od_turn *tu
                       .progress = od_turn_progress,
                       .progress_data = turn,
                       .delivery = one->delivery,
-                      .audits_layers =
-                          one->is_first && tracker->policy->source.is_shared && !all->dataset->left_out};
+                      .audits_layers = one->is_first && tracker->policy->source.is_shared &&
+                                       !all->dataset->left_out && !tracker->is_temporary};
     od_sidecar_adopt(&tracker->store, &all->stores[thread]);
     OD_GOTO(od_sidecar_enter(&tracker->store, error));
     OD_GOTO(od_pending_begin(&run, error));
