@@ -42,6 +42,16 @@ def test_a_kill_at_each_write_to_the_geopackage_or_the_store(target, project, co
         assert_recovers(target, [OLD, NEW], [NEW, NEWER, OLD][step % 3])
 
 
+@on("sqlite")
+def test_the_journal_that_a_kill_leaves_beside_spatialite_is_played_back(target, project):
+    target.take(OLD)
+    project.deliver(NEW)
+    project.run(*APPLY, env=environment("kill 1", target.path, calls="unlink"), status=KILLED)
+    assert target.path.with_name("target.sqlite-journal").exists()
+    assert target.apply()["rows_updated"] == 1
+    assert target.rows() == NEW
+
+
 @on("gpkg")
 def test_a_kill_at_each_step_of_a_first_run(target, project):
     project.deliver(OLD)

@@ -54,6 +54,10 @@ static od_status identify(od_sqlite *lite, od_error *error)
     CPLPushErrorHandler(CPLQuietErrorHandler);
     GDALDriverH driver = GDALIdentifyDriverEx(lite->path, GDAL_OF_VECTOR, NULL, NULL);
     CPLPopErrorHandler();
+    /* GDAL knows SpatiaLite only by opening it to read, which fails until a dead writer's journal is played
+     * back. */
+    if (!driver && od_path_exists(od_arena_printf(&lite->base.arena, "%s-journal", lite->path)))
+        return OGRDELTA_OK;
     if (!driver)
         return od_fail_as(
             error, OGRDELTA_USAGE,
