@@ -49,6 +49,9 @@ od_status od_postgres_check(od_postgres *pg, PGresult *result, od_error *error)
     pg->was_locked = sqlstate && EQUAL(sqlstate, "55P03");
     if (!reason)
         reason = PQerrorMessage(pg->connection);
+    /* A dataset of many tables can use up the server's locks, and the hint names the setting. */
+    if (!detail && sqlstate && STARTS_WITH(sqlstate, "53"))
+        detail = PQresultErrorField(result, PG_DIAG_MESSAGE_HINT);
     od_error_set(error, status, "%s: %s%.*s%s%.600s%s%.300s", pg->base.label,
                  lost ? "the connection was lost: " : "", (int)strcspn(reason, "\n"), reason,
                  detail ? ". " : "", detail ? detail : "", context && !detail ? ", in " : "",

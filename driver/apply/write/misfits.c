@@ -29,7 +29,7 @@ od_status od_misfit_add(od_row_plan *plan, od_planned_row *row, const char *reas
 
 od_status od_misfits_check(od_row_plan *plan, od_error *error)
 {
-    enum { ROOM = sizeof error->message - 600 };
+    enum { MOST_SHOWN = 10, ROOM = sizeof error->message - 600 };
     const od_misfit *misfits = OD_ITEMS(&plan->misfits, od_misfit);
     size_t count = od_plan_misfit_count(plan), shown = 1;
     if (count < 2)
@@ -38,7 +38,7 @@ od_status od_misfits_check(od_row_plan *plan, od_error *error)
     od_buffer text = {0};
     od_buffer_printf(&text, "%s. %s%s rows do not fit. The others:", misfits->message,
                      too_many(plan) ? "At least " : "In all, ", od_grouped(count).text);
-    for (; shown < count && text.size < ROOM; shown++)
+    for (; shown < count && shown < MOST_SHOWN && text.size < ROOM; shown++)
         od_buffer_printf(&text, "\n  %.*s",
                          (int)od_utf8_prefix((od_span){(const uint8_t *)misfits[shown].reason,
                                                        CPLStrnlen(misfits[shown].reason, 500)}),
