@@ -110,6 +110,7 @@ static void print_outcome(const cli_call *call, char **outcome, bool dry_run)
     if (CSLFetchNameValue(outcome, "MADE_STORE"))
         cli_print(CLI_PLAIN, "; made the new store %s", CSLFetchNameValueDef(outcome, "STORE", ""));
     cli_print(CLI_PLAIN, "\n");
+    cli_print_schema_changes((const char *const *)total, "  ");
     cli_outcome_print_rows(outcome, dry_run);
     CSLDestroy(total);
 }

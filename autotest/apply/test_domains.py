@@ -7,6 +7,7 @@ from osgeo import gdal
 from support import geodatabase
 from support.datasets import Supplier
 from support.domains import described, write_survey
+from support.project import assert_mentions
 
 
 @pytest.fixture
@@ -52,7 +53,7 @@ def test_the_layers_of_a_dataset_share_a_domain_that_changes_alone(tmp_path):
     supplier.policy(apply={"mode": "upsert", "deletes": "hard", "target": "out.gpkg"})
     supplier.ogrdelta("apply", "policy.yaml")
     supplier.deliver_city(land_use={"R": "Housing", "C": "Commercial"})
-    assert supplier.ogrdelta("apply", "policy.yaml", "-json").json["run"] == 2
+    assert_mentions(supplier.ogrdelta("apply", "policy.yaml").stdout, "run 2", "trees: domain land_use lost")
     found = described(str(tmp_path / "out.gpkg"))
     assert found["parcels", "land_use"]["domain"] == found["trees", "land_use"]["domain"]
     assert found["trees", "land_use"]["domain"][-1] == {"R": "Housing", "C": "Commercial"}

@@ -109,7 +109,7 @@ def test_a_rollback_undoes_a_change_of_schema(town):
     town.send(parcels=points(3), owners=points(2))
     town.take()
     town.send("id v geometry new", owners=with_more(points(2), "b"))
-    town.take()
+    assert "owners: column new was added" in town.export().said
     town.ogrdelta("rollback", "policy.yaml")
     town.take()
     added, removed = ["owners: column new was added, as String"], ["owners: column new was removed"]

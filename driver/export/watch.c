@@ -140,6 +140,11 @@ static bool conclude(const od_export *watched, int status)
     for (int i = 0; ogrdelta_is_dataset(delta) && i < watched->layer_count; i++)
         (void)fprintf(stderr, "  %s: %s\n", ogrdelta_item(ogrdelta_layer(delta, i), "LAYER"),
                       od_count_words(ogrdelta_layer(delta, i)).text);
+    const char *change = ogrdelta_is_dataset(delta) ? ogrdelta_item(delta, "SCHEMA_CHANGES") : NULL;
+    for (; change; change = strchr(change, '\n')) {
+        change += *change == '\n';
+        (void)fprintf(stderr, "  schema    %.*s\n", (int)strcspn(change, "\n"), change);
+    }
     return true;
 }
 
