@@ -57,7 +57,7 @@ def relationships(dataset: Any) -> dict[str, Any]:
 def write_survey(
     path: Path,
     rows: Iterable[Sequence[Any]] = ((1, 10, "A1"), (2, 30, "B2")),
-    kinds: Mapping[int, str] | None = None,
+    kinds: Mapping[int, str | None] | None = None,
 ) -> str:
     """A GeoPackage with the layer `things`, whose codes are numbers."""
     path.unlink(missing_ok=True)
