@@ -156,3 +156,12 @@ def test_a_cycle_leaves_the_keys_as_they_were_declared_and_a_dry_run_leaves_no_t
     assert target.dump() == before and target.sql("SELECT is_called FROM owners_n_seq") == [(False,)]
     take(target, week)
     assert target.sql("SELECT condeferrable FROM pg_constraint WHERE contype = 'f'") == [(False,)] * 2
+
+
+@on("pg")
+def test_very_many_rows_swap_their_values_and_move_to_a_new_boss(target):
+    make_tables(target, primary=False, batch_size=100)
+    take(target, {**WEEK, "owners": [(i, f"c{i}", None, None) for i in range(1100)]})
+    swapped = [(i, f"c{i ^ 1}", None, None) for i in range(1100)]
+    take(target, {**WEEK, "owners": swapped})
+    take(target, {**WEEK, "owners": [*((*row[:2], -1, None) for row in swapped), (-1, "boss", None, None)]})
