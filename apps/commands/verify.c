@@ -34,6 +34,7 @@ static void print_outcome(char **outcome, bool repair)
                   cli_grouped(cli_outcome_count(outcome, "LIVE_ROWS")));
     } else {
         cli_print(CLI_PLAIN, "\n");
+        print_layers(items);
     }
 }
 

@@ -260,3 +260,6 @@ def test_the_commands_give_a_line_and_an_object_for_each_layer(target, project):
     assert (found["missing"], found["layers"]["parcels"]["missing"]) == (2, 0)
     assert "inserted" not in found["layers"]["owners"]
     assert "  parcels: up to date" in project.ogrdelta("verify", "policy.yaml", "-repair").stdout
+    project.policy(apply={"target": None})
+    said = project.ogrdelta("verify", "policy.yaml", "-layer", "owners").stdout
+    assert said.splitlines()[1:] == ["  owners: 2 live rows"]

@@ -179,6 +179,15 @@ static void warn_of_new_layers(od_sync *sync)
                             od_strings_joined(&names, ", ", &sync->arena));
 }
 
+static od_status count_live_rows(od_job *job, od_error *error)
+{
+    od_apply_outcome *outcome = &job->outcome;
+    if (od_head_has_runs(job->plan.head))
+        od_strings_add(&outcome->metadata, &outcome->arena,
+                       od_arena_printf(&outcome->arena, "LIVE_ROWS=%" PRIu64, job->plan.head->live));
+    return od_arena_check(&outcome->arena, error);
+}
+
 static od_status verify(od_sync *sync, od_error *error)
 {
     const od_apply_request *request = &sync->request;
@@ -190,7 +199,7 @@ static od_status verify(od_sync *sync, od_error *error)
     if (!request->repair || od_path_exists(sync->dataset->lead->store_path))
         OD_TRY(od_dataset_verify(sync->dataset, error));
     if (!request->database)
-        return OGRDELTA_OK;
+        return od_sync_each(sync, count_live_rows, error);
     warn_of_new_layers(sync);
     if (!request->repair)
         return compare_all(sync, error);
