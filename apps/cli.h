@@ -128,9 +128,9 @@ void cli_print_counts(const char *const *items);
 /* A line for each of the SCHEMA_CHANGES among such items. */
 void cli_print_schema_changes(const char *const *items, const char *indent);
 
-/* See od_next_layer and od_json_items. */
+/* See od_next_layer and od_json_members. */
 #define cli_next_layer od_next_layer
-#define cli_json_items(items) od_json_items(CLI_JSON, items)
+#define cli_json_items(items) od_json_members(CLI_JSON, items)
 
 /* What follows the line of totals: an indented line for each layer of a dataset, and the changes of schema;
  * or the member "layers". With `causes`, each layer has those and its refusal. Returns an exit status. */
@@ -139,6 +139,8 @@ int cli_show_layers(const cli_call *call, ogrdelta_delta *delta, bool causes);
 /* The columns that made the updates, as indented lines or as the member "causes". Return an exit status. */
 int cli_print_causes(const cli_call *call, ogrdelta_delta *delta);
 int cli_json_causes(ogrdelta_delta *delta);
+
+#define CLI_LAYER_AND_COMMIT "the layers are committed together, so -layer does not go with -commit YES"
 
 /* Commits, and reports the run and what its output `lacks`, which may be NULL. Returns an exit status. */
 int cli_commit_delta(const cli_call *call, const char *policy, ogrdelta_delta *delta, const char *lacks);

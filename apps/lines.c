@@ -55,8 +55,7 @@ int lines_run(const cli_call *call, lines_maker *make)
             call, policy, CLI_USAGE,
             "-run, -since and -as-of only look at the store, so -commit YES has nothing to commit");
     else if (commits && ogrdelta_hides_changes(delta))
-        status = cli_complain(call, policy, CLI_USAGE,
-                              "the layers are committed together, so -layer does not go with -commit YES");
+        status = cli_complain(call, policy, CLI_USAGE, CLI_LAYER_AND_COMMIT);
     else if (print_lines(call, delta, make, commits, &error) != OGRDELTA_OK)
         status = cli_fail(call, policy, &error);
     else if (commits)

@@ -195,7 +195,7 @@ static void report_outcome(const cli_call *call, const char *policy, ogrdelta_de
 {
     if (call->json) {
         cli_json_begin();
-        od_json_commit(CLI_JSON, policy, delta, run, objection);
+        od_json_commit(CLI_JSON, policy, delta, run, objection, false);
         if (lacks)
             od_json_text(CLI_JSON, "lacks", lacks);
         cli_json_end();

@@ -102,6 +102,10 @@ static int run(const cli_call *call)
             status = name_layers(call, names, &extra, &words);
         if (status == CLI_DONE)
             status = cli_open(call, names[0], (const char *const *)extra, &delta);
+        const char *commit = cli_given(call, "commit");
+        if (status == CLI_DONE && commit && EQUAL(commit, "YES") && cli_given(call, "layer") &&
+            ogrdelta_is_dataset(delta) && ogrdelta_hides_changes(delta))
+            status = cli_complain(call, names[0], CLI_USAGE, CLI_LAYER_AND_COMMIT);
         if (status == CLI_DONE)
             status = cli_translate(call, names[0], delta, names[1], words, &outcome);
         if (status == CLI_DONE)

@@ -34,7 +34,7 @@ static int json_status(const cli_call *call, const char *policy, ogrdelta_delta 
 {
     ogrdelta_error error;
     cli_json_begin();
-    if (od_json_status(CLI_JSON, policy, delta, &error) != OGRDELTA_OK)
+    if (od_json_status(CLI_JSON, policy, delta, false, &error) != OGRDELTA_OK)
         return cli_fail(call, policy, &error);
     cli_json_end();
     return CLI_DONE;

@@ -110,6 +110,8 @@ def test_a_narrowed_look_commits_nothing(week):
     assert "committed together" in said and "ogrdelta commit" not in said
     week.run(*export, "-oo", "COMMIT=YES", status=1)
     assert "LAYER leaves out" in week.ogrdelta("filter", "policy.yaml", "out.gpkg", "-layer", "owners").stderr
+    week.ogrdelta("filter", "policy.yaml", "never.gpkg", "-layer", "owners", "-commit", "YES", status=2)
+    assert not (week.folder / "never.gpkg").exists()
     assert week.stored() == before
 
 

@@ -40,6 +40,15 @@ def test_commit(pending):
     assert_mentions(fresh.stdout, "run 1 committed: 4 inserted", "made the new store")
 
 
+def test_a_mark_is_text(project):
+    project.policy(incremental={"mode": "stateful", "column": "at"}, hash={"exclude": ["at"]})
+    project.deliver([(1, "x", 7)], "id v at:int")
+    project.commit()
+    for name in ("status", "commit"):
+        assert command(project, name, "policy.yaml", "-f", "json").json["high_water_mark"] == "7"
+    assert project.ogrdelta("status", "policy.yaml", "-json").json["high_water_mark"] == 7
+
+
 @pytest.mark.parametrize("wrong", ["0" * 64, ""])
 def test_another_id_commits_nothing(pending, wrong):
     before = pending.stored()

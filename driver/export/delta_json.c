@@ -33,7 +33,7 @@ static void put_list(od_buffer *json, const char *name, char **texts)
     CSLDestroy(texts);
 }
 
-static void put_own_items(od_buffer *json, const char *const *items)
+static void put_own_items(od_buffer *json, const char *const *items, bool mark_is_text)
 {
     char **warnings = NULL;
     for (const char *const *end = od_next_layer(items); items != end && *items; items++) {
@@ -41,7 +41,8 @@ static void put_own_items(od_buffer *json, const char *const *items)
         const char *value = CPLParseNameValue(*items, &name);
         for (char *at = name; at && *at; at++)
             *at = (char)od_lower((uint8_t)*at);
-        CPLValueType type = !name || is_text(name) ? CPL_VALUE_STRING : CPLGetValueType(value);
+        bool text = !name || is_text(name) || (mark_is_text && strcmp(name, "high_water_mark") == 0);
+        CPLValueType type = text ? CPL_VALUE_STRING : CPLGetValueType(value);
         if (name && strcmp(name, "warning") == 0)
             warnings = CSLAddString(warnings, value);
         else if (name && strcmp(name, "schema_changes") == 0)
@@ -58,16 +59,16 @@ static void put_own_items(od_buffer *json, const char *const *items)
         put_list(json, "warnings", warnings);
 }
 
-void od_json_items(od_buffer *json, const char *const *items)
+void od_json_members(od_buffer *json, const char *const *items)
 {
     const char *const *layer = od_next_layer(items);
-    put_own_items(json, items);
+    put_own_items(json, items, false);
     if (!layer)
         return;
     od_json_open(json, "layers", '{');
     for (; layer; layer = od_next_layer(layer)) {
         od_json_open(json, strchr(*layer, '=') + 1, '{');
-        put_own_items(json, layer);
+        put_own_items(json, layer, false);
         od_json_close(json, '}');
     }
     od_json_close(json, '}');
@@ -116,7 +117,7 @@ od_status od_json_layers(od_buffer *json, ogrdelta_delta *delta, bool causes, od
     od_json_open(json, "layers", '{');
     for (int i = 0; (layer = ogrdelta_layer(delta, i)) != NULL; i++) {
         od_json_open(json, ogrdelta_item(layer, "LAYER"), '{');
-        od_json_items(json, ogrdelta_metadata(layer));
+        od_json_members(json, ogrdelta_metadata(layer));
         if (causes) {
             od_json_text(json, "refusal", ogrdelta_refusal(layer));
             OD_TRY(od_json_causes(json, layer, error));
@@ -127,22 +128,23 @@ od_status od_json_layers(od_buffer *json, ogrdelta_delta *delta, bool causes, od
     return OGRDELTA_OK;
 }
 
-static void put_metadata(od_buffer *json, const ogrdelta_delta *delta)
+static void put_metadata(od_buffer *json, const ogrdelta_delta *delta, bool mark_is_text)
 {
     static const char *const optional[][2] = {{"SOURCE", "source"},
                                               {"LAST_RUN_AT", "last_run_at"},
                                               {"LAST_SCAN_AT", "last_scan_at"},
                                               {"HIGH_WATER_MARK", "high_water_mark"}};
-    od_json_items(json, ogrdelta_metadata(delta));
+    put_own_items(json, ogrdelta_metadata(delta), mark_is_text);
     for (size_t i = 0; i < OD_COUNT(optional); i++)
         if (!ogrdelta_item(delta, optional[i][0]))
             od_json_text(json, optional[i][1], NULL);
 }
 
-od_status od_json_status(od_buffer *json, const char *policy, ogrdelta_delta *delta, od_error *error)
+od_status od_json_status(od_buffer *json, const char *policy, ogrdelta_delta *delta, bool mark_is_text,
+                         od_error *error)
 {
     od_json_text(json, "policy", policy);
-    put_metadata(json, delta);
+    put_metadata(json, delta, mark_is_text);
     od_json_text(json, "refusal", ogrdelta_refusal(delta));
     OD_TRY(od_json_causes(json, delta, error));
     OD_TRY(od_json_layers(json, delta, true, error));
@@ -150,10 +152,10 @@ od_status od_json_status(od_buffer *json, const char *policy, ogrdelta_delta *de
 }
 
 void od_json_commit(od_buffer *json, const char *policy, ogrdelta_delta *delta, int64_t run,
-                    const char *objection)
+                    const char *objection, bool mark_is_text)
 {
     od_json_text(json, "policy", policy);
-    put_metadata(json, delta);
+    put_metadata(json, delta, mark_is_text);
     od_json_bool(json, "committed", !objection);
     if (run)
         od_json_integer(json, "run", run);

@@ -11,7 +11,7 @@ const char *const *od_next_layer(const char *const *items);
 
 /* NAME=value items, with lower-case names. Counts and run numbers are numbers, and the warnings and the
  * changes of schema are lists. The layers of an outcome go into the member "layers". */
-void od_json_items(od_buffer *json, const char *const *items);
+void od_json_members(od_buffer *json, const char *const *items);
 
 /* The members "causes" and "consumers". */
 od_status od_json_causes(od_buffer *json, ogrdelta_delta *delta, od_error *error);
@@ -21,11 +21,12 @@ od_status od_json_consumers(od_buffer *json, ogrdelta_delta *delta, od_error *er
  * only that can fail. */
 od_status od_json_layers(od_buffer *json, ogrdelta_delta *delta, bool causes, od_error *error);
 
-/* All that `status` says. */
-od_status od_json_status(od_buffer *json, const char *policy, ogrdelta_delta *delta, od_error *error);
+/* All that `status` says. A high-water mark that is a number is one for `ogrdelta`, and a text for `gdal`. */
+od_status od_json_status(od_buffer *json, const char *policy, ogrdelta_delta *delta, bool mark_is_text,
+                         od_error *error);
 
 /* All that `commit` says. `objection` is NULL if the delta was committed. */
 void od_json_commit(od_buffer *json, const char *policy, ogrdelta_delta *delta, int64_t run,
-                    const char *objection);
+                    const char *objection, bool mark_is_text);
 
 #endif

@@ -143,7 +143,7 @@ private:
         const char *refusal = ogrdelta_refusal(delta), *runAt = ogrdelta_item(delta, "LAST_RUN_AT");
         const ogrdelta_consumer *const *consumers = nullptr;
         ogrdelta_error error;
-        if (od_json_status(json, policy, delta, &error) != OGRDELTA_OK ||
+        if (od_json_status(json, policy, delta, true, &error) != OGRDELTA_OK ||
             ogrdelta_consumers(delta, &consumers, &error) != OGRDELTA_OK)
             return Fail(error.status, error.message);
         text = std::string(ogrdelta_item(delta, "LAYER")) + (refusal ? ": refused: " : ": pending: ") +
@@ -182,7 +182,7 @@ private:
             od_delta_expect(delta, GetArg("id")->IsExplicitlySet() ? m_id.c_str() : nullptr, &error);
         if (status == OGRDELTA_OK)
             status = ogrdelta_commit(delta, &run, &error);
-        od_json_commit(json, policy, delta, run, status == OGRDELTA_OK ? nullptr : error.message);
+        od_json_commit(json, policy, delta, run, status == OGRDELTA_OK ? nullptr : error.message, true);
         if (status != OGRDELTA_OK)
             return Fail(status, error.message);
         text = std::string(ogrdelta_item(delta, "LAYER")) + ": " + od_commit_words(delta, run).text + ": " +
