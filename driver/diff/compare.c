@@ -6,20 +6,24 @@ typedef struct probe {
     od_delivered delivered; /* without a key if there is no more to do with it */
     od_value stamp;
     od_reach reach;
+    bool has_fingerprint;
 } probe;
 
-/* Finds where the row lies in the window, and its key. A bad row's key still counts, if it has one. */
+/* Fills a zeroed probe: where the row lies in the window, and its key. A bad row's key still counts, if it
+ * has one. */
 static od_status identify(od_worker *worker, const od_row *row, probe *found, od_error *error)
 {
     const od_scan_request *request = worker->scanner->request;
     od_hasher *hasher = &worker->judge.hasher;
     od_status status = OGRDELTA_OK;
     bool sound = false;
-    *found = (probe){.delivered = {.side = {{.layout = request->layouts->current}, row->values},
-                                   .locator = {.part = row->part, .order = row->order},
-                                   .row = row},
-                     .reach = OD_WANTED};
     od_delivered *delivered = &found->delivered;
+    found->reach = OD_WANTED;
+    delivered->side.version.layout = request->layouts->current;
+    delivered->side.values = row->values;
+    delivered->locator.part = row->part;
+    delivered->locator.order = row->order;
+    delivered->row = row;
     worker->row = *row;
     worker->rows++;
     if (request->window.column >= 0) {
@@ -44,19 +48,38 @@ static od_status identify(od_worker *worker, const od_row *row, probe *found, od
     return OGRDELTA_OK;
 }
 
-/* A probe of a large index waits for memory twice, which takes as long as reading the row. So the CPU is
- * asked to fetch what the whole batch needs, before the first probe. */
-static od_status prepare_probes(od_worker *worker, od_batch batch, probe *probes, od_error *error)
+static od_status take_fingerprint(od_worker *worker, od_delivered *row, od_error *error)
 {
-    const od_index *index = &worker->scanner->index;
+    return od_hasher_fingerprint(&worker->judge.hasher, &od_current_layout(worker->judge.layouts)->binding,
+                                 row->side.values, &row->fingerprint, error);
+}
+
+/* A probe of a large index waits for memory twice, which takes as long as reading the row. In a short loop
+ * the CPU waits for several at once. */
+static void prefetch_entries(const od_index *index, const probe *probes, size_t count)
+{
+    const od_entry *starts[OD_BATCH_ROWS];
+    for (size_t i = 0; i < count; i++)
+        starts[i] = od_index_start(index, probes[i].delivered.locator.key);
+    for (size_t ahead = 0; ahead <= 4; ahead += 2)
+        for (size_t i = 0; i < count; i++)
+            __builtin_prefetch(starts[i] + ahead, 1, 2);
+}
+
+/* The rows are hashed while their entries are on the way. A fingerprint that fails is left for its row's
+ * turn. */
+static od_status prepare_probes(od_worker *worker, od_batch batch, bool keys_only, probe *probes,
+                                od_error *error)
+{
     od_arena_reset(&worker->keys);
-    for (size_t i = 0; i < batch.count; i++) {
+    memset(probes, 0, batch.count * sizeof *probes);
+    for (size_t i = 0; i < batch.count; i++)
         OD_TRY(identify(worker, &batch.rows[i], &probes[i], error));
-        if (index->starts)
-            od_index_prefetch_start(index, probes[i].delivered.locator.key);
-    }
-    for (size_t i = 0; index->starts && i < batch.count; i++)
-        od_index_prefetch(index, probes[i].delivered.locator.key);
+    if (worker->scanner->index.starts)
+        prefetch_entries(&worker->scanner->index, probes, batch.count);
+    for (probe *row = probes; !keys_only && row < probes + batch.count; row++)
+        if (row->reach == OD_WANTED && row->delivered.side.version.key.size)
+            row->has_fingerprint = take_fingerprint(worker, &row->delivered, error) == OGRDELTA_OK;
     return OGRDELTA_OK;
 }
 
@@ -71,7 +94,7 @@ static void spare(od_entry *entries, size_t count)
 static od_status visit_keys(od_worker *worker, od_batch batch, od_error *error)
 {
     probe probes[OD_BATCH_ROWS];
-    OD_TRY(prepare_probes(worker, batch, probes, error));
+    OD_TRY(prepare_probes(worker, batch, true, probes, error));
     for (const probe *row = probes; row < probes + batch.count; row++) {
         size_t count = 0;
         if (!row->delivered.side.version.key.size)
@@ -122,17 +145,15 @@ static bool is_passed_over(od_worker *worker, const probe *row)
 
 static od_status visit_rows(od_worker *worker, od_batch batch, od_error *error)
 {
-    const od_binding *binding = &od_current_layout(worker->judge.layouts)->binding;
     probe probes[OD_BATCH_ROWS];
-    OD_TRY(prepare_probes(worker, batch, probes, error));
+    OD_TRY(prepare_probes(worker, batch, false, probes, error));
     for (size_t i = 0; i < batch.count; i++) {
         od_delivered *row = &probes[i].delivered;
         if (!row->side.version.key.size || is_passed_over(worker, &probes[i]))
             continue;
         worker->row = batch.rows[i];
-        od_status status =
-            od_worker_blame(worker, od_hasher_fingerprint(&worker->judge.hasher, binding, row->side.values,
-                                                          &row->fingerprint, error));
+        od_status status = od_worker_blame(
+            worker, probes[i].has_fingerprint ? OGRDELTA_OK : take_fingerprint(worker, row, error));
         if (status == OGRDELTA_OK && worker->scanner->matching)
             status = od_matching_sample(worker, &row->side, error);
         if (status == OGRDELTA_OK)

@@ -67,7 +67,7 @@ static od_status compare(od_worker *workers, size_t count, od_error *error)
     bool complete = request->policy->source.complete;
     bool assigns = request->policy->match.mode == OD_MATCH_ASSIGN;
     if (complete)
-        OD_TRY(od_index_load(request->store, &scanner->index, error));
+        OD_TRY(od_index_load(request->store, request->threads, &scanner->index, error));
     od_store_release(request->store);
     if (scanner->matching)
         OD_TRY(od_matching_start(scanner, error));

@@ -1,8 +1,10 @@
 #include "store/index.h"
 
+#include <stdatomic.h>
 #include <stdlib.h>
 
 #include "os/system.h"
+#include "os/thread.h"
 #include "store/sql.h"
 
 static const char INDEX[] = "its index";
@@ -92,39 +94,95 @@ cleanup:
     return status;
 }
 
-static od_status make_starts(od_index *index, od_error *error)
+/* Where a bucket's entries belong is known only once those before it are loaded, or those after it. So one
+ * thread works from the first bucket up, and another from the last one down, until they meet. */
+typedef struct loading {
+    od_index *index;
+    atomic_int_least64_t buckets_left, entries_left;
+} loading;
+
+typedef struct load_end {
+    loading *whole;
+    od_store *store;
+    bool goes_down;
+    od_status status;
+    od_error error;
+} load_end;
+
+/* Copies the entries of the bucket with this number to `position`, and sets the starts that lie in it. */
+static void place(od_index *index, const od_buffer *bucket, size_t number, unsigned bucket_bits,
+                  size_t position)
 {
-    const od_entry *entries = OD_ITEMS(&index->entries, od_entry);
-    size_t count = OD_ITEM_COUNT(&index->entries, od_entry);
-    for (index->bits = 1; (size_t)4 << index->bits < count;)
-        index->bits++;
-    size_t slots = (size_t)1 << index->bits;
-    index->starts = calloc(slots + 1, sizeof *index->starts);
-    if (!index->starts)
-        return od_no_memory(error);
-    od_prefer_large_pages(index->starts, slots * sizeof *index->starts);
-    for (size_t i = 0; i < count; i++)
-        index->starts[(entries[i].high >> (64 - index->bits)) + 1]++;
+    const od_entry *entries = OD_ITEMS(bucket, od_entry);
+    size_t slots = (size_t)1 << (index->bits - bucket_bits);
+    uint32_t *ends = index->starts + number * slots + 1;
+    if (bucket->size)
+        memcpy(OD_ITEMS(&index->entries, od_entry) + position, entries, bucket->size);
+    for (size_t i = 0; i < OD_ITEM_COUNT(bucket, od_entry); i++)
+        ends[entries[i].high >> (64 - index->bits) & (slots - 1)]++;
     for (size_t slot = 0; slot < slots; slot++)
-        index->starts[slot + 1] += index->starts[slot];
-    return OGRDELTA_OK;
+        ends[slot] = (uint32_t)(position += ends[slot]);
 }
 
-od_status od_index_load(od_store *store, od_index *index, od_error *error)
+static void *load_buckets(void *context)
 {
-    enum { SPARE_ENTRIES = 4096 }; /* a merge needs room for those that it removes */
-    uint64_t live = store ? store->head.live : 0;
-    size_t size = (live + SPARE_ENTRIES) * sizeof(od_entry);
-    if (!od_buffer_reserve(&index->entries, size))
-        return od_no_memory(error);
-    od_prefer_large_pages(index->entries.data, size);
-    for (uint64_t bucket = 0; store && bucket <= UINT32_MAX;
-         bucket += (uint64_t)1 << (32 - store->head.bucket_bits))
-        OD_TRY(append_bucket(store, (uint32_t)bucket, &index->entries, error));
+    load_end *own = context;
+    od_store *store = own->store;
+    od_buffer bucket = {0};
+    unsigned bits = store->head.bucket_bits;
+    for (size_t done = 0, loaded = 0; atomic_fetch_sub(&own->whole->buckets_left, 1) > 0; done++) {
+        uint64_t number = own->goes_down ? ((uint64_t)1 << bits) - 1 - done : done;
+        bucket.size = 0;
+        own->status = append_bucket(store, (uint32_t)(number << (32 - bits)), &bucket, &own->error);
+        int64_t count = (int64_t)OD_ITEM_COUNT(&bucket, od_entry);
+        if (!own->status && atomic_fetch_sub(&own->whole->entries_left, count) < count)
+            own->status = od_store_damaged(store, INDEX, &own->error);
+        if (own->status)
+            break;
+        place(own->whole->index, &bucket, number, bits,
+              own->goes_down ? store->head.live - loaded - (size_t)count : loaded);
+        loaded += (size_t)count;
+    }
     od_store_release(store);
-    if (store && OD_ITEM_COUNT(&index->entries, od_entry) != live)
-        return od_store_damaged(store, INDEX, error);
-    return make_starts(index, error);
+    od_buffer_free(&bucket);
+    return NULL;
+}
+
+static od_status load_from_both_ends(od_store *store, int threads, od_index *index, od_error *error)
+{
+    enum { FEW_BUCKET_BITS = 5 };
+    loading whole = {index, (int64_t)1 << store->head.bucket_bits, (int64_t)store->head.live};
+    load_end up = {.whole = &whole, .store = store}, down = {.whole = &whole, .goes_down = true};
+    od_thread thread;
+    /* A second thread that cannot start only leaves more to the first. */
+    bool started = threads > 1 && store->head.bucket_bits > FEW_BUCKET_BITS &&
+                   od_store_open_at(store->path, &store->head, &down.store, &down.error) == OGRDELTA_OK &&
+                   down.store && od_thread_start(&thread, load_buckets, &down);
+    load_buckets(&up);
+    if (started)
+        od_thread_join(thread);
+    od_store_close(down.store);
+    const load_end *failed = up.status ? &up : down.status ? &down : NULL;
+    if (failed)
+        return od_fail_as(error, failed->status, "%s", failed->error.message);
+    return atomic_load(&whole.entries_left) ? od_store_damaged(store, INDEX, error) : OGRDELTA_OK;
+}
+
+od_status od_index_load(od_store *store, int threads, od_index *index, od_error *error)
+{
+    enum { SPARE_ENTRIES = 8 }; /* for prefetching */
+    uint64_t live = store ? store->head.live : 0;
+    index->bits = store && store->head.bucket_bits ? store->head.bucket_bits : 1;
+    while ((uint64_t)2 << index->bits < live)
+        index->bits++;
+    size_t slots = (size_t)1 << index->bits;
+    if (!od_buffer_reserve(&index->entries, (live + SPARE_ENTRIES) * sizeof(od_entry)) ||
+        !(index->starts = calloc(slots + 1, sizeof *index->starts)))
+        return od_no_memory(error);
+    index->entries.size = live * sizeof(od_entry);
+    od_prefer_large_pages(index->entries.data, index->entries.size);
+    od_prefer_large_pages(index->starts, slots * sizeof *index->starts);
+    return store ? load_from_both_ends(store, threads, index, error) : OGRDELTA_OK;
 }
 
 void od_index_free(od_index *index)
@@ -147,13 +205,17 @@ od_status od_index_reach(od_store *store, od_index *index, od_key_hash key, od_e
     return OGRDELTA_OK;
 }
 
+static uint32_t low_of(const od_entry *entry)
+{
+    return __atomic_load_n(&entry->low, __ATOMIC_RELAXED) & ~(uint32_t)OD_ENTRY_MARKS;
+}
+
 /* Whether the entry comes before those of `key`, or with `or_is` also whether it is one of them. */
 static bool comes_before(const od_entry *entry, od_key_hash key, bool or_is)
 {
     if (entry->high != key.high)
         return entry->high < key.high;
-    uint32_t low = __atomic_load_n(&entry->low, __ATOMIC_RELAXED) & ~(uint32_t)OD_ENTRY_MARKS;
-    return or_is ? low <= key.low : low < key.low;
+    return or_is ? low_of(entry) <= key.low : low_of(entry) < key.low;
 }
 
 static size_t search(const od_entry *entries, size_t from, size_t to, od_key_hash key, bool or_is)
@@ -173,12 +235,23 @@ static size_t search(const od_entry *entries, size_t from, size_t to, od_key_has
 
 od_entry *od_index_find(const od_index *index, od_key_hash key, size_t *count)
 {
+    enum { FIRST_FEW = 5 };
     od_entry *entries = OD_ITEMS(&index->entries, od_entry);
     size_t from = 0, to = OD_ITEM_COUNT(&index->entries, od_entry);
     if (index->starts) {
         const uint32_t *start = index->starts + (key.high >> (64 - index->bits));
         from = start[0];
         to = start[1];
+    }
+    /* Most keys are among the first few entries. Counting those before it takes no branch to guess. */
+    if (from + FIRST_FEW < OD_ITEM_COUNT(&index->entries, od_entry)) {
+        const od_entry *first = entries + from;
+        for (size_t i = 0; i < FIRST_FEW - 1; i++)
+            from += first[i].high < key.high;
+        *count = 1;
+        if (entries[from].high == key.high && entries[from + 1].high != key.high &&
+            low_of(&entries[from]) == key.low)
+            return entries + from;
     }
     from = search(entries, from, to, key, false);
     *count = search(entries, from, to, key, true) - from;

@@ -59,8 +59,8 @@ typedef struct od_index {
     uint32_t bucket_plus_one;
 } od_index;
 
-/* `store` is NULL for a store that is yet to be made. */
-od_status od_index_load(od_store *store, od_index *index, od_error *error);
+/* `store` is NULL for a store that is yet to be made. A large index takes two of the threads. */
+od_status od_index_load(od_store *store, int threads, od_index *index, od_error *error);
 void od_index_free(od_index *index);
 
 /* Makes the key's entries findable, by loading its bucket if the index is not whole. */
@@ -69,19 +69,10 @@ od_status od_index_reach(od_store *store, od_index *index, od_key_hash key, od_e
 /* The first of the key's entries; there are several only under `pair`. Threads may call this at once. */
 od_entry *od_index_find(const od_index *index, od_key_hash key, size_t *count);
 
-/* These ask the CPU to fetch, one after the other, what od_index_find will need. The index is whole. */
-static inline void od_index_prefetch_start(const od_index *index, od_key_hash key)
+/* Where od_index_find will begin to look, so that the CPU can be asked to fetch it. The index is whole. */
+static inline const od_entry *od_index_start(const od_index *index, od_key_hash key)
 {
-    __builtin_prefetch(&index->starts[key.high >> (64 - index->bits)]);
-}
-
-static inline void od_index_prefetch(const od_index *index, od_key_hash key)
-{
-    const od_entry *first =
-        OD_ITEMS(&index->entries, od_entry) + index->starts[key.high >> (64 - index->bits)];
-    __builtin_prefetch(first, 1);
-    __builtin_prefetch(first + 2, 1);
-    __builtin_prefetch(first + 4, 1);
+    return OD_ITEMS(&index->entries, od_entry) + index->starts[key.high >> (64 - index->bits)];
 }
 
 /* The rest is for a transaction. */

@@ -100,7 +100,7 @@ static od_status check_index(verifier *state, od_error *error)
     od_status status;
     od_index index = {0};
     uint32_t versions = state->store->head.versions;
-    OD_GOTO(od_index_load(state->store, &index, error));
+    OD_GOTO(od_index_load(state->store, 1, &index, error));
     for (size_t i = 0; i < OD_ITEM_COUNT(&index.entries, od_entry); i++) {
         const od_entry *entry = &OD_ITEMS(&index.entries, od_entry)[i];
         if (entry->version > versions ||

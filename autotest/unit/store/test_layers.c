@@ -94,7 +94,7 @@ static void assert_layer(od_head *layer, int64_t last_run, uint32_t rows, int64_
     assert_int_equal(names.count, 1);
     assert_string_equal(names.items[0], "day.csv");
     assert_string_equal(notes.items[0], layer->layer);
-    assert_ok(od_index_load(store, &index, &error));
+    assert_ok(od_index_load(store, 2, &index, &error));
     assert_int_equal(OD_ITEM_COUNT(&index.entries, od_entry), rows);
     for (uint32_t number = 1; number <= rows; number++) {
         size_t count = 0;
@@ -226,6 +226,17 @@ static void pruning_frees_pages_though_every_block_keeps_live_rows(void **state)
     assert_true(pruned >= 1 && pruned <= all / 2);
 }
 
+static void a_large_index_is_loaded_from_both_ends(void **state)
+{
+    enum { ROWS = 70000 };
+    (void)state;
+    od_transaction transaction = {.temporary = true};
+    assert_ok(od_transaction_begin(&transaction, path, &roads, 1, &error));
+    insert(&transaction, &roads, ROWS);
+    commit(&transaction);
+    assert_layer(&roads, 1, ROWS, -ROWS);
+}
+
 #define WITH_STORE(test) cmocka_unit_test_setup_teardown(test, make_store, remove_store)
 
 int main(void)
@@ -233,6 +244,7 @@ int main(void)
     const struct CMUnitTest tests[] = {WITH_STORE(layers_share_a_run_and_nothing_else),
                                        WITH_STORE(a_layer_that_has_moved_on_undoes_the_others),
                                        WITH_STORE(a_reset_empties_every_layer_and_consumers_outlast_commits),
+                                       WITH_STORE(a_large_index_is_loaded_from_both_ends),
                                        WITH_STORE(pruning_frees_pages_though_every_block_keeps_live_rows)};
     if (!mkdtemp(folder))
         return 1;
