@@ -2,6 +2,7 @@
 #include <errno.h>
 
 #include "cli.h"
+#include "os/system.h"
 
 #define COMMAND(name) extern const cli_command cli_##name;
 #include "commands.inc"
@@ -57,6 +58,8 @@ static int run_command(const cli_command *command, char **words)
     if (status == CLI_DONE && cli_given(&call, "help")) {
         cli_help(command);
     } else if (status == CLI_DONE) {
+        /* With its usual allocator, Arrow holds twice the memory for a Parquet file. */
+        od_environment_default("ARROW_DEFAULT_MEMORY_POOL", "jemalloc");
         cli_terminal_start(&call);
         GDALAllRegister();
         ogrdelta_register();

@@ -2,6 +2,7 @@
 
 #include <link.h>
 #include <stdint.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/random.h>
@@ -29,6 +30,11 @@ static int has_name(struct dl_phdr_info *library, size_t size, void *name)
 bool od_library_is_loaded(const char *name)
 {
     return dl_iterate_phdr(has_name, (void *)name) != 0;
+}
+
+void od_environment_default(const char *name, const char *value)
+{
+    (void)setenv(name, value, 0);
 }
 
 char *const *od_environment(void)

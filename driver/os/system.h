@@ -14,6 +14,9 @@ void od_prefer_large_pages(void *memory, size_t size);
 /* Whether the process has loaded a shared library whose path contains `name`. */
 bool od_library_is_loaded(const char *name);
 
+/* Sets the variable unless it is set. Call it before any thread starts. */
+void od_environment_default(const char *name, const char *value);
+
 /* The process's NAME=value items, NULL-terminated. */
 char *const *od_environment(void);
 

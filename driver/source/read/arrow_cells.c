@@ -164,33 +164,33 @@ static int64_t offset_at(const od_arrow_layout *layout, const struct ArrowArray 
 {
     if (layout->format == 'w')
         return index * layout->size;
-    return integer_at(layout->format < 'a' ? 'l' : 'i', array->buffers[1], index);
+    const void *offsets = array->buffers[1];
+    return layout->format < 'a' ? ((const int64_t *)offsets)[index] : ((const int32_t *)offsets)[index];
 }
 
-static od_value flat_at(const od_arrow_layout *layout, const struct ArrowArray *array, int64_t index,
-                        od_arena *arena)
+/* The common values are built in place: copying one that a function has just made stalls the CPU. */
+static void flat_at(const od_arrow_layout *layout, const struct ArrowArray *array, int64_t index,
+                    od_arena *arena, od_value *value)
 {
     const void *data = array->buffers[1];
-    switch (layout->format) {
-    case 'f':
-        return od_value_of_real(&layout->column, ((const float *)data)[index]);
-    case 'g':
-        return od_value_of_real(&layout->column, ((const double *)data)[index]);
-    case 'L':
-        return od_value_of_unsigned(&layout->column, ((const uint64_t *)data)[index], arena);
-    case 'u':
-    case 'U':
-    case 'z':
-    case 'Z':
-        break;
-    default:
-        return od_integer(integer_at(layout->format, data, index));
+    char format = layout->format;
+    bool is_text = format == 'u' || format == 'U';
+    if (is_text || format == 'z' || format == 'Z') {
+        int64_t from = offset_at(layout, array, index), to = offset_at(layout, array, index + 1);
+        od_span bytes = to > from ? (od_span){(const uint8_t *)array->buffers[2] + from, (size_t)(to - from)}
+                                  : od_span_of("");
+        *value =
+            (od_value){.tag = is_text ? OD_TEXT : OD_BINARY, .bytes = is_text ? od_unpadded(bytes) : bytes};
+    } else if (format == 'g' && layout->column.subtype != OFSTFloat32) {
+        *value = (od_value){.tag = OD_REAL, .real = ((const double *)data)[index]};
+    } else if (format == 'g' || format == 'f') {
+        *value = od_value_of_real(&layout->column, format == 'g' ? ((const double *)data)[index]
+                                                                 : ((const float *)data)[index]);
+    } else if (format == 'L') {
+        *value = od_value_of_unsigned(&layout->column, ((const uint64_t *)data)[index], arena);
+    } else {
+        *value = (od_value){.tag = OD_INTEGER, .integer = integer_at(format, data, index)};
     }
-    int64_t from = offset_at(layout, array, index), to = offset_at(layout, array, index + 1);
-    od_span bytes = to > from ? (od_span){(const uint8_t *)array->buffers[2] + from, (size_t)(to - from)}
-                              : od_span_of("");
-    return layout->format == 'u' || layout->format == 'U' ? od_value_of_string(bytes)
-                                                          : od_bytes(OD_BINARY, bytes);
 }
 
 /* Divides a number of `*count` words by 10, drops its leading zero words, and returns the remainder. */
@@ -260,7 +260,8 @@ static od_value list_at(const od_arrow_layout *layout, const struct ArrowArray *
 {
     od_buffer items = {0};
     for (int64_t at = offset_at(layout, array, index); at < offset_at(layout, array, index + 1); at++) {
-        od_value item = od_arrow_cell(layout->inner, array->children[0], at, arena);
+        od_value item;
+        od_arrow_cell(layout->inner, array->children[0], at, arena, &item);
         od_record_put(&items, &item);
     }
     return od_bytes(OD_LIST, od_arena_take(arena, &items));
@@ -270,32 +271,45 @@ static od_value list_at(const od_arrow_layout *layout, const struct ArrowArray *
 static od_value entry_at(const od_arrow_layout *layout, const struct ArrowArray *dictionary, int64_t index,
                          od_arena *arena)
 {
+    od_value entry;
     if (index < 0 || index >= dictionary->length)
         return od_bytes(OD_GEOMETRY, od_span_of(""));
-    od_value entry = od_arrow_cell(layout, dictionary, index, arena);
+    od_arrow_cell(layout, dictionary, index, arena, &entry);
     entry.loose = true;
     return entry;
 }
 
-od_value od_arrow_cell(const od_arrow_layout *layout, const struct ArrowArray *batch, int64_t row,
-                       od_arena *arena)
+/* Not inlined, so that the plain cells do not pay for its large frame. */
+static __attribute__((noinline)) od_value
+compound_at(const od_arrow_layout *layout, const struct ArrowArray *array, int64_t index, od_arena *arena)
 {
-    int64_t index = batch->offset + row;
-    if (batch->null_count && batch->buffers[0] && !bit_at(batch->buffers[0], index))
-        return od_text(NULL);
     switch (layout->kind) {
-    case STRUCT:
-        return od_arrow_cell(layout->inner, batch->children[layout->size], index, arena);
     case DICTIONARY:
-        return entry_at(layout->inner, batch->dictionary,
-                        integer_at(layout->format, batch->buffers[1], index), arena);
+        return entry_at(layout->inner, array->dictionary,
+                        integer_at(layout->format, array->buffers[1], index), arena);
     case LIST:
-        return list_at(layout, batch, index, arena);
+        return list_at(layout, array, index, arena);
     case DECIMAL:
-        return decimal_at(layout, (const uint8_t *)batch->buffers[1] + index * layout->size, arena);
-    case MOMENT:
-        return moment_at(layout, integer_at(layout->format, batch->buffers[1], index), arena);
+        return decimal_at(layout, (const uint8_t *)array->buffers[1] + index * layout->size, arena);
     default:
-        return flat_at(layout, batch, index, arena);
+        return moment_at(layout, integer_at(layout->format, array->buffers[1], index), arena);
     }
+}
+
+void od_arrow_cell(const od_arrow_layout *layout, const struct ArrowArray *batch, int64_t row,
+                   od_arena *arena, od_value *value)
+{
+    for (;; batch = batch->children[layout->size], layout = layout->inner) {
+        row += batch->offset;
+        if (batch->null_count && batch->buffers[0] && !bit_at(batch->buffers[0], row)) {
+            *value = (od_value){.tag = OD_NULL};
+            return;
+        }
+        if (layout->kind != STRUCT)
+            break;
+    }
+    if (layout->kind == FLAT)
+        flat_at(layout, batch, row, arena, value);
+    else
+        *value = compound_at(layout, batch, row, arena);
 }

@@ -17,7 +17,7 @@ const od_arrow_layout *od_arrow_layout_find(const struct ArrowSchema *schema, OG
 
 /* The value borrows from the batch or the arena. A geometry comes as OD_BINARY; the tag OD_GEOMETRY stands
  * for an index that its dictionary lacks. */
-od_value od_arrow_cell(const od_arrow_layout *layout, const struct ArrowArray *batch, int64_t row,
-                       od_arena *arena);
+void od_arrow_cell(const od_arrow_layout *layout, const struct ArrowArray *batch, int64_t row,
+                   od_arena *arena, od_value *value);
 
 #endif

@@ -49,7 +49,7 @@ bool od_direct_wkb(od_span wkb)
 bool od_convert_wkb(od_span wkb, od_arena *arena, od_value *value)
 {
     if (od_direct_wkb(wkb)) {
-        *value = od_bytes(OD_GEOMETRY, wkb);
+        *value = (od_value){.tag = OD_GEOMETRY, .bytes = wkb};
         return true;
     }
     od_gdal_errors catcher;

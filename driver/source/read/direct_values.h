@@ -25,11 +25,16 @@ od_value od_value_of_unsigned(const od_column *column, uint64_t integer, od_aren
 od_value od_value_of_real(const od_column *column, double real);
 
 /* Text without the NULs that pad it. */
-static inline od_value od_value_of_string(od_span text)
+static inline od_span od_unpadded(od_span text)
 {
     while (text.size && !text.data[text.size - 1])
         text.size--;
-    return od_bytes(OD_TEXT, text);
+    return text;
+}
+
+static inline od_value od_value_of_string(od_span text)
+{
+    return od_bytes(OD_TEXT, od_unpadded(text));
 }
 
 /* Rounds the time to the milliseconds of an OGR field with these seconds, as od_moment_round_as_gdal does
