@@ -24,17 +24,24 @@ from benchmark import (  # noqa: E402
     table,
     time_jobs,
 )
-from benchmark.data import FORMATS  # noqa: E402
+from benchmark.data import FORMATS, has_driver  # noqa: E402
 from benchmark.parcels import Export  # noqa: E402
 from benchmark.timing import run  # noqa: E402
 from benchmark.workspace import Bench  # noqa: E402
 
 
 def generate(bench: Bench) -> Iterator[table.Row]:
-    """Only make the GeoPackages of the main jobs."""
-    for export in Export(1), *file_jobs.SECOND_WEEKS.values():
-        bench.data().delivery(export)
+    """Only make the deliveries of the weekly jobs and the peers, in every format that this GDAL writes."""
     bench.data().truth(2)
+    for export in Export(1), *file_jobs.SECOND_WEEKS.values(), Export(2, exact=True):
+        bench.data().delivery(export)
+    for extension in filter(has_driver, FORMATS):
+        data = file_jobs.data_in(extension, bench)
+        data.truth(2)
+        for export in Export(1), file_jobs.USUAL_WEEK:
+            data.delivery(export, extension)
+        if extension == "parquet":
+            data.delivery(file_jobs.EXACT_WEEK, extension)
     return iter(())
 
 

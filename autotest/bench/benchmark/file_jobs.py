@@ -8,7 +8,7 @@ from contextlib import closing
 from itertools import product
 from pathlib import Path
 
-from benchmark.data import FORMATS, generator, has_driver
+from benchmark.data import FORMATS, Data, generator, has_driver
 from benchmark.parcels import Export, Layer
 from benchmark.table import Row, megabytes, timed
 from benchmark.timing import Command, Task, once, race, warm
@@ -22,6 +22,7 @@ SECOND_WEEKS = {
     for shuffled, dense in product([False, True], repeat=2)
 }
 USUAL_WEEK = Export(2, shuffled=True, dense=True)
+EXACT_WEEK = Export(2, shuffled=True, dense=True, exact=True)
 
 # In plain reads of the same file.
 FORMAT_TARGETS = {"shp": 0.9, "zip": 0.9, "gdb": 1.0, "geojson": 0.25, "geojsonl": 0.25}
@@ -57,12 +58,16 @@ def weekly(bench: Bench) -> Iterator[Row]:
         yield in_reads(bench, f"Weekly run, {name}", space.export(delivery, truth), delivery, truth, 0.55)
 
 
+def data_in(extension: str, bench: Bench) -> Data:
+    """A plain read of GeoJSON takes 40 times that of a GeoPackage, so its layer is smaller."""
+    return bench.data(Layer(min(bench.count, 200_000)) if extension.startswith("geojson") else None)
+
+
 def from_format(extension: str, bench: Bench) -> Iterator[Row]:
     if not has_driver(extension):
         return
-    work, data = f"Weekly run from {FORMATS[extension][0]}", bench.data()
-    if extension.startswith("geojson"):  # a plain read of it takes 40 times that of a GeoPackage
-        data = bench.data(Layer(min(bench.count, 200_000)))
+    work, data = f"Weekly run from {FORMATS[extension][0]}", data_in(extension, bench)
+    if data.layer.count != bench.count:
         work += f", {data.layer.count:,} parcels"
     space = Workspace(bench, source={"rename": shapefile_names()} if extension in ("shp", "zip") else {})
     space.commit(data.delivery(Export(1), extension))

@@ -13,7 +13,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from benchmark.data import has_driver
-from benchmark.file_jobs import USUAL_WEEK
+from benchmark.file_jobs import EXACT_WEEK, USUAL_WEEK
 from benchmark.parcels import Export
 from benchmark.table import Row, timed
 from benchmark.timing import Command, Task, race, run, warm
@@ -48,7 +48,7 @@ def duckdb(bench: Bench) -> Iterator[Row]:
     if not has_driver("parquet") or not _installed("duckdb"):
         return
     data, space, truth = bench.data(), Workspace(bench), bench.data().truth(2)
-    exports = Export(1), replace(USUAL_WEEK, exact=True), USUAL_WEEK
+    exports = Export(1), EXACT_WEEK, USUAL_WEEK
     old, exact, noisy = (data.delivery(export, "parquet") for export in exports)
     # It is faster if it leaves the geometries as bytes.
     shell = ["duckdb", "-csv", "-noheader", "-c", "SET enable_geoparquet_conversion = false", "-c"]
