@@ -1,6 +1,6 @@
 # fuzz_<target>.c is fuzzed by scripts/fuzz. In every build, a test runs it on corpus/<target>, which holds its
 # seeds and each input that ever broke it.
-foreach(target policy wkb stored text source answer json)
+foreach(target policy wkb stored text source answer json pages)
   add_executable(fuzz_${target} fuzz_${target}.c)
   target_link_libraries(fuzz_${target} PRIVATE od_diff)
   if(CMAKE_C_FLAGS MATCHES "fuzzer-no-link")

@@ -265,6 +265,61 @@ static void geopackage_with_odd_cells(void **state)
     assert_as_slow(s, "a.gpkg", &od_geopackage_reader, false);
 }
 
+/* Another writer's layout: any page size, a deep tree with its pages out of order, rows that run on into
+ * other pages, integers of each width, and columns that older rows lack. */
+static void geopackage_with_any_pages(void **state)
+{
+    static const char *const edits[] = {
+        "PRAGMA page_size = 512; VACUUM; UPDATE parcels SET v = printf('%.*c', fid % 700, 'x') WHERE fid % 3",
+        "DELETE FROM parcels WHERE fid % 100 > 60; ALTER TABLE parcels ADD n INTEGER;"
+        "ALTER TABLE parcels ADD d TEXT DEFAULT 'old'; ALTER TABLE parcels ADD r FLOAT;"
+        "UPDATE parcels SET n = (1 << fid % 64) * (fid % 3 - 1), r = 1 << fid % 64 WHERE fid % 5",
+        "PRAGMA page_size = 65536; VACUUM; UPDATE parcels SET v = printf('%.*c', 65400 + fid, 'y') WHERE fid "
+        "< 20",
+        "ALTER TABLE parcels ADD g INTEGER AS (id * 2); ALTER TABLE parcels ADD h INTEGER;"
+        "UPDATE parcels SET h = id"};
+    scene *s = *state;
+    seed = 9;
+    deliver_many(s, "a.gpkg", 4500, "-lco SPATIAL_INDEX=NO -dsco ADD_GPKG_OGR_CONTENTS=NO");
+    for (size_t i = 0; i < OD_COUNT(edits); i++) {
+        change(s, edits[i]);
+        assert_as_slow(s, "a.gpkg", &od_geopackage_reader, false);
+    }
+}
+
+/* A damaged file is refused, or has the rows that SQLite finds in it. */
+static void geopackage_with_damage(void **state)
+{
+    enum { PAGE = 512, ROUNDS = 150 };
+    scene *s = *state;
+    seed = 10;
+    deliver_many(s, "a.gpkg", 400, "-lco SPATIAL_INDEX=NO -dsco ADD_GPKG_OGR_CONTENTS=NO");
+    change(s, "PRAGMA page_size = 512; VACUUM");
+    od_span whole = read_bytes(s, at(s, "a.gpkg"));
+    size_t refused = 0, table_pages = 0, pages[1024];
+    for (size_t page = 1; page < whole.size / PAGE && table_pages < OD_COUNT(pages); page++)
+        if (memmem(whole.data + page * PAGE, PAGE, "GP\0\3", 4))
+            pages[table_pages++] = page;
+    for (size_t round = 0; round < ROUNDS; round++) {
+        od_span bytes = od_arena_span(&s->arena, whole);
+        ((uint8_t *)bytes.data)[pages[draw(table_pages)] * PAGE + draw(draw(2) ? 16 : PAGE)] =
+            (uint8_t)draw(256);
+        write_bytes(at(s, "a.gpkg"), bytes);
+        reading slow, fast;
+        open_slow(&slow, s, "a.gpkg", "", false);
+        reading_open(&fast, s, "a.gpkg", "");
+        if (reading_pass(&fast, 1) == OGRDELTA_OK) {
+            assert_ok(s, reading_pass(&slow, 1));
+            assert_same_rows(&fast, &slow);
+        } else {
+            refused++;
+        }
+        reading_close(&slow);
+        reading_close(&fast);
+    }
+    assert_true(refused > 0 && refused < ROUNDS);
+}
+
 static void geopackage_that_is_left_to_gdal(void **state)
 {
     scene *s = *state;
@@ -449,6 +504,39 @@ static void arrow_with_every_type(void **state)
     generate(s, "a.parquet", &how, "");
     assert_as_gdal(s, "a.parquet", &od_arrow_reader);
 }
+
+/* Two sections and a rest; with row groups that batches can divide, and with groups of a prime size. */
+static void parquet_in_sections(void **state)
+{
+    static const char *const sizes[] = {"20000 -lco FID=fid", "20011"};
+    scene *s = *state;
+    seed = 11;
+    deliver_many(s, "a.gpkg", 41000, "-lco SPATIAL_INDEX=NO");
+    change(s, "UPDATE parcels SET v = printf('%d%.*c', id, 1500000, 'x') WHERE id % 1000 = 7");
+    GDALDatasetH from = GDALOpenEx(at(s, "a.gpkg"), GDAL_OF_VECTOR, NULL, NULL, NULL);
+    for (size_t i = 0; i < OD_COUNT(sizes); i++) {
+        reading slow, fast;
+        VSIUnlink(at(s, "a.parquet"));
+        translate(s, "a.parquet", from, CPLSPrintf("-lco COMPRESSION=NONE -lco ROW_GROUP_SIZE=%s", sizes[i]));
+        open_slow(&slow, s, "a.parquet", "", false);
+        reading_open(&fast, s, "a.parquet", "");
+        assert_ok(s, reading_pass(&slow, 1));
+        assert_ok(s, reading_pass(&fast, 1 + 2 * (int)i));
+        assert_same_rows(&fast, &slow);
+        reading_close(&fast);
+
+        /* A range that starts and ends within sections. */
+        reading_prepare(&fast, s, "a.parquet", "");
+        fast.request.range = (od_range){.reader = OD_BY_ARROW, .first = 20500, .last = 40499};
+        assert_ok(s, reading_start(&fast));
+        assert_ok(s, reading_pass(&fast, 2));
+        assert_same_rows(
+            &fast, &(reading){.scene = s, .source = slow.source, .rows = slow.rows + 20500, .count = 20000});
+        reading_close(&fast);
+        reading_close(&slow);
+    }
+    GDALClose(from);
+}
 #endif
 
 int main(void)
@@ -457,6 +545,8 @@ int main(void)
         SCENE_TEST(geopackage_with_every_type),
         SCENE_TEST(geopackage_with_any_fids),
         SCENE_TEST(geopackage_with_odd_cells),
+        SCENE_TEST(geopackage_with_any_pages),
+        SCENE_TEST(geopackage_with_damage),
         SCENE_TEST(geopackage_that_is_left_to_gdal),
         SCENE_TEST(flatgeobuf_with_every_type),
         SCENE_TEST(flatgeobuf_with_damage),
@@ -465,6 +555,7 @@ int main(void)
         SCENE_TEST(zipped_files_are_unpacked_if_they_can_be),
 #if GDAL_VERSION_NUM >= GDAL_COMPUTE_VERSION(3, 13, 0)
         SCENE_TEST(arrow_with_every_type),
+        SCENE_TEST(parquet_in_sections),
 #endif
     };
     return cmocka_run_group_tests(tests, with_gdal, NULL);

@@ -1,10 +1,12 @@
 /* Reads a GeoPackage table straight from SQLite. Each cursor has a connection, and takes the next range of
- * FIDs. The connections see one state of the file: it has no log, and a write to it fails the pass. */
+ * FIDs. It gets the rows from the file's pages, and asks a query for any value that is not plainly there. The
+ * connections see one state of the file: it has no log, and a write to it fails the pass. */
 #include <stdlib.h>
 
-#include "source/internal.h"
 #include "source/read/direct_values.h"
+#include "source/read/geopackage_plan.h"
 #include "source/read/sqlite_cells.h"
+#include "source/read/sqlite_pages.h"
 
 /* A range has at most RANGE_ROWS rows. FIDs count as dense if SAMPLE_ROWS of them lie within DENSE_SPAN. */
 enum { RANGE_BITS = 12, RANGE_ROWS = 1 << RANGE_BITS, SAMPLE_ROWS = 8, DENSE_SPAN = 128 };
@@ -16,102 +18,30 @@ enum { SMALL_TABLE_ROWS = 1 << 16 };
 enum { BLOB_HEADER = 8, FIRST_ODD_FLAG = 0x10 /* empty, extended */, MAX_ENVELOPE_KIND = 4 };
 
 typedef struct table_feed {
-    const char *rows_sql, *lazy_sql, *seek_sql;
+    od_geopackage_plan plan;
     int64_t next_fid, last_fid;
     uint64_t next_range;
     bool done;
     atomic_bool has_lent;
 } table_feed;
 
+typedef struct query {
+    sqlite3_stmt *statement;
+    bool is_on_row;
+    uint64_t order; /* of that row */
+} query;
+
 typedef struct reader {
     sqlite3 *connection;
-    sqlite3_stmt *rows, *lazy, *seek; /* `lazy` follows `rows`, to those that need their lazy columns */
-    bool borrows, in_range, has_lazy;
-    uint64_t lazy_order; /* of the row that `lazy` is on */
+    od_page_walk *walk; /* it leads the way; or if it is NULL, `rows` does */
+    query rows, lazy;
+    sqlite3_stmt *seek;
+    od_span records[OD_BATCH_ROWS];
+    od_stored_cell *cells;
+    bool borrows, in_range;
     uint64_t range;
     int64_t taken; /* from this range */
 } reader;
-
-static const char *quoted(od_arena *arena, const char *name, char quote)
-{
-    od_buffer text = {0};
-    od_put_quoted(&text, name, quote);
-    return (const char *)od_arena_take(arena, &text).data;
-}
-
-/* Each with a comma in front. The table's alias keeps SQLite from taking an unknown name for a string. */
-static const char *column_list(od_arena *arena, const od_links *links)
-{
-    od_buffer text = {0};
-    for (size_t i = 0; i < links->count; i++) {
-        od_put_text(&text, ", m.");
-        od_put_quoted(&text, links->items[i].own.name, '"');
-    }
-    return (const char *)od_arena_take(arena, &text).data;
-}
-
-/* 1 if the query has a row, 0 if it has none, -1 if it fails. */
-static int has_row(sqlite3 *connection, const char *query)
-{
-    sqlite3_stmt *statement = NULL;
-    int result = sqlite3_prepare_v2(connection, query, -1, &statement, NULL);
-    if (result == SQLITE_OK)
-        result = sqlite3_step(statement);
-    sqlite3_finalize(statement);
-    return result == SQLITE_ROW ? 1 : result == SQLITE_DONE ? 0 : -1;
-}
-
-/* Whether it is an ordinary table whose FID is its rowid, and whose coordinates GDAL does not round. */
-static bool is_ordinary_table(sqlite3 *connection, OGRLayerH layer, od_arena *arena)
-{
-    const char *table = quoted(arena, OGR_L_GetName(layer), '\'');
-    const char *query = od_arena_printf(
-        arena,
-        "SELECT 1 FROM sqlite_master WHERE type = 'table' AND rootpage > 0 AND name = %s COLLATE NOCASE "
-        "AND EXISTS (SELECT 1 FROM pragma_table_info(%s) WHERE pk AND name = %s COLLATE NOCASE) "
-        "AND NOT EXISTS (SELECT 1 FROM pragma_index_list(%s) WHERE origin = 'pk')",
-        table, table, quoted(arena, OGR_L_GetFIDColumn(layer), '\''), table);
-    return has_row(connection, query) == 1 &&
-           has_row(connection, "SELECT 1 FROM gpkg_metadata WHERE metadata LIKE "
-                               "'%undo_discard_coord_lsb_on_reading=\"true\"%'") != 1;
-}
-
-/* Where SQLite would use an index, GDAL's rows come in that order, and for a filter it is faster too. */
-static bool reads_in_fid_order(sqlite3 *connection, const char *query, od_arena *arena)
-{
-    sqlite3_stmt *plan = NULL;
-    sqlite3_prepare_v2(connection, od_arena_printf(arena, "EXPLAIN QUERY PLAN %s", query), -1, &plan, NULL);
-    bool in_order = plan && sqlite3_step(plan) == SQLITE_ROW;
-    const char *detail = in_order ? (const char *)sqlite3_column_text(plan, 3) : NULL;
-    in_order = detail && STARTS_WITH(detail, "SCAN") && !strstr(detail, " USING ");
-    sqlite3_finalize(plan);
-    return in_order;
-}
-
-static table_feed *plan_queries(od_feed *feed, sqlite3 *connection, const char *filter)
-{
-    od_arena *arena = &feed->arena;
-    OGRLayerH layer = feed->input->handle.layer;
-    const char *table = quoted(arena, OGR_L_GetName(layer), '"');
-    const char *fid = quoted(arena, OGR_L_GetFIDColumn(layer), '"');
-    const char *eager = column_list(arena, &feed->eager), *lazy = column_list(arena, &feed->lazy);
-    table_feed *shared = od_arena_alloc(arena, 1, sizeof *shared);
-    if (!shared || !is_ordinary_table(connection, layer, arena) ||
-        !reads_in_fid_order(
-            connection,
-            od_arena_printf(arena, "SELECT %s%s%s FROM %s m WHERE %s", fid, eager, lazy, table, filter),
-            arena))
-        return NULL;
-    static const char select[] = "SELECT %s%s FROM %s m NOT INDEXED WHERE %s BETWEEN ? AND ? AND (%s)";
-    shared->rows_sql = od_arena_printf(arena, select, fid, eager, table, fid, filter);
-    shared->lazy_sql = od_arena_printf(arena, select, fid, lazy, table, fid, "1");
-    shared->seek_sql = od_arena_printf(
-        arena, "SELECT %s FROM %s NOT INDEXED WHERE %s >= ? ORDER BY 1 LIMIT 1 OFFSET ?", fid, table, fid);
-    const od_range *range = &feed->source->request.range;
-    shared->next_fid = range->reader ? range->first : INT64_MIN;
-    shared->last_fid = range->reader ? range->last : INT64_MAX;
-    return shared;
-}
 
 static od_status start(od_feed *feed, od_error *error)
 {
@@ -122,16 +52,32 @@ static od_status start(od_feed *feed, od_error *error)
         return OGRDELTA_OK;
     sqlite3 *connection = od_sqlite_connection_of(&feed->input->handle);
     const char *filter = od_pushdown_filter(feed);
-    feed->shared = connection ? plan_queries(feed, connection, filter ? filter : "1") : NULL;
+    const od_range *range = &feed->source->request.range;
+    table_feed *shared = od_arena_alloc(&feed->arena, 1, sizeof *shared);
+    if (shared && connection && od_geopackage_plan_make(feed, connection, filter, &shared->plan)) {
+        shared->next_fid = range->reader ? range->first : INT64_MIN;
+        shared->last_fid = range->reader ? range->last : INT64_MAX;
+        feed->shared = shared;
+    }
     feed->input->filtered = feed->shared && filter;
     return od_arena_check(&feed->arena, error);
 }
 
+static od_status fail_to_read(const od_cursor *cursor, const char *reason, od_error *error)
+{
+    return od_fail(error, "%s cannot be read whole: %s", cursor->feed->input->part->label, reason);
+}
+
+/* A query that does not fail may still miss a row that is there, if the tree is damaged. */
 static od_status refuse(const od_cursor *cursor, od_error *error)
 {
-    const reader *own = cursor->own;
-    return od_fail(error, "%s cannot be read whole: %s", cursor->feed->input->part->label,
-                   own->connection ? sqlite3_errmsg(own->connection) : "SQLite cannot open it");
+    sqlite3 *connection = ((const reader *)cursor->own)->connection;
+    int code = sqlite3_errcode(connection);
+    return fail_to_read(cursor,
+                        !connection                                 ? "SQLite cannot open it"
+                        : code == SQLITE_ROW || code == SQLITE_DONE ? sqlite3_errstr(SQLITE_CORRUPT)
+                                                                    : sqlite3_errmsg(connection),
+                        error);
 }
 
 static od_status join(od_cursor *cursor, od_error *error)
@@ -147,18 +93,24 @@ static od_status join(od_cursor *cursor, od_error *error)
     if (!own->connection ||
         (!own->borrows && sqlite3_exec(own->connection, "PRAGMA mmap_size = 0; PRAGMA cache_size = 16; BEGIN",
                                        NULL, NULL, NULL)) ||
-        sqlite3_prepare_v2(own->connection, shared->rows_sql, -1, &own->rows, NULL) ||
-        sqlite3_prepare_v2(own->connection, shared->seek_sql, -1, &own->seek, NULL) ||
-        sqlite3_prepare_v2(own->connection, shared->lazy_sql, -1, &own->lazy, NULL))
+        sqlite3_prepare_v2(own->connection, shared->plan.rows_sql, -1, &own->rows.statement, NULL) ||
+        sqlite3_prepare_v2(own->connection, shared->plan.seek_sql, -1, &own->seek, NULL) ||
+        sqlite3_prepare_v2(own->connection, shared->plan.lazy_sql, -1, &own->lazy.statement, NULL))
         return refuse(cursor, error);
+    sqlite3_file *pages = NULL;
+    sqlite3_file_control(own->connection, "main", SQLITE_FCNTL_FILE_POINTER, (void *)&pages);
+    if (pages && shared->plan.root_page && (own->cells = calloc(shared->plan.cell_count, sizeof *own->cells)))
+        own->walk = od_page_walk_new(pages, shared->plan.root_page);
     return OGRDELTA_OK;
 }
 
 static void leave(od_cursor *cursor)
 {
     reader *own = cursor->own;
-    sqlite3_finalize(own->rows);
-    sqlite3_finalize(own->lazy);
+    od_page_walk_free(own->walk);
+    free(own->cells);
+    sqlite3_finalize(own->rows.statement);
+    sqlite3_finalize(own->lazy.statement);
     sqlite3_finalize(own->seek);
     if (!own->borrows)
         sqlite3_close(own->connection);
@@ -178,8 +130,8 @@ static int seek(reader *own, int64_t from, int rows, int64_t *fid)
 /* Under the feed's lock. The ranges depend on the file alone, and so does each row's order. */
 static bool claim_range(table_feed *shared, reader *own)
 {
-    int64_t first, last;
-    int result = seek(own, shared->next_fid, 0, &first);
+    int64_t from = shared->next_fid, first, last;
+    int result = seek(own, from, 0, &first);
     if (result == SQLITE_ROW)
         result = seek(own, first, SAMPLE_ROWS, &last);
     else
@@ -190,14 +142,18 @@ static bool claim_range(table_feed *shared, reader *own)
     else if (result == SQLITE_ROW)
         result = seek(own, first, RANGE_ROWS - 1, &last);
     /* FIDs that go backwards mean a damaged tree, in which this would never end. */
-    bool sound =
-        (result == SQLITE_ROW || result == SQLITE_DONE) && first >= shared->next_fid && last >= first;
+    bool sound = (result == SQLITE_ROW || result == SQLITE_DONE) && first >= from && last >= first;
     last = last < shared->last_fid ? last : shared->last_fid;
     shared->done = !sound || last == shared->last_fid;
     shared->next_fid = shared->done ? last : last + 1;
     own->range = shared->next_range++;
-    sqlite3_bind_int64(own->rows, 1, first);
-    sqlite3_bind_int64(own->rows, 2, last);
+    if (own->walk) {
+        od_page_walk_range(own->walk, from, last);
+    } else {
+        sqlite3_reset(own->rows.statement);
+        sqlite3_bind_int64(own->rows.statement, 1, first);
+        sqlite3_bind_int64(own->rows.statement, 2, last);
+    }
     return sound;
 }
 
@@ -207,7 +163,6 @@ static od_status next_range(od_cursor *cursor, od_error *error)
     table_feed *shared = feed->shared;
     reader *own = cursor->own;
     own->taken = 0;
-    sqlite3_reset(own->rows);
     od_lock(&feed->lock);
     own->in_range = !shared->done;
     bool sound = shared->done || claim_range(shared, own);
@@ -218,18 +173,33 @@ static od_status next_range(od_cursor *cursor, od_error *error)
     return sound ? OGRDELTA_OK : refuse(cursor, error);
 }
 
+static int step(od_cursor *cursor, int64_t *fid, od_span *record)
+{
+    reader *own = cursor->own;
+    if (own->walk) /* the rows of the batch borrow from the pages that it has */
+        return od_page_walk_next(own->walk, !cursor->added, fid, record);
+    int result = sqlite3_step(own->rows.statement);
+    *fid = result == SQLITE_ROW ? sqlite3_column_int64(own->rows.statement, 0) : 0;
+    return result;
+}
+
 static od_status next(od_cursor *cursor, od_error *error)
 {
     reader *own = cursor->own;
     while (!od_cursor_is_full(cursor)) {
-        int result = own->in_range ? sqlite3_step(own->rows) : SQLITE_DONE;
+        od_span *record = &own->records[cursor->added];
+        int64_t fid = 0;
+        int result = own->in_range ? step(cursor, &fid, record) : SQLITE_DONE;
         if (result == SQLITE_ROW) {
-            od_raw_row row = {.fid = sqlite3_column_int64(own->rows, 0),
-                              .order = own->range << RANGE_BITS | (uint64_t)own->taken++};
-            OD_TRY(od_cursor_add(cursor, row, error));
+            uint64_t order = own->range << RANGE_BITS | (uint64_t)own->taken++;
+            OD_TRY(od_cursor_add(cursor, (od_raw_row){.fid = fid, .order = order, .data = record}, error));
             continue;
         }
-        OD_TRY(result == SQLITE_DONE ? next_range(cursor, error) : refuse(cursor, error));
+        if (own->walk && result == SQLITE_BUSY && cursor->added)
+            break;
+        if (result != SQLITE_DONE)
+            return own->walk ? fail_to_read(cursor, sqlite3_errstr(result), error) : refuse(cursor, error);
+        OD_TRY(next_range(cursor, error));
         if (!own->in_range)
             break;
     }
@@ -263,40 +233,87 @@ static bool convert(const od_column *column, sqlite3_value *cell, od_arena *aren
     return sqlite3_value_type(cell) == SQLITE_BLOB && convert_geometry(bytes_of(cell), arena, value);
 }
 
-/* Where every row is wanted, as in a first run, a step leads to the next one, and saves a search. */
-static bool find_lazy(reader *own, const od_raw_row *row)
+static bool steps_to(sqlite3_stmt *statement, int64_t fid)
 {
-    if (own->has_lazy && own->lazy_order == row->order)
+    return sqlite3_step(statement) == SQLITE_ROW && sqlite3_column_int64(statement, 0) == fid;
+}
+
+/* Where every row is wanted, as in a first run, a step leads to the next one, and saves a search. */
+static bool go_to(query *to, const od_raw_row *row)
+{
+    if (to->is_on_row && to->order == row->order)
         return true;
-    own->has_lazy = own->has_lazy && own->lazy_order + 1 == row->order &&
-                    sqlite3_step(own->lazy) == SQLITE_ROW && sqlite3_column_int64(own->lazy, 0) == row->fid;
-    own->lazy_order = row->order;
-    if (!own->has_lazy) {
-        sqlite3_reset(own->lazy);
-        sqlite3_bind_int64(own->lazy, 1, row->fid);
-        sqlite3_bind_int64(own->lazy, 2, INT64_MAX);
-        own->has_lazy =
-            sqlite3_step(own->lazy) == SQLITE_ROW && sqlite3_column_int64(own->lazy, 0) == row->fid;
+    to->is_on_row = to->is_on_row && to->order + 1 == row->order && steps_to(to->statement, row->fid);
+    to->order = row->order;
+    if (!to->is_on_row) {
+        sqlite3_reset(to->statement);
+        sqlite3_bind_int64(to->statement, 1, row->fid);
+        sqlite3_bind_int64(to->statement, 2, INT64_MAX);
+        to->is_on_row = steps_to(to->statement, row->fid);
     }
-    return own->has_lazy;
+    return to->is_on_row;
+}
+
+static od_status read_by_query(od_cursor *cursor, const od_link *link, bool eager, od_error *error)
+{
+    const od_feed *feed = cursor->feed;
+    reader *own = cursor->own;
+    query *from = eager ? &own->rows : &own->lazy;
+    if ((own->walk || !eager) && !go_to(from, &cursor->row))
+        return refuse(cursor, error);
+    /* One thread has the connection, so the cell needs no protection. */
+    sqlite3_value *cell =
+        sqlite3_column_value(from->statement, 1 + (int)(link - (eager ? feed->eager : feed->lazy).items));
+    od_value *value = &cursor->values[link->column];
+    if (!convert(&link->own, cell, cursor->arena, value))
+        return od_cursor_ask(cursor, link, error);
+    if (eager)
+        od_cursor_keep(cursor, value);
+    return OGRDELTA_OK;
+}
+
+/* As `convert`, in place. False for a value that is not of its column's kind. */
+static bool convert_stored(const od_column *column, bool is_real, od_arena *arena, od_value *value)
+{
+    OGRFieldType type = column->type;
+    if (column->is_geometry)
+        return value->tag == OD_NULL ||
+               (value->tag == OD_BINARY && convert_geometry(value->bytes, arena, value));
+    if (value->tag == OD_TEXT && type == OFTString)
+        value->bytes = od_unpadded(value->bytes);
+    else if (value->tag == OD_TEXT && (type == OFTDate || type == OFTTime || type == OFTDateTime))
+        *value = od_value_of_text(column, value->bytes);
+    else if (value->tag == OD_INTEGER && type == OFTReal && is_real)
+        *value = od_value_of_real(column, (double)value->integer);
+    else if (value->tag == OD_REAL && type == OFTReal && column->subtype == OFSTFloat32)
+        *value = od_value_of_real(column, value->real);
+    else
+        return value->tag == OD_NULL || (value->tag == OD_REAL && type == OFTReal) ||
+               (value->tag == OD_INTEGER && (type == OFTInteger || type == OFTInteger64) && !is_real) ||
+               (value->tag == OD_BINARY && type == OFTBinary);
+    return true;
 }
 
 static od_status read_values(od_cursor *cursor, const od_links *links, od_error *error)
 {
-    const od_feed *feed = cursor->feed;
+    const od_geopackage_plan *plan = &((const table_feed *)cursor->feed->shared)->plan;
     reader *own = cursor->own;
-    bool eager = links == &feed->eager;
-    if (!eager && !find_lazy(own, &cursor->row))
-        return refuse(cursor, error);
-    int column = eager ? 1 : 1 + (int)(links->items - feed->lazy.items);
-    for (const od_link *link = links->items; link < links->items + links->count; link++) {
-        /* One thread has the connection, so the cell needs no protection. */
-        sqlite3_value *cell = sqlite3_column_value(eager ? own->rows : own->lazy, column++);
+    od_span record = *(const od_span *)cursor->row.data;
+    size_t count = od_stored_cells(record, own->cells, plan->cell_count);
+    for (const od_link *link = links->items, *end = link + links->count; link < end; link++) {
         od_value *value = &cursor->values[link->column];
-        if (!convert(&link->own, cell, cursor->arena, value))
-            OD_TRY(od_cursor_ask(cursor, link, error));
-        else if (eager)
-            od_cursor_keep(cursor, value);
+        const od_stored_column *stored = count ? &plan->columns[link->column] : NULL;
+        if (link->kind == OD_LINK_FID) {
+            *value = od_integer(cursor->row.fid);
+            continue;
+        }
+        if (stored && (stored->place < count || !stored->has_default)) {
+            od_stored_value(record, stored->place < count ? own->cells[stored->place] : (od_stored_cell){0},
+                            value);
+            if (convert_stored(&link->own, stored->is_real, cursor->arena, value))
+                continue;
+        }
+        OD_TRY(read_by_query(cursor, link, links == &cursor->feed->eager, error));
     }
     return OGRDELTA_OK;
 }
@@ -320,9 +337,10 @@ static void split(od_feed *feed, int64_t rows, od_buffer *ranges)
     reader own = {.connection = od_sqlite_connect(file->path, file->immutable)};
     int64_t count = most_rows(feed->input), first = 0, beyond = 0;
     od_put(ranges, &(od_range){.reader = OD_BY_GEOPACKAGE, .first = INT64_MIN}, sizeof(od_range));
-    bool found = own.connection &&
-                 sqlite3_prepare_v2(own.connection, shared->seek_sql, -1, &own.seek, NULL) == SQLITE_OK &&
-                 seek(&own, INT64_MIN, 0, &first) == SQLITE_ROW;
+    bool found =
+        own.connection &&
+        sqlite3_prepare_v2(own.connection, shared->plan.seek_sql, -1, &own.seek, NULL) == SQLITE_OK &&
+        seek(&own, INT64_MIN, 0, &first) == SQLITE_ROW;
     bool dense = found && count < INT64_MAX / 4 && first < INT64_MAX / 4 &&
                  seek(&own, first + count + count / 4, 0, &beyond) == SQLITE_DONE;
     while (found) {
