@@ -35,7 +35,7 @@ def main() -> int:
             else:
                 shutil.rmtree(folder)
                 print(f"seed {seed} agrees", flush=True)
-            database.sql(f"DROP SCHEMA IF EXISTS {history.schema} CASCADE")
+            database.sql(f"DROP SCHEMA IF EXISTS {history.schema}, {history.schema}_source CASCADE")
             tally += history.product.tally
     print(f"{len(seeds)} histories, {len(failed)} failed {failed}; {dict(sorted(tally.items()))}")
     return bool(failed)

@@ -18,9 +18,12 @@ INTEGERS, REAL, TEXT = [ogr.OFTInteger, ogr.OFTInteger64], [ogr.OFTReal], [ogr.O
 
 
 def deliver(
-    world: World, rows: list[Row], folder: Path, database: Database, schema: str
+    world: World, rows: list[Row], folder: Path, database: Database, schema: str, named: bool
 ) -> tuple[str, list[Row]]:
-    """Write a delivery of the world. Returns its name, and its rows as they are in it."""
+    """Write a delivery of the world. Returns its name, and its rows as they are in it.
+
+    Unless it is `named`, its only layer may have another name than `l`, which a dataset would refuse.
+    """
     random = world.random
     extension = random.choice(FORMATS)
     if (extension == "parquet" and not ogr.GetDriverByName("Parquet")) or (
@@ -28,11 +31,16 @@ def deliver(
     ):
         extension = "gpkg"
     if extension == "pg":
+        schema, name = f"{schema}_source", "l" if named else "source"
         database.sql(f"CREATE SCHEMA IF NOT EXISTS {schema}")
-        source, name = f"{database.ogr} tables={schema}.source", "source"
+        source = f"{database.ogr} schemas={schema}" if named else f"{database.ogr} tables={schema}.{name}"
         dataset, options = ogr.Open(database.ogr, 1), ["OVERWRITE=YES", f"SCHEMA={schema}"]
     else:
-        source, name = str(folder / f"d{world.deliveries}.{extension}"), "l"
+        path = folder / (
+            f"d{world.deliveries}/l.{extension}" if named else f"d{world.deliveries}.{extension}"
+        )
+        path.parent.mkdir(exist_ok=True)
+        source, name = str(path), "l"
         driver, options = layers.FORMATS[extension]
         dataset = ogr.GetDriverByName(driver).CreateDataSource(source)
     crs = osr.SpatialReference()

@@ -57,7 +57,7 @@ class History:
         rows = self.world.delivery()
         self.held = spoil(self.random, self.settings, rows)
         self.source, self.delivered = deliver(
-            self.world, rows, self.product.folder, self.database, self.schema
+            self.world, rows, self.product.folder, self.database, self.schema, bool(self.companions)
         )
         self.product.note("delivery", self.source, len(self.delivered), "rows", self.held)
 
