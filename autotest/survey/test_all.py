@@ -82,6 +82,14 @@ def test_a_zip_file_of_shapefiles_and_tables_is_fetched_once(survey, monkeypatch
     assert survey.init("a.zip", "-layer", "roads")["identity_column"] == "code"
 
 
+def test_a_database_gives_its_tables_without_geometry_too(survey, database):
+    layers.write(database.ogr, things(3), COLUMNS, layer="trees")
+    database.sql("CREATE SCHEMA people; CREATE TABLE people.owners AS SELECT 'A1' AS code, 'Ada' AS name")
+    assert keys_of(survey.init("-all", database.ogr)) == {"trees": "code", "people.owners": "code"}
+    status = survey.project.ogrdelta("status", "policy.yaml", "-json")
+    assert (counts_of(status.json), status.stderr) == ({"trees": (3, 0, 0), "people.owners": (1, 0, 0)}, "")
+
+
 def test_diff_says_how_the_schema_changed(survey):
     geodatabase.write(survey.project.folder / "a.gdb.zip")
     geodatabase.write(survey.project.folder / "b.gdb.zip", floors=(1, 60))

@@ -1,4 +1,5 @@
 /* One pass over a delivery, through the source stage, for the profiles and the cell hashes of its columns. */
+#include <cpl_conv.h>
 #include <cpl_string.h>
 #include <math.h>
 
@@ -294,8 +295,14 @@ od_status od_extract_list(od_survey *survey, od_extract *extract, od_strings *la
     od_policy *policy = NULL;
     od_source_request request;
     od_status status = make_request(survey, extract, &policy, &request, error);
+    /* PostgreSQL's driver opens a table without geometry by name, but lists it only when asked to. */
+    char **before = CPLGetThreadLocalConfigOptions();
+    if (!CPLGetConfigOption("PG_LIST_ALL_TABLES", NULL))
+        CPLSetThreadLocalConfigOption("PG_LIST_ALL_TABLES", "YES");
     if (status == OGRDELTA_OK)
         status = od_source_layers(&request, layers, error);
+    CPLSetThreadLocalConfigOptions((const char *const *)before);
+    CSLDestroy(before);
     od_policy_free(policy);
     return status;
 }

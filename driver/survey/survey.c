@@ -210,9 +210,12 @@ static const char *reason_to_exclude(od_survey *survey, const od_trait *trait)
     const od_hints *hints = &trait->hints;
     if (trait->all.partial)
         return "only some of the files have it";
+    if (!trait->shared && survey->whole)
+        return trait->columns[0] < 0
+                   ? "only in the newer delivery; move to `attributes` what all later ones have"
+                   : "only in the older delivery";
     if (!trait->shared)
-        return od_arena_printf(&survey->arena,
-                               survey->whole ? "only in the %s delivery" : "only the %s delivery has it",
+        return od_arena_printf(&survey->arena, "only the %s delivery has it",
                                trait->columns[0] < 0 ? "newer" : "older");
     if (od_strings_find_name(&survey->lessons.renumbered_ids, trait->name) >= 0)
         return NULL;
