@@ -44,11 +44,14 @@ void od_warnings_hand_on(od_warnings *warnings, od_strings *list, od_arena *aren
     }
 }
 
-/* GDAL warns of GeoJSON's way to write an empty point, and of a null in a SQLite geometry column. */
+/* GDAL warns of GeoJSON's way to write an empty point, and of a null in a SQLite geometry column. Where
+ * SQLite has ICU, as in conda, it misses a table such as forêts while it looks for UNIQUE constraints, and
+ * then reads it whole. */
 static bool is_false_alarm(const char *message)
 {
     return strstr(message, "Invalid coord dimension for '[ ]'") ||
-           strstr(message, "Unexpected data type for geometry column: NULL");
+           strstr(message, "Unexpected data type for geometry column: NULL") ||
+           (STARTS_WITH(message, "Cannot find table ") && !od_is_ascii(od_span_of(message)));
 }
 
 /* GeoJSON is parsed ahead of the feature that is handed out, so only the words can tell. */
