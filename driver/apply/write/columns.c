@@ -128,9 +128,9 @@ static void warn_of_empty_cells(od_row_plan *plan, const od_schema *added, od_ap
     }
     if (names[0].count)
         OD_WARN(outcome,
-                "new in the table, and filled only on the rows that changed: %s. To fill the rest, add that "
-                "to hash.attributes and raise policy_version in %s; the next apply then writes every "
-                "delivered row",
+                "new in the table, and filled only on the rows that changed: %s. To fill the rest, list that "
+                "in hash.attributes and not in hash.exclude, and raise policy_version in %s; the next apply "
+                "then writes every delivered row",
                 od_strings_joined(&names[0], ", ", &plan->arena), policy->path);
     if (names[1].count)
         OD_WARN(outcome,
