@@ -1,6 +1,9 @@
 import pytest
 
+from support import build
 from support.datasets import Supplier, Town
+
+build.enter_package()
 
 
 @pytest.fixture

@@ -2,6 +2,7 @@
 
 import configparser
 import os
+import sys
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -36,3 +37,10 @@ def enter() -> None:
     os.environ["GDAL_DRIVER_PATH"] = f"{PLUGIN.parent}:{GDAL_PLUGINS}"
     os.environ["PATH"] = f"{COMMAND.parent}:{GDAL_PROGRAMS}:{os.environ['PATH']}"
     os.environ["PROJ_NETWORK"] = "OFF"
+
+
+def enter_package() -> None:
+    """Let this process and its children import the Python package of this checkout, on this build."""
+    package = str(ROOT / "apps" / "python" / "src")
+    sys.path.insert(0, package)
+    os.environ.update(PYTHONPATH=package, OGRDELTA_LIBRARY=str(LIBRARY))

@@ -18,6 +18,7 @@ build.enter()  # before GDAL's bindings look for their drivers
 from benchmark import (  # noqa: E402
     cluster_jobs,
     file_jobs,
+    layer_jobs,
     match_jobs,
     peer_jobs,
     postgis_jobs,
@@ -55,6 +56,7 @@ JOBS: dict[str, Callable[[Bench], Iterator[table.Row]]] = {
     "scale": file_jobs.scale,
     "store": file_jobs.store,
     "shapes": file_jobs.shapes,
+    "layers": layer_jobs.layers,
     "match": match_jobs.match,
     "crowds": match_jobs.crowds,
     "postgis": postgis_jobs.from_table,

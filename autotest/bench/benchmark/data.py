@@ -43,7 +43,7 @@ def has_driver(extension: str) -> bool:
 
 
 @contextmanager
-def _making(folder: Path) -> Iterator[Path]:
+def making(folder: Path) -> Iterator[Path]:
     """A folder that gets its name only once it is filled, so that half a file is never kept."""
     print(f"making {folder}", file=sys.stderr)
     draft = folder.with_name(f"{folder.name}.draft")
@@ -67,7 +67,7 @@ class Data:
         path = self.folder / _name(extension, vars(export)) / f"parcels.{extension}"
         if path.exists():
             return path
-        with _making(path.parent) as draft:
+        with making(path.parent) as draft:
             if extension == "gpkg":
                 generator(self.layer).write(draft / path.name, export)
             elif extension == "zip":
@@ -86,7 +86,7 @@ class Data:
     def truth(self, week: int) -> Truth:
         path = self.folder / f"truth-week{week}" / "indices.npz"
         if not path.exists():
-            with _making(path.parent) as draft:
+            with making(path.parent) as draft:
                 kinds = generator(self.layer).truth(week)
                 np.savez(draft / path.name, kinds["inserted"], kinds["updated"], kinds["deleted"])
         before = self.truth(week - 1).rows if week > 1 else 0
