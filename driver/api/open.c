@@ -73,12 +73,17 @@ static od_status describe_whole(ogrdelta_delta *delta, od_error *error)
     od_buffer refusal = {0};
     if (!items || !warnings || !names)
         return od_no_memory(error);
-    for (size_t i = 0; i < count; i++) {
-        OD_TRY(describe_layer(&delta->layers[i], error));
+    od_status status = OGRDELTA_OK;
+    od_store *connection = NULL;
+    for (size_t i = 0; i < count && status == OGRDELTA_OK; i++) {
+        delta->layers[i].tracker->store.spare = &connection;
+        status = describe_layer(&delta->layers[i], error);
         items[i] = delta->layers[i].metadata;
         warnings[i] = delta->layers[i].changeset->warnings;
         names[i] = delta->layers[i].tracker->policy->layer;
     }
+    od_store_close(connection);
+    OD_TRY(status);
     od_dataset_total(delta->dataset, items, count, arena, &delta->metadata);
     od_warnings_total(names, warnings, count, arena, &delta->warnings);
     od_dataset_refusal(delta->dataset, &refusal);

@@ -2,11 +2,14 @@
 
 #include <stdlib.h>
 
-enum { BLOCK_SIZE = 32 * 1024, ALIGNMENT = 16 };
+#include "base/min_max.h"
+
+/* A block is about a quarter of those before it, as each layer of a dataset keeps several small arenas. */
+enum { SMALLEST_BLOCK = 1024, LARGEST_BLOCK = 32 * 1024, ALIGNMENT = 16 };
 
 struct od_arena_block {
     struct od_arena_block *older;
-    size_t capacity;
+    size_t capacity, total; /* the second with all blocks before it */
     _Alignas(ALIGNMENT) uint8_t bytes[];
 };
 
@@ -14,7 +17,9 @@ static uint8_t *take(od_arena *arena, size_t size)
 {
     size = (size + ALIGNMENT - 1) & ~(size_t)(ALIGNMENT - 1);
     if (!arena->block || arena->block->capacity - arena->used < size) {
-        size_t capacity = size > BLOCK_SIZE ? size : BLOCK_SIZE;
+        size_t total = arena->block ? arena->block->total : 0;
+        size_t usual = OD_MIN(OD_MAX(total / 4, SMALLEST_BLOCK), LARGEST_BLOCK),
+               capacity = OD_MAX(size, usual);
         struct od_arena_block *block = malloc(sizeof *block + capacity);
         if (!block) {
             arena->failed = true;
@@ -22,6 +27,7 @@ static uint8_t *take(od_arena *arena, size_t size)
         }
         block->older = arena->block;
         block->capacity = capacity;
+        block->total = total + capacity;
         arena->block = block;
         arena->used = 0;
     }

@@ -177,7 +177,7 @@ const char *od_crs_spelt(const char *crs, od_arena *arena)
     return same ? label : crs;
 }
 
-od_crs_units od_crs_units_of(const char *crs)
+static od_crs_units find_units(const char *crs)
 {
     OGRSpatialReferenceH system = od_crs_system(crs);
     if (!system)
@@ -190,6 +190,19 @@ od_crs_units od_crs_units_of(const char *crs)
     units.known = units.size > 0;
     OSRRelease(system);
     return units;
+}
+
+/* The layers of a dataset mostly ask about one CRS, which takes longer to parse than a small layer to hash.
+ */
+od_crs_units od_crs_units_of(const char *crs)
+{
+    static _Thread_local uint64_t last_hash;
+    static _Thread_local od_crs_units last;
+    uint64_t hash = crs ? XXH64(crs, strlen(crs), 0) : 0;
+    if (hash != last_hash || !last.known)
+        last = find_units(crs);
+    last_hash = hash;
+    return last;
 }
 
 /* One of two systems that are being compared. */

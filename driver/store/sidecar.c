@@ -66,6 +66,13 @@ od_status od_sidecar_enter(od_sidecar *sidecar, od_error *error)
 {
     if (!sidecar->is_layer || !sidecar->is_stored)
         return OGRDELTA_OK;
+    if (sidecar->spare && *sidecar->spare && !sidecar->summary) {
+        od_store *store = sidecar->summary = *sidecar->spare;
+        *sidecar->spare = NULL;
+        store->looks_back_to = 0;
+        for (size_t i = 0; i < OD_COUNT(store->blocks); i++)
+            store->blocks[i].starts.size = 0;
+    }
     OD_TRY(od_sidecar_resume(sidecar, error));
     if (!sidecar->summary)
         return od_head_expect(sidecar->path, &sidecar->head, &(od_head){0}, error);
@@ -75,29 +82,15 @@ od_status od_sidecar_enter(od_sidecar *sidecar, od_error *error)
 
 od_status od_sidecar_leave(od_sidecar *sidecar, od_status status)
 {
+    od_store_release(sidecar->summary);
+    if (sidecar->spare && !*sidecar->spare) {
+        *sidecar->spare = sidecar->summary;
+        sidecar->summary = NULL;
+    }
+    sidecar->spare = NULL;
     if (sidecar->is_layer)
         od_sidecar_pause(sidecar);
-    od_store_release(sidecar->summary);
     return status;
-}
-
-void od_sidecar_adopt(od_sidecar *sidecar, od_store **connection)
-{
-    if (!*connection || !sidecar->is_stored || sidecar->summary)
-        return;
-    sidecar->summary = *connection;
-    *connection = NULL;
-    for (size_t i = 0; i < OD_COUNT(sidecar->summary->blocks); i++)
-        sidecar->summary->blocks[i].starts.size = 0;
-}
-
-void od_sidecar_hand_on(od_sidecar *sidecar, od_store **connection)
-{
-    if (*connection)
-        return;
-    od_store_release(sidecar->summary);
-    *connection = sidecar->summary;
-    sidecar->summary = NULL;
 }
 
 void od_sidecar_pause(od_sidecar *sidecar)

@@ -18,6 +18,10 @@ typedef struct od_sidecar {
     od_manifest manifest; /* {0} unless it is sharded */
     bool is_layer;        /* of a dataset. The file is then open only between enter and leave */
     bool is_stored;       /* the file has the layer */
+
+    /* If the caller sets this, the next entering takes the connection from there and leaving puts it back, so
+     * that many layers take turns on one. `*spare` starts as NULL, and the caller closes it in the end. */
+    od_store **spare;
 } od_sidecar;
 
 /* With `sharded`, anything at `path` but a cluster's store is an error. Close it after a failure too. */
@@ -33,12 +37,6 @@ od_status od_sidecar_layers(const char *path, od_arena *arena, od_sidecar **laye
 /* Reading `summary` goes between these two. Leaving gives up its lock, and returns `status`. */
 od_status od_sidecar_enter(od_sidecar *sidecar, od_error *error);
 od_status od_sidecar_leave(od_sidecar *sidecar, od_status status);
-
-/* The layers of a dataset can take turns on one connection, which is quicker than opening one each. Adopt
- * before entering, and hand on before leaving. `*connection` starts as NULL, and its owner closes it in the
- * end. */
-void od_sidecar_adopt(od_sidecar *sidecar, od_store **connection);
-void od_sidecar_hand_on(od_sidecar *sidecar, od_store **connection);
 
 /* A pause closes the file, for a handle that may lie idle for hours. Its head stays. */
 void od_sidecar_pause(od_sidecar *sidecar);

@@ -137,7 +137,7 @@ static od_status scan_layer(void *context, size_t at, size_t thread, od_turn *tu
                       .delivery = one->delivery,
                       .audits_layers = one->is_first && tracker->policy->source.is_shared &&
                                        !all->dataset->left_out && !tracker->is_temporary};
-    od_sidecar_adopt(&tracker->store, &all->stores[thread]);
+    tracker->store.spare = &all->stores[thread];
     OD_GOTO(od_sidecar_enter(&tracker->store, error));
     OD_GOTO(od_pending_begin(&run, error));
     if (all->count > 1 && is_small(&run))
@@ -147,7 +147,6 @@ static od_status scan_layer(void *context, size_t at, size_t thread, od_turn *tu
     status = od_pending_compare(&run, error);
 cleanup:
     od_source_close(run.source);
-    od_sidecar_hand_on(&tracker->store, &all->stores[thread]);
     all->dataset->changesets[one->index] = run.changeset;
     return od_dataset_blame(
         tracker, od_changeset_finish(tracker, &all->dataset->changesets[one->index], status), error);

@@ -18,7 +18,8 @@ od_status od_layers_audit(od_pending *run, const od_source_request *request, od_
     const od_policy *dataset = run->tracker->policy->dataset;
     od_arena *arena = &run->changeset->arena;
     od_strings names = {0}, fresh = {0}, *warned = &run->state.other_layers;
-    (void)od_source_layers(request, &names, &(od_error){0}); /* opening the layer will meet the same fault */
+    if (od_source_layers(request, &names, &(od_error){0}) != OGRDELTA_OK)
+        return OGRDELTA_OK; /* opening the layer will meet the fault, if it matters */
     run->state.all_layers = names;
     for (size_t i = 0; i < names.count; i++) {
         if (is_read(dataset, names.items[i]) || od_strings_find_name(warned, names.items[i]) >= 0)

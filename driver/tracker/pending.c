@@ -258,17 +258,20 @@ static od_status guard(const od_pending *run, od_commit *commit, od_error *error
 static bool has_new_rules(const od_pending *run)
 {
     const od_state *stored = run->tracker->state;
-    od_arena *arena = &run->changeset->arena;
-    od_schema schema = od_schema_copy(&stored->schema, arena);
+    od_arena arena = {0};
+    od_schema schema = od_schema_copy(&stored->schema, &arena);
     od_definition definition;
     od_buffer before = {0}, now = {0};
     od_error reported_later;
-    if (od_definition_make(run->tracker->policy, &schema, &stored->definition, arena, &definition,
-                           &reported_later))
-        return true;
-    od_definition_put(&before, &stored->definition);
-    od_definition_put(&now, &definition);
-    return !od_span_equal(od_arena_take(arena, &before), od_arena_take(arena, &now));
+    bool differs = od_definition_make(run->tracker->policy, &schema, &stored->definition, &arena, &definition,
+                                      &reported_later) != OGRDELTA_OK;
+    if (!differs) {
+        od_definition_put(&before, &stored->definition);
+        od_definition_put(&now, &definition);
+        differs = !od_span_equal(od_arena_take(&arena, &before), od_arena_take(&arena, &now)) || arena.failed;
+    }
+    od_arena_free(&arena);
+    return differs;
 }
 
 static od_status take_in(od_pending *run, od_error *error)

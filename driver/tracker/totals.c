@@ -82,7 +82,7 @@ void od_warnings_total(const char *const *names, const od_strings *layers, size_
             const char *text = layers[first].items[i];
             od_buffer line = {0};
             size_t givers = 0;
-            if (STARTS_WITH(text, OD_OF_NO_LAYER))
+            if (STARTS_WITH(text, OD_OF_NO_LAYER) && !has_text(warnings, text))
                 od_strings_add(warnings, arena, text);
             if (STARTS_WITH(text, OD_OF_NO_LAYER) || has_text(&said, text))
                 continue;
