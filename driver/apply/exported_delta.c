@@ -344,9 +344,6 @@ static od_status find_layers(delta_file *file, GDALDatasetH dataset, od_error *e
 {
     od_sync *sync = file->sync;
     bool any = false;
-    file->layers = od_arena_alloc(&sync->arena, sync->count, sizeof *file->layers);
-    if (!file->layers)
-        return od_no_memory(error);
     for (od_job *job = sync->jobs; job < sync->jobs + sync->count; job++) {
         OGRLayerH found = sync->count == 1 && GDALDatasetGetLayerCount(dataset) == 1
                               ? GDALDatasetGetLayer(dataset, 0)
@@ -372,8 +369,10 @@ od_status od_sync_identify_export(od_sync *sync, od_error *error)
 {
     od_status status;
     od_gdal_errors catcher;
-    delta_file file = {.sync = sync};
+    delta_file file = {.sync = sync, .layers = od_arena_alloc(&sync->arena, sync->count, sizeof(exported))};
     const char *name = sync->request.delta_file;
+    if (!file.layers)
+        return od_no_memory(error);
     od_gdal_errors_begin(&catcher, NULL, name);
     GDALDatasetH dataset = GDALOpenEx(name, GDAL_OF_VECTOR | GDAL_OF_VERBOSE_ERROR, NULL, NULL, NULL);
     status = dataset ? find_layers(&file, dataset, error)
