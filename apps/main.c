@@ -58,8 +58,9 @@ static int run_command(const cli_command *command, char **words)
     if (status == CLI_DONE && cli_given(&call, "help")) {
         cli_help(command);
     } else if (status == CLI_DONE) {
-        /* With its usual allocator, Arrow holds twice the memory for a Parquet file. */
+        /* Otherwise each thread of Arrow's holds on to the last row group that it read of a Parquet file. */
         od_environment_default("ARROW_DEFAULT_MEMORY_POOL", "jemalloc");
+        od_environment_default("JE_ARROW_MALLOC_CONF", "narenas:1");
         cli_terminal_start(&call);
         GDALAllRegister();
         ogrdelta_register();
