@@ -48,14 +48,16 @@ def status(bench: Bench) -> Iterator[Row]:
         once(space.export(delivery, truth))  # status prints only counts, so this checks the keys
         space.restore()
         task = space.status(delivery, truth)
-        yield in_reads(bench, f"`ogrdelta status`, {name}", task, delivery, truth, 0.4)
+        yield in_reads(bench, f"`ogrdelta status` from GeoPackage, {name}", task, delivery, truth, 0.4)
 
 
 def weekly(bench: Bench) -> Iterator[Row]:
     space, truth = after_first_week(bench), bench.data().truth(2)
     for name, export in SECOND_WEEKS.items():
         delivery = bench.data().delivery(export)
-        yield in_reads(bench, f"Weekly run, {name}", space.export(delivery, truth), delivery, truth, 0.55)
+        yield in_reads(
+            bench, f"Weekly run from GeoPackage, {name}", space.export(delivery, truth), delivery, truth, 0.55
+        )
 
 
 def data_in(extension: str, bench: Bench) -> Data:
