@@ -1,7 +1,6 @@
 #include "store/index.h"
 
 #include <stdatomic.h>
-#include <stdlib.h>
 
 #include "os/system.h"
 #include "os/thread.h"
@@ -175,20 +174,19 @@ od_status od_index_load(od_store *store, int threads, od_index *index, od_error 
     index->bits = store && store->head.bucket_bits ? store->head.bucket_bits : 1;
     while ((uint64_t)2 << index->bits < live)
         index->bits++;
-    size_t slots = (size_t)1 << index->bits;
-    if (!od_buffer_reserve(&index->entries, (live + SPARE_ENTRIES) * sizeof(od_entry)) ||
-        !(index->starts = calloc(slots + 1, sizeof *index->starts)))
+    size_t room = (live + SPARE_ENTRIES) * sizeof(od_entry);
+    size_t starts_size = (((size_t)1 << index->bits) + 1) * sizeof *index->starts;
+    if (!od_buffer_reserve(&index->entries, room + starts_size))
         return od_no_memory(error);
+    od_prefer_large_pages(index->entries.data, room + starts_size);
     index->entries.size = live * sizeof(od_entry);
-    od_prefer_large_pages(index->entries.data, index->entries.size);
-    od_prefer_large_pages(index->starts, slots * sizeof *index->starts);
+    index->starts = memset(index->entries.data + room, 0, starts_size);
     return store ? load_from_both_ends(store, threads, index, error) : OGRDELTA_OK;
 }
 
 void od_index_free(od_index *index)
 {
     od_buffer_free(&index->entries);
-    free(index->starts);
     *index = (od_index){0};
 }
 

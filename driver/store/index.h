@@ -54,7 +54,9 @@ static inline od_span od_entries_sorted(od_buffer *entries)
 /* The whole index, or one bucket of it at a time. Starts as {0}. */
 typedef struct od_index {
     od_buffer entries;
-    uint32_t *starts; /* of the entries whose hashes begin with each `bits` bits; NULL unless whole */
+    /* Of the entries whose hashes begin with each `bits` bits; NULL unless it is whole. They lie behind the
+     * entries, to share their large pages. */
+    uint32_t *starts;
     unsigned bits;
     uint32_t bucket_plus_one;
 } od_index;

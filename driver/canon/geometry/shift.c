@@ -158,6 +158,8 @@ static bool measure_vertices(outline *o, const od_figure *figure)
         if (!is_finite(&vertices[i]))
             continue;
         o->point = vertices[i].at;
+        if (!o->index && i < o->count && way_to(o->point, &o->segments[i]).squared <= o->longest.squared)
+            continue; /* the vertices are mostly in step */
         way least = shortest_way(o, run);
         if (least.squared > o->longest.squared && o->index && isfinite(least.squared)) {
             run = run_end(o, run);
