@@ -166,6 +166,26 @@ static void a_geopackage_with_a_lost_page_is_refused(void **state)
     assert_refused(s, "a.gpkg", filters[1], "malformed");
 }
 
+static void a_geopackage_that_is_cut_while_it_is_read_is_refused(void **state)
+{
+    scene *s = *state;
+    reading r;
+    od_cursor *cursor = NULL;
+    od_batch batch;
+    deliver_many(s, "a.gpkg", 4000, "-lco SPATIAL_INDEX=NO");
+    reading_open(&r, s, "a.gpkg", "");
+    assert_ok(s, od_source_begin(r.source, &r.pass, &s->error));
+    assert_ok(s, od_cursor_open(r.source, &cursor, &s->error));
+    assert_ok(s, od_cursor_next(cursor, &batch, &s->error));
+    od_span whole = read_bytes(s, at(s, "a.gpkg"));
+    write_bytes(at(s, "a.gpkg"), (od_span){whole.data, whole.size / 2});
+    while (od_cursor_next(cursor, &batch, &s->error) == OGRDELTA_OK)
+        assert_true(batch.count > 0);
+    assert_holds(s->error.message, "a.gpkg cannot be read whole");
+    od_cursor_close(cursor);
+    reading_close(&r);
+}
+
 static void geometry_that_cannot_be_parsed_is_refused(void **state)
 {
     scene *s = *state;
@@ -234,6 +254,7 @@ int main(void)
         SCENE_TEST(other_cut_files_are_refused),
         SCENE_TEST(a_geopackage_must_have_the_rows_that_it_declares),
         SCENE_TEST(a_geopackage_with_a_lost_page_is_refused),
+        SCENE_TEST(a_geopackage_that_is_cut_while_it_is_read_is_refused),
         SCENE_TEST(geometry_that_cannot_be_parsed_is_refused),
         SCENE_TEST(a_delivery_that_changes_meanwhile_is_refused),
         SCENE_TEST(a_pass_that_stops_early_does_not_end_well),
