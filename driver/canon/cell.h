@@ -1,6 +1,6 @@
 /* Decides what counts as the same value, so that 7, 7.0 and "7" in a number column are no change. It gives
- * a value's canonical form, which is hashed; whether two values match; and how values sort. docs/hash-
- * values.md has the rules. */
+ * a value's canonical form, which is hashed; whether two values match; and how values sort. The rules are in
+ * docs/internals/hash-values.md. */
 #ifndef OD_CELL_H
 #define OD_CELL_H
 

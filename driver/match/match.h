@@ -1,6 +1,6 @@
 /* A matcher is given the old and the new features that are not the same, and says which new one is which old
- * one, changed, and which come from splits and merges. It knows nothing of stores and rows. docs/matching.md
- * describes the method.
+ * one, changed, and which come from splits and merges. It knows nothing of stores and rows.
+ * docs/internals/matching.md describes the method.
  *
  *   od_matcher_new,  od_matcher_add for each feature,  od_matcher_run,  od_matcher_outcome for each new one
  *

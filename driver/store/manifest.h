@@ -1,4 +1,5 @@
-/* The files of a sharded store, which docs/cluster.md describes. Its newest manifest says where it stands. */
+/* The files of a sharded store, which docs/internals/cluster.md describes. Its newest manifest says where it
+ * stands. */
 #ifndef OD_MANIFEST_H
 #define OD_MANIFEST_H
 

@@ -1,6 +1,6 @@
-/* A connection to one store file, an SQLite database whose tables docs/store.md describes, on one of its
- * layers. Versions of features are only ever appended, so a reader needs a lock for moments, not for its
- * whole scan.
+/* A connection to one store file, an SQLite database whose tables docs/internals/store.md describes, on one
+ * of its layers. Versions of features are only ever appended, so a reader needs a lock for moments, not for
+ * its whole scan.
  *
  * Nothing that writes a store calls GDAL or OpenSSL: an export is committed after both have shut down. */
 #ifndef OD_STORE_H

@@ -35,7 +35,7 @@ typedef struct od_version {
     od_span record;        /* no bytes if deleted, pruned, or under `keep: hashes` */
     od_span sketch; /* under `keep: hashes`: see od_hasher. Where the key does not spell out its values, a
                        record of them follows */
-    od_span links;  /* how matching related it to older rows: see docs/store.md. Pruning keeps them */
+    od_span links;  /* how matching related it to older rows: see store/links.h. Pruning keeps them */
 } od_version;
 
 void od_version_put(od_buffer *out, const od_version *version);

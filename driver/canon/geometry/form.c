@@ -1,4 +1,4 @@
-/* The canonical form, which docs/hash-geometry.md defines and which must never change:
+/* The canonical form, which docs/internals/hash-geometry.md defines and which must never change:
  *
  *   geometry  a byte (1 for Z, plus 2 for M), a varint count, the parts in byte order
  *   part      a byte (1 point, 2 line, 3 polygon), a varint count, a chain, then the holes in byte order

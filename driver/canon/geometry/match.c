@@ -5,7 +5,7 @@
 /* Halfway between the 0.99 that is never a change and one whole grid step, which always is. */
 #define SHARE_OF_TOLERANCE 0.995
 
-/* The steps that one comparison may take. docs/hash-geometry.md states these. */
+/* The steps that one comparison may take. docs/internals/hash-geometry.md states these. */
 enum { BASE_WORK = 1 << 24, WORK_PER_VERTEX = 128, WORK_PER_CHAIN = 1024 };
 
 /* The steps for each vertex that a search gets at its first try. */

@@ -1,6 +1,6 @@
 /* Decides what counts as the same geometry: its canonical form, which is hashed; whether two geometries
- * match within a tolerance; and how far one moved. docs/hash-geometry.md has the rules. Every `wkb` here
- * passes od_wkb_check, or has size 0 for a null. */
+ * match within a tolerance; and how far one moved. docs/internals/hash-geometry.md has the rules. Every `wkb`
+ * here passes od_wkb_check, or has size 0 for a null. */
 #ifndef OD_SHAPE_H
 #define OD_SHAPE_H
 
