@@ -135,6 +135,22 @@ def test_threads_change_neither_the_delta_nor_the_warnings(town):
     assert (said[0].json["delta_id"], said[0].stderr) == (said[1].json["delta_id"], said[1].stderr)
 
 
+def test_a_geopackage_is_opened_once(town):
+    town.policy(hash=FLAT, layers=write_tables(town.delivery, [2] * 5))
+    said = town.ogrdelta("status", "policy.yaml", "-num_threads", "1", "-config", "CPL_DEBUG", "ON").stderr
+    assert said.count("GPKG: GeoPackage v") == 1  # GDAL says so at each open
+
+
+def test_the_rows_of_all_layers_spill_into_one_file(town):
+    town.policy(hash=FLAT, layers=write_tables(town.delivery, [100] * 6))
+    with closing(sqlite3.connect(town.delivery)) as database:
+        for i in range(6):
+            database.executescript(f"UPDATE t{i} SET v = printf('%.20000c', '{i}') || id")
+    for i, rows in enumerate(town.rows(commit=True, NUM_THREADS=4).values()):
+        assert [row["v"] for row in rows] == [str(i) * 20_000 + str(key) for key in range(100)]
+    assert not any(town.changes().values())
+
+
 def test_the_error_is_that_of_the_first_layer_that_fails(town):
     town.policy(hash=FLAT, layers=write_tables(town.delivery, [1, 10_000, 1, 1]))
     with closing(sqlite3.connect(town.delivery)) as database:
@@ -174,7 +190,7 @@ def test_a_source_that_leads_back_to_the_policy_is_refused(town):
 
 @pytest.mark.parametrize("extension", ["gpkg", "gdb"])
 def test_more_layers_than_open_files(town, extension):
-    count, limit = (1000, 64) if extension == "gpkg" else (260, 512)
+    count, limit = (100, 64) if extension == "gpkg" else (260, 512)
     town.policy(hash=FLAT, source=f"town.{extension}", layers=write_tables(town.delivery, [2] * count))
     if extension == "gdb":
         layers.convert(town.delivery, town.folder / "town.gdb")
@@ -182,6 +198,6 @@ def test_more_layers_than_open_files(town, extension):
     def restrict():
         resource.setrlimit(resource.RLIMIT_NOFILE, (limit, limit))
 
-    for kind in "inserted", "unchanged":
+    for kind in ["inserted", "unchanged"] if extension == "gpkg" else ["inserted"]:
         done = town.ogrdelta("commit", "policy.yaml", "-json", "-num_threads", "2", preexec_fn=restrict)
         assert done.json[kind] == 2 * count

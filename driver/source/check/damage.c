@@ -3,6 +3,7 @@
 #include "source/internal.h"
 #include "source/locate/dataset_name.h"
 #include "source/read/flatgeobuf_file.h"
+#include "source/read/sqlite_cells.h"
 
 /* The file of a layer in a dataset that is one file, a folder or an archive. */
 static const char *file_of(const char *name, OGRLayerH layer, const char *extension, od_arena *arena)
@@ -72,20 +73,14 @@ static od_status inspect_behind(od_source *source, od_input *input, const od_fil
 /* GDAL would count the rows if the table has no entry, so the entry is read directly. */
 static int64_t geopackage_count(const od_handle *handle)
 {
-    od_buffer query = {0};
-    od_put_text(&query, "SELECT CAST(feature_count AS TEXT) FROM gpkg_ogr_contents WHERE table_name = ");
-    od_put_quoted(&query, OGR_L_GetName(handle->layer), '\'');
-    od_put_text(&query, " COLLATE NOCASE");
-    od_gdal_errors catcher;
-    od_gdal_errors_begin(&catcher, NULL, "");
-    OGRLayerH result = GDALDatasetExecuteSQL(handle->dataset, od_buffer_text(&query), NULL, NULL);
-    OGRFeatureH row = result ? OGR_L_GetNextFeature(result) : NULL;
-    int64_t count = row && OGR_F_IsFieldSetAndNotNull(row, 0) ? OGR_F_GetFieldAsInteger64(row, 0) : -1;
-    OGR_F_Destroy(row);
-    if (result)
-        GDALDatasetReleaseResultSet(handle->dataset, result);
-    od_gdal_errors_end(&catcher, OGRDELTA_OK, NULL);
-    od_buffer_free(&query);
+    static const char query[] =
+        "SELECT feature_count FROM gpkg_ogr_contents WHERE table_name = ? COLLATE NOCASE";
+    sqlite3_stmt *row = NULL;
+    bool found = sqlite3_prepare_v2(od_sqlite_connection_of(handle), query, -1, &row, NULL) == SQLITE_OK &&
+                 sqlite3_bind_text(row, 1, OGR_L_GetName(handle->layer), -1, SQLITE_STATIC) == SQLITE_OK &&
+                 sqlite3_step(row) == SQLITE_ROW && sqlite3_column_type(row, 0) != SQLITE_NULL;
+    int64_t count = found ? sqlite3_column_int64(row, 0) : -1;
+    sqlite3_finalize(row);
     return count;
 }
 
