@@ -226,6 +226,25 @@ def test_a_layer_that_is_taken_out_keeps_its_table_and_catches_up_on_its_return(
 
 
 @on("gpkg")
+@pytest.mark.parametrize("mode", ["upsert", "history"])
+def test_a_layer_that_returns_after_a_reset_gets_its_table_back_as_the_refusal_says(target, project, mode):
+    project.policy(apply={"mode": mode})
+    target.apply()
+    project.policy(layers={"owners": None})
+    project.ogrdelta("reset", "policy.yaml")
+    target.verify(REPAIR="YES")
+    project.policy(layers={"owners": {}})
+    project.send(**NEWER)
+    for message in (target.refusal(), target.refusal(target.verify, REPAIR="YES")):
+        assert_mentions(message, "owners: ", "`ogrdelta commit ", "-repair`")
+    project.take()
+    target.verify(REPAIR="YES")
+    live = "WHERE valid_to IS NULL" if mode == "history" else ""
+    assert target.sql(f"SELECT id, v FROM owners {live}") == [(1, "newer")]
+    assert "run" not in target.apply()
+
+
+@on("gpkg")
 def test_a_dataset_takes_over_the_table_and_the_released_ledger_of_one_layer(target, project):
     project.policy(layers=None, layer="parcels")
     target.apply()

@@ -98,6 +98,16 @@ od_status od_job_read_ledger(od_job *job, od_error *error)
                               .runs = OD_ITEMS(&job->runs, od_run),
                               .run_count = OD_ITEM_COUNT(&job->runs, od_run)};
     OD_TRY(od_ledger_read(&job->ledger, error));
+    /* A repair has no rows for such a layer, and must not commit what is pending in the others. */
+    if (job->ledger.other_store && job->target->exists && !job->until &&
+        od_head_has_runs(&job->sync->dataset->lead->store.head))
+        return od_fail_as(
+            error, OGRDELTA_REFUSED,
+            "the layer has no run yet, but its table %s in %s has followed another store or layer, "
+            "so deletes may be missed. Set another apply.table; or to take the table over, run "
+            "`ogrdelta commit %s` and then `ogrdelta verify %s -repair%s`",
+            job->target->name, job->target->db->label, policy->path, policy->path,
+            job->ledger.owner ? " -accept" : "");
     /* A repair would remove every row of the other policy. */
     if (job->ledger.owner && job->target->exists && !(request->repair && request->options.scan.accept))
         return od_fail_as(error, OGRDELTA_REFUSED,
