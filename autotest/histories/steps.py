@@ -117,6 +117,8 @@ def add_or_drop_a_layer(history: History) -> None:
     if history.companions:
         history.companions.tracked = ["m"] if "n" in history.tracked else ["m", "n"]
         history.target.in_step = False
+        # The table of a layer that returns may have missed the repair after a reset.
+        history.target.foreign |= history.target.used and history.store.reset_run > 0
         history.write_policy()
 
 
@@ -208,6 +210,8 @@ def _repair(history: History) -> None:
     """Without features, a repair needs a complete delivery with no pending change."""
     source = ["-source", history.source] if history.source else []
     status = history.product.ogrdelta("verify", "-repair", "-target", history.target.name, *source)
+    if status == 3 and history.target.foreign and "no run yet" in history.product.said:
+        return  # until a later step commits that layer's first run
     if status == 3 and history.target.foreign and "history of its own" in history.product.said:
         # After a reset, the store may start before the table's history ends. That takes the user's word.
         status = history.product.ogrdelta(
