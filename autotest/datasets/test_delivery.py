@@ -177,6 +177,7 @@ def test_a_zip_file_is_checked_as_it_is_unpacked_and_leaves_nothing(town, tmp_pa
     town.send(parcels=points(3), owners=points(2, "Ada Lovelace"))
     with zipfile.ZipFile("town.zip", "w") as archive:
         archive.write(town.delivery.name)
+        archive.writestr("../../../../note.md", "This must not be written outside the copy")
     town.policy(source="town.zip")
     scratch = tmp_path / "scratch"
     scratch.mkdir()
@@ -185,6 +186,7 @@ def test_a_zip_file_is_checked_as_it_is_unpacked_and_leaves_nothing(town, tmp_pa
         == 5
     )
     assert not [path for path in scratch.rglob("*") if path.is_file()]
+    assert not list(tmp_path.rglob("note.md"))
     archive = town.folder / "town.zip"
     archive.write_bytes(archive.read_bytes().replace(b"Lovelace", b"Lovelaze"))
     assert_mentions(town.refusal(), "town.zip is damaged", "town.gpkg", "checksum")
