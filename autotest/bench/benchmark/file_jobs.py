@@ -5,6 +5,7 @@ import shutil
 import sqlite3
 from collections.abc import Callable, Iterator
 from contextlib import closing
+from dataclasses import replace
 from itertools import product
 from pathlib import Path
 
@@ -41,6 +42,17 @@ def in_reads(
     return timed(work, cost, read, "plain reads", at_most=at_most, features=truth.rows)
 
 
+def status_and_weekly(
+    bench: Bench, name: str, space: Workspace, delivery: Path | str, truth: Truth, at_most: float
+) -> Iterator[Row]:
+    """`status` changes nothing, so the weekly run finds the store as it was put back for that."""
+    look = replace(space.status(delivery, truth), prepare=space.restore)
+    export = replace(space.export(delivery, truth), prepare=lambda: None)
+    read, *costs = race([plain_read(delivery, truth.rows), look, export], bench.repeats)
+    for work, cost in zip(["`ogrdelta status`", "Weekly run"], costs, strict=True):
+        yield timed(f"{work} from {name}", cost, read, "plain reads", at_most=at_most, features=truth.rows)
+
+
 def status(bench: Bench) -> Iterator[Row]:
     space, truth = after_first_week(bench), bench.data().truth(2)
     for name, export in SECOND_WEEKS.items():
@@ -68,14 +80,13 @@ def data_in(extension: str, bench: Bench) -> Data:
 def from_format(extension: str, bench: Bench) -> Iterator[Row]:
     if not has_driver(extension):
         return
-    work, data = f"Weekly run from {FORMATS[extension][0]}", data_in(extension, bench)
+    name, data = FORMATS[extension][0], data_in(extension, bench)
     if data.layer.count != bench.count:
-        work += f", {data.layer.count:,} parcels"
+        name += f", {data.layer.count:,} parcels"
     space = Workspace(bench, source={"rename": shapefile_names()} if extension in ("shp", "zip") else {})
     space.commit(data.delivery(Export(1), extension))
     delivery, truth = data.delivery(USUAL_WEEK, extension), data.truth(2)
-    at_most = FORMAT_TARGETS.get(extension, 1.3)
-    yield in_reads(bench, work, space.export(delivery, truth), delivery, truth, at_most)
+    yield from status_and_weekly(bench, name, space, delivery, truth, FORMAT_TARGETS.get(extension, 1.3))
 
 
 def grid(bench: Bench) -> Iterator[Row]:

@@ -73,7 +73,7 @@ def duckdb(bench: Bench) -> Iterator[Row]:
     read, theirs, ours = race(
         [plain_read(exact, truth.rows), peer, space.status(exact, truth)], bench.repeats
     )
-    work = "`ogrdelta status` from Parquet"
+    work = "`ogrdelta status` from Parquet, on DuckDB's file"
     yield replace(timed(work, ours, theirs, "times DuckDB's time", at_most=1.5), most_bytes=300_000_000)
     yield timed(work, ours, read, "plain reads")
     false = sum(counts(run(join(noisy)))) - sum(_true_counts(truth))

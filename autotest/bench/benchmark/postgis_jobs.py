@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from benchmark.file_jobs import USUAL_WEEK, in_reads
+from benchmark.file_jobs import USUAL_WEEK, status_and_weekly
 from benchmark.parcels import Export
 from benchmark.table import Row, timed
 from benchmark.timing import Command, Task, race, run, warm
@@ -78,10 +78,7 @@ def from_table(bench: Bench) -> Iterator[Row]:
             database.sql("VACUUM ANALYZE")
         pg.admin.sql("CHECKPOINT")
         space.commit(first_week.ogr)
-        table, truth = second_week.ogr, data.truth(2)
-        yield in_reads(
-            bench, "Weekly run from a PostGIS table", space.export(table, truth), table, truth, 0.3
-        )
+        yield from status_and_weekly(bench, "a PostGIS table", space, second_week.ogr, data.truth(2), 0.3)
 
 
 def _load_source(bench: Bench, database: postgres.Database, rows: int) -> None:
