@@ -29,7 +29,7 @@ static od_moment get_moment(od_reader *reader, int16_t micros)
                        (uint16_t)(at[7] | at[8] << 8), micros};
 }
 
-void od_record_put(od_buffer *out, const od_value *value)
+static __attribute__((noinline)) void put_any(od_buffer *out, const od_value *value)
 {
     if (value->tag == OD_TEXT && (value->decimal || value->loose)) {
         od_put_byte(out, value->decimal ? PREFIX_DECIMAL : PREFIX_LOOSE);
@@ -62,6 +62,22 @@ void od_record_put(od_buffer *out, const od_value *value)
         od_wkb_pack(value->bytes, out);
         break;
     }
+}
+
+/* Short, plain text is what a scan hashes most. */
+void od_record_put(od_buffer *out, const od_value *value)
+{
+    if (value->tag != OD_TEXT || value->decimal || value->loose || value->bytes.size - 1 >= 0x7F ||
+        out->capacity - out->size <= 2 + value->bytes.size) {
+        put_any(out, value);
+        return;
+    }
+    od_span text = value->bytes;
+    uint8_t *at = out->data + out->size;
+    out->size += 2 + text.size;
+    at[0] = OD_TEXT;
+    at[1] = (uint8_t)text.size;
+    memcpy(at + 2, text.data, text.size);
 }
 
 bool od_record_get(od_reader *reader, od_arena *arena, od_value *value)

@@ -126,6 +126,38 @@ ALWAYS_INLINE uint8_t *save_header(uint8_t *at, const single_part *shape)
     return at;
 }
 
+/* Returns where the copy ends, or NULL if a vertex is the same as the one before it. */
+ALWAYS_INLINE uint8_t *copy_vertices(const single_part *shape, order way, uint8_t *at)
+{
+    size_t size = shape->count * PAIR, from = way.start * PAIR, step = way.step * PAIR;
+    uint64_t last_x = ~od_load_u64(shape->pairs + from), last_y = 0;
+    for (const uint8_t *end = at + size; at < end; at += PAIR, from = advance(from, step, size)) {
+        uint64_t x = od_load_u64(shape->pairs + from);
+        if (__builtin_expect(x == last_x, 0) && od_load_u64(shape->pairs + from + 8) == last_y)
+            return NULL;
+        memcpy(at, shape->pairs + from, PAIR);
+        last_x = x;
+        last_y = od_load_u64(shape->pairs + from + 8);
+    }
+    return at;
+}
+
+/* As copy_vertices, but it writes each as the step from the one before it. */
+ALWAYS_INLINE uint8_t *save_steps(const single_part *shape, order way, uint8_t *at)
+{
+    int64_t last_x = 0, last_y = 0;
+    for (size_t i = 0, vertex = way.start; i < shape->count; i++) {
+        int64_t x = word(shape, vertex, OD_X), y = word(shape, vertex, OD_Y);
+        if (((x ^ last_x) | (y ^ last_y)) == 0 && i > 0)
+            return NULL;
+        at = od_save_delta(od_save_delta(at, x, last_x), y, last_y);
+        last_x = x;
+        last_y = y;
+        vertex = advance(vertex, way.step, shape->count);
+    }
+    return at;
+}
+
 /* Appends the form, unless a vertex is repeated. */
 ALWAYS_INLINE bool write_form(single_part shape, const od_grid *grid, bool exact, od_buffer *out)
 {
@@ -137,23 +169,10 @@ ALWAYS_INLINE bool write_form(single_part shape, const od_grid *grid, bool exact
     if (!at)
         return false;
     at = save_header(at, &shape);
-    int64_t last_x = 0, last_y = 0;
-    for (size_t i = 0, vertex = way.start; i < shape.count; i++) {
-        int64_t x = word(&shape, vertex, OD_X), y = word(&shape, vertex, OD_Y);
-        if (((x ^ last_x) | (y ^ last_y)) == 0 && i > 0)
-            return false;
-        if (exact) {
-            memcpy(at, shape.pairs + vertex * PAIR, PAIR);
-            at += PAIR;
-        } else {
-            at = od_save_delta(od_save_delta(at, x, last_x), y, last_y);
-        }
-        last_x = x;
-        last_y = y;
-        vertex = advance(vertex, way.step, shape.count);
-    }
-    out->size = (size_t)(at - out->data);
-    return true;
+    at = exact ? copy_vertices(&shape, way, at) : save_steps(&shape, way, at);
+    if (at)
+        out->size = (size_t)(at - out->data);
+    return at != NULL;
 }
 
 bool od_single_part_exact(const od_grid *grid, od_span wkb, od_buffer *out)

@@ -44,6 +44,8 @@ static uint32_t load_u32(const uint8_t *at)
 static inline uint64_t take_varint(const uint8_t **at)
 {
     uint64_t number = 0;
+    if (__builtin_expect(**at < 0x80, 1))
+        return *(*at)++;
     for (int i = 0; i < 8; i++) {
         unsigned byte = *(*at)++;
         number = number << 7 | (byte & 0x7F);
@@ -197,11 +199,14 @@ size_t od_stored_cells(od_span record, od_stored_cell *cells, size_t most)
     if (used > record.size)
         return 0;
     const uint8_t *end = record.data + used;
-    size_t count = 0;
-    for (; at < end && count < most && used <= record.size; count++) {
+    od_stored_cell *cell = cells;
+    for (; at < end; cell++) {
         uint64_t type = take_varint(&at);
-        cells[count] = (od_stored_cell){(uint32_t)type, (uint32_t)used};
+        if (cell == cells + most || type > 2 * MOST_PAGE)
+            return 0;
+        cell->type = (uint32_t)type;
+        cell->at = (uint32_t)used;
         used += type < FIRST_BYTES ? sizes[type] : (type - FIRST_BYTES) / 2;
     }
-    return at == end && used == record.size ? count : 0;
+    return at == end && used == record.size ? (size_t)(cell - cells) : 0;
 }
