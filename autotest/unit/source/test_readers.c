@@ -300,7 +300,7 @@ static void geopackage_with_damage(void **state)
     for (size_t page = 1; page < whole.size / PAGE && table_pages < OD_COUNT(pages); page++)
         if (memmem(whole.data + page * PAGE, PAGE, "GP\0\3", 4))
             pages[table_pages++] = page;
-    for (size_t round = 0; round < ROUNDS; round++) {
+    for (size_t round = 0; table_pages && round < ROUNDS; round++) {
         od_span bytes = od_arena_span(&s->arena, whole);
         ((uint8_t *)bytes.data)[pages[draw(table_pages)] * PAGE + draw(draw(2) ? 16 : PAGE)] =
             (uint8_t)draw(256);
