@@ -102,7 +102,8 @@ od_status od_layer_tree(od_policy *policy, const od_entry *layer, od_error *erro
     *tree =
         (od_tree){.path = shared->path,
                   .root = od_node_is_null(layer->value) ? new_mapping(layer->key, 0, arena) : layer->value};
-    OD_TRY(od_arena_check(arena, error));
+    if (!tree->root)
+        return od_no_memory(error);
     if (tree->root->kind != OD_MAPPING)
         return od_tree_fail(tree, tree->root, "layers", error, "write keys, as in {identity_column: pin}");
     OD_TRY(refuse_any(tree, (const char *[]){"layer", NULL},

@@ -201,7 +201,7 @@ od_status od_source_first_part(const od_source_request *request, od_part *part, 
     const od_part *local = NULL;
     OD_TRY(source_new(request, &source, error));
     od_status status = od_source_cache_explain(source->cache, make_local(source, &local, error), error);
-    if (status == OGRDELTA_OK) {
+    if (status == OGRDELTA_OK && local) {
         *part = *local;
         part->name = od_arena_text(request->arena, local->name);
         status = od_arena_check(request->arena, error);
