@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "os/from_chars.h"
 #include "os/thread.h"
 
 static locale_t handle;
@@ -34,7 +35,8 @@ int od_print_c(char *out, size_t size, const char *format, ...)
 
 double od_strtod_c(const char *text)
 {
-    return strtod_l(text, NULL, c_locale());
+    double real;
+    return od_from_chars(text, &real) ? real : strtod_l(text, NULL, c_locale());
 }
 
 float od_strtof_c(const char *text)
