@@ -1,8 +1,9 @@
-/* Our readers of FlatGeobuf and GeoPackage must give the same with and without their fast paths, and what
- * GDAL does for a geometry or a date. The input is one of:
+/* Our readers of FlatGeobuf, GeoPackage and Shapefile must give the same with and without their fast paths,
+ * and what GDAL does for a geometry or a date. The input is one of:
  *
  *   a FlatGeobuf file
  *   G, then a record: the cells of a GeoPackage's row
+ *   S, then a byte for the type of shape, a record of a .dbf, and one of a .shp
  *   W, then WKB
  *   D, then a date
  *   P, then a byte for the type of a column, and a cell as text, as PostgreSQL or another format has it
@@ -27,7 +28,7 @@
 enum { MAX_COLUMNS = 64 };
 
 static od_policy *policy;
-static char geopackage_path[4096];
+static char geopackage_path[4096], shapefile_stem[4096];
 
 static od_status take_rows(od_source *source, od_buffer *rows)
 {
@@ -123,6 +124,63 @@ static bool check_geopackage(od_reader *cells)
     return compare_readers(geopackage_path, "GPKG");
 }
 
+static const char *shapefile_path(const char *ending)
+{
+    return CPLSPrintf("%s.%s", shapefile_stem, ending);
+}
+
+static void save_shapefile(const char *ending, od_buffer *bytes)
+{
+    save(shapefile_path(ending), od_buffer_span(bytes));
+    od_buffer_free(bytes);
+}
+
+static void put_words(od_buffer *out, size_t bytes)
+{
+    od_put_u32(out, CPL_SWAP32((uint32_t)bytes / 2));
+}
+
+static od_buffer shapes_header(unsigned type, size_t rest)
+{
+    od_buffer out = {0};
+    od_put(&out, (uint8_t[24]){[2] = 0x27, 0x0A}, 24);
+    put_words(&out, 100 + rest);
+    od_put_u32(&out, 1000);
+    od_put_u32(&out, type);
+    od_put(&out, (uint8_t[64]){0}, 64);
+    return out;
+}
+
+static bool check_shapefile(od_reader *input)
+{
+    static const uint8_t fields[][3] = {{'C', 6}, {'N', 9}, {'N', 18}, {'N', 20, 2}, {'D', 8}, {'L', 1}};
+    enum { ROW = 1 + 6 + 9 + 18 + 20 + 8 + 1, HEADER = 32 * (1 + OD_COUNT(fields)) + 1, LATIN_1 = 87 };
+    unsigned type = od_get_byte(input);
+    const uint8_t *row = od_get(input, ROW);
+    size_t size = input->left / 2 * 2;
+    if (!row || !size)
+        return false;
+    od_buffer table = {0}, index = shapes_header(type, 8), shapes = shapes_header(type, 8 + size);
+    od_put(&table, (uint8_t[32]){3, [4] = 1, [8] = HEADER, [10] = ROW, [29] = LATIN_1}, 32);
+    for (size_t i = 0; i < OD_COUNT(fields); i++)
+        od_put(&table,
+               (uint8_t[32]){'i', (uint8_t)('d' + i), [11] = fields[i][0], [16] = fields[i][1], fields[i][2]},
+               32);
+    od_put_byte(&table, '\r');
+    od_put(&table, row, ROW);
+    put_words(&index, 100);
+    put_words(&index, size);
+    put_words(&shapes, 2);
+    put_words(&shapes, size);
+    od_put(&shapes, input->at, size);
+    save_shapefile("dbf", &table);
+    save_shapefile("shx", &index);
+    save_shapefile("shp", &shapes);
+    char path[sizeof shapefile_stem + 4];
+    CPLStrlcpy(path, shapefile_path("shp"), sizeof path);
+    return compare_readers(path, "ESRI Shapefile");
+}
+
 static void check_wkb(od_span wkb)
 {
     if (!od_direct_wkb(wkb))
@@ -195,8 +253,13 @@ static void check_copy(od_span bytes)
     od_arena_free(&arena);
 }
 
-static void remove_geopackage(void)
+static void remove_files(void)
 {
+    char path[sizeof shapefile_stem + 4];
+    for (const char *ending = "dbfshxshp"; *ending; ending += 3) {
+        (void)snprintf(path, sizeof path, "%s.%.3s", shapefile_stem, ending);
+        unlink(path);
+    }
     unlink(geopackage_path);
 }
 
@@ -206,7 +269,8 @@ static void make_geopackage(void)
                                           "f FLOAT", "r REAL",    "d DATE",     "t DATETIME",  "x BLOB"};
     const char *folder = CPLGetConfigOption("TMPDIR", "/tmp");
     (void)snprintf(geopackage_path, sizeof geopackage_path, "%s/fuzz_source_%d.gpkg", folder, (int)getpid());
-    REQUIRE(atexit(remove_geopackage) == 0);
+    (void)snprintf(shapefile_stem, sizeof shapefile_stem, "%s/fuzz_source_%d", folder, (int)getpid());
+    REQUIRE(atexit(remove_files) == 0);
     CPLSetConfigOption("CREATE_TRIGGERS", "NO");
     char *file_options[] = {"ADD_GPKG_OGR_CONTENTS=NO", NULL}, *layer_options[] = {"SPATIAL_INDEX=NO", NULL};
     GDALDatasetH dataset =
@@ -226,10 +290,12 @@ static void set_up(void)
     static const char text[] = "{policy_version: 1, layer: parcels, identity_column: id, hash: "
                                "{geometry: {method: none}, attributes: [], null_token: x}}";
     static const uint8_t sound_row[] = {OD_NULL, OD_TEXT, 1, 'a'};
+    static const uint8_t sound_point[84] = {1, ' ', 'a', [64] = 1};
     GDALAllRegister();
     REQUIRE(od_policy_parse("/policy.yaml", od_span_of(text), &policy, NULL) == OGRDELTA_OK);
     make_geopackage();
     REQUIRE(check_geopackage(&(od_reader){sound_row, sizeof sound_row, false}));
+    REQUIRE(check_shapefile(&(od_reader){sound_point, sizeof sound_point, false}));
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
@@ -240,6 +306,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     unsigned letter = od_get_byte(&input);
     if (letter == 'G')
         check_geopackage(&input);
+    else if (letter == 'S')
+        check_shapefile(&input);
     else if (letter == 'B')
         check_copy(rest_of(&input));
     else if (letter == 'W')

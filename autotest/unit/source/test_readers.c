@@ -4,7 +4,7 @@
 
 #include "base/field.h"
 #include "reading.h"
-#include "source/internal.h"
+#include "source/read/shapefile_records.h"
 
 static uint64_t seed;
 
@@ -394,6 +394,82 @@ static void shapefile_in_ranges(void **state)
     assert_as_slow(s, "a.shp", &od_feature_reader, false);
 }
 
+static size_t plain_records(scene *s, const char *name)
+{
+    reading r;
+    od_dbase_table table;
+    od_shapefile_records files = {0};
+    od_value values[MAX_COLUMNS];
+    size_t count = 0;
+    reading_open(&r, s, name, "");
+    const od_input *input = r.source->inputs;
+    assert_ok(s, od_dbase_table_read(input, &s->arena, &table, &s->error));
+    for (int64_t i = 0; od_shapefile_is_plain(input) && i < input->shapefile.records; i++)
+        count += od_shapefile_record(input, &table, &files, i, &input->links, &s->arena, values) > 0;
+    od_shapefile_records_close(&files);
+    reading_close(&r);
+    return count;
+}
+
+static void shapefile_with_every_type(void **state)
+{
+    static const char *const points[] = {"POINT(1.5 -2)", "POINT(0 0)", "POINT EMPTY", NULL};
+    static const char *const lines[] = {"LINESTRING(0 0,1 1,2 0.1)", "LINESTRING(1 1)",
+                                        "MULTILINESTRING((0 0,1 1),(2 2,3 3))", NULL};
+    static const char *const rings[] = {"POLYGON((0 0,0 9,9 9,0 0))", "POLYGON((0 0,9 0,9 9))",
+                                        "POLYGON((0 0,9 0,9 9,0 0),(5 1,6 1,6 2,5 1))", NULL};
+    static const char *const encodings[] = {"", "-lco ENCODING=UTF-8", "-lco ENCODING=CP850"};
+    const char *const *shapes[] = {points, lines, rings};
+    scene *s = *state;
+    seed = 12;
+    for (unsigned i = 0; i < OD_COUNT(shapes); i++) {
+        generate(s, "a.shp", &(recipe){3000, 9, 9, wkbPoint + i, shapes[i], 4, 0}, encodings[i]);
+        assert_as_slow(s, "a.shp", &od_feature_reader, false);
+        size_t plain = plain_records(s, "a.shp");
+        assert_true(plain > 200 && plain < 2000);
+    }
+    generate(s, "a.shp", &(recipe){50, 9, 9, wkbPoint, points, 4, 0}, "-dim XYZ");
+    assert_as_slow(s, "a.shp", &od_feature_reader, false);
+    assert_int_equal(plain_records(s, "a.shp"), 0);
+}
+
+/* What other writers, or damage, may leave in any of the files is read as without the short cut. */
+static void shapefile_with_any_bytes(void **state)
+{
+    static const char *const names[] = {"a.dbf", "a.dbf", "a.shp", "a.shx"};
+    static const char likely[] = " *-+.,0179eETtFfYN?\x01\xE9";
+    static const char *const ring[] = {"POLYGON((0 0,0 9,9 9,0 0))"};
+    enum { ROUNDS = 300 };
+    scene *s = *state;
+    size_t refused = 0;
+    seed = 13;
+    generate(s, "a.shp", &(recipe){12, 9, 9, wkbPolygon, ring, 1, 0}, "-lco RESIZE=YES");
+    for (size_t round = 0; round < ROUNDS; round++) {
+        const char *path = at(s, PICK(names));
+        od_span whole = read_bytes(s, path), bytes = od_arena_span(&s->arena, whole);
+        for (uint64_t edits = path[strlen(path) - 1] == 'f' ? 1 + draw(12) : 1; edits; edits--)
+            ((uint8_t *)bytes.data)[bytes.size / 2 + draw(bytes.size / 2) / 16 * 15 + draw(4)] =
+                (uint8_t)PICK(likely);
+        write_bytes(path, bytes);
+        reading both[2];
+        od_status status[2];
+        for (int fast = 0; fast < 2; fast++) {
+            CPLSetConfigOption("OGRDELTA_FAST_READ", fast ? NULL : "NO");
+            reading_prepare(&both[fast], s, "a.shp", "");
+            status[fast] = reading_start(&both[fast]);
+            status[fast] = status[fast] ? status[fast] : reading_pass(&both[fast], 1);
+        }
+        assert_int_equal(status[1], status[0]);
+        if (status[0] == OGRDELTA_OK)
+            assert_same_rows(&both[1], &both[0]);
+        refused += status[0] != OGRDELTA_OK;
+        reading_close(&both[0]);
+        reading_close(&both[1]);
+        write_bytes(path, whole);
+    }
+    assert_true(refused > 0 && refused < ROUNDS / 2);
+}
+
 /* With deleted rows it has one range. A row that its index has lost is missed, in any range. */
 static void geodatabase_in_ranges(void **state)
 {
@@ -551,6 +627,8 @@ int main(void)
         SCENE_TEST(flatgeobuf_with_every_type),
         SCENE_TEST(flatgeobuf_with_damage),
         SCENE_TEST(shapefile_in_ranges),
+        SCENE_TEST(shapefile_with_every_type),
+        SCENE_TEST(shapefile_with_any_bytes),
         SCENE_TEST(geodatabase_in_ranges),
         SCENE_TEST(zipped_files_are_unpacked_if_they_can_be),
 #if GDAL_VERSION_NUM >= GDAL_COMPUTE_VERSION(3, 13, 0)

@@ -9,11 +9,6 @@ enum { TYPE_POINT = 1, TYPE_MULTIPOINT = 8, COUNTS_AT = 36, SHAPE_START = 44, DB
 
 #define REMEDY "; get the delivery again"
 
-static uint64_t load_words(const uint8_t *at)
-{
-    return 2 * (uint64_t)CPL_SWAP32(od_load_u32(at));
-}
-
 static bool all_zero(const uint8_t *bytes, size_t size)
 {
     return size && bytes[0] == 0 && memcmp(bytes, bytes + 1, size - 1) == 0;
@@ -54,8 +49,8 @@ static od_status locate(const od_shapefile *shapefile, od_shapefile_probe *probe
     uint8_t entry[ENTRY];
     OD_TRY(od_shapefile_read(shapefile, probe, OD_SHX, SHP_HEADER + (uint64_t)record * ENTRY, entry, ENTRY,
                              error));
-    *offset = load_words(entry);
-    *size = load_words(entry + 4);
+    *offset = od_shapefile_words(entry);
+    *size = od_shapefile_words(entry + 4);
     return *offset < SHP_HEADER ? refuse_zeros(shapefile, OD_SHX, record, error) : OGRDELTA_OK;
 }
 
@@ -145,7 +140,8 @@ static od_status read_counts(od_shapefile *shapefile, od_shapefile_probe *probe,
     if (!shapefile->paths[OD_SHP])
         return OGRDELTA_OK;
     OD_TRY(od_shapefile_read(shapefile, probe, OD_SHX, 0, header, SHP_HEADER, error));
-    uint64_t size = load_words(header + 24), shapes = size < SHP_HEADER ? 0 : (size - SHP_HEADER) / ENTRY;
+    uint64_t size = od_shapefile_words(header + 24),
+             shapes = size < SHP_HEADER ? 0 : (size - SHP_HEADER) / ENTRY;
     if (shapes != (uint64_t)shapefile->records)
         return od_fail(error, "%s has %s shapes, but its .dbf has %s records" REMEDY,
                        shapefile->paths[OD_SHP], od_grouped(shapes).text,

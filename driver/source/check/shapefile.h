@@ -21,6 +21,12 @@ typedef struct od_shapefile {
 od_status od_shapefile_inspect(const char *path, bool every_record, od_arena *arena, od_shapefile *shapefile,
                                od_error *error);
 
+/* An offset or a size, in bytes. The files count in pairs of them, big-endian. */
+static inline uint64_t od_shapefile_words(const uint8_t *at)
+{
+    return 2 * (uint64_t)CPL_SWAP32(od_load_u32(at));
+}
+
 /* The open files. Starts as {0}, and is for one thread. */
 typedef struct od_shapefile_probe {
     VSILFILE *files[OD_SIDECARS];

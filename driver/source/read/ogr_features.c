@@ -1,13 +1,14 @@
 /* Reads any layer with GetNextFeature. A cursor locks a lane, takes a chunk of features, and converts and
  * frees them after unlocking, so that one thread reads while the others hash. Most layers have one lane. A
  * Shapefile, a FileGDB or a large CSV file has several, each with a handle of its own that takes the next
- * range. */
+ * range. Of a Shapefile, GDAL reads only the records that are not plain. */
 #include <math.h>
 #include <stdlib.h>
 
+#include "base/min_max.h"
 #include "source/locate/dataset_name.h"
-#include "source/read/dbase_cells.h"
 #include "source/read/direct_values.h"
+#include "source/read/shapefile_records.h"
 #include "source/read/sqlite_cells.h"
 
 /* A large chunk makes up for the time that a waiting thread takes to wake. Where nobody waits, a small one is
@@ -22,14 +23,15 @@ typedef struct lane {
     od_mutex lock;
     od_handle *handle, extra;
     atomic_uint users;
-    bool done;
+    bool done, must_seek;
     int64_t position, range_end;
     OGRFeatureH ahead; /* read past the end of a range, because deleted records were skipped */
+    od_shapefile_records files;
 } lane;
 
 typedef struct layer_feed {
     lane lanes[MAX_LANES];
-    bool ranged, lazy_ignored;
+    bool ranged, lazy_ignored, has_plain;
     int first_fid; /* that of the record at position 0 */
     atomic_uint joined;
     atomic_int_least64_t next_range;
@@ -38,9 +40,12 @@ typedef struct layer_feed {
     /* At most one of these is set, and says what is done about values that GDAL may have got wrong. */
     bool from_sqlite, from_dbase, from_csv, unverifiable;
     od_sqlite_statement statement;
+    od_dbase_table table;
 } layer_feed;
 
 typedef struct record {
+    int64_t fid;
+    od_value *plain; /* for each column of the schema, in place of the rest */
     OGRFeatureH feature;
     od_value *corrected; /* for each link of the part; NULL if the feature's own fields will do */
     const char *fault;
@@ -105,7 +110,7 @@ static bool has_ranges(const od_input *input, const od_pass *pass)
     VSIStatBufL info;
     const char *table = input->shapefile.paths[OD_DBF], *name = input->part->name;
     if (table)
-        return !STARTS_WITH(table, "/vsi") && input->shapefile.records > RANGE_ROWS;
+        return !STARTS_WITH(table, "/vsi") && input->shapefile.records;
     if (od_handle_is(&input->handle, "OpenFileGDB"))
         return input->declared > RANGE_ROWS && pass->minimum.tag == OD_NULL && od_path_is_folder(name) &&
                !STARTS_WITH(name, "/vsi") && OGR_L_TestCapability(input->handle.layer, OLCFastSetNextByIndex);
@@ -148,6 +153,9 @@ static od_status start(od_feed *feed, od_error *error)
         shared->unverifiable =
             !shared->from_dbase && !feed->gdal_is_exact && !range->reader && may_round(&input->handle);
     }
+    if (shared->from_dbase)
+        OD_TRY(od_dbase_table_read(input, &feed->arena, &shared->table, error));
+    shared->has_plain = shared->from_dbase && shared->ranged && od_shapefile_is_plain(input);
     if (shared->lazy_ignored)
         ignore_lazy(feed, input->handle.layer);
     if (filter || where)
@@ -166,6 +174,7 @@ static void stop(od_feed *feed)
     for (size_t i = 0; i < MAX_LANES; i++) {
         OGR_F_Destroy(shared->lanes[i].ahead);
         od_handle_close(&shared->lanes[i].extra);
+        od_shapefile_records_close(&shared->lanes[i].files);
     }
     od_gdal_errors catcher;
     od_gdal_errors_begin(&catcher, NULL, "");
@@ -232,24 +241,51 @@ static size_t size_of(OGRFeatureH feature, const od_feed *feed)
     return size;
 }
 
+/* Gives the lane the next range, if it has left its own. False if there is none. */
+static bool stay_in_range(layer_feed *shared, lane *from, int64_t records)
+{
+    if (from->position < from->range_end)
+        return true;
+    int64_t first = atomic_fetch_add(&shared->next_range, RANGE_ROWS);
+    if (first >= records)
+        return false;
+    if (!from->ahead || OGR_F_GetFID(from->ahead) - shared->first_fid < first) {
+        OGR_F_Destroy(from->ahead);
+        from->ahead = NULL;
+        from->position = first;
+        from->must_seek = true;
+    }
+    from->range_end = OD_MIN(first + RANGE_ROWS, records);
+    return true;
+}
+
+/* Returns the size of the lane's next record, if that is plain and has been taken; else 0. */
+static size_t take_plain(od_feed *feed, chunk *own)
+{
+    layer_feed *shared = feed->shared;
+    lane *from = own->lane;
+    if (!shared->has_plain || from->ahead || !stay_in_range(shared, from, feed->input->expected))
+        return 0;
+    od_value *values = od_arena_alloc(&own->arena, feed->source->schema.count, sizeof *values);
+    size_t size = values ? od_shapefile_record(feed->input, &shared->table, &from->files, from->position,
+                                               shared->lazy_ignored ? &feed->eager : &feed->input->links,
+                                               &own->arena, values)
+                         : 0;
+    if (size)
+        own->records[own->count++] = (record){.fid = from->position++, .plain = values};
+    from->must_seek |= size > 0;
+    return size;
+}
+
 /* GetNextFeature skips deleted records, so it may land in a later range, which may be another lane's. */
 static OGRFeatureH next_in_ranges(layer_feed *shared, lane *from, int64_t records)
 {
-    for (;;) {
-        if (from->position >= from->range_end) {
-            int64_t first = atomic_fetch_add(&shared->next_range, RANGE_ROWS);
-            if (first >= records)
-                return NULL;
-            if (!from->ahead || OGR_F_GetFID(from->ahead) - shared->first_fid < first) {
-                OGR_F_Destroy(from->ahead);
-                from->ahead = NULL;
-                if (OGR_L_SetNextByIndex(from->handle->layer, first) != OGRERR_NONE) {
-                    CPLError(CE_Failure, CPLE_FileIO, "GDAL cannot seek in it");
-                    return NULL;
-                }
-            }
-            from->range_end = first + RANGE_ROWS;
+    while (stay_in_range(shared, from, records)) {
+        if (from->must_seek && OGR_L_SetNextByIndex(from->handle->layer, from->position) != OGRERR_NONE) {
+            CPLError(CE_Failure, CPLE_FileIO, "GDAL cannot seek in it");
+            return NULL;
         }
+        from->must_seek = false;
         OGRFeatureH feature = from->ahead ? from->ahead : OGR_L_GetNextFeature(from->handle->layer);
         from->ahead = NULL;
         if (!feature)
@@ -259,6 +295,7 @@ static OGRFeatureH next_in_ranges(layer_feed *shared, lane *from, int64_t record
             return feature;
         from->ahead = feature;
     }
+    return NULL;
 }
 
 /* In a CSV file FIDs count from 1. GetFeature goes on from the last line, and only splits those that it
@@ -359,8 +396,8 @@ static od_status correct(od_cursor *cursor, record *row, const od_gdal_errors *c
                 od_field_get(row->feature, links->items[i].index, &links->items[i].own, &own->arena);
     return shared->from_sqlite
                ? od_sqlite_correct(feed, &shared->statement, row->corrected, &own->arena, error)
-               : od_dbase_correct(feed->input, &own->probe, cursor->row.fid, row->corrected, &own->arena,
-                                  error);
+               : od_dbase_correct(feed->input, &shared->table, &own->probe, cursor->row.fid, row->corrected,
+                                  &own->arena, error);
 }
 
 /* Under the lane's lock. */
@@ -370,15 +407,19 @@ static od_status fill_chunk(od_cursor *cursor, od_gdal_errors *catcher, od_error
     layer_feed *shared = feed->shared;
     chunk *own = cursor->own;
     lane *from = own->lane;
-    if (!from->done && !from->handle->dataset) {
-        OD_TRY(od_input_open(feed->source, feed->input, from->handle, error));
-        if (shared->lazy_ignored)
-            ignore_lazy(feed, from->handle->layer);
-    }
     own->first_order = (uint64_t)from->position;
-    size_t most = atomic_load(&from->users) > 1 ? CHUNK_ROWS : LONE_CHUNK_ROWS;
+    size_t most = atomic_load(&from->users) > 1 || shared->has_plain ? CHUNK_ROWS : LONE_CHUNK_ROWS;
     for (size_t bytes = 0; !from->done && own->count < most && bytes < CHUNK_BYTES;) {
         int64_t records = feed->input->expected;
+        size_t plain = take_plain(feed, own);
+        bytes += plain;
+        if (plain)
+            continue;
+        if (!from->handle->dataset) {
+            OD_TRY(od_input_open(feed->source, feed->input, from->handle, error));
+            if (shared->lazy_ignored)
+                ignore_lazy(feed, from->handle->layer);
+        }
         catcher->lost_value = false;
         OGRFeatureH feature = !shared->ranged ? next_in_layer(feed, from)
                               : records > 0   ? next_in_ranges(shared, from, records)
@@ -388,8 +429,8 @@ static od_status fill_chunk(od_cursor *cursor, od_gdal_errors *catcher, od_error
             break;
         from->position += !shared->ranged;
         record *row = &own->records[own->count++];
-        *row = (record){.feature = feature};
-        cursor->row = (od_raw_row){.fid = OGR_F_GetFID(feature)};
+        *row = (record){.fid = OGR_F_GetFID(feature), .feature = feature};
+        cursor->row = (od_raw_row){.fid = row->fid};
         if (!shared->lazy_ignored)
             OD_TRY(od_feature_check_geometry(cursor, feature, catcher, error));
         if (catcher->failed)
@@ -447,11 +488,11 @@ static od_status next(od_cursor *cursor, od_error *error)
         OD_TRY(take_chunk(cursor, error));
     for (; own->next < own->count && !od_cursor_is_full(cursor); own->next++) {
         OGRFeatureH feature = own->records[own->next].feature;
-        od_raw_row row = {.fid = OGR_F_GetFID(feature),
+        od_raw_row row = {.fid = own->records[own->next].fid,
                           .data = &own->records[own->next],
                           .fault = own->records[own->next].fault};
         row.order = shared->ranged ? (uint64_t)row.fid : own->first_order + own->next;
-        if (cursor->feed->input->shapefile.paths[OD_DBF])
+        if (feature && cursor->feed->input->shapefile.paths[OD_DBF])
             OD_TRY(check_record(cursor, feature, error));
         OD_TRY(od_cursor_add(cursor, row, error));
     }
@@ -468,6 +509,8 @@ static od_status read_values(od_cursor *cursor, const od_links *links, od_error 
     for (const od_link *link = links->items; link < links->items + links->count; link++) {
         if (ignored)
             OD_TRY(od_cursor_ask(cursor, link, error));
+        else if (row->plain)
+            cursor->values[link->column] = row->plain[link->column];
         else if (row->corrected && link->kind == OD_LINK_FIELD)
             cursor->values[link->column] = row->corrected[first_field + link->index];
         else
