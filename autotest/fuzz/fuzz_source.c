@@ -1,9 +1,10 @@
-/* Our readers of FlatGeobuf, GeoPackage and Shapefile must give the same with and without their fast paths,
- * and what GDAL does for a geometry or a date. The input is one of:
+/* Our readers of FlatGeobuf, GeoPackage, Shapefile and FileGDB must give the same with and without their fast
+ * paths, and what GDAL does for a geometry or a date. The input is one of:
  *
  *   a FlatGeobuf file
  *   G, then a record: the cells of a GeoPackage's row
  *   S, then a byte for the type of shape, a record of a .dbf, and one of a .shp
+ *   E, then edits of a FileGDB's table: two bytes for a place in its first KiB, and one to put there
  *   W, then WKB
  *   D, then a date
  *   P, then a byte for the type of a column, and a cell as text, as PostgreSQL or another format has it
@@ -28,7 +29,8 @@
 enum { MAX_COLUMNS = 64 };
 
 static od_policy *policy;
-static char geopackage_path[4096], shapefile_stem[4096];
+static char geopackage_path[4096], folder[4000];
+static od_span sound_table;
 
 static od_status take_rows(od_source *source, od_buffer *rows)
 {
@@ -124,15 +126,27 @@ static bool check_geopackage(od_reader *cells)
     return compare_readers(geopackage_path, "GPKG");
 }
 
-static const char *shapefile_path(const char *ending)
+static const char *in_folder(const char *name)
 {
-    return CPLSPrintf("%s.%s", shapefile_stem, ending);
+    static char path[sizeof geopackage_path];
+    (void)snprintf(path, sizeof path, "%s/%.90s", folder, name);
+    return path;
 }
 
-static void save_shapefile(const char *ending, od_buffer *bytes)
+static void save_in_folder(const char *name, od_buffer *bytes)
 {
-    save(shapefile_path(ending), od_buffer_span(bytes));
+    save(in_folder(name), od_buffer_span(bytes));
     od_buffer_free(bytes);
+}
+
+static bool check_geodatabase(od_reader *edits)
+{
+    od_buffer table = {0};
+    od_put(&table, sound_table.data, sound_table.size);
+    for (const uint8_t *edit; (edit = od_get(edits, 3));)
+        table.data[(edit[0] | edit[1] << 8) % 1024] = edit[2];
+    save_in_folder("a.gdb/a00000009.gdbtable", &table);
+    return compare_readers(in_folder("a.gdb"), "OpenFileGDB");
 }
 
 static void put_words(od_buffer *out, size_t bytes)
@@ -173,12 +187,10 @@ static bool check_shapefile(od_reader *input)
     put_words(&shapes, 2);
     put_words(&shapes, size);
     od_put(&shapes, input->at, size);
-    save_shapefile("dbf", &table);
-    save_shapefile("shx", &index);
-    save_shapefile("shp", &shapes);
-    char path[sizeof shapefile_stem + 4];
-    CPLStrlcpy(path, shapefile_path("shp"), sizeof path);
-    return compare_readers(path, "ESRI Shapefile");
+    save_in_folder("a.dbf", &table);
+    save_in_folder("a.shx", &index);
+    save_in_folder("a.shp", &shapes);
+    return compare_readers(in_folder("a.shp"), "ESRI Shapefile");
 }
 
 static void check_wkb(od_span wkb)
@@ -253,24 +265,43 @@ static void check_copy(od_span bytes)
     od_arena_free(&arena);
 }
 
-static void remove_files(void)
+static void remove_folder(void)
 {
-    char path[sizeof shapefile_stem + 4];
-    for (const char *ending = "dbfshxshp"; *ending; ending += 3) {
-        (void)snprintf(path, sizeof path, "%s.%.3s", shapefile_stem, ending);
-        unlink(path);
+    VSIRmdirRecursive(folder);
+}
+
+static void make_geodatabase(void)
+{
+    static const OGRFieldType types[] = {OFTString, OFTInteger, OFTReal, OFTDateTime, OFTBinary};
+    GDALDatasetH dataset =
+        GDALCreate(GDALGetDriverByName("OpenFileGDB"), in_folder("a.gdb"), 0, 0, 0, GDT_Unknown, NULL);
+    OGRLayerH layer = GDALDatasetCreateLayer(dataset, "parcels", NULL, wkbMultiLineString, NULL);
+    for (size_t i = 0; i < OD_COUNT(types); i++) {
+        OGRFieldDefnH field = OGR_Fld_Create((char[]){'i', (char)('d' + i), 0}, types[i]);
+        REQUIRE(OGR_L_CreateField(layer, field, FALSE) == OGRERR_NONE);
+        OGR_Fld_Destroy(field);
     }
-    unlink(geopackage_path);
+    OGRFeatureH feature = OGR_F_Create(OGR_L_GetLayerDefn(layer));
+    OGR_F_SetGeometryDirectly(feature, OGR_G_CreateGeometryFromJson(
+                                           "{\"type\": \"LineString\", \"coordinates\": [[1, 2], [-3, 4]]}"));
+    for (int i = 0; i < 3; i++)
+        OGR_F_SetFieldString(feature, i, "7");
+    OGR_F_SetFieldDateTime(feature, 3, 2026, 1, 2, 3, 4, 5, 0);
+    for (int fid = 1; fid <= 101; fid++)
+        REQUIRE(!OGR_F_SetFID(feature, fid) && !OGR_L_CreateFeature(layer, feature));
+    OGR_F_Destroy(feature);
+    GDALClose(dataset);
+    vsi_l_offset size = 0;
+    REQUIRE(
+        VSIIngestFile(NULL, in_folder("a.gdb/a00000009.gdbtable"), (GByte **)&sound_table.data, &size, -1));
+    sound_table.size = size;
 }
 
 static void make_geopackage(void)
 {
     static const char *const columns[] = {"id TEXT", "b BOOLEAN", "s SMALLINT", "m MEDIUMINT", "i INTEGER",
                                           "f FLOAT", "r REAL",    "d DATE",     "t DATETIME",  "x BLOB"};
-    const char *folder = CPLGetConfigOption("TMPDIR", "/tmp");
-    (void)snprintf(geopackage_path, sizeof geopackage_path, "%s/fuzz_source_%d.gpkg", folder, (int)getpid());
-    (void)snprintf(shapefile_stem, sizeof shapefile_stem, "%s/fuzz_source_%d", folder, (int)getpid());
-    REQUIRE(atexit(remove_files) == 0);
+    CPLStrlcpy(geopackage_path, in_folder("a.gpkg"), sizeof geopackage_path);
     CPLSetConfigOption("CREATE_TRIGGERS", "NO");
     char *file_options[] = {"ADD_GPKG_OGR_CONTENTS=NO", NULL}, *layer_options[] = {"SPATIAL_INDEX=NO", NULL};
     GDALDatasetH dataset =
@@ -293,6 +324,11 @@ static void set_up(void)
     static const uint8_t sound_point[84] = {1, ' ', 'a', [64] = 1};
     GDALAllRegister();
     REQUIRE(od_policy_parse("/policy.yaml", od_span_of(text), &policy, NULL) == OGRDELTA_OK);
+    (void)snprintf(folder, sizeof folder, "%s/fuzz_source_%d", CPLGetConfigOption("TMPDIR", "/tmp"),
+                   (int)getpid());
+    REQUIRE(VSIMkdir(folder, 0700) == 0 && atexit(remove_folder) == 0);
+    make_geodatabase();
+    REQUIRE(check_geodatabase(&(od_reader){0}));
     make_geopackage();
     REQUIRE(check_geopackage(&(od_reader){sound_row, sizeof sound_row, false}));
     REQUIRE(check_shapefile(&(od_reader){sound_point, sizeof sound_point, false}));
@@ -308,6 +344,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         check_geopackage(&input);
     else if (letter == 'S')
         check_shapefile(&input);
+    else if (letter == 'E')
+        check_geodatabase(&input);
     else if (letter == 'B')
         check_copy(rest_of(&input));
     else if (letter == 'W')

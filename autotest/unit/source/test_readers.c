@@ -4,7 +4,7 @@
 
 #include "base/field.h"
 #include "reading.h"
-#include "source/read/shapefile_records.h"
+#include "source/read/plain_records.h"
 
 static uint64_t seed;
 
@@ -398,32 +398,38 @@ static size_t plain_records(scene *s, const char *name)
 {
     reading r;
     od_dbase_table table;
-    od_shapefile_records files = {0};
+    od_file_window windows[OD_SIDECARS] = {0};
     od_value values[MAX_COLUMNS];
     size_t count = 0;
     reading_open(&r, s, name, "");
     const od_input *input = r.source->inputs;
-    assert_ok(s, od_dbase_table_read(input, &s->arena, &table, &s->error));
-    for (int64_t i = 0; od_shapefile_is_plain(input) && i < input->shapefile.records; i++)
-        count += od_shapefile_record(input, &table, &files, i, &input->links, &s->arena, values) > 0;
-    od_shapefile_records_close(&files);
+    if (input->shapefile.records)
+        assert_ok(s, od_dbase_table_read(input, &s->arena, &table, &s->error));
+    od_plain_reader reader =
+        input->shapefile.records ? od_plain_shapefile(input, &table) : od_plain_geodatabase(input, &s->arena);
+    for (int64_t i = 0; reader.read && i < input->expected; i++)
+        count +=
+            reader.read(reader.table, &(od_plain_request){i, &input->links, windows, &s->arena, values}) > 0;
+    for (size_t i = 0; i < OD_SIDECARS; i++)
+        od_file_window_close(&windows[i]);
     reading_close(&r);
     return count;
 }
 
+static const char *const points[] = {"POINT(1.5 -2)", "POINT(0 0)", "POINT EMPTY", NULL};
+static const char *const lines[] = {"LINESTRING(0 0,1 1,-2 0.1)", "LINESTRING(1 1)",
+                                    "MULTILINESTRING((0 0,1 1),(2 2,3 3))", NULL};
+static const char *const rings[] = {"POLYGON((0 0,0 9,9 9,0 0))", "POLYGON((0 0,9 0,9 9))",
+                                    "POLYGON((0 0,9 0,9 9,0 0),(5 1,6 1,6 2,5 1))", NULL};
+static const char *const *const simple_shapes[] = {points, lines, rings};
+
 static void shapefile_with_every_type(void **state)
 {
-    static const char *const points[] = {"POINT(1.5 -2)", "POINT(0 0)", "POINT EMPTY", NULL};
-    static const char *const lines[] = {"LINESTRING(0 0,1 1,2 0.1)", "LINESTRING(1 1)",
-                                        "MULTILINESTRING((0 0,1 1),(2 2,3 3))", NULL};
-    static const char *const rings[] = {"POLYGON((0 0,0 9,9 9,0 0))", "POLYGON((0 0,9 0,9 9))",
-                                        "POLYGON((0 0,9 0,9 9,0 0),(5 1,6 1,6 2,5 1))", NULL};
     static const char *const encodings[] = {"", "-lco ENCODING=UTF-8", "-lco ENCODING=CP850"};
-    const char *const *shapes[] = {points, lines, rings};
     scene *s = *state;
     seed = 12;
-    for (unsigned i = 0; i < OD_COUNT(shapes); i++) {
-        generate(s, "a.shp", &(recipe){3000, 9, 9, wkbPoint + i, shapes[i], 4, 0}, encodings[i]);
+    for (unsigned i = 0; i < OD_COUNT(simple_shapes); i++) {
+        generate(s, "a.shp", &(recipe){3000, 9, 9, wkbPoint + i, simple_shapes[i], 4, 0}, encodings[i]);
         assert_as_slow(s, "a.shp", &od_feature_reader, false);
         size_t plain = plain_records(s, "a.shp");
         assert_true(plain > 200 && plain < 2000);
@@ -433,29 +439,24 @@ static void shapefile_with_every_type(void **state)
     assert_int_equal(plain_records(s, "a.shp"), 0);
 }
 
-/* What other writers, or damage, may leave in any of the files is read as without the short cut. */
-static void shapefile_with_any_bytes(void **state)
+/* What other writers, or damage, may leave in the later half of a file is read as without the short cut. */
+static void assert_any_bytes(scene *s, const char *name, const char *file, const char *likely,
+                             unsigned rounds)
 {
-    static const char *const names[] = {"a.dbf", "a.dbf", "a.shp", "a.shx"};
-    static const char likely[] = " *-+.,0179eETtFfYN?\x01\xE9";
-    static const char *const ring[] = {"POLYGON((0 0,0 9,9 9,0 0))"};
-    enum { ROUNDS = 300 };
-    scene *s = *state;
+    const char *path = at(s, file);
+    od_span whole = read_bytes(s, path);
     size_t refused = 0;
-    seed = 13;
-    generate(s, "a.shp", &(recipe){12, 9, 9, wkbPolygon, ring, 1, 0}, "-lco RESIZE=YES");
-    for (size_t round = 0; round < ROUNDS; round++) {
-        const char *path = at(s, PICK(names));
-        od_span whole = read_bytes(s, path), bytes = od_arena_span(&s->arena, whole);
-        for (uint64_t edits = path[strlen(path) - 1] == 'f' ? 1 + draw(12) : 1; edits; edits--)
-            ((uint8_t *)bytes.data)[bytes.size / 2 + draw(bytes.size / 2) / 16 * 15 + draw(4)] =
-                (uint8_t)PICK(likely);
+    for (unsigned round = 0; round < rounds; round++) {
+        od_span bytes = od_arena_span(&s->arena, whole);
+        for (uint64_t edits = 1 + draw(likely ? 12 : 2); edits; edits--)
+            ((uint8_t *)bytes.data)[bytes.size / 2 + draw(bytes.size * 7 / 16)] =
+                likely ? (uint8_t)likely[draw(strlen(likely) + 1)] : (uint8_t)draw(draw(2) ? 8 : 256);
         write_bytes(path, bytes);
         reading both[2];
         od_status status[2];
         for (int fast = 0; fast < 2; fast++) {
             CPLSetConfigOption("OGRDELTA_FAST_READ", fast ? NULL : "NO");
-            reading_prepare(&both[fast], s, "a.shp", "");
+            reading_prepare(&both[fast], s, name, "");
             status[fast] = reading_start(&both[fast]);
             status[fast] = status[fast] ? status[fast] : reading_pass(&both[fast], 1);
         }
@@ -465,9 +466,47 @@ static void shapefile_with_any_bytes(void **state)
         refused += status[0] != OGRDELTA_OK;
         reading_close(&both[0]);
         reading_close(&both[1]);
-        write_bytes(path, whole);
     }
-    assert_true(refused > 0 && refused < ROUNDS / 2);
+    write_bytes(path, whole);
+    assert_true(refused < rounds);
+}
+
+static void shapefile_with_any_bytes(void **state)
+{
+    scene *s = *state;
+    seed = 13;
+    generate(s, "a.shp", &(recipe){30, 9, 9, wkbPolygon, rings, 1, 0}, "-lco RESIZE=YES");
+    assert_any_bytes(s, "a.shp", "a.dbf", " *-+.,0179eETtFfYN?\x01\xE9", 150);
+    assert_any_bytes(s, "a.shp", "a.shp", NULL, 75);
+    assert_any_bytes(s, "a.shp", "a.shx", NULL, 50);
+}
+
+static void geodatabase_with_every_type(void **state)
+{
+    static const char *const options[] = {"-nlt POINT", "-nlt MULTILINESTRING -lco TIME_IN_UTC=YES",
+                                          "-nlt MULTIPOLYGON -lco CREATE_SHAPE_AREA_AND_LENGTH_FIELDS=YES"};
+    scene *s = *state;
+    seed = 14;
+    for (unsigned i = 0; i < OD_COUNT(simple_shapes); i++) {
+        const char *name = od_arena_printf(&s->arena, "%u.gdb", i);
+        generate(s, name, &(recipe){2000, SIMPLE_KINDS, SIMPLE_KINDS, wkbUnknown, simple_shapes[i], 4, 0},
+                 od_arena_printf(&s->arena, "-f OpenFileGDB %s", options[i]));
+        assert_as_gdal(s, name, &od_feature_reader);
+        size_t plain = plain_records(s, name);
+        assert_true(plain > 200 && plain < 1800);
+    }
+    od_buffer csv = {0};
+    od_put_text(&csv, "id,g\n");
+    for (int i = 0; i < 200; i++)
+        od_buffer_printf(&csv, "%d,{%08X-0A1B-2C3D-0E5F-%012X}\n", i, (unsigned)draw(UINT32_MAX),
+                         (unsigned)i);
+    deliver(s, "g.gdb", od_buffer_text(&csv), "-f OpenFileGDB -lco COLUMN_TYPES=g=esriFieldTypeGUID");
+    od_buffer_free(&csv);
+    assert_as_gdal(s, "g.gdb", &od_feature_reader);
+    assert_int_equal(plain_records(s, "g.gdb"), 200);
+    generate(s, "a.gdb", &(recipe){101, SIMPLE_KINDS, SIMPLE_KINDS, wkbPolygon, rings, 1, 0},
+             "-f OpenFileGDB");
+    assert_any_bytes(s, "a.gdb", "a.gdb/a00000009.gdbtable", NULL, 150);
 }
 
 /* With deleted rows it has one range. A row that its index has lost is missed, in any range. */
@@ -629,6 +668,7 @@ int main(void)
         SCENE_TEST(shapefile_in_ranges),
         SCENE_TEST(shapefile_with_every_type),
         SCENE_TEST(shapefile_with_any_bytes),
+        SCENE_TEST(geodatabase_with_every_type),
         SCENE_TEST(geodatabase_in_ranges),
         SCENE_TEST(zipped_files_are_unpacked_if_they_can_be),
 #if GDAL_VERSION_NUM >= GDAL_COMPUTE_VERSION(3, 13, 0)

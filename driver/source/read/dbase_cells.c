@@ -43,7 +43,7 @@ od_status od_dbase_table_read(const od_input *input, od_arena *arena, od_dbase_t
                            "%s is damaged: its columns are wider than its rows; get the delivery again",
                            file->paths[OD_DBF]);
     }
-    *table = (od_dbase_table){fields, encoding, encoding && keeps_ascii(encoding)};
+    *table = (od_dbase_table){file, fields, encoding, encoding && keeps_ascii(encoding)};
     return OGRDELTA_OK;
 }
 

@@ -11,6 +11,7 @@ typedef struct od_dbase_field {
 } od_dbase_field;
 
 typedef struct od_dbase_table {
+    const od_shapefile *file;
     const od_dbase_field *fields; /* one for each of the layer's */
     const char *encoding;         /* from which GDAL recodes text, or NULL */
     bool keeps_ascii;

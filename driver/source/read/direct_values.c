@@ -63,6 +63,25 @@ bool od_convert_wkb(od_span wkb, od_arena *arena, od_value *value)
     return converted;
 }
 
+uint8_t *od_geometry_of_run(OGRwkbGeometryType shape, uint32_t vertices, od_arena *arena, od_value *value)
+{
+    unsigned single = shape > wkbPolygon ? shape - 3 : shape;
+    size_t start = shape > wkbPolygon ? 9 : 0, header = start + 1 + 4 * (size_t)single;
+    uint8_t *wkb = od_arena_alloc(arena, header + 16 * (size_t)vertices, 1);
+    if (!wkb)
+        return NULL;
+    /* Each count is 1, but the last. */
+    wkb[0] = wkb[start] = wkbNDR;
+    od_save_u32(wkb + 1, shape);
+    od_save_u32(wkb + 5, 1);
+    od_save_u32(wkb + start + 1, single);
+    od_save_u32(wkb + start + 5, 1);
+    if (single != wkbPoint)
+        od_save_u32(wkb + header - 4, vertices);
+    *value = od_bytes(OD_GEOMETRY, (od_span){wkb, header + 16 * (size_t)vertices});
+    return wkb + header;
+}
+
 /* -1 unless they are all digits. */
 static int digits(const uint8_t *at, size_t count)
 {

@@ -15,6 +15,10 @@ bool od_direct_wkb(od_span wkb);
 /* The geometry that GDAL makes of any WKB. False if GDAL has anything to say about it. */
 bool od_convert_wkb(od_span wkb, od_arena *arena, od_value *value);
 
+/* Makes `value` a flat geometry of one point, line or ring, perhaps as a Multi. Returns where its vertices
+ * go, or NULL. */
+uint8_t *od_geometry_of_run(OGRwkbGeometryType shape, uint32_t vertices, od_arena *arena, od_value *value);
+
 static inline od_value od_value_of_integer(const od_column *column, int64_t integer)
 {
     bool as_real = column->type == OFTReal && integer >= -OD_EXACT_IN_DOUBLE && integer <= OD_EXACT_IN_DOUBLE;

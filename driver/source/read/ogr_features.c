@@ -1,20 +1,20 @@
 /* Reads any layer with GetNextFeature. A cursor locks a lane, takes a chunk of features, and converts and
  * frees them after unlocking, so that one thread reads while the others hash. Most layers have one lane. A
  * Shapefile, a FileGDB or a large CSV file has several, each with a handle of its own that takes the next
- * range. Of a Shapefile, GDAL reads only the records that are not plain. */
+ * range. Of the first two, GDAL reads only the records that are not plain. */
 #include <math.h>
 #include <stdlib.h>
 
 #include "base/min_max.h"
 #include "source/locate/dataset_name.h"
 #include "source/read/direct_values.h"
-#include "source/read/shapefile_records.h"
+#include "source/read/plain_records.h"
 #include "source/read/sqlite_cells.h"
 
 /* A large chunk makes up for the time that a waiting thread takes to wake. Where nobody waits, a small one is
  * faster, because malloc hands the same few blocks out again. */
 enum { CHUNK_ROWS = 512, LONE_CHUNK_ROWS = 6, CHUNK_BYTES = 1 << 20 };
-enum { RANGE_ROWS = 4096, BYTES_PER_FIELD = 16, LARGE_CSV = 1 << 20 };
+enum { RANGE_ROWS = 4096, FEW_ROWS = 100, BYTES_PER_FIELD = 16, LARGE_CSV = 1 << 20 };
 
 /* Each handle on a Shapefile holds the whole index, 8 bytes a record. */
 enum { MAX_LANES = 4 };
@@ -26,12 +26,12 @@ typedef struct lane {
     bool done, must_seek;
     int64_t position, range_end;
     OGRFeatureH ahead; /* read past the end of a range, because deleted records were skipped */
-    od_shapefile_records files;
+    od_file_window windows[OD_SIDECARS];
 } lane;
 
 typedef struct layer_feed {
     lane lanes[MAX_LANES];
-    bool ranged, lazy_ignored, has_plain;
+    bool ranged, lazy_ignored;
     int first_fid; /* that of the record at position 0 */
     atomic_uint joined;
     atomic_int_least64_t next_range;
@@ -41,6 +41,7 @@ typedef struct layer_feed {
     bool from_sqlite, from_dbase, from_csv, unverifiable;
     od_sqlite_statement statement;
     od_dbase_table table;
+    od_plain_reader plain;
 } layer_feed;
 
 typedef struct record {
@@ -112,7 +113,7 @@ static bool has_ranges(const od_input *input, const od_pass *pass)
     if (table)
         return !STARTS_WITH(table, "/vsi") && input->shapefile.records;
     if (od_handle_is(&input->handle, "OpenFileGDB"))
-        return input->declared > RANGE_ROWS && pass->minimum.tag == OD_NULL && od_path_is_folder(name) &&
+        return input->declared > FEW_ROWS && pass->minimum.tag == OD_NULL && od_path_is_folder(name) &&
                !STARTS_WITH(name, "/vsi") && OGR_L_TestCapability(input->handle.layer, OLCFastSetNextByIndex);
     return od_handle_is(&input->handle, "CSV") && !input->handle.from_sql && !STARTS_WITH(name, "/vsi") &&
            VSIStatL(name, &info) == 0 && VSI_ISREG(info.st_mode) && info.st_size > LARGE_CSV;
@@ -155,7 +156,9 @@ static od_status start(od_feed *feed, od_error *error)
     }
     if (shared->from_dbase)
         OD_TRY(od_dbase_table_read(input, &feed->arena, &shared->table, error));
-    shared->has_plain = shared->from_dbase && shared->ranged && od_shapefile_is_plain(input);
+    if (shared->ranged && !shared->from_csv && !source->request.as_gdal)
+        shared->plain = shared->from_dbase ? od_plain_shapefile(input, &shared->table)
+                                           : od_plain_geodatabase(input, &feed->arena);
     if (shared->lazy_ignored)
         ignore_lazy(feed, input->handle.layer);
     if (filter || where)
@@ -174,7 +177,8 @@ static void stop(od_feed *feed)
     for (size_t i = 0; i < MAX_LANES; i++) {
         OGR_F_Destroy(shared->lanes[i].ahead);
         od_handle_close(&shared->lanes[i].extra);
-        od_shapefile_records_close(&shared->lanes[i].files);
+        for (size_t file = 0; file < OD_SIDECARS; file++)
+            od_file_window_close(&shared->lanes[i].windows[file]);
     }
     od_gdal_errors catcher;
     od_gdal_errors_begin(&catcher, NULL, "");
@@ -264,15 +268,15 @@ static size_t take_plain(od_feed *feed, chunk *own)
 {
     layer_feed *shared = feed->shared;
     lane *from = own->lane;
-    if (!shared->has_plain || from->ahead || !stay_in_range(shared, from, feed->input->expected))
+    if (!shared->plain.read || from->ahead || !stay_in_range(shared, from, feed->input->expected))
         return 0;
-    od_value *values = od_arena_alloc(&own->arena, feed->source->schema.count, sizeof *values);
-    size_t size = values ? od_shapefile_record(feed->input, &shared->table, &from->files, from->position,
-                                               shared->lazy_ignored ? &feed->eager : &feed->input->links,
-                                               &own->arena, values)
-                         : 0;
+    od_plain_request request = {from->position, shared->lazy_ignored ? &feed->eager : &feed->input->links,
+                                from->windows, &own->arena,
+                                od_arena_alloc(&own->arena, feed->source->schema.count, sizeof(od_value))};
+    size_t size = request.values ? shared->plain.read(shared->plain.table, &request) : 0;
     if (size)
-        own->records[own->count++] = (record){.fid = from->position++, .plain = values};
+        own->records[own->count++] =
+            (record){.fid = shared->first_fid + from->position++, .plain = request.values};
     from->must_seek |= size > 0;
     return size;
 }
@@ -408,7 +412,7 @@ static od_status fill_chunk(od_cursor *cursor, od_gdal_errors *catcher, od_error
     chunk *own = cursor->own;
     lane *from = own->lane;
     own->first_order = (uint64_t)from->position;
-    size_t most = atomic_load(&from->users) > 1 || shared->has_plain ? CHUNK_ROWS : LONE_CHUNK_ROWS;
+    size_t most = atomic_load(&from->users) > 1 || shared->plain.read ? CHUNK_ROWS : LONE_CHUNK_ROWS;
     for (size_t bytes = 0; !from->done && own->count < most && bytes < CHUNK_BYTES;) {
         int64_t records = feed->input->expected;
         size_t plain = take_plain(feed, own);
@@ -509,7 +513,7 @@ static od_status read_values(od_cursor *cursor, const od_links *links, od_error 
     for (const od_link *link = links->items; link < links->items + links->count; link++) {
         if (ignored)
             OD_TRY(od_cursor_ask(cursor, link, error));
-        else if (row->plain)
+        else if (row->plain && link->kind != OD_LINK_FID)
             cursor->values[link->column] = row->plain[link->column];
         else if (row->corrected && link->kind == OD_LINK_FIELD)
             cursor->values[link->column] = row->corrected[first_field + link->index];
