@@ -415,6 +415,8 @@ static void explain_key(const od_survey *survey, const od_candidate *key, od_buf
                     "A moved feature is a delete and an insert, and rows with one geometry are paired up.");
     else if (!od_newest(survey)->cell_hashes.rows)
         od_put_text(text, "There are no rows to check it by.");
+    else if (key->unique && od_newest(survey)->cell_hashes.rows == 1)
+        od_put_text(text, "There is only one row to check it by.");
     else if (key->unique)
         od_buffer_printf(text, "Unique %sin all %s rows.", key->part_count > 1 ? "together " : "",
                          od_grouped(od_newest(survey)->cell_hashes.rows).text);
