@@ -111,7 +111,7 @@ static bool has_ranges(const od_input *input, const od_pass *pass)
     VSIStatBufL info;
     const char *table = input->shapefile.paths[OD_DBF], *name = input->part->name;
     if (table)
-        return !STARTS_WITH(table, "/vsi") && input->shapefile.records;
+        return !STARTS_WITH(table, "/vsi") && input->shapefile.records > (pass->minimum.tag ? RANGE_ROWS : 0);
     if (od_handle_is(&input->handle, "OpenFileGDB"))
         return input->declared > FEW_ROWS && pass->minimum.tag == OD_NULL && od_path_is_folder(name) &&
                !STARTS_WITH(name, "/vsi") && OGR_L_TestCapability(input->handle.layer, OLCFastSetNextByIndex);
