@@ -7,7 +7,7 @@ file(CONFIGURE OUTPUT commands.inc CONTENT "${listed}\n")
 add_executable(ogrdelta_cli arguments.c lines.c log_history.c main.c summary.c terminal.c translate.c ${commands}
                ${PROJECT_SOURCE_DIR}/driver/export/command.c ${PROJECT_SOURCE_DIR}/driver/export/delta_json.c)
 target_include_directories(ogrdelta_cli PRIVATE ${CMAKE_CURRENT_SOURCE_DIR} ${CMAKE_CURRENT_BINARY_DIR})
-target_link_libraries(ogrdelta_cli PRIVATE ogrdelta od_base)
+target_link_libraries(ogrdelta_cli PRIVATE ogrdelta od_base PkgConfig::SQLITE)
 set_target_properties(ogrdelta_cli PROPERTIES OUTPUT_NAME ogrdelta RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 
 # A folder here adds to the command, or builds a program of its own.

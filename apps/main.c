@@ -1,5 +1,6 @@
 /* ogrdelta: finds the command and runs it. */
 #include <errno.h>
+#include <sqlite3.h>
 
 #include "cli.h"
 #include "os/system.h"
@@ -61,6 +62,8 @@ static int run_command(const cli_command *command, char **words)
         /* Otherwise each thread of Arrow's holds on to the last row group that it read of a Parquet file. */
         od_environment_default("ARROW_DEFAULT_MEMORY_POOL", "jemalloc");
         od_environment_default("JE_ARROW_MALLOC_CONF", "narenas:1");
+        /* SQLite counts its memory under one lock, for which all threads would queue. */
+        sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0);
         cli_terminal_start(&call);
         GDALAllRegister();
         ogrdelta_register();
