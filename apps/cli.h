@@ -128,10 +128,6 @@ void cli_print_counts(const char *const *items);
 /* A line for each of the SCHEMA_CHANGES among such items. */
 void cli_print_schema_changes(const char *const *items, const char *indent);
 
-/* See od_next_layer and od_json_members. */
-#define cli_next_layer od_next_layer
-#define cli_json_items(items) od_json_members(CLI_JSON, items)
-
 /* What follows the line of totals: an indented line for each layer of a dataset, and the changes of schema;
  * or the member "layers". With `causes`, each layer has those and its refusal. Returns an exit status. */
 int cli_show_layers(const cli_call *call, ogrdelta_delta *delta, bool causes);

@@ -13,7 +13,7 @@ int64_t cli_outcome_count(char **outcome, const char *name)
 char **cli_outcome_own(const char *const *items)
 {
     char **own = NULL;
-    for (const char *const *end = cli_next_layer(items); items && items != end && *items; items++)
+    for (const char *const *end = od_next_layer(items); items && items != end && *items; items++)
         own = CSLAddString(own, *items);
     return own;
 }
@@ -73,11 +73,11 @@ static void print_layer(const char *const *items, bool planned)
 
 void cli_outcome_print_rows(char **outcome, bool planned)
 {
-    const char *const *layer = cli_next_layer((const char *const *)outcome);
+    const char *const *layer = od_next_layer((const char *const *)outcome);
     const char *target = CSLFetchNameValueDef(outcome, "TARGET", "");
     if (layer) {
         cli_print(CLI_PLAIN, "in %s:\n", target);
-        for (; layer; layer = cli_next_layer(layer))
+        for (; layer; layer = od_next_layer(layer))
             print_layer(layer, planned);
         return;
     }
@@ -119,7 +119,7 @@ static void json_outcome(const char *policy, char **outcome, bool dry_run)
 {
     cli_json_begin();
     od_json_text(CLI_JSON, "policy", policy);
-    cli_json_items((const char *const *)outcome);
+    od_json_members(CLI_JSON, (const char *const *)outcome);
     if (!CSLFetchNameValue(outcome, "RUN"))
         od_json_text(CLI_JSON, "run", NULL);
     od_json_bool(CLI_JSON, "committed", !dry_run);

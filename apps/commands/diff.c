@@ -92,16 +92,6 @@ static void json_fields(const char *member, OGRFeatureH feature, char **names)
     od_json_close(CLI_JSON, '}');
 }
 
-static void json_list(const char *member, const char *joined, const char *separator)
-{
-    char **names = CSLTokenizeString2(joined ? joined : "", separator, 0);
-    od_json_open(CLI_JSON, member, '[');
-    for (char **name = names; name && *name; name++)
-        od_json_text(CLI_JSON, NULL, *name);
-    od_json_close(CLI_JSON, ']');
-    CSLDestroy(names);
-}
-
 static void json_row(const walk *state, OGRFeatureH now, OGRFeatureH before)
 {
     od_json_open(CLI_JSON, NULL, '{');
@@ -109,7 +99,7 @@ static void json_row(const walk *state, OGRFeatureH now, OGRFeatureH before)
     json_fields("key", now, state->key);
     if (before) {
         char **names = changed_fields(now);
-        json_list("changed_fields", text_of(now, "delta_changed_fields"), ",");
+        od_json_split(CLI_JSON, "changed_fields", text_of(now, "delta_changed_fields"), ",");
         json_fields("old", before, names);
         json_fields("new", now, names);
         CSLDestroy(names);
@@ -243,7 +233,7 @@ static void json_counts(ogrdelta_delta *delta)
         if (ogrdelta_item(delta, MATCH_COUNTS[i][1]))
             od_json_integer(CLI_JSON, MATCH_COUNTS[i][0],
                             CPLAtoGIntBig(ogrdelta_item(delta, MATCH_COUNTS[i][1])));
-    json_list("schema_changes", ogrdelta_item(delta, "SCHEMA_CHANGES"), "\n");
+    od_json_split(CLI_JSON, "schema_changes", ogrdelta_item(delta, "SCHEMA_CHANGES"), "\n");
 }
 
 static int json_layer(ogrdelta_delta *delta, bool with_rows)
@@ -251,12 +241,12 @@ static int json_layer(ogrdelta_delta *delta, bool with_rows)
     int64_t left = 0;
     json_counts(delta);
     od_json_text(CLI_JSON, "layer", ogrdelta_item(delta, "LAYER"));
-    json_list("key", ogrdelta_item(delta, "IDENTITY_COLUMN"), ",");
+    od_json_split(CLI_JSON, "key", ogrdelta_item(delta, "IDENTITY_COLUMN"), ",");
     od_json_text(CLI_JSON, "key_reason", ogrdelta_item(delta, "IDENTITY_REASON"));
-    json_list("ignored_columns", ogrdelta_item(delta, "IGNORED_COLUMNS"), ",");
-    json_list("added_columns", ogrdelta_item(delta, "ADDED_COLUMNS"), ",");
-    json_list("removed_columns", ogrdelta_item(delta, "REMOVED_COLUMNS"), ",");
-    json_list("renamed_columns", ogrdelta_item(delta, "RENAMED_COLUMNS"), ",");
+    od_json_split(CLI_JSON, "ignored_columns", ogrdelta_item(delta, "IGNORED_COLUMNS"), ",");
+    od_json_split(CLI_JSON, "added_columns", ogrdelta_item(delta, "ADDED_COLUMNS"), ",");
+    od_json_split(CLI_JSON, "removed_columns", ogrdelta_item(delta, "REMOVED_COLUMNS"), ",");
+    od_json_split(CLI_JSON, "renamed_columns", ogrdelta_item(delta, "RENAMED_COLUMNS"), ",");
     od_json_text(CLI_JSON, "crs_note", ogrdelta_item(delta, "CRS_NOTE"));
     int status = cli_json_causes(delta);
     if (status == CLI_DONE && with_rows) {
@@ -272,8 +262,8 @@ static int json_dataset(ogrdelta_delta *delta, bool with_rows)
     int status = CLI_DONE;
     ogrdelta_delta *layer;
     json_counts(delta);
-    json_list("added_layers", ogrdelta_item(delta, "ADDED_LAYERS"), "\n");
-    json_list("removed_layers", ogrdelta_item(delta, "REMOVED_LAYERS"), "\n");
+    od_json_split(CLI_JSON, "added_layers", ogrdelta_item(delta, "ADDED_LAYERS"), "\n");
+    od_json_split(CLI_JSON, "removed_layers", ogrdelta_item(delta, "REMOVED_LAYERS"), "\n");
     od_json_open(CLI_JSON, "layers", '{');
     for (int i = 0; status == CLI_DONE && (layer = ogrdelta_layer(delta, i)) != NULL; i++) {
         od_json_open(CLI_JSON, ogrdelta_item(layer, "LAYER"), '{');

@@ -95,12 +95,6 @@ static void print_layers(layer_runs *layers, OGRFeatureH run)
     }
 }
 
-/* The caller frees them with CSLDestroy. */
-static char **schema_changes(OGRFeatureH run)
-{
-    return CSLTokenizeString2(row_text(run, "schema_changes"), "\n", 0);
-}
-
 static void print_runs(const rows *runs, layer_runs *layers)
 {
     if (!runs->count) {
@@ -123,7 +117,7 @@ static void print_runs(const rows *runs, layer_runs *layers)
         if (*row_text(run, "overrides"))
             cli_print(CLI_DIM, " (%s)", row_text(run, "overrides"));
         cli_print(CLI_PLAIN, "\n");
-        char **changes = schema_changes(run);
+        char **changes = CSLTokenizeString2(row_text(run, "schema_changes"), "\n", 0);
         for (char **change = changes; *change; change++)
             cli_print(CLI_PLAIN, "%7sschema: %s\n", "", *change);
         CSLDestroy(changes);
@@ -137,10 +131,7 @@ static void json_run(const char *name, OGRFeatureH run, layer_runs *layers)
     for (int field = 0; field < OGR_F_GetFieldCount(run); field++)
         if (field != OGR_F_GetFieldIndex(run, "schema_changes"))
             cli_json_field(OGR_Fld_GetNameRef(OGR_F_GetFieldDefnRef(run, field)), run, field);
-    char **changes = schema_changes(run);
-    od_json_strings(CLI_JSON, "schema_changes",
-                    &(od_strings){.items = (const char **)changes, .count = (size_t)CSLCount(changes)});
-    CSLDestroy(changes);
+    od_json_split(CLI_JSON, "schema_changes", row_text(run, "schema_changes"), "\n");
     if (layers->name)
         od_json_open(CLI_JSON, "layers", '{');
     for (layer_runs *layer = layers; layer->name; layer++) {

@@ -5,7 +5,7 @@ static void print_outcome(const cli_call *call, const char *policy, ogrdelta_del
     if (call->json) {
         cli_json_begin();
         od_json_text(CLI_JSON, "policy", policy);
-        cli_json_items(ogrdelta_metadata(delta));
+        od_json_members(CLI_JSON, ogrdelta_metadata(delta));
         od_json_text(CLI_JSON, "refusal", ogrdelta_refusal(delta));
         od_json_text(CLI_JSON, "report", path);
         cli_show_layers(call, delta, false);

@@ -2,7 +2,7 @@
 
 static void print_layers(const char *const *items)
 {
-    while ((items = cli_next_layer(items)) != NULL) {
+    while ((items = od_next_layer(items)) != NULL) {
         char **layer = cli_outcome_own(items);
         cli_outcome_name_layer(layer);
         if (CSLFetchNameValue(layer, "LIVE_ROWS"))
@@ -24,7 +24,7 @@ static void print_outcome(char **outcome, bool repair)
                   cli_grouped(cli_outcome_count(outcome, "EDITED")),
                   cli_grouped(cli_outcome_count(outcome, "EXTRA")));
         cli_outcome_print_rows(outcome, false);
-    } else if (CSLFetchNameValue(outcome, "TARGET") && cli_next_layer(items)) {
+    } else if (CSLFetchNameValue(outcome, "TARGET") && od_next_layer(items)) {
         cli_print(CLI_PLAIN, ", and %s has its %s live rows\n", CSLFetchNameValue(outcome, "TARGET"),
                   cli_grouped(cli_outcome_count(outcome, "LIVE_ROWS")));
         print_layers(items);
@@ -50,7 +50,7 @@ static void json_outcome(const char *policy, char **outcome, const ogrdelta_erro
     cli_json_begin();
     od_json_text(CLI_JSON, "policy", policy);
     od_json_bool(CLI_JSON, "ok", !error);
-    cli_json_items((const char *const *)items);
+    od_json_members(CLI_JSON, (const char *const *)items);
     if (error) {
         od_json_text(CLI_JSON, "error", error->message);
         od_json_integer(CLI_JSON, "exit_status", CLI_FAILED);

@@ -33,6 +33,11 @@ static void put_list(od_buffer *json, const char *name, char **texts)
     CSLDestroy(texts);
 }
 
+void od_json_split(od_buffer *json, const char *name, const char *joined, const char *separator)
+{
+    put_list(json, name, CSLTokenizeString2(joined, separator, 0));
+}
+
 static void put_own_items(od_buffer *json, const char *const *items, bool mark_is_text)
 {
     char **warnings = NULL;
@@ -46,7 +51,7 @@ static void put_own_items(od_buffer *json, const char *const *items, bool mark_i
         if (name && strcmp(name, "warning") == 0)
             warnings = CSLAddString(warnings, value);
         else if (name && strcmp(name, "schema_changes") == 0)
-            put_list(json, name, CSLTokenizeString2(value, "\n", 0));
+            od_json_split(json, name, value, "\n");
         else if (type == CPL_VALUE_INTEGER)
             od_json_integer(json, name, CPLAtoGIntBig(value));
         else if (type == CPL_VALUE_REAL)

@@ -9,6 +9,9 @@
 /* In the outcome of a dataset, the items of the layer that follows these; or NULL. */
 const char *const *od_next_layer(const char *const *items);
 
+/* An array of the texts between the separators. It is empty for NULL. */
+void od_json_split(od_buffer *json, const char *name, const char *joined, const char *separator);
+
 /* NAME=value items, with lower-case names. Counts and run numbers are numbers, and the warnings and the
  * changes of schema are lists. The layers of an outcome go into the member "layers". */
 void od_json_members(od_buffer *json, const char *const *items);
