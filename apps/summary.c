@@ -180,7 +180,8 @@ int cli_show_layers(const cli_call *call, ogrdelta_delta *delta, bool causes)
     int status = CLI_DONE;
     ogrdelta_error error;
     if (call->json)
-        return od_json_layers(CLI_JSON, delta, causes, &error) ? cli_fail(call, NULL, &error) : CLI_DONE;
+        return od_json_layers(CLI_JSON, delta, causes, false, &error) ? cli_fail(call, NULL, &error)
+                                                                      : CLI_DONE;
     if (causes && !ogrdelta_is_dataset(delta))
         status = cli_print_causes(call, delta);
     for (int i = 0; status == CLI_DONE && ogrdelta_is_dataset(delta) && ogrdelta_layer(delta, i); i++)

@@ -49,6 +49,17 @@ def test_a_mark_is_text(project):
     assert project.ogrdelta("status", "policy.yaml", "-json").json["high_water_mark"] == 7
 
 
+def test_the_mark_of_a_datasets_layer_is_text(project):
+    project.policy(incremental={"mode": "stateful", "column": "at"}, hash={"exclude": ["at"]})
+    project.deliver([(1, "x", 7)], "id v at:int")
+    project.policy(layer=None, layers={"things": {}})
+    project.commit()
+    for name in ("status", "commit"):
+        layers = command(project, name, "policy.yaml", "-f", "json").json["layers"]
+        assert layers["things"]["high_water_mark"] == "7"
+    assert project.ogrdelta("status", "policy.yaml", "-json").json["layers"]["things"]["high_water_mark"] == 7
+
+
 @pytest.mark.parametrize("wrong", ["0" * 64, ""])
 def test_another_id_commits_nothing(pending, wrong):
     before = pending.stored()

@@ -114,7 +114,8 @@ od_status od_json_consumers(od_buffer *json, ogrdelta_delta *delta, od_error *er
     return OGRDELTA_OK;
 }
 
-od_status od_json_layers(od_buffer *json, ogrdelta_delta *delta, bool causes, od_error *error)
+od_status od_json_layers(od_buffer *json, ogrdelta_delta *delta, bool causes, bool mark_is_text,
+                         od_error *error)
 {
     ogrdelta_delta *layer = NULL;
     if (!ogrdelta_is_dataset(delta))
@@ -122,7 +123,7 @@ od_status od_json_layers(od_buffer *json, ogrdelta_delta *delta, bool causes, od
     od_json_open(json, "layers", '{');
     for (int i = 0; (layer = ogrdelta_layer(delta, i)) != NULL; i++) {
         od_json_open(json, ogrdelta_item(layer, "LAYER"), '{');
-        od_json_members(json, ogrdelta_metadata(layer));
+        put_own_items(json, ogrdelta_metadata(layer), mark_is_text);
         if (causes) {
             od_json_text(json, "refusal", ogrdelta_refusal(layer));
             OD_TRY(od_json_causes(json, layer, error));
@@ -152,7 +153,7 @@ od_status od_json_status(od_buffer *json, const char *policy, ogrdelta_delta *de
     put_metadata(json, delta, mark_is_text);
     od_json_text(json, "refusal", ogrdelta_refusal(delta));
     OD_TRY(od_json_causes(json, delta, error));
-    OD_TRY(od_json_layers(json, delta, true, error));
+    OD_TRY(od_json_layers(json, delta, true, mark_is_text, error));
     return od_json_consumers(json, delta, error);
 }
 
@@ -167,5 +168,5 @@ void od_json_commit(od_buffer *json, const char *policy, ogrdelta_delta *delta, 
     else
         od_json_text(json, "run", NULL);
     od_json_text(json, "reason", objection);
-    od_json_layers(json, delta, false, NULL);
+    od_json_layers(json, delta, false, mark_is_text, NULL);
 }

@@ -22,7 +22,8 @@ od_status od_json_consumers(od_buffer *json, ogrdelta_delta *delta, od_error *er
 
 /* The member "layers", unless the delta is of a single layer. With `causes`, each has those and its refusal;
  * only that can fail. */
-od_status od_json_layers(od_buffer *json, ogrdelta_delta *delta, bool causes, od_error *error);
+od_status od_json_layers(od_buffer *json, ogrdelta_delta *delta, bool causes, bool mark_is_text,
+                         od_error *error);
 
 /* All that `status` says. A high-water mark that is a number is one for `ogrdelta`, and a text for `gdal`. */
 od_status od_json_status(od_buffer *json, const char *policy, ogrdelta_delta *delta, bool mark_is_text,
