@@ -29,6 +29,12 @@ const char *od_strings_some(const od_strings *list, od_arena *arena);
 const char *od_name_fold(od_arena *arena, const char *name);
 bool od_name_equal(const char *a, const char *b);
 
+/* Whether they are the same bytes, or both NULL. */
+static inline bool od_same_text(const char *a, const char *b)
+{
+    return a && b ? strcmp(a, b) == 0 : a == b;
+}
+
 /* The candidate that `word` is most likely a misspelling of, or NULL if none is near. */
 const char *od_nearest(const char *word, const char *const *candidates, size_t count);
 

@@ -4,6 +4,7 @@
 #ifndef OD_POLICY_H
 #define OD_POLICY_H
 
+#include "base/ascii.h"
 #include "base/names.h"
 #include "base/value.h"
 
@@ -186,6 +187,13 @@ void od_policy_free(od_policy *policy);
 static inline const char *od_policy_source_layer(const od_policy *policy)
 {
     return policy->source.layer ? policy->source.layer : policy->layer;
+}
+
+/* Whether it reads that layer of the delivery. A query is taken to read each layer that it names. */
+static inline bool od_policy_reads(const od_policy *policy, const char *layer)
+{
+    return policy->source.sql ? od_find_any_case(policy->source.sql, layer) != NULL
+                              : od_name_equal(layer, od_policy_source_layer(policy));
 }
 
 /* The column's own entry of `hash.columns`, laid over "*" if `hashed`. The policy owns its list. */

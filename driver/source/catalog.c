@@ -2,7 +2,6 @@
  * nothing else: from a folder or an archive one file, and from a glob all but the files of other layers. */
 #include <cpl_string.h>
 
-#include "base/ascii.h"
 #include "source/internal.h"
 #include "source/locate/archive.h"
 #include "source/locate/dataset_name.h"
@@ -108,13 +107,6 @@ static od_status catalog_of(od_source *source, const od_local_request *request, 
     return od_arena_check(l.arena, error);
 }
 
-static bool is_wanted(const od_policy *policy, const char *layer)
-{
-    if (policy->source.sql)
-        return od_find_any_case(policy->source.sql, layer) != NULL;
-    return od_name_equal(layer, od_policy_source_layer(policy));
-}
-
 static od_status explain_unread(const od_catalog *catalog, od_error *error)
 {
     const od_error *why = &catalog->unread;
@@ -128,7 +120,7 @@ static od_status choose_file(od_source *source, const od_catalog *catalog, od_pa
     const od_part folder = *part;
     const char *file = NULL;
     for (size_t i = 0; i < catalog->layers.count; i++) {
-        if (!is_wanted(policy, catalog->layers.items[i]) ||
+        if (!od_policy_reads(policy, catalog->layers.items[i]) ||
             (file && strcmp(file, catalog->files.items[i]) == 0))
             continue;
         if (file && policy->source.sql) {
@@ -161,7 +153,7 @@ od_status od_catalog_choose(od_source *source, const od_local_request *request, 
         const char *only = od_path_only_layer(part->name, &source->arena);
         const od_catalog *catalog = NULL;
         od_part own = *part;
-        if (only && count > 1 && !is_wanted(policy, only)) {
+        if (only && count > 1 && !od_policy_reads(policy, only)) {
             od_strings_add(&others, &source->arena, only);
             continue;
         }

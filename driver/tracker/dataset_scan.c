@@ -54,11 +54,6 @@ static od_status check_options(const od_dataset *dataset, const od_scan_options 
     return OGRDELTA_OK;
 }
 
-static bool same_text(const char *a, const char *b)
-{
-    return a && b ? strcmp(a, b) == 0 : a == b;
-}
-
 /* Takes all of the policy's layers, as whether one shares its source must not depend on LAYER. */
 static od_status list_layers(scan *all, const od_scan_options *options, od_error *error)
 {
@@ -77,7 +72,7 @@ static od_status list_layers(scan *all, const od_scan_options *options, od_error
             one->source = od_resolve_path(&all->arena, policy->folder, policy->source.path);
         policy->source.is_shared = one->source && !policy->source.is_own;
         for (const layer *other = all->layers; one->source && other < one; other++)
-            if (same_text(other->source, one->source)) {
+            if (od_same_text(other->source, one->source)) {
                 policy->source.is_shared = other->tracker->policy->source.is_shared = true;
                 break;
             }
@@ -94,8 +89,8 @@ static od_status list_layers(scan *all, const od_scan_options *options, od_error
 static bool reads_same_files(const layer *a, const layer *b)
 {
     const od_source_policy *left = &a->tracker->policy->source, *right = &b->tracker->policy->source;
-    return a->source && same_text(a->source, b->source) && left->complete == right->complete &&
-           same_text(left->date_format, right->date_format);
+    return a->source && od_same_text(a->source, b->source) && left->complete == right->complete &&
+           od_same_text(left->date_format, right->date_format);
 }
 
 static od_status find_delivery(scan *all, layer *one, od_error *error)

@@ -1,15 +1,11 @@
 /* The delivery's layers against the policy's. */
-#include "base/ascii.h"
 #include "tracker/pending.h"
 
 static bool is_read(const od_policy *dataset, const char *name)
 {
-    for (size_t i = 0; i < dataset->layer_count; i++) {
-        const od_policy *layer = dataset->layers[i];
-        if (layer->source.sql ? od_find_any_case(layer->source.sql, name) != NULL
-                              : od_name_equal(od_policy_source_layer(layer), name))
+    for (size_t i = 0; i < dataset->layer_count; i++)
+        if (od_policy_reads(dataset->layers[i], name))
             return true;
-    }
     return false;
 }
 

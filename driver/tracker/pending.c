@@ -6,11 +6,6 @@
 #include "diff/guards.h"
 #include "tracker/schema_changes.h"
 
-static bool same_text(const char *a, const char *b)
-{
-    return a && b ? strcmp(a, b) == 0 : a == b;
-}
-
 static void start_state(od_pending *run)
 {
     const od_policy *policy = run->tracker->policy;
@@ -126,8 +121,8 @@ static bool mark_holds(const od_pending *run)
     bool same_column = run->tracker->policy->incremental.mode == OD_ROLLING_WINDOW ||
                        (stored && stored->mark_column && state->mark_column &&
                         od_name_equal(stored->mark_column, state->mark_column));
-    return stored && same_column && same_text(stored->where, state->where) &&
-           same_text(stored->sql, state->sql);
+    return stored && same_column && od_same_text(stored->where, state->where) &&
+           od_same_text(stored->sql, state->sql);
 }
 
 static od_status compare(od_pending *run, od_error *error)
@@ -281,8 +276,9 @@ static od_status take_in(od_pending *run, od_error *error)
     bool everything = run->options->force || run->options->unchanged;
     run->new_rules = stored && has_new_rules(run);
     bool redefined =
-        stored && (run->new_rules || strcmp(stored->policy_version, run->tracker->policy->version) != 0 ||
-                   !same_text(stored->where, run->state.where) || !same_text(stored->sql, run->state.sql));
+        stored &&
+        (run->new_rules || strcmp(stored->policy_version, run->tracker->policy->version) != 0 ||
+         !od_same_text(stored->where, run->state.where) || !od_same_text(stored->sql, run->state.sql));
     if (run->delivery)
         run->intake = *run->delivery;
     else
@@ -296,7 +292,7 @@ static od_status take_in(od_pending *run, od_error *error)
     if (run->intake.date.tag != OD_NULL)
         run->state.date = run->intake.date;
     run->skipped = !run->intake.parts.count || (!everything && stored && stored->input_digest &&
-                                                same_text(stored->input_digest, run->state.input_digest));
+                                                od_same_text(stored->input_digest, run->state.input_digest));
     return run->skipped ? OGRDELTA_OK : open_source(run, error);
 }
 
