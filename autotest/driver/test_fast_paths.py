@@ -1,7 +1,9 @@
 """A layer large enough for every fast path of the scan and the index gives the answers of the slow ones."""
 
+import json
 import random
 import sqlite3
+import struct
 from contextlib import closing
 
 import pytest
@@ -93,3 +95,51 @@ def test_the_index_folds_and_splits_without_losing_a_row(project, delivery):
     project.ogrdelta("verify", "policy.yaml")
     project.export(SINCE=0)
     assert {row["id"]: row["v"] for row in layers.read(project.folder / "out.gpkg")} == before
+
+
+@pytest.mark.parquet
+@pytest.mark.parametrize(
+    "order",
+    [
+        "id v bulk geometry box",
+        "id v bulk box geometry",
+        "box id v bulk geometry",
+        "geometry bulk v id box",
+        "id geometry box v bulk",
+        "id pair tags v bulk geometry box",
+    ],
+)
+def test_geoparquet_in_sections_has_its_boxes_anywhere(project, order):
+    import pyarrow.parquet
+
+    ids, sides = range(34_000), ["xmin", "ymin", "xmax", "ymax"]
+    shape = {
+        "encoding": "WKB",
+        "geometry_types": ["Point"],
+        "covering": {"bbox": {s: ["box", s] for s in sides}},
+    }
+    geo = {"version": "1.1.0", "primary_column": "geometry", "columns": {"geometry": shape}}
+
+    def deliver(changed):
+        columns = {
+            "id": list(ids),
+            "v": ["y" if i in changed else "x" for i in ids],
+            "pair": [{"a": i, "b": -i} for i in ids],
+            "tags": [[i, i + 1] for i in ids],
+            "bulk": [f"{i:01000}" for i in ids],
+            "geometry": [struct.pack("<BIdd", 1, 1, i / 1000, 50) for i in ids],
+            "box": [dict(zip(sides, [i / 1000, 50.0] * 2, strict=True)) for i in ids],
+        }
+        table = pyarrow.table(
+            {name: columns[name] for name in order.split()}, metadata={"geo": json.dumps(geo)}
+        )
+        pyarrow.parquet.write_table(table, project.folder / "a.parquet", 17_000, compression="none")
+
+    hashed = {"attributes": ["v", "bulk"], "geometry": {"grid_size": "1 mm"}}
+    project.policy(source="a.parquet", hash=hashed)
+    deliver([])
+    project.ogrdelta("commit", "policy.yaml", "--config", "OGRDELTA_FAST_READ", "NO")
+    deliver(changed := [0, 16_999, 17_000, 33_999])
+    found = project.look(NUM_THREADS=2)
+    assert found.changes == {"updated": changed}
+    assert [(row["v"], int(row["bulk"])) for row in found.rows] == [("y", i) for i in changed]

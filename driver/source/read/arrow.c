@@ -8,6 +8,7 @@
 #include "source/locate/dataset_name.h"
 #include "source/read/arrow_cells.h"
 #include "source/read/direct_values.h"
+#include "tabular/config_option.h"
 
 enum { MULTI_STEP = wkbMultiPolygon - wkbPolygon };
 
@@ -25,7 +26,9 @@ typedef struct lane {
 
 typedef struct stream_feed {
     lane lanes[MAX_LANES];
-    od_buffer cuts; /* the first row of each section, and then INT64_MAX */
+    od_buffer cuts;  /* the first row of each section, and then INT64_MAX */
+    int64_t width;   /* of each batch, in columns */
+    bool may_ignore; /* see keeps_order */
     atomic_size_t joined, next_section;
     const od_arrow_layout **layouts; /* for each column of the schema; NULL leaves it to GDAL */
     const od_arrow_layout *fid;      /* NULL if rows are simply numbered */
@@ -37,6 +40,21 @@ typedef struct chunk {
     struct ArrowArray array;
     int64_t first, next, end; /* rows of the part; those outside the range are not wanted */
 } chunk;
+
+/* Once a field is ignored, GDAL's batches have the FID, the fields and then the geometries, though its schema
+ * goes on in the file's order. This tells whether the two are the same, with a column for each field. */
+static bool keeps_order(const struct ArrowSchema *schema, OGRLayerH layer)
+{
+    OGRFeatureDefnH layout = OGR_L_GetLayerDefn(layer);
+    int first = *OGR_L_GetFIDColumn(layer) != 0, fields = OGR_FD_GetFieldCount(layout);
+    bool same = OGR_FD_GetGeomFieldCount(layout) == 1 && schema->n_children == first + fields + 1 &&
+                strcmp(schema->children[first + fields]->name, OGR_L_GetGeometryColumn(layer)) == 0;
+    for (int i = 0; same && i < fields; i++)
+        same = !schema->children[first + i]->n_children &&
+               strcmp(schema->children[first + i]->name,
+                      OGR_Fld_GetNameRef(OGR_FD_GetFieldDefn(layout, i))) == 0;
+    return same && !schema->children[first + fields]->n_children;
+}
 
 static bool find_layouts(od_feed *feed, stream_feed *shared)
 {
@@ -62,6 +80,8 @@ static bool find_layouts(od_feed *feed, stream_feed *shared)
         shared->layouts[link->column] = feed->source->fast || !link->own.is_geometry ? layout : NULL;
         shared->complete &= layout != NULL;
     }
+    shared->width = schema.n_children;
+    shared->may_ignore = keeps_order(&schema, layer);
     schema.release(&schema);
     return shared->fid || !*fid.own.name;
 }
@@ -176,16 +196,35 @@ static bool restart(lane *own, int64_t rows)
            (!own->position || OGR_L_SetNextByIndex(own->handle.layer, own->position) == OGRERR_NONE);
 }
 
+/* GDAL decodes GeoParquet's column of boxes even though it hides it. Without OGR_PARQUET_USE_BBOX that makes
+ * fields, which can be ignored. This fails if they come before another field. */
+static bool open_without_boxes(od_feed *feed, lane *own)
+{
+    od_error unused;
+    od_config_option boxes = od_config_option_push("OGR_PARQUET_USE_BBOX", "NO");
+    od_status status = od_input_open(feed->source, feed->input, &own->handle, &unused);
+    od_config_option_pop(boxes);
+    if (status != OGRDELTA_OK)
+        return false;
+    OGRFeatureDefnH layout = OGR_L_GetLayerDefn(own->handle.layer);
+    char **names = NULL;
+    for (int i = OGR_FD_GetFieldCount(OGR_L_GetLayerDefn(feed->input->handle.layer));
+         i < OGR_FD_GetFieldCount(layout); i++)
+        names = CSLAddString(names, OGR_Fld_GetNameRef(OGR_FD_GetFieldDefn(layout, i)));
+    OGR_L_SetIgnoredFields(own->handle.layer, (const char **)names);
+    CSLDestroy(names);
+    return true;
+}
+
 /* The lanes keep the CPUs busy, so Arrow's threads would only get in their way. */
 static od_status open_lane(od_feed *feed, lane *own, od_error *error)
 {
     static const char option[] = "OGR_PARQUET_USE_THREADS";
-    bool is_set = CPLGetConfigOption(option, NULL) != NULL;
-    if (!is_set)
-        CPLSetThreadLocalConfigOption(option, "NO");
-    od_status status = od_input_open(feed->source, feed->input, &own->handle, error);
-    if (!is_set)
-        CPLSetThreadLocalConfigOption(option, NULL);
+    od_config_option threads =
+        od_config_option_push(option, CPLTestBoolean(CPLGetConfigOption(option, "NO")) ? "YES" : "NO");
+    bool opened = ((const stream_feed *)feed->shared)->may_ignore && open_without_boxes(feed, own);
+    od_status status = opened ? OGRDELTA_OK : od_input_open(feed->source, feed->input, &own->handle, error);
+    od_config_option_pop(threads);
     return status;
 }
 
@@ -224,6 +263,8 @@ static od_status fill_chunk(od_feed *feed, chunk *own, const od_gdal_errors *cat
         return fail_to_read(catcher, error);
     from->done = !array.release;
     own->array = array;
+    if (array.release && array.n_children != ((const stream_feed *)feed->shared)->width)
+        return fail_to_read(catcher, error);
     own->first = from->position;
     from->position += array.release ? array.length : 0;
     own->next = OD_MAX(own->first, feed->source->request.range.first);
