@@ -2,7 +2,7 @@
 
 import pytest
 from apply.targets import on
-from osgeo import gdal
+from osgeo import gdal, ogr
 
 from support.layers import points, square
 from support.project import assert_mentions
@@ -271,3 +271,28 @@ def test_a_week_that_changes_most_rows_leaves_a_working_spatial_index(target):
     ) == [(len(moved),)]
     target.take([(4, "y", "POINT (4 9)"), *moved[1:]])
     assert target.sql(boxes) == [(len(moved), 7, 9, "ok")]
+
+
+@on("gpkg")
+def test_a_week_that_changes_most_rows_but_moves_few_mends_the_spatial_index(target):
+    def week(value, shapes):
+        target.take([(i, value, shape) for i, shape in shapes.items()])
+
+    def around(x, reach=0.3):
+        return f"LINESTRING ({x - reach} {-x - reach}, {x + reach} {-x + reach})"
+
+    shapes = {i: around(i) for i in range(1, 5001)} | {10: None}
+    week("x", shapes)
+    shapes |= {5: None, 6: "LINESTRING EMPTY", 7: around(-7), 8: around(8, 0.29), 9: around(9, 0.31)}
+    shapes |= {10: around(10), 6000: around(6000)}
+    del shapes[11]
+    week("y", dict(reversed(shapes.items())))
+
+    found = target.sql(
+        "SELECT t.id, minx, maxx, miny, maxy FROM rtree_things_geom r LEFT JOIN things t ON fid = r.id"
+    )
+    assert len(found) == len(shapes) - 2
+    for key, *box in found:
+        assert box == pytest.approx(ogr.CreateGeometryFromWkt(shapes[key]).GetEnvelope(), rel=1e-6)
+    assert target.sql("SELECT rtreecheck('rtree_things_geom')") == [("ok",)]
+    assert sorted(target.rows("id v")) == [(key, "y") for key in sorted(shapes)]

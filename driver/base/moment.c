@@ -6,6 +6,7 @@
 #include <time.h>
 
 #include "base/ascii.h"
+#include "base/min_max.h"
 #include "base/names.h"
 #include "base/value.h"
 
@@ -44,9 +45,10 @@ int64_t od_moment_instant(const od_moment *moment)
 od_moment od_moment_at(int64_t instant)
 {
     int64_t days = floor_divide(instant, DAY), rest = instant - days * DAY;
-    int64_t year = 1971 + floor_divide(days * 400, 146097), month = 12;
+    int64_t year = 1971 + floor_divide(days * 400, 146097);
     while (day_number(year, 1, 1) > days)
         year--;
+    int64_t month = OD_MIN((days - day_number(year, 1, 1)) / 29 + 1, 12);
     while (day_number(year, month, 1) > days)
         month--;
     return (od_moment){.year = (int16_t)year,

@@ -196,6 +196,7 @@ static od_status match(locator *state, const found_row *row, od_error *error)
     if (planned->handle && !planned->retired)
         return match_duplicate(state, planned, row, same, error);
     planned->handle = od_arena_text(&plan->arena, row->handle);
+    planned->order = od_order_of(od_input_of(planned), (uint32_t)state->seen, (uint32_t)planned->order);
     planned->retired = row->retired;
     planned->up_to_date = same;
     return OGRDELTA_OK;

@@ -196,7 +196,7 @@ od_status od_plan_add_rows(od_row_plan *plan, od_input_number number, od_error *
                 plan->request->store_path);
         od_planned_row planned = {.key = od_key_hash_of(plan->head, now->version.key),
                                   .seq = now->version.seq,
-                                  .order = (uint64_t)number << 32 | row,
+                                  .order = od_order_of(number, 0, (uint32_t)row),
                                   .live = kind != OGRDELTA_DELETED,
                                   .unchanged = kind == OGRDELTA_UNCHANGED,
                                   .expected = kind != OGRDELTA_INSERTED};

@@ -31,7 +31,7 @@ typedef struct od_planned_row {
     od_key_hash key;
     uint32_t seq;
     uint32_t run, end_run; /* in a history table: see below. Else 0 */
-    uint64_t order;        /* the input's number, then its row in 32 bits */
+    uint64_t order;        /* see od_order_of */
     const char *handle;    /* of the target's row, once it is found */
     bool live;             /* else the row should go */
     bool expected;         /* the target should have the row already */
@@ -123,7 +123,7 @@ od_status od_plan_add_partitions(od_row_plan *plan, od_input_number number, od_e
 /* Sorts the rows by key, and keeps the last input's version of each. */
 od_status od_plan_sort(od_row_plan *plan, od_error *error);
 
-/* Sorts them in the order of their inputs, in which they are quickest to read. */
+/* Sorts them as od_order_of says. */
 void od_plan_sort_by_input(od_row_plan *plan);
 
 /* In a plan that is sorted by key: the first row that is not before that one, or the end; and the first row
@@ -222,9 +222,17 @@ static inline bool od_plan_has_scope(const od_row_plan *plan)
     return plan->everything || od_hash_set_size(&plan->keys) || od_hash_set_size(&plan->partitions);
 }
 
+/* Rows are read and written input by input, and mostly in its order. But those that the target has go by
+ * their `place` among its rows, some thousands at a time, so that a large table is passed through only once.
+ */
+static inline uint64_t od_order_of(od_input_number input, uint32_t place, uint32_t row)
+{
+    return (uint64_t)input << 56 | (uint64_t)(place / 4096) << 32 | row;
+}
+
 static inline od_input_number od_input_of(const od_planned_row *row)
 {
-    return (od_input_number)(row->order >> 32);
+    return (od_input_number)(row->order >> 56);
 }
 
 #endif

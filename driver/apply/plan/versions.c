@@ -24,7 +24,7 @@ od_status od_plan_add_versions(od_row_plan *plan, od_input_number number, int64_
     const ogrdelta_table *table = plan->inputs[number].table;
     const od_change *change = &plan->inputs[number].reader.change;
     for (size_t row = 0; table && row < table->count; row++) {
-        od_planned_row planned = {.order = (uint64_t)number << 32 | row};
+        od_planned_row planned = {.order = od_order_of(number, 0, (uint32_t)row)};
         od_span key;
         OD_TRY(od_plan_key(plan, &planned, &key, error));
         int64_t run = number == OD_INPUT_PENDING ? last : change->run;

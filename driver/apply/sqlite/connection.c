@@ -156,7 +156,7 @@ static od_status check_transaction(od_database *db, od_error *error)
 
 static od_status expect_many(od_target *target, od_error *error)
 {
-    return od_sqlite_of(target->db)->is_geopackage ? od_geopackage_drop_index(target, error) : OGRDELTA_OK;
+    return od_sqlite_of(target->db)->is_geopackage ? od_geopackage_suspend_index(target, error) : OGRDELTA_OK;
 }
 
 static od_status finish(od_target *target, od_error *error)

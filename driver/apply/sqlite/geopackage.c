@@ -1,5 +1,5 @@
 /* What a GeoPackage records about a table, and its geometry blobs. Triggers keep the R-tree, unless so many
- * rows change that it is quicker made anew. */
+ * rows change that it is quicker mended afterwards. */
 #include <cpl_string.h>
 #include <ctype.h>
 
@@ -125,7 +125,7 @@ static od_status register_shape(od_target *target, const od_field *column, OGRwk
 
 enum { INDEX_TYPE, INDEX_NAME, INDEX_SQL };
 
-od_status od_geopackage_drop_index(od_target *target, od_error *error)
+od_status od_geopackage_suspend_index(od_target *target, od_error *error)
 {
     od_database *db = target->db;
     od_answer *parts = &target->index_sql;
@@ -139,31 +139,58 @@ od_status od_geopackage_drop_index(od_target *target, od_error *error)
         target->name));
     if (strcmp(od_answer_at(parts, 0, INDEX_TYPE), "table") != 0)
         parts->rows = 0;
-    for (size_t i = 0; i < parts->rows; i++)
-        OD_TRY(od_database_run(db, error, "DROP %s %s", od_answer_at(parts, i, INDEX_TYPE),
+    for (size_t i = 1; i < parts->rows; i++)
+        OD_TRY(od_database_run(db, error, "DROP TRIGGER %s",
                                od_database_quote(db, od_answer_at(parts, i, INDEX_NAME))));
     return OGRDELTA_OK;
 }
 
-static od_status make_index(od_target *target, const char *column, od_error *error)
+/* Whether an entry of the R-tree, as `entry`, is not the box of a row. It is rounded outwards, to floats. */
+static const char *is_stale(od_target *target, const char *column)
+{
+    const char *fits = "true";
+    for (const char *const *side = (const char *[]){"minx", "maxx", "miny", "maxy", NULL}; *side; side++)
+        fits = od_arena_printf(&target->db->arena,
+                               "%s AND %s(entry.%s - ST_%s(own.%s)) BETWEEN 0 AND 3e-7 * abs(entry.%s)", fits,
+                               (*side)[1] == 'i' ? "-" : "", *side, *side, column, *side);
+    return od_arena_printf(&target->db->arena,
+                           "NOT EXISTS (SELECT 1 FROM %s AS own WHERE own._rowid_ = entry.id AND %s)",
+                           target->sql, fits);
+}
+
+/* Taking an entry out costs twice as much as putting one in, so if a sample is largely stale, all go at once.
+ */
+static od_status resume_index(od_target *target, const char *column, od_error *error)
 {
     od_database *db = target->db;
     const od_answer *parts = &target->index_sql;
-    for (size_t i = 0; i < parts->rows; i++)
-        OD_TRY(od_database_run(db, error, "%s", od_answer_at(parts, i, INDEX_SQL)));
+    od_answer anew;
     if (!parts->rows)
         return OGRDELTA_OK;
-    return od_database_run(db, error,
-                           "INSERT INTO %s SELECT _rowid_, ST_MinX(%s), ST_MaxX(%s), ST_MinY(%s), "
-                           "ST_MaxY(%s) FROM %s WHERE NOT ST_IsEmpty(%s)",
-                           od_database_quote(db, od_answer_at(parts, 0, INDEX_NAME)), column, column, column,
-                           column, target->sql, column);
+    const char *tree = od_database_quote(db, od_answer_at(parts, 0, INDEX_NAME)),
+               *stale = is_stale(target, column);
+    OD_TRY(OD_ASK(
+        db, &anew, error,
+        od_arena_printf(&db->arena, "SELECT avg(%s) > 0.3 FROM %s AS entry WHERE id %% 61 = 1", stale, tree),
+        NULL));
+    bool drops = od_answer_integer(&anew, 0, 0);
+    OD_TRY(drops ? od_database_run(db, error, "DROP TABLE %s", tree)
+                 : od_database_run(db, error, "DELETE FROM %s AS entry WHERE %s", tree, stale));
+    for (size_t i = !drops; i < parts->rows; i++)
+        OD_TRY(od_database_run(db, error, "%s", od_answer_at(parts, i, INDEX_SQL)));
+    return od_database_run(
+        db, error,
+        "INSERT INTO %s SELECT _rowid_, ST_MinX(%s), ST_MaxX(%s), ST_MinY(%s), ST_MaxY(%s) FROM %s "
+        "WHERE _rowid_ NOT IN (SELECT rowid FROM %s) AND NOT ST_IsEmpty(%s)",
+        tree, column, column, column, column, target->sql,
+        od_database_quote(db, od_arena_printf(&db->arena, "%s_rowid", od_answer_at(parts, 0, INDEX_NAME))),
+        column);
 }
 
 static od_status record_geometry(od_target *target, const od_field *column, od_error *error)
 {
     const char *name = od_database_quote(target->db, column->name);
-    OD_TRY(make_index(target, name, error));
+    OD_TRY(resume_index(target, name, error));
     OD_TRY(record_axis(target, "z", target->seen_z, error));
     OD_TRY(record_axis(target, "m", target->seen_m, error));
     for (unsigned shape = wkbCircularString; shape <= wkbTriangle; shape++)

@@ -69,8 +69,8 @@ od_status od_geopackage_describe(od_target *target, od_error *error);
 od_status od_geopackage_make_table(od_target *target, const char *fid, const od_field *geometry,
                                    od_error *error);
 
-/* Takes the R-tree away, until od_geopackage_update_metadata makes it anew. */
-od_status od_geopackage_drop_index(od_target *target, od_error *error);
+/* Drops the R-tree's triggers, until od_geopackage_update_metadata brings it up to date. */
+od_status od_geopackage_suspend_index(od_target *target, od_error *error);
 
 /* Brings the table's extent, count, time and kinds of geometry up to date. */
 od_status od_geopackage_update_metadata(od_target *target, od_error *error);

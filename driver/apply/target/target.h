@@ -171,7 +171,7 @@ typedef struct od_target {
     bool schema_exists;
     const char *row_number;    /* PostgreSQL: the primary key as SQL, if that is one integer; else NULL */
     bool changed;              /* SQLite: the table was written to */
-    od_answer index_sql;       /* SQLite: what makes the R-tree and its triggers again, while they are gone */
+    od_answer index_sql;       /* SQLite: what makes the R-tree and its triggers, while those are gone */
     bool seen_z[2], seen_m[2]; /* SQLite: whether geometries without and with the axis were written */
     uint32_t seen_shapes;      /* SQLite: a bit for each flat type that was written */
 } od_target;
@@ -240,7 +240,7 @@ struct od_backend {
      * is unique among the open versions. */
     od_status (*add_indexes)(od_target *target, const od_field *const *key, size_t count, od_error *error);
     od_status (*read)(od_target *target, const od_selection *what, od_error *error);
-    /* Says that much of the table is about to be written, so that an index is better made anew by `finish`.
+    /* Says that much of the table is about to be written, so that an index is better left to `finish`.
      * May be NULL. */
     od_status (*expect_many)(od_target *target, od_error *error);
     /* Brings up to date what the database keeps about the table, such as its extent or its sequences. */

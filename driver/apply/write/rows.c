@@ -254,10 +254,9 @@ od_status od_writer_list(od_writer *writer, od_error *error)
         od_action what = removal;
         if (row && !choose_action(row, &what))
             continue;
-        od_task one = {.order = (uint64_t)what << 40, .row = (uint32_t)i, .action = (uint8_t)what};
+        od_task one = {.order = (uint64_t)what << 32 | i, .row = (uint32_t)i, .action = (uint8_t)what};
         if (what >= OD_DO_UPDATE) {
             row->to_compare = true;
-            one.order |= row->order;
             one.input = (uint8_t)od_input_of(row);
         }
         od_put(tasks, &one, sizeof one);
