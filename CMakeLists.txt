@@ -33,6 +33,7 @@ pkg_check_modules(PQ REQUIRED IMPORTED_TARGET libpq)
 pkg_check_modules(YAML REQUIRED IMPORTED_TARGET yaml-0.1)
 pkg_check_modules(UTF8PROC REQUIRED IMPORTED_TARGET libutf8proc)
 pkg_check_modules(YAJL REQUIRED IMPORTED_TARGET yajl>=2.1)
+pkg_check_modules(SIMDJSON REQUIRED IMPORTED_TARGET simdjson>=3)
 pkg_check_modules(ZLIB REQUIRED IMPORTED_TARGET zlib)
 find_path(XXHASH_INCLUDE_DIR xxhash.h HINTS ${GDAL_INCLUDE_DIRS} REQUIRED)
 

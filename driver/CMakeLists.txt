@@ -15,7 +15,7 @@ ogrdelta_folder(policy od_base PkgConfig::YAML)
 ogrdelta_folder(crs od_base PkgConfig::PROJ)
 ogrdelta_folder(tabular od_policy)
 ogrdelta_folder(source od_tabular od_crs PkgConfig::SQLITE PkgConfig::CRYPTO PkgConfig::PQ PkgConfig::YAJL
-                PkgConfig::ZLIB)
+                PkgConfig::SIMDJSON PkgConfig::ZLIB)
 ogrdelta_folder(canon od_policy od_crs PkgConfig::GEOS PkgConfig::CRYPTO)
 ogrdelta_folder(store od_canon PkgConfig::SQLITE)
 ogrdelta_folder(match od_store)

@@ -15,7 +15,7 @@ export PROJ_NETWORK=OFF
 declare -A debian_packages=(
     [build]="build-essential cmake ninja-build pkg-config gdal-bin libgdal-dev libgeos-dev libproj-dev
              libssl-dev libsqlite3-dev libyaml-dev libutf8proc-dev libxxhash-dev libpq-dev libjs-leaflet
-             libyajl-dev zlib1g-dev"
+             libyajl-dev libsimdjson-dev zlib1g-dev"
     [test]="libcmocka-dev python3-gdal python3-pytest python3-yaml python3-numpy python3-jsonschema
             python3-psycopg2 clang libclang-rt-dev git file dpkg-dev man-db bash-completion
             qgis python3-qgis xvfb xauth fonts-dejavu-core chromium chromium-driver python3-selenium"

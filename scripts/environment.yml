@@ -19,6 +19,7 @@ dependencies:
   - libutf8proc
   - xxhash
   - yajl
+  - simdjson
   - zlib
   - cmocka
   - python=3.12

@@ -6,6 +6,7 @@
 #include "source/read/geojson.h"
 #include "source/read/geojson_traits.h"
 #include "source/read/json_cutter.h"
+#include "source/read/json_strict.h"
 
 #define PATH "/vsimem/fuzz/features.json"
 
@@ -74,10 +75,32 @@ static bool reprint_pieces(od_buffer *out)
     return usual;
 }
 
+/* What simdjson takes, yajl must take too, and make the same of it. */
+static void compare_parsers(od_span text)
+{
+    od_json_strict *strict = NULL;
+    od_json_items *items = NULL;
+    od_buffer fast = {0}, slow = {0}, printed[2] = {0};
+    if (text.size && text.data[0] == '{' && od_json_strict_parse(&strict, text, &fast)) {
+        REQUIRE(od_json_items_open(PATH, "label", (const char *[]){NULL}, &items, NULL) == OGRDELTA_OK &&
+                items);
+        REQUIRE(od_json_items_read(items, &slow, NULL) == OGRDELTA_OK && slow.size == fast.size);
+        od_item_print(OD_ITEMS(&fast, od_item), &printed[0]);
+        od_item_print(OD_ITEMS(&slow, od_item), &printed[1]);
+        REQUIRE(od_span_equal(od_buffer_span(&printed[0]), od_buffer_span(&printed[1])));
+    }
+    od_json_strict_free(strict);
+    od_json_items_close(items);
+    od_buffer *buffers[] = {&fast, &slow, &printed[0], &printed[1]};
+    for (size_t i = 0; i < OD_COUNT(buffers); i++)
+        od_buffer_free(buffers[i]);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     od_buffer once = {0}, twice = {0}, cut = {0};
     bool sound = reprint((od_span){data, size}, &once);
+    compare_parsers((od_span){data, size});
     if (reprint_pieces(&cut) && sound)
         REQUIRE(STARTS_WITH(od_buffer_text(&once), od_buffer_text(&cut)));
     /* Inside a collection, an item that is nested to the limit is too deep. */

@@ -23,7 +23,8 @@ ISO_HEADERS = """
     assert ctype errno float inttypes limits math stdarg stdatomic stdbool stddef stdint stdio stdlib string
     time"""
 LIBRARY_HEADERS = (
-    r"(cpl_|gdal|geodesic|geos_c|libpq|ogr|openssl/|proj|sqlite3|utf8proc|xxhash|yaml|yajl/|zlib).*|[a-z_]+"
+    r"(cpl_|gdal|geodesic|geos_c|libpq|ogr|openssl/|proj|simdjson|sqlite3|utf8proc|xxhash|yaml|yajl/|zlib).*"
+    r"|[a-z_]+"
 )
 
 ISO_FUNCTIONS = """

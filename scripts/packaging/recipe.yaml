@@ -44,6 +44,7 @@ requirements:
     - libpq
     - xxhash
     - yajl
+    - simdjson
     - zlib
     - python ${{ python }}.*
   run:

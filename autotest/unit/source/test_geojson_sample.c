@@ -2,6 +2,7 @@
  * opens all of it. The files are written here, and what sets their features apart is rare, and comes late. */
 #include "reading.h"
 #include "source/internal.h"
+#include "source/read/json_strict.h"
 
 enum { FEATURES = 330, COLUMNS = 12 };
 
@@ -180,12 +181,38 @@ static void damaged_files(void **state)
     assert_true(sampled > 0 && sampled < rounds(48));
 }
 
+static void only_strict_json_takes_the_fast_way(void **state)
+{
+    static const char *const sound[] = {"0", "-0.50 ", "1E-2", "1234567890.12345678901234567890",
+                                        "[true\n,false\t,null\r]"};
+    static const char *const others[] = {"01",   "-",     "1.",    "1.2.3",    "-.5",    "1e",
+                                         "1x",   "1\x01", "1 2",   "1e999",    "1\"a\"", "truth",
+                                         "fals", "nul",   "nulls", "\"\xFF\"", "[1,]",   "1}{\"b\":2"};
+    od_json_strict *parser = NULL;
+    od_buffer out = {0};
+    (void)state;
+    for (size_t i = 0; i < OD_COUNT(others); i++)
+        assert_false(od_json_strict_parse(&parser, od_span_of(CPLSPrintf("{\"a\":%s}", others[i])), &out));
+    assert_int_equal(out.size, 0);
+    for (size_t i = 0; i < OD_COUNT(sound); i++)
+        assert_true(od_json_strict_parse(&parser, od_span_of(CPLSPrintf("{\"a\":%s}", sound[i])), &out));
+    od_buffer text = {0};
+    OD_EACH_ITEM (item, &out)
+        od_item_print(od_item_member(item, "a"), &text);
+    assert_string_equal(od_buffer_text(&text),
+                        "0-0.501E-21234567890.12345678901234567890[ true, false, null ]");
+    od_buffer_free(&text);
+    od_buffer_free(&out);
+    od_json_strict_free(parser);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         SCENE_TEST(sound_files),
         SCENE_TEST(files_whose_extent_counts),
         SCENE_TEST(damaged_files),
+        cmocka_unit_test(only_strict_json_takes_the_fast_way),
     };
     return cmocka_run_group_tests(tests, with_gdal, NULL);
 }

@@ -6,17 +6,20 @@
 
 #include "base/ascii.h"
 #include "base/names.h"
+#include "source/read/json_strict.h"
 
 enum { CHUNK = 1 << 15, LOOK_AHEAD = 16, DEEPEST = 1024, LARGEST_ITEM = INT32_MAX };
 
-/* The numbers that JSON lacks, though GDAL and Python write them, and what yajl is shown instead. */
+/* The numbers that JSON lacks, though GDAL and Python write them, and what yajl is shown instead. No double
+ * holds those, so simdjson leaves them to yajl too. */
 static const char *const stand_ins[][2] = {
-    {"Infinity", "1e+0000999"}, {"-Infinity", "-1e+0000999"}, {"NaN", "0e+0000999"}};
+    {"Infinity", "1e+0000999"}, {"-Infinity", "-1e+0000999"}, {"NaN", "2e+0000999"}};
 
 struct od_json_items {
     VSILFILE *file;
     const char *label, *const *path;
     yajl_handle parser;
+    od_json_strict *strict;
     od_buffer raw, tidy; /* the file's bytes, and what yajl is shown */
     bool in_string, comma_held, ended;
 
@@ -97,22 +100,14 @@ static int end_node(od_json_items *items)
 
 static int add_node(od_json_items *items, od_item_kind kind, const void *text, size_t text_size)
 {
-    size_t name_size = items->name.size, size = od_item_head_size(name_size, text_size);
+    od_span name = od_buffer_span(&items->name);
     items->name.size = 0;
     if (items->depth < item_depth(items))
         return true;
-    if (size + items->nodes.size - items->complete > LARGEST_ITEM)
+    if (od_item_head_size(name.size, text_size) + items->nodes.size - items->complete > LARGEST_ITEM)
         items->refusal = "it is too large; split it";
-    uint8_t *at = items->refusal ? NULL : od_buffer_reserve(&items->nodes, size);
-    if (!at)
+    if (items->refusal || !od_item_put(&items->nodes, kind, name, (od_span){text, text_size}))
         return false;
-    items->nodes.size += size;
-    *(od_item *)(void *)at = (od_item){(uint32_t)size, (uint32_t)name_size, (uint32_t)text_size, 0, kind};
-    at += sizeof(od_item);
-    if (name_size)
-        memcpy(at, items->name.data, name_size);
-    memcpy(at + name_size + 1, text, text_size);
-    at[name_size] = at[name_size + 1 + text_size] = '\0';
     if (items->depth > item_depth(items))
         open_node(items, items->depth - 1)->count++;
     return kind >= OD_ITEM_ARRAY || end_node(items);
@@ -318,6 +313,7 @@ void od_json_items_close(od_json_items *items)
     if (items->file)
         (void)VSIFCloseL(items->file);
     yajl_free(items->parser);
+    od_json_strict_free(items->strict);
     od_buffer *buffers[] = {&items->raw, &items->tidy, &items->nodes, &items->name};
     for (size_t i = 0; i < OD_COUNT(buffers); i++)
         od_buffer_free(buffers[i]);
@@ -373,6 +369,8 @@ static bool parse_object(od_json_items **parser, od_span text, bool tidy_first, 
     od_json_items *items = *parser = *parser ? *parser : new_items(nowhere);
     if (!items)
         return false;
+    if (!tidy_first && od_json_strict_parse(&items->strict, text, out))
+        return true;
     if (tidy_first) {
         items->ended = true;
         od_put(&items->raw, text.data, text.size);

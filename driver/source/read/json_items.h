@@ -1,6 +1,6 @@
 /* Reads the items of one array of a JSON file, such as the features of a FeatureCollection, a few at a time.
- * yajl does the parsing. An item is a tree of nodes in one run of bytes, without pointers, so it can be
- * handed to another thread. Numbers stay the text that the file has. */
+ * yajl does the parsing, where simdjson cannot. An item is a tree of nodes in one run of bytes, without
+ * pointers, so it can be handed to another thread. Numbers stay the text that the file has. */
 #ifndef OD_JSON_ITEMS_H
 #define OD_JSON_ITEMS_H
 
@@ -41,14 +41,33 @@ static inline size_t od_item_head_size(size_t name_size, size_t text_size)
     return (sizeof(od_item) + name_size + text_size + 2 + 3) / 4 * 4;
 }
 
+/* Appends an item that has no children yet. False without memory. */
+static inline bool od_item_put(od_buffer *out, od_item_kind kind, od_span name, od_span text)
+{
+    size_t size = od_item_head_size(name.size, text.size);
+    od_item *item = (od_item *)(void *)od_buffer_reserve(out, size);
+    if (!item)
+        return false;
+    out->size += size;
+    *item = (od_item){(uint32_t)size, (uint32_t)name.size, (uint32_t)text.size, 0, kind};
+    uint8_t *at = (uint8_t *)(item + 1);
+    if (name.size)
+        memcpy(at, name.data, name.size);
+    if (text.size)
+        memcpy(at + name.size + 1, text.data, text.size);
+    at[name.size] = at[name.size + 1 + text.size] = '\0';
+    return true;
+}
+
 static inline const od_item *od_item_first(const od_item *parent)
 {
-    return (const void *)((const char *)parent + od_item_head_size(parent->name_size, parent->text_size));
+    return (const od_item *)(const void *)((const char *)parent +
+                                           od_item_head_size(parent->name_size, parent->text_size));
 }
 
 static inline const od_item *od_item_next(const od_item *item)
 {
-    return (const void *)((const char *)item + item->size);
+    return (const od_item *)(const void *)((const char *)item + item->size);
 }
 
 #define OD_EACH_CHILD(child, parent)                                                                         \
