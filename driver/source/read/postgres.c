@@ -196,7 +196,7 @@ static od_status put_table_query(od_feed *feed, od_buffer *sql, od_error *error)
     bool keys_only = feed->source->pass.eager_only;
     OD_TRY(find_table(feed, &table, error));
     feed->input->filtered = filter != NULL;
-    od_put_text(sql, "SELECT false");
+    od_put_text(sql, keys_only ? "SELECT false" : "SELECT NULL::boolean"); /* the cheapest to send */
     if (keys_only)
         put_columns(sql, &feed->lazy, " OR num_nonnulls(", ") > 0");
     od_put_text(sql, " AS \"" CONTENT "\"");
