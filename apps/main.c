@@ -59,10 +59,9 @@ static int run_command(const cli_command *command, char **words)
     if (status == CLI_DONE && cli_given(&call, "help")) {
         cli_help(command);
     } else if (status == CLI_DONE) {
-        /* Otherwise each thread of Arrow's holds on to the last row group that it read of a Parquet file,
-         * and the memory for the next one comes anew from the system. */
+        /* Otherwise each thread of Arrow's holds on to the last row group that it read of a Parquet file. */
         od_environment_default("ARROW_DEFAULT_MEMORY_POOL", "jemalloc");
-        od_environment_default("JE_ARROW_MALLOC_CONF", "narenas:1,dirty_decay_ms:-1");
+        od_environment_default("JE_ARROW_MALLOC_CONF", "narenas:1");
         /* SQLite counts its memory under one lock, for which all threads would queue. */
         sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0);
         cli_terminal_start(&call);
