@@ -125,3 +125,11 @@ def test_with_a_key_of_its_own_a_layer_only_gets_parents(layer, project):
     ]
     assert {row["delta_confidence"] for row in rows} == {None}
     assert project.look(RUN=2).rows == rows
+
+
+def test_links_beside_a_changed_row_that_holds_almost_nothing(project):
+    project.policy(match="links", hash={"geometry": {"method": "none"}})
+    project.deliver([(1, "a"), (2, "b"), (3, "c")], "id v")
+    project.commit()
+    project.deliver([(1, "x"), (2, "b"), (4, "c")], "id v")
+    assert project.commit(ACCEPT="YES").changes == {"inserted": [4], "updated": [1], "deleted": [3]}

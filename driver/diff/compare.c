@@ -146,7 +146,8 @@ static bool is_passed_over(od_worker *worker, const probe *row)
 static od_status visit_rows(od_worker *worker, od_batch batch, od_error *error)
 {
     probe probes[OD_BATCH_ROWS];
-    OD_TRY(prepare_probes(worker, batch, false, probes, error));
+    /* A sample is drawn from the form of the fingerprint that was taken last, so that must be its row's. */
+    OD_TRY(prepare_probes(worker, batch, worker->scanner->matching != NULL, probes, error));
     for (size_t i = 0; i < batch.count; i++) {
         od_delivered *row = &probes[i].delivered;
         if (!row->side.version.key.size || is_passed_over(worker, &probes[i]))
