@@ -68,7 +68,7 @@ static void prefetch_entries(const od_index *index, const probe *probes, size_t 
 
 /* The rows are hashed while their entries are on the way. A fingerprint that fails is left for its row's
  * turn. */
-static od_status prepare_probes(od_worker *worker, od_batch batch, bool keys_only, probe *probes,
+static od_status prepare_probes(od_worker *worker, od_batch batch, bool fingerprints, probe *probes,
                                 od_error *error)
 {
     od_arena_reset(&worker->keys);
@@ -77,7 +77,7 @@ static od_status prepare_probes(od_worker *worker, od_batch batch, bool keys_onl
         OD_TRY(identify(worker, &batch.rows[i], &probes[i], error));
     if (worker->scanner->index.starts)
         prefetch_entries(&worker->scanner->index, probes, batch.count);
-    for (probe *row = probes; !keys_only && row < probes + batch.count; row++)
+    for (probe *row = probes; fingerprints && row < probes + batch.count; row++)
         if (row->reach == OD_WANTED && row->delivered.side.version.key.size)
             row->has_fingerprint = take_fingerprint(worker, &row->delivered, error) == OGRDELTA_OK;
     return OGRDELTA_OK;
@@ -94,7 +94,7 @@ static void spare(od_entry *entries, size_t count)
 static od_status visit_keys(od_worker *worker, od_batch batch, od_error *error)
 {
     probe probes[OD_BATCH_ROWS];
-    OD_TRY(prepare_probes(worker, batch, true, probes, error));
+    OD_TRY(prepare_probes(worker, batch, false, probes, error));
     for (const probe *row = probes; row < probes + batch.count; row++) {
         size_t count = 0;
         if (!row->delivered.side.version.key.size)
@@ -147,7 +147,7 @@ static od_status visit_rows(od_worker *worker, od_batch batch, od_error *error)
 {
     probe probes[OD_BATCH_ROWS];
     /* A sample is drawn from the form of the fingerprint that was taken last, so that must be its row's. */
-    OD_TRY(prepare_probes(worker, batch, worker->scanner->matching != NULL, probes, error));
+    OD_TRY(prepare_probes(worker, batch, !worker->scanner->matching, probes, error));
     for (size_t i = 0; i < batch.count; i++) {
         od_delivered *row = &probes[i].delivered;
         if (!row->side.version.key.size || is_passed_over(worker, &probes[i]))

@@ -26,10 +26,8 @@ const char *const *od_next_layer(const char *const *items)
 /* Frees the texts. */
 static void put_list(od_buffer *json, const char *name, char **texts)
 {
-    od_json_open(json, name, '[');
-    for (char **text = texts; text && *text; text++)
-        od_json_text(json, NULL, *text);
-    od_json_close(json, ']');
+    od_json_strings(json, name,
+                    &(od_strings){.items = (const char **)texts, .count = (size_t)CSLCount(texts)});
     CSLDestroy(texts);
 }
 

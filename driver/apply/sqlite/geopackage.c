@@ -158,8 +158,7 @@ static const char *is_stale(od_target *target, const char *column)
                            target->sql, fits);
 }
 
-/* Taking an entry out costs twice as much as putting one in, so if a sample is largely stale, all go at once.
- */
+/* Taking an entry out costs more than putting one in, so if a sample is largely stale, all go at once. */
 static od_status resume_index(od_target *target, const char *column, od_error *error)
 {
     od_database *db = target->db;

@@ -243,30 +243,35 @@ static bool choose_action(const od_planned_row *row, od_action *what)
     return !row->live && row->handle && !(*what == OD_DO_RETIRE && row->retired);
 }
 
-od_status od_writer_list(od_writer *writer, od_error *error)
+static void list_tasks(od_writer *writer, od_action action)
 {
     od_row_plan *plan = writer->plan;
-    od_buffer *tasks = &writer->tasks;
     od_action removal = od_request_retires(plan->request) ? OD_DO_RETIRE : OD_DO_DELETE;
     size_t size = od_plan_size(plan);
     for (size_t i = 0; i < size + OD_ITEM_COUNT(&plan->extra, od_extra_row); i++) {
         od_planned_row *row = i < size ? od_plan_first(plan) + i : NULL;
         od_action what = removal;
-        if (row && !choose_action(row, &what))
+        if ((row && !choose_action(row, &what)) || what != action)
             continue;
-        od_task one = {.order = (uint64_t)what << 32 | i, .row = (uint32_t)i, .action = (uint8_t)what};
+        od_task one = {.row = (uint32_t)i, .action = (uint8_t)what};
         if (what >= OD_DO_UPDATE) {
             row->to_compare = true;
             one.input = (uint8_t)od_input_of(row);
         }
-        od_put(tasks, &one, sizeof one);
+        od_put(&writer->tasks, &one, sizeof one);
         writer->counts[what]++;
     }
+}
+
+od_status od_writer_list(od_writer *writer, od_error *error)
+{
+    od_buffer *tasks = &writer->tasks;
+    for (od_action action = 0; action < OD_ACTION_COUNT; action++)
+        list_tasks(writer, action);
     writer->count = OD_ITEM_COUNT(tasks, od_task);
     writer->outcome->deleted = writer->counts[OD_DO_DELETE];
     writer->outcome->retired = writer->counts[OD_DO_RETIRE];
     writer->outcome->updated = writer->counts[OD_DO_UPDATE];
     writer->outcome->inserted = writer->counts[OD_DO_INSERT];
-    od_sort(tasks->data, writer->count, sizeof(od_task), offsetof(od_task, order), NULL);
     return od_buffer_check(tasks, error);
 }

@@ -28,7 +28,6 @@ typedef enum od_action { OD_DO_DELETE, OD_DO_RETIRE, OD_DO_UPDATE, OD_DO_INSERT,
 
 /* The write of one row. */
 typedef struct od_task {
-    uint64_t order;        /* the action, above `row` */
     uint32_t row;          /* among the planned rows and then the extra ones */
     uint8_t action, input; /* a removal has no input */
     bool clashes;          /* it was put off for another row's unique value */

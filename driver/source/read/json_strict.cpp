@@ -2,6 +2,7 @@
 #include <simdjson.h>
 
 extern "C" {
+#include "base/ascii.h"
 #include "source/read/json_strict.h"
 }
 
@@ -24,7 +25,7 @@ od_span Span(std::string_view text)
 
 const char *SkipDigits(const char *at)
 {
-    while (*at >= '0' && *at <= '9')
+    while (od_is_digit(static_cast<uint8_t>(*at)))
         at++;
     return at;
 }
